@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: setup example test lint stubs lock test-weights
+
+setup: $(READY)
+
+$(READY): pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foldlink needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.txt
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	touch $@
+
+example: $(READY)
+	rm -rf results/haemoglobin
+	$(BIN)/foldlink predict examples/haemoglobin/haemoglobin.fasta \
+		--database examples/haemoglobin/globins45.fasta \
+		--crosslinks examples/haemoglobin/crosslinks.csv -o results/haemoglobin
+
+test: $(READY)
+	$(BIN)/python -m pytest
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	$(BIN)/buf format --diff --exit-code
+	$(BIN)/python scripts/generate_stubs.py --check
+
+stubs: $(READY)
+	$(BIN)/python scripts/generate_stubs.py
+
+lock:
+	$(BIN)/uv lock
+	$(BIN)/uv export --quiet --frozen --no-emit-project --no-header --output-file requirements.txt
+
+test-weights: $(READY)
+	$(BIN)/python -m scripts.fetch_test_weights
