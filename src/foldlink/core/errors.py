@@ -1,0 +1,80 @@
+"""Every failure that Foldlink can explain. A `reason` is stable and travels through the API."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class FoldlinkError(Exception):
+    reason = "INTERNAL"
+
+    def __init__(self, message: str, *, field: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field  # The path of the request field at fault, if one is.
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class InputError(FoldlinkError):
+    """The caller must change something; trying again will not help."""
+
+    reason = "INVALID_INPUT"
+
+
+class LimitError(InputError):
+    reason = "LIMIT_EXCEEDED"
+
+
+class NotFoundError(InputError):
+    reason = "NOT_FOUND"
+
+
+class ConflictError(InputError):
+    reason = "REQUEST_ID_REUSED"
+
+
+class WeightsError(InputError):
+    reason = "INVALID_WEIGHTS"
+
+
+class DownloadError(FoldlinkError):
+    reason = "WEIGHTS_DOWNLOAD_FAILED"
+
+
+class ChecksumError(FoldlinkError):
+    reason = "CHECKSUM_MISMATCH"
+
+
+class BusyError(FoldlinkError):
+    reason = "BUSY"
+
+
+class UnavailableError(FoldlinkError):
+    reason = "UNAVAILABLE"
+
+
+class CancelledError(FoldlinkError):
+    reason = "CANCELLED"
+
+
+def error_for(reason: str, message: str, field: str = "") -> FoldlinkError:
+    """Rebuild an error that crossed the network or the job store."""
+    kinds: list[type[FoldlinkError]] = [
+        *InputError.__subclasses__(),
+        *FoldlinkError.__subclasses__(),
+    ]
+    kind = next((kind for kind in kinds if kind.reason == reason), FoldlinkError)
+    return kind(message, field=field)
+
+
+@contextmanager
+def blame(where: str = "", *, field: str = "") -> Iterator[None]:
+    """Say where any input error of the block lies: in its message, and as a request field."""
+    try:
+        yield
+    except InputError as error:
+        if where:
+            error.message = f"{where}: {error.message}"
+        error.field = error.field or field
+        raise

@@ -1,0 +1,23 @@
+"""The sizes past which input is refused. docs/inputs.md lists them for users."""
+
+from foldlink.core.errors import LimitError
+
+MIB = 1 << 20
+MAX_INLINE_BYTES = MIB
+MAX_FILE_BYTES = 1024 * MIB  # The geometry of the longest chain takes 900 MB.
+MAX_TEXT_BYTES = 256 * MIB
+MIN_RESIDUES = 5
+MAX_RESIDUES = 1_500
+MAX_ALIGNMENT_ROWS = 200_000
+MAX_TABLE_ROWS = 200_000
+MAX_ATOMS = 500_000
+MAX_COORDINATE = 9_999.0  # Å; what the columns of a PDB file can hold.
+MAX_SUBUNITS = 20
+MAX_MODELS = 100
+MAX_DECOYS_PER_CALL = 1_000
+MAX_SEED = 2**32 - 1
+
+
+def require_at_most(count: int, limit: int, what: str, *, field: str = "") -> None:
+    if count > limit:
+        raise LimitError(f"{count:,} {what} is past the limit of {limit:,}", field=field)

@@ -1,0 +1,40 @@
+"""The line between long-running work and whoever waits for it."""
+
+import threading
+from collections.abc import Callable
+
+from foldlink.core.errors import CancelledError
+
+Listener = Callable[[str, float], None]
+
+
+class Progress:
+    """Carries progress out of a computation and cancellation into it. Safe across threads."""
+
+    def __init__(self, listener: Listener | None = None) -> None:
+        self._listener = listener
+        self._lock = threading.Lock()
+        self._cancelled = False
+        self._interrupts: list[Callable[[], object]] = []
+
+    def report(self, activity: str, fraction: float = 0.0) -> None:
+        """Say how far an activity has come. Raises CancelledError if nobody is waiting."""
+        self.raise_if_cancelled()
+        if self._listener:
+            self._listener(activity, fraction)
+
+    def raise_if_cancelled(self) -> None:
+        if self._cancelled:
+            raise CancelledError("the call was cancelled")
+
+    def on_cancel(self, interrupt: Callable[[], object]) -> None:
+        """Register a way to stop work that cannot report for a while, such as compiled code."""
+        with self._lock:
+            self._interrupts.append(interrupt)
+        self.raise_if_cancelled()
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            for interrupt in self._interrupts:
+                interrupt()

@@ -1,0 +1,62 @@
+"""Protein sequences and their alignments."""
+
+import re
+import string
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldlink.core.arrays import Ints
+from foldlink.core.errors import InputError
+from foldlink.core.limits import MAX_RESIDUES, MIN_RESIDUES, require_at_most
+
+AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"  # In the order of the network's channels.
+GAP = len(AMINO_ACIDS)
+INSERTIONS = (string.ascii_lowercase + ".").encode()
+
+# The network was trained with every other letter counted as a gap.
+_CODES = bytes(AMINO_ACIDS.index(chr(b)) if chr(b) in AMINO_ACIDS else GAP for b in range(256))
+# Shorter peptides can consist of A, C, G, T and N by chance.
+_NUCLEOTIDES = re.compile(r"(?=.*A)(?=.*G)(?=.*[TU])[ACGTUN]{15,}")
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """A chain to fold, in upper-case letters; the first is residue 1."""
+
+    name: str
+    letters: str
+
+    def __post_init__(self) -> None:
+        if stray := re.search("[^A-Z]", self.letters):
+            raise InputError(
+                f"{self.name!r} has {stray[0]!r} at position {stray.start() + 1}, "
+                "which is not an amino acid"
+            )
+        if _NUCLEOTIDES.fullmatch(self.letters):
+            raise InputError(f"{self.name!r} looks like DNA or RNA; give the protein sequence")
+        if len(self.letters) < MIN_RESIDUES:
+            raise InputError(
+                f"{self.name!r} has {len(self.letters)} residues; the least is {MIN_RESIDUES}"
+            )
+        require_at_most(len(self.letters), MAX_RESIDUES, f"residues in {self.name!r}")
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Rows in a3m notation: upper case and '-' for the query's columns, lower case between.
+
+    The first row is the query.
+    """
+
+    names: tuple[str, ...]
+    rows: tuple[str, ...]
+
+    @property
+    def query(self) -> Sequence:
+        return Sequence(self.names[0], self.rows[0])
+
+    def encode(self) -> Ints:
+        """Return (n_rows, n_residues) indices into AMINO_ACIDS, with GAP for anything else."""
+        codes = "".join(self.rows).encode().translate(_CODES, INSERTIONS)
+        return np.frombuffer(codes, np.uint8).reshape(len(self.rows), -1)

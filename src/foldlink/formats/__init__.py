@@ -1,0 +1,1 @@
+"""Readers and writers. A reader returns a valid value or raises InputError."""

@@ -1,0 +1,101 @@
+"""PDB and mmCIF files, through gemmi."""
+
+import re
+
+import gemmi
+import numpy as np
+
+from foldlink.core.errors import InputError
+from foldlink.core.limits import MAX_ATOMS, MAX_COORDINATE, require_at_most
+from foldlink.core.structure import amino_acids, from_model
+from foldlink.formats.files import InputFile
+
+# Entries from before 1996 carry their code and a line number where the element now stands.
+_OLD_COLUMNS = re.compile(r"^ATOM  .{66}\d\w{3} *\d+$", re.MULTILINE)
+_PDB_COORDINATES = re.compile(r"^(?:ATOM  |HETATM).{24}(.{8})(.{8})(.{8})", re.MULTILINE)
+
+
+def read_structure(file: InputFile) -> gemmi.Structure:
+    """Read the first model and conformer, without water. Names and numbers stay the author's."""
+    with file.reading():
+        try:
+            parsed = _parse(file.text)
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise InputError(f"this is not a readable PDB or mmCIF file ({error})") from None
+        if not len(parsed) or not parsed[0].count_atom_sites():
+            raise InputError("it holds no atoms; a PDB or mmCIF file is needed")
+        require_at_most(parsed[0].count_atom_sites(), MAX_ATOMS, "atoms")
+        parsed.add_entity_types(overwrite=False)
+        parsed.remove_waters()
+        parsed.remove_empty_chains()
+        for chain in parsed[0]:
+            for residue in chain:
+                # After a TER record or an ion in mid-chain, gemmi takes the rest for ligands.
+                if residue.het_flag == "A" and residue.get_ca():
+                    residue.entity_type = gemmi.EntityType.Polymer
+            _keep_first_conformer(chain)
+        structure = from_model(parsed[0])
+        if not any(amino_acids(structure)):
+            raise InputError("it holds no protein chain with Cα atoms")
+        positions = np.array([site.atom.pos.tolist() for site in structure[0].all()])
+        if not (np.abs(positions) <= MAX_COORDINATE).all():
+            raise InputError(f"it has coordinates that are missing or past ±{MAX_COORDINATE:,g} Å")
+        return structure
+
+
+def _parse(text: str) -> gemmi.Structure:
+    if re.search(r"^\s*_atom_site\.", text, re.MULTILINE):
+        structure = gemmi.make_structure_from_block(gemmi.cif.read_string(text)[0])
+    else:
+        for fields in _PDB_COORDINATES.findall(text):
+            for field in fields:
+                float(field)  # gemmi would take a malformed number for 0.
+        columns = 72 if _OLD_COLUMNS.search(text) else 0
+        structure = gemmi.read_pdb_string(text, max_line_length=columns)
+    structure.merge_chain_parts()
+    return structure
+
+
+def _keep_first_conformer(chain: gemmi.Chain) -> None:
+    """Drop alternative locations, and refuse the repeats that they do not explain.
+
+    gemmi's own method drops every repeat, which would lose a second chain of the same name.
+    """
+    seen = set()
+    alternatives = []
+    for index, residue in enumerate(chain):
+        key = (str(residue.seqid), residue.entity_type)
+        if key in seen and all(atom.has_altloc() for atom in residue):
+            alternatives.append(index)
+        elif residue.entity_type == gemmi.EntityType.Polymer:
+            names = [(atom.name, atom.altloc) for atom in residue if not atom.is_hydrogen()]
+            if key in seen or len(set(names)) < len(names):
+                raise InputError(
+                    f"chain {chain.name!r} has residue {residue.seqid} twice; "
+                    "give each chain a name of its own"
+                )
+        seen.add(key)
+    for index in reversed(alternatives):
+        del chain[index]
+    for residue in chain:
+        names_in_order = [atom.name for atom in residue]
+        for index in reversed(range(len(residue))):
+            if residue[index].has_altloc() and names_in_order.index(residue[index].name) < index:
+                del residue[index]
+            else:
+                residue[index].altloc = "\0"
+
+
+def write_mmcif(structure: gemmi.Structure) -> bytes:
+    groups = gemmi.MmcifOutputGroups(True, cell=False, symmetry=False, auth_all=True)
+    return structure.make_mmcif_document(groups).as_string().encode()
+
+
+def write_pdb(structure: gemmi.Structure) -> bytes:
+    """Write a PDB file. Chain and ligand names too long for its columns are shortened."""
+    fitted = structure.clone()
+    fitted.shorten_ccd_codes()
+    if any(len(chain.name) > 2 for chain in fitted[0]):
+        fitted.shorten_chain_names()
+    options = gemmi.PdbWriteOptions(cryst1_record=False, seqres_records=False)
+    return fitted.make_pdb_string(options).encode()

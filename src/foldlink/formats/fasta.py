@@ -1,0 +1,57 @@
+"""FASTA sequences, and the record layout that alignments share with them."""
+
+import io
+import re
+from collections.abc import Iterator
+
+from foldlink.core.errors import InputError
+from foldlink.core.limits import MAX_SUBUNITS, require_at_most
+from foldlink.core.sequence import Sequence
+from foldlink.formats.files import InputFile
+
+
+def split_records(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each record's name, which is the first word of its header, and its letters."""
+    name: str | None = None
+    lines: list[str] = []
+    for number, line in enumerate(map(str.strip, io.StringIO(text)), start=1):
+        if line.startswith(">"):
+            if name is not None:
+                yield name, "".join(lines)
+            name, lines = next(iter(line[1:].split()), ""), []
+        elif line.startswith(("#", ";")):
+            continue
+        elif name is not None:
+            lines.extend(line.split())
+        elif re.fullmatch(r"[A-Z*-]{20,}", line):
+            # Other text above the first header is a title, but this would be a lost sequence.
+            raise InputError(f"line {number} holds a sequence with no '>name' line above it")
+    if name is None:
+        raise InputError("no line starts with '>', so it holds no sequence")
+    yield name, "".join(lines)
+
+
+def read_sequences(file: InputFile) -> list[Sequence]:
+    """Read every chain. Those that ':' separates within a record become NAME_1, NAME_2, ..."""
+    sequences = []
+    with file.reading():
+        for name, letters in split_records(file.text):
+            chains = letters.upper().split(":")
+            name = name or file.stem or "query"
+            for number, chain in enumerate(chains, start=1):
+                label = f"{name}_{number}" if len(chains) > 1 else name
+                sequences.append(Sequence(label, chain.removesuffix("*")))
+                require_at_most(len(sequences), MAX_SUBUNITS, "or more chains in one job")
+    return sequences
+
+
+def read_one_sequence(file: InputFile) -> Sequence:
+    sequences = read_sequences(file)
+    with file.reading():
+        if len(sequences) > 1:
+            raise InputError(f"expected one sequence, found {len(sequences)}")
+    return sequences[0]
+
+
+def write_fasta(sequence: Sequence) -> bytes:
+    return f">{sequence.name}\n{sequence.letters}\n".encode()

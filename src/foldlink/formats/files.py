@@ -1,0 +1,101 @@
+"""A user's file: its name, its bytes, and what kind of input it is."""
+
+import gzip
+import hashlib
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Literal
+
+import webencodings
+
+from foldlink.core.errors import InputError, LimitError, blame
+from foldlink.core.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, MIB, require_at_most
+
+Kind = Literal["sequence", "alignment", "structure"]
+
+GZIP_MAGIC = b"\x1f\x8b"
+_ZIP_MAGIC = b"PK\x03\x04"
+
+
+@dataclass(frozen=True)
+class InputFile:
+    filename: str
+    data: bytes
+    field: str = ""  # The request field it arrived in.
+
+    @classmethod
+    def load(cls, path: str | Path) -> "InputFile":
+        path = Path(path)
+        try:
+            with blame(str(path)), path.open("rb") as file:
+                require_at_most(path.stat().st_size, MAX_FILE_BYTES, "bytes")
+                return cls(path.name, file.read(MAX_FILE_BYTES))
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+    @property
+    def stem(self) -> str:
+        return self._unzipped_name.stem
+
+    @property
+    def suffix(self) -> str:
+        return self._unzipped_name.suffix.lower()
+
+    @property
+    def _unzipped_name(self) -> PurePath:
+        return PurePath(re.sub(r"(?i)\.gz$", "", self.filename))
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Lay any input error of the block at this file."""
+        with blame(self.filename or self.field, field=self.field):
+            yield
+
+    def unpack(self, limit: int) -> bytes:
+        data = self.data
+        if data.startswith(GZIP_MAGIC):
+            try:
+                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+            except (OSError, EOFError, zlib.error) as error:
+                raise InputError(f"the gzip file is damaged ({error})") from None
+        if len(data) > limit:
+            raise LimitError(f"it is larger than the limit of {limit // MIB} MiB, unpacked")
+        return data
+
+    @cached_property
+    def text(self) -> str:
+        """The content, with plain line ends. UTF-8 unless a byte-order mark says otherwise."""
+        data = self.unpack(MAX_TEXT_BYTES)
+        if data.startswith(_ZIP_MAGIC):
+            raise InputError("this is a workbook or an archive; save it as text, such as CSV")
+        text: str = webencodings.decode(data, "utf-8")[0]
+        if not text.strip():
+            raise InputError("the file is empty")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    @property
+    def kind(self) -> Kind:
+        with self.reading():
+            text = self.text
+            if re.search(r"^(ATOM  |HETATM|_atom_site\.)", text, re.MULTILINE):
+                return "structure"
+            if re.match(r"\s*(# STOCKHOLM|CLUSTAL)", text):
+                raise InputError("Stockholm and Clustal files are not read; convert it to a3m")
+            if not re.search(r"^[ \t]*>", text, re.MULTILINE):
+                raise InputError(
+                    "this is not FASTA or a3m (no line starts with '>'), nor PDB or mmCIF"
+                )
+            # An alignment without gaps differs from a list of sequences only by its name.
+            gapped = re.search(r"^[ \t]*[A-Za-z.]*-", text[text.index(">") :], re.MULTILINE)
+            marked = self.suffix in {".a3m", ".a2m", ".afa", ".aln"}
+            return "alignment" if gapped or marked else "sequence"

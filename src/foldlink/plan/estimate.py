@@ -1,0 +1,45 @@
+"""Rough time and memory for a job, from the costs in docs/benchmarks.md."""
+
+from dataclasses import dataclass
+
+from foldlink.core.effort import Effort
+from foldlink.plan.job import Plan
+
+_SERVICES_BYTES = 1.2e9  # The five idle servers, with the networks loaded.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    seconds: float
+    memory_bytes: int
+
+
+def inference_bytes(length: int, rows: int) -> int:
+    """Estimate the peak of one prediction, beyond the loaded networks."""
+    features = 526 * 4 * length**2
+    size = 21 * length
+    couplings = 4 * (size**2 if rows >= size else rows * (rows + size)) + 3 * 4 * 1024 * size
+    network = 3000 * length**2
+    return features + max(couplings, network)
+
+
+def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
+    """Leave out the search, whose time depends on the database, and first-use set-up."""
+    chains = {
+        (
+            len(unit.sequence.letters),
+            len(unit.alignment.rows) if unit.alignment else 0,
+            unit.sequence.letters,
+        )
+        for unit in plan.subunits
+        if unit.sequence
+    }
+    cpu_seconds = sum(
+        6.5e-4 * length**2 + (effort.decoys + 5) * 8e-4 * length**1.45 for length, _, _ in chains
+    )
+    seconds = 5 + cpu_seconds / cores
+    if plan.is_complex:
+        seconds += effort.assembly_runs * 0.025 * (len(plan.placed) - 1) ** 1.3
+    # An alignment yet to be searched for is taken to be deep.
+    peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
+    return Estimate(seconds=seconds, memory_bytes=int(_SERVICES_BYTES) + max(peaks, default=0))
