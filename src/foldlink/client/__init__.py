@@ -1,0 +1,1 @@
+"""Calling Foldlink's services, on a server or started for the occasion."""

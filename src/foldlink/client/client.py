@@ -1,0 +1,285 @@
+"""`foldlink.Client`: Foldlink from Python."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import Any, Self, TypedDict, Unpack
+
+import grpc
+
+from foldlink.client import transfer
+from foldlink.client.local import LocalServices
+from foldlink.client.output import check_file, check_folder, staged
+from foldlink.client.wire import CHANNEL_OPTIONS, RETRY_SECONDS, calling
+from foldlink.core.effort import EFFORTS
+from foldlink.core.errors import BusyError, CancelledError, FoldlinkError, InputError, error_for
+from foldlink.core.limits import MAX_MODELS, MAX_SEED
+from foldlink.core.settings import load_settings
+from foldlink.formats.a3m import read_alignment
+from foldlink.formats.fasta import read_one_sequence
+from foldlink.formats.files import InputFile
+from foldlink.plan.job import needed_tiers, read_plan
+from foldlink.v1 import common_pb2, inference_pb2, job_pb2, msa_pb2
+from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
+from foldlink.v1.job_pb2_grpc import JobServiceStub
+from foldlink.v1.msa_pb2_grpc import MsaServiceStub
+
+PathLike = str | Path
+Paths = PathLike | Iterable[PathLike]
+Watcher = Callable[[job_pb2.Job], None]
+ProgressWatcher = Callable[[common_pb2.Progress], None]
+
+
+class JobOptions(TypedDict, total=False):
+    """The options of `foldlink predict`, and the fields of a JobSpec."""
+
+    crosslinks: PathLike | None
+    linker: str | None
+    database: PathLike | None  # A FASTA file; with a server, one of its databases' names.
+    single_sequence: bool
+    geometry: PathLike | None
+    models: int | None
+    effort: str
+    seed: int
+
+
+class Client:
+    """Runs jobs on the server at `address`, or else on private servers that last until `close`.
+
+    Bad input raises `foldlink.InputError`, and any other failure `foldlink.FoldlinkError`.
+    """
+
+    def __init__(self, address: str | None = None, *, weights: PathLike | None = None) -> None:
+        if address and weights:
+            raise InputError("a server uses its own weights; give --weights to `foldlink serve`")
+        self._address = address
+        self._weights = Path(weights) if weights else None
+        self._services: LocalServices | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._services:
+            self._services.close()
+            self._services = None
+
+    def predict(
+        self,
+        inputs: Paths,
+        *,
+        output: PathLike,
+        watch: Watcher | None = None,
+        **options: Unpack[JobOptions],
+    ) -> job_pb2.JobResult:
+        """Model the chain or complex in FASTA, alignment and structure files; fill `output`.
+
+        `watch` is given the job whenever it changes. An interrupt cancels the job.
+        """
+        check_folder(Path(output))
+        name = self.submit(inputs, **options).name
+        try:
+            result = self.wait(name, watch=watch)
+        except KeyboardInterrupt:
+            with suppress(FoldlinkError):
+                self.cancel(name)
+            raise
+        self.download(result, output)
+        return result
+
+    def assemble(
+        self,
+        structures: Paths,
+        *,
+        output: PathLike,
+        watch: Watcher | None = None,
+        **options: Unpack[JobOptions],
+    ) -> job_pb2.JobResult:
+        """As `predict`, for subunits that are all structures. It needs no network weights."""
+        paths = _as_list(structures)
+        for file in map(InputFile.load, paths):
+            if file.kind != "structure":
+                raise InputError(f"{file.filename} is not a structure; `predict` takes sequences")
+        return self.predict(paths, output=output, watch=watch, **options)
+
+    def search(
+        self,
+        query: PathLike,
+        *,
+        database: PathLike,
+        output: PathLike,
+        watch: ProgressWatcher | None = None,
+    ) -> msa_pb2.AlignmentResult:
+        """Call the MSA tier alone, and write its alignment to the file `output`."""
+        check_file(Path(output), [Path(query), Path(database)])
+        file = InputFile.load(query)
+        read_one_sequence(file)
+        name = self._database_name(database)
+        with self._connect("msa") as channel:
+            sent = transfer.upload(channel, file)
+            request = msa_pb2.BuildAlignmentRequest(query=sent, database=name)
+            result: msa_pb2.AlignmentResult = self._follow(
+                lambda: MsaServiceStub(channel).BuildAlignment(request), watch
+            )
+            with staged(Path(output)) as draft:
+                transfer.download(channel, result.alignment, draft)
+        return result
+
+    def geometry(
+        self,
+        alignment: PathLike,
+        *,
+        output: PathLike,
+        single_sequence: bool = False,
+        watch: ProgressWatcher | None = None,
+    ) -> inference_pb2.GeometryResult:
+        """Call the inference tier alone, and write its .npz to the file `output`."""
+        check_file(Path(output), [Path(alignment)])
+        file = InputFile.load(alignment)
+        if file.kind == "structure":
+            raise InputError(f"{file.filename} is a structure, not an alignment")
+        if len(read_alignment(file).rows) == 1 and file.kind == "sequence" and not single_sequence:
+            raise InputError(
+                f"{file.filename} holds one sequence and no homologues. Give an alignment, such "
+                "as `foldlink search --database` makes, or ask for --single-sequence"
+            )
+        with self._connect("inference") as channel:
+            request = inference_pb2.PredictGeometryRequest(alignment=transfer.upload(channel, file))
+            stub = InferenceServiceStub(channel)
+            result: inference_pb2.GeometryResult = self._follow(
+                lambda: stub.PredictGeometry(request), watch
+            )
+            with staged(Path(output)) as draft:
+                transfer.download(channel, result.geometry, draft)
+        return result
+
+    def submit(
+        self, inputs: Paths, *, request_id: str = "", **options: Unpack[JobOptions]
+    ) -> job_pb2.Job:
+        """Queue a job and return at once. Submitting a `request_id` again returns the first job."""
+        spec = _to_spec(options)
+        files = [InputFile.load(path) for path in _as_list(inputs)]
+        crosslinks, geometry = (
+            InputFile.load(path) if path else None
+            for path in (options.get("crosslinks"), options.get("geometry"))
+        )
+        database = options.get("database")
+        tiers = []
+        if not self._address:
+            # The gateway makes the same plan. Making it here refuses bad input without a wait for
+            # servers, and tells which of them to start.
+            tiers = needed_tiers(
+                read_plan(files, crosslinks, spec.linker),
+                database=bool(database),
+                single_sequence=spec.single_sequence,
+                geometry=bool(geometry),
+            )
+        spec.database = self._database_name(database) if database else ""
+        with self._connect("gateway", *tiers) as channel:
+            spec.inputs.extend(transfer.upload(channel, file) for file in files)
+            for field, file in ((spec.crosslinks, crosslinks), (spec.geometry, geometry)):
+                if file:
+                    field.CopyFrom(transfer.upload(channel, file))
+            request = job_pb2.CreateJobRequest(spec=spec, request_id=request_id)
+            return JobServiceStub(channel).CreateJob(request)
+
+    def get_job(self, name: str) -> job_pb2.Job:
+        with self._connect("gateway") as channel:
+            return JobServiceStub(channel).GetJob(job_pb2.GetJobRequest(name=name))
+
+    def list_jobs(self) -> Iterator[job_pb2.Job]:
+        """Yield every job, newest first."""
+        request = job_pb2.ListJobsRequest()
+        with self._connect("gateway") as channel:
+            while True:
+                page = JobServiceStub(channel).ListJobs(request)
+                yield from page.jobs
+                if not page.next_page_token:
+                    return
+                request.page_token = page.next_page_token
+
+    def cancel(self, name: str) -> job_pb2.Job:
+        with self._connect("gateway") as channel:
+            return JobServiceStub(channel).CancelJob(job_pb2.CancelJobRequest(name=name))
+
+    def wait(self, name: str, *, watch: Watcher | None = None) -> job_pb2.JobResult:
+        """Wait for a job to end. Return its result, or raise what it failed with."""
+        with self._connect("gateway") as channel:
+            for job in JobServiceStub(channel).WatchJob(job_pb2.WatchJobRequest(name=name)):
+                if watch:
+                    watch(job)
+        if job.state == job_pb2.JOB_STATE_FAILED:
+            raise error_for(job.error.reason, job.error.message)
+        if job.state != job_pb2.JOB_STATE_SUCCEEDED:
+            raise CancelledError(f"{name} was cancelled")
+        return job.result
+
+    def download(self, result: job_pb2.JobResult, output: PathLike) -> None:
+        """Write a job's result folder."""
+        with self._connect("gateway") as channel, staged(Path(output)) as draft:
+            for file in result.files:
+                path = PurePosixPath(file.path)
+                if path.is_absolute() or ".." in path.parts:
+                    raise FoldlinkError(f"the server named a file outside the result: {path}")
+                (draft / path).parent.mkdir(parents=True, exist_ok=True)
+                transfer.download(channel, file.artifact, draft / path)
+
+    def _local(self) -> LocalServices:
+        with self._lock:
+            if not self._services:
+                self._services = LocalServices(load_settings(weights=self._weights))
+            return self._services
+
+    def _database_name(self, database: PathLike) -> str:
+        return str(database) if self._address else self._local().add_database(Path(database))
+
+    @contextmanager
+    def _connect(self, service: str, *also_needed: str) -> Iterator[grpc.Channel]:
+        if not self._address:
+            self._local().start([service, *also_needed])
+        address = self._address or self._local().address(service)
+        with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel, calling(address):
+            yield channel
+
+    def _follow(self, call: Callable[[], Iterator[Any]], watch: ProgressWatcher | None) -> Any:
+        """Return the result that ends a tier's stream, waiting first for a free slot."""
+        report = watch or (lambda _: None)
+        while True:
+            with suppress(BusyError), calling(self._address or "the local service"):
+                for event in call():
+                    if event.HasField("result"):
+                        return event.result
+                    report(event.progress)
+            report(common_pb2.Progress(activity="waiting for a free slot"))
+            time.sleep(RETRY_SECONDS)
+
+
+def _as_list(paths: Paths) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)
+
+
+def _to_spec(options: JobOptions) -> job_pb2.JobSpec:
+    """Check and convert the options that are not files."""
+    if unknown := options.keys() - JobOptions.__annotations__.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    effort, seed = options.get("effort", "standard"), options.get("seed", 0)
+    models = options.get("models")
+    if effort not in EFFORTS:
+        raise InputError(f"effort {effort!r} is not one of {', '.join(EFFORTS)}")
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"seed {seed} is not between 0 and {MAX_SEED}")
+    if models is not None and not 1 <= models <= MAX_MODELS:
+        raise InputError(f"models {models} is not between 1 and {MAX_MODELS}")
+    return job_pb2.JobSpec(
+        linker=options.get("linker") or "",
+        single_sequence=options.get("single_sequence", False),
+        models=models or 0,
+        effort=common_pb2.Effort.Value(f"EFFORT_{effort.upper()}"),
+        seed=seed,
+    )

@@ -1,0 +1,1 @@
+"""What every server shares: serving, artifacts, slots, errors and metrics."""
