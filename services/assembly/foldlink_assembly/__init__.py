@@ -1,0 +1,1 @@
+"""The assembly tier: subunits and crosslinks become ranked complexes."""

@@ -1,0 +1,90 @@
+"""Starting poses by IMPROVISeD: some of the links, localized into scaffolds, then registered."""
+
+import itertools
+
+import numpy as np
+
+from foldlink.core.arrays import Ints
+from foldlink.core.superposition import Pose
+from foldlink_assembly.localization import localize
+from foldlink_assembly.problem import Body, Links
+from foldlink_assembly.registration import Patch, Registrar
+
+SUBSET_SIZES = (6, 7, 8)  # Links kept between two subunits, as in the published method.
+BOUND_NOISE = 2.0  # Å, the standard deviation added to each bound.
+# Each subunit brings its centre and three axes to a scaffold. Its pose is then defined even when
+# its linked residues are fewer than three, or in a line.
+_FRAME = np.vstack([np.zeros(3), np.eye(3)])
+_LEAST_SEPARATION = 0.8  # Between two centres, as a share of the summed radii of gyration.
+
+
+class StartSampler:
+    def __init__(self, bodies: list[Body], links: Links) -> None:
+        self._radii = np.array([body.radius for body in bodies])
+        self._links = links
+        pairs = np.sort(links.bodies, axis=1)
+        self._by_pair: dict[tuple[int, int], Ints] = {
+            (int(a), int(b)): np.flatnonzero((pairs == (a, b)).all(axis=1))
+            for a, b in np.unique(pairs, axis=0)
+        }
+        self._scaffolds = _choose_scaffolds(self._by_pair, len(bodies))
+        self._registrar = Registrar(len(bodies) + len(self._scaffolds))
+
+    def sample(self, rng: np.random.Generator) -> tuple[list[Pose], Links]:
+        """Return a pose for each body, and the links and noisy bounds that led to it."""
+        chosen = [
+            rng.permutation(ids)[: _subset_size(len(ids), rng)] for ids in self._by_pair.values()
+        ]
+        links = self._links.take(np.concatenate(chosen))
+        noisy = links.bounds + rng.normal(0.0, BOUND_NOISE, len(links.bounds))
+        links = links._replace(bounds=np.maximum(noisy, links.bounds / 2))
+
+        n_bodies = len(self._radii)
+        frames = (self._radii[:, None, None] * _FRAME).reshape(-1, 3)
+        points = np.vstack([frames, links.points.reshape(-1, 3)])
+        owners = np.r_[np.repeat(np.arange(n_bodies), len(_FRAME)), links.bodies.ravel()]
+        upper, lower = np.full((len(points),) * 2, np.inf), np.zeros((len(points),) * 2)
+        first = len(frames) + 2 * np.arange(len(links.bounds))
+        upper[first, first + 1] = upper[first + 1, first] = links.bounds
+        centres = slice(0, len(frames), len(_FRAME))
+        lower[centres, centres] = _LEAST_SEPARATION * (self._radii[:, None] + self._radii)
+
+        scaffolds = []
+        for members in self._scaffolds:
+            inside = np.repeat(np.isin(links.bodies, members).all(axis=1), 2)
+            ids = np.flatnonzero(np.r_[np.isin(owners[: len(frames)], members), inside])
+            block = np.ix_(ids, ids)
+            solved = localize(points[ids], owners[ids], upper[block], lower[block], rng)
+            scaffolds.append(Patch(ids, solved))
+        subunits = [
+            Patch(np.flatnonzero(owners == k), points[owners == k]) for k in range(n_bodies)
+        ]
+        return self._registrar.register(subunits, scaffolds), links
+
+
+def _subset_size(available: int, rng: np.random.Generator) -> int:
+    # Half of the runs leave a link out even when there are few, so that a false one can be escaped.
+    return min(int(rng.choice(SUBSET_SIZES)), max(available - int(rng.integers(2)), 1))
+
+
+def _choose_scaffolds(by_pair: dict[tuple[int, int], Ints], n_bodies: int) -> list[tuple[int, ...]]:
+    """Join all bodies with overlapping scaffolds, best-linked pairs first.
+
+    A pair takes in the third body that is best linked to both, so that their loop closes.
+    """
+    counts = np.zeros((n_bodies, n_bodies), int)
+    for (a, b), ids in by_pair.items():
+        counts[a, b] = counts[b, a] = len(ids)
+    scaffolds: list[tuple[int, ...]] = []
+    covered: set[tuple[int, ...]] = set()
+    component = np.arange(n_bodies)
+    for a, b in sorted(by_pair, key=lambda pair: -counts[pair]):
+        # Past one scaffold for each body, only those that join something new are worth their cost.
+        if (a, b) in covered or (len(scaffolds) >= n_bodies and component[a] == component[b]):
+            continue
+        shared = np.minimum(counts[a], counts[b])
+        members = tuple(sorted((a, b, int(shared.argmax())) if shared.any() else (a, b)))
+        scaffolds.append(members)
+        covered.update(itertools.combinations(members, 2))
+        component[np.isin(component, component[list(members)])] = component[a]
+    return scaffolds

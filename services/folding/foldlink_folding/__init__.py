@@ -1,0 +1,1 @@
+"""The folding tier: distributions become ranked chains."""

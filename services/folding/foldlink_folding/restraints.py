@@ -1,0 +1,142 @@
+"""Spline restraints from predicted distributions: equations 5 and 6 of Yang et al. 2020.
+
+The constants are those of the authors' released protocol, which differs from the paper in places.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from foldlink.core.arrays import Bools, Floats, Ints
+from foldlink.core.geometry import (
+    ANGLE_CENTRES,
+    ANGLE_STEP,
+    DIHEDRAL_CENTRES,
+    DISTANCE_CENTRES,
+    DISTANCE_STEP,
+    Geometry,
+)
+
+CUTOFFS = (0.05, 0.15, 0.25, 0.35, 0.45)
+
+_EPSILON = 1e-4
+_FIRST_DISTANCE_BIN = 5  # Below 4 Å, a fixed repulsion replaces the prediction.
+_REFERENCE_DISTANCE = 19.5
+_REFERENCE_EXPONENT = 1.57
+_CONTACT_REWARD = 0.5
+_REPULSION = {0.0: 10.0, 2.0: 3.0, 3.5: 0.5}  # Å to energy
+_DIHEDRAL_MARGIN = 0.5  # An orientation needs this much more probability than the cut-off.
+_ANGLE_MARGIN = 0.6
+
+
+class Splines(NamedTuple):
+    """Cubic curves over shared knots. Beyond the knots, a curve is zero."""
+
+    knots: Floats  # (n_knots,) ascending, each a whole number of steps from the first
+    step: float
+    interval: Ints  # (n_steps,) the knot at or below each step, so that no search is needed
+    table: Floats  # (n_curves, n_knots, 2) value and slope
+
+
+class Terms(NamedTuple):
+    """The restraints that are switched on, in the form the kernel reads."""
+
+    pairs: Ints  # (n_pairs, 2) residues i < j
+    # (n_pairs, 6) the curve, or -1, of distance, omega, theta ij, theta ji, phi ij and phi ji
+    curves: Ints
+    distance: Splines
+    dihedral: Splines
+    angle: Splines
+
+
+@dataclass(frozen=True)
+class Restraints:
+    """Every restraint that passes the lowest cut-off."""
+
+    terms: Terms
+    strength: Floats  # (n_pairs, 6) the highest cut-off that each restraint passes
+
+    def select(self, cutoff: float, separations: range, residues: Bools | None = None) -> Terms:
+        """Keep what passes `cutoff`, between residues that far apart and, if given, in the mask."""
+        pairs = self.terms.pairs
+        passing = self.strength >= cutoff
+        separation = pairs[:, 1] - pairs[:, 0]
+        keep = passing.any(axis=1)
+        keep &= (separation >= separations.start) & (separation < separations.stop)
+        if residues is not None:
+            keep &= residues[pairs].all(axis=1)
+        curves = np.where(passing, self.terms.curves, -1)
+        return self.terms._replace(pairs=pairs[keep], curves=curves[keep])
+
+
+def build_restraints(geometry: Geometry) -> Restraints:
+    i, j = np.triu_indices(len(geometry), 1)
+    distance = geometry.dist[..., _FIRST_DISTANCE_BIN:].sum(axis=-1)
+    omega = geometry.omega[..., 1:].sum(axis=-1) - _DIHEDRAL_MARGIN
+    theta = geometry.theta[..., 1:].sum(axis=-1) - _DIHEDRAL_MARGIN
+    phi = geometry.phi[..., 1:].sum(axis=-1) - _ANGLE_MARGIN
+    strength = np.column_stack(
+        [distance[i, j], omega[i, j], theta[i, j], theta[j, i], phi[i, j], phi[j, i]]
+    )
+    keep = (strength >= CUTOFFS[0]).any(axis=1)
+    i, j, strength = i[keep], j[keep], strength[keep]
+    curves = np.full(strength.shape, -1, np.int32)
+
+    def gather(*sources: tuple[int, Floats, Ints, Ints]) -> Floats:
+        """Stack the distributions that share one table, and note each one's row in `curves`."""
+        blocks: list[Floats] = []
+        for column, array, first, second in sources:
+            on = strength[:, column] >= CUTOFFS[0]
+            curves[on, column] = sum(map(len, blocks)) + np.arange(on.sum())
+            blocks.append(array[first[on], second[on]])
+        return np.vstack(blocks)
+
+    terms = Terms(
+        pairs=np.column_stack([i, j]).astype(np.int32),
+        curves=curves,
+        distance=_distance_splines(gather((0, geometry.dist, i, j))),
+        dihedral=_dihedral_splines(
+            gather((1, geometry.omega, i, j), (2, geometry.theta, i, j), (3, geometry.theta, j, i))
+        ),
+        angle=_angle_splines(gather((4, geometry.phi, i, j), (5, geometry.phi, j, i))),
+    )
+    return Restraints(terms, strength)
+
+
+def _distance_splines(probabilities: Floats) -> Splines:
+    centres = DISTANCE_CENTRES[_FIRST_DISTANCE_BIN - 1 :]
+    last = np.maximum(probabilities[:, -1:], 1e-8)  # The protocol has no guard against zero.
+    reference = last * (centres / _REFERENCE_DISTANCE) ** _REFERENCE_EXPONENT
+    energies = np.log(reference / (probabilities[:, _FIRST_DISTANCE_BIN:] + _EPSILON))
+    energies -= _CONTACT_REWARD
+    wall = np.maximum(energies[:, :1], 0.0) + list(_REPULSION.values())
+    return _fit(np.r_[list(_REPULSION), centres], np.hstack([wall, energies]), DISTANCE_STEP)
+
+
+def _dihedral_splines(probabilities: Floats) -> Splines:
+    return _padded_splines(probabilities, DIHEDRAL_CENTRES, periodic=True)
+
+
+def _angle_splines(probabilities: Floats) -> Splines:
+    return _padded_splines(probabilities, ANGLE_CENTRES, periodic=False)
+
+
+def _padded_splines(probabilities: Floats, centres: Floats, *, periodic: bool) -> Splines:
+    energies = np.log((probabilities[:, -1:] + _EPSILON) / (probabilities[:, 1:] + _EPSILON))
+    padded = np.pad(energies, ((0, 0), (2, 2)), "wrap" if periodic else "symmetric")
+    return _fit(centres[0] + ANGLE_STEP * np.arange(-2, len(centres) + 2), padded, ANGLE_STEP)
+
+
+def _fit(knots: Floats, energies: Floats, bin_size: float) -> Splines:
+    """Fit as Rosetta does: the end values repeat half a bin further out, with zero slope."""
+    step = float(bin_size / 2)
+    knots = np.r_[knots[0] - step, knots, knots[-1] + step]
+    table = np.empty((len(energies), len(knots), 2), np.float32)
+    table[..., 0] = np.pad(energies, ((0, 0), (1, 1)), "edge")
+    # Slopes are linear in the values, so one small matrix serves every curve.
+    slopes = CubicSpline(knots, np.eye(len(knots)), bc_type="clamped")(knots, 1)
+    table[..., 1] = table[..., 0] @ slopes.T
+    middles = np.arange(knots[0] + step / 2, knots[-1], step)
+    return Splines(knots, step, np.searchsorted(knots, middles) - 1, table)

@@ -1,0 +1,1 @@
+"""The MSA tier: a sequence becomes an alignment."""

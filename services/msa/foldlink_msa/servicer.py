@@ -1,0 +1,65 @@
+"""MsaService."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import grpc
+
+from foldlink.core.errors import NotFoundError
+from foldlink.core.progress import Progress
+from foldlink.formats.a3m import write_a3m
+from foldlink.formats.database import database_name
+from foldlink.formats.fasta import read_one_sequence
+from foldlink.runtime.messages import provenance
+from foldlink.runtime.server import Host
+from foldlink.runtime.slots import Slots
+from foldlink.v1 import msa_pb2, msa_pb2_grpc
+from foldlink_msa.search import ENGINE, search
+
+
+def register(host: Host) -> str:
+    msa_pb2_grpc.add_MsaServiceServicer_to_server(MsaServicer(host), host.server)
+    return "foldlink.v1.MsaService"
+
+
+class MsaServicer(msa_pb2_grpc.MsaServiceServicer):
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._slots = Slots("msa")
+
+    def BuildAlignment(
+        self, request: msa_pb2.BuildAlignmentRequest, context: grpc.ServicerContext
+    ) -> Iterator[msa_pb2.BuildAlignmentResponse]:
+        def work(progress: Progress) -> msa_pb2.AlignmentResult:
+            file = self._host.store.read(request.query, "query")
+            query, name, databases = read_one_sequence(file), request.database, self._databases()
+            if name not in databases:
+                offered = ", ".join(databases) or "none"
+                raise NotFoundError(
+                    f"the server has no database {name!r}; it has {offered}", field="database"
+                )
+            found = search(query, databases[name], name, self._host.settings.threads, progress)
+            return msa_pb2.AlignmentResult(
+                alignment=self._host.store.put(write_a3m(found.alignment)),
+                rows=len(found.alignment.rows),
+                rounds=found.rounds,
+                notices=found.notices,
+                provenance=provenance(f"{ENGINE} on {name}", [file]),
+            )
+
+        return self._slots.stream(context, msa_pb2.BuildAlignmentResponse, work)
+
+    def ListDatabases(
+        self, request: msa_pb2.ListDatabasesRequest, context: grpc.ServicerContext
+    ) -> msa_pb2.ListDatabasesResponse:
+        return msa_pb2.ListDatabasesResponse(
+            databases=[
+                msa_pb2.Database(name=name, size_bytes=path.stat().st_size)
+                for name, path in self._databases().items()
+            ]
+        )
+
+    def _databases(self) -> dict[str, Path]:
+        in_folder = {database_name(p): p for p in self._host.settings.databases_folder.glob("*")}
+        offered = in_folder | dict(self._host.databases)
+        return {name: path for name, path in sorted(offered.items()) if path.is_file()}
