@@ -1,0 +1,1 @@
+"""The gateway: durable jobs that call the tiers."""

@@ -1,0 +1,3 @@
+from foldlink.cli.main import main
+
+main(prog_name="foldlink")

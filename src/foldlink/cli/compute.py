@@ -1,0 +1,115 @@
+"""The commands that compute. Each is a thin caller of `foldlink.Client`."""
+
+from pathlib import Path
+from typing import Unpack
+
+import click
+from click.core import ParameterSource
+
+from foldlink.cli import options
+from foldlink.cli.display import Bars, show, show_result
+from foldlink.client.client import Client, JobOptions
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
+@options.crosslinks()
+@options.linker
+@options.result_folder
+@options.database()
+@options.single_sequence
+@options.weights
+@options.models
+@options.effort
+@options.seed
+@options.server
+def predict(
+    inputs: tuple[Path, ...],
+    output: Path,
+    server: str | None,
+    weights: Path | None,
+    **job: Unpack[JobOptions],
+) -> None:
+    """Model a chain or a complex.
+
+    Each INPUT is a FASTA file, an alignment or a structure. Together they are the subunits of one
+    complex, which needs --crosslinks.
+    """
+    source = click.get_current_context().get_parameter_source("database")
+    if job["single_sequence"] and source == ParameterSource.ENVIRONMENT:
+        job["database"] = None
+    with Bars() as bars, Client(server, weights=weights) as client:
+        result = client.predict(inputs, output=output, watch=bars.watch_job, **job)
+    show_result(result, output)
+
+
+@click.command()
+@click.argument("fasta", type=options.PATH)
+@options.database(required=True)
+@options.output("OUT.a3m", "The alignment to write.")
+@options.server
+def search(fasta: Path, database: str, output: Path, server: str | None) -> None:
+    """Find the homologues of one sequence."""
+    with Bars() as bars, Client(server) as client:
+        result = client.search(fasta, database=database, output=output, watch=bars.watch_call)
+        bars.notify(list(result.notices))
+    show(f"Wrote {output}: the query and {result.rows - 1:,} homologues.")
+
+
+@click.command()
+@click.argument("alignment", type=options.PATH)
+@options.output("OUT.npz", "The geometry to write.")
+@options.single_sequence
+@options.weights
+@options.server
+def geometry(
+    alignment: Path, output: Path, single_sequence: bool, weights: Path | None, server: str | None
+) -> None:
+    """Predict distances and orientations from an alignment."""
+    with Bars() as bars, Client(server, weights=weights) as client:
+        result = client.geometry(
+            alignment, output=output, single_sequence=single_sequence, watch=bars.watch_call
+        )
+    probability = f"{result.contact_probability:.2f}"
+    show(f"Wrote {output}: {result.length} residues, contact probability {probability}.")
+
+
+@click.command()
+@click.argument("geometry", type=options.PATH, metavar="GEOMETRY.npz")
+@click.argument("fasta", type=options.PATH)
+@options.result_folder
+@options.crosslinks()
+@options.linker
+@options.models
+@options.effort
+@options.seed
+@options.server
+def fold(fasta: Path, output: Path, server: str | None, **job: Unpack[JobOptions]) -> None:
+    """Fold one chain from its geometry.
+
+    Crosslinks are measured in the models; they do not steer the folding.
+    """
+    with Bars() as bars, Client(server) as client:
+        result = client.predict(fasta, output=output, watch=bars.watch_job, **job)
+    show_result(result, output)
+
+
+@click.command()
+@click.argument("structures", nargs=-1, required=True, type=options.PATH, metavar="STRUCTURE...")
+@options.crosslinks(required=True)
+@options.linker
+@options.result_folder
+@options.models
+@options.effort
+@options.seed
+@options.server
+def assemble(
+    structures: tuple[Path, ...], output: Path, server: str | None, **job: Unpack[JobOptions]
+) -> None:
+    """Place known structures so that they meet crosslinks.
+
+    Each STRUCTURE is a PDB or mmCIF file whose chains move as one.
+    """
+    with Bars() as bars, Client(server) as client:
+        result = client.assemble(structures, output=output, watch=bars.watch_job, **job)
+    show_result(result, output)
