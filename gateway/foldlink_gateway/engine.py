@@ -1,10 +1,12 @@
 """Starting DBOS on the state folder's SQLite database, with a queue for jobs and for each tier."""
 
+import logging
 import sqlite3
 from contextlib import closing
 
 import sqlalchemy
 from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import error as dbos_error
 
 from foldlink.runtime.server import Host
 from foldlink.runtime.slots import SLOTS
@@ -42,9 +44,16 @@ def launch(host: Host) -> None:
             "application_version": _WORKFLOW_VERSION,
             "serializer": DBOSPortableJSONSerializer(),
             "enable_otlp": False,
-            "log_level": "WARNING",
+            "log_level": "ERROR",
         }
     )
+    logging.getLogger("dbos").addFilter(_is_not_a_cancellation)
     DBOS.launch()
     for queue, slots in {JOBS_QUEUE: _RUNNING_JOBS, **SLOTS}.items():
         DBOS.register_queue(queue, worker_concurrency=slots, polling_interval_sec=POLL_SECONDS)
+
+
+def _is_not_a_cancellation(record: logging.LogRecord) -> bool:
+    """DBOS logs every cancelled workflow as an error, with a traceback."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, dbos_error.DBOSAwaitedWorkflowCancelledError)

@@ -1,5 +1,6 @@
 """JobService."""
 
+import functools
 import hashlib
 import re
 import time
@@ -69,26 +70,13 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         self, request: job_pb2.ListJobsRequest, context: grpc.ServicerContext
     ) -> job_pb2.ListJobsResponse:
         size = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE)
-        # A token holds the time of the first page, so that new jobs do not shift the later ones.
-        token = re.fullmatch(
-            r"(\d{1,13})-(\d{1,9})", request.page_token or f"{time.time() * 1e3:.0f}-0"
-        )
-        if not token:
-            raise InputError("page_token did not come from ListJobs", field="page_token")
-        found = DBOS.list_workflows(
-            name="job",
-            end_time=datetime.fromtimestamp(int(token[1]) / 1e3, UTC).isoformat(),
-            sort_desc=True,
-            offset=int(token[2]),
-            limit=size + 1,
-            load_input=False,
-        )
+        found = _older_than(request.page_token, size + 1)
         page = job_pb2.ListJobsResponse(jobs=map(_to_job, found[:size]))
         for job in page.jobs:
             job.ClearField("result")
             job.ClearField("stages")
         if len(found) > size:
-            page.next_page_token = f"{token[1]}-{int(token[2]) + size}"
+            page.next_page_token = page.jobs[-1].name
         return page
 
     def WatchJob(
@@ -112,12 +100,27 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         return _to_job(_find(request.name))
 
 
-def _find(name: str) -> WorkflowStatus:
+def _find(name: str, field: str = "name") -> WorkflowStatus:
     found = re.fullmatch("jobs/([0-9a-f]{32})", name)
     status = DBOS.get_workflow_status(found[1]) if found else None
     if status is None:
-        raise NotFoundError(f"there is no job {name!r}", field="name")
+        raise NotFoundError(f"there is no job {name!r}", field=field)
     return status
+
+
+def _older_than(name: str, count: int) -> list[WorkflowStatus]:
+    """List up to `count` jobs, newest first, after the named one if there is a name."""
+    listing = functools.partial(DBOS.list_workflows, name="job", sort_desc=True, load_input=False)
+    if not name:
+        return listing(limit=count)
+    last = _find(name, field="page_token")
+    # DBOS truncates to milliseconds; the half keeps rounding from landing on the one before.
+    created = datetime.fromtimestamp(((last.created_at or 0) + 0.5) / 1e3, UTC).isoformat()
+    # Jobs can share a time: some versions of SQLite keep whole seconds.
+    ties = listing(start_time=created, end_time=created, load_output=False)
+    found = listing(end_time=created, limit=len(ties) + count)
+    start = [status.workflow_id for status in found].index(last.workflow_id) + 1
+    return found[start : start + count]
 
 
 def _to_job(status: WorkflowStatus) -> job_pb2.Job:

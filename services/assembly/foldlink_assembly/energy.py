@@ -17,11 +17,10 @@ from foldlink_assembly.problem import Body, Links
 
 _OVERLAP_BELOW = 3.2  # Å between heavy atoms
 _CONTACT_FADES = (4.5, 6.0)  # Å; a pair counts fully up to the first and not past the second.
-_MOST_CONTACTS = 6.0  # For one atom, so that burying it in a cleft cannot pay for clashes.
 _MOST_VOXELS = 8_000_000  # A body too large for this at 1 Å gets a coarser grid.
 _LINK_SOFTNESS = 3.0  # Å of excess past which a link pulls less and less, as it may be false.
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True)
+_compiled = numba.njit(cache=True, nogil=True)
 
 
 class Weights(NamedTuple):
@@ -86,7 +85,7 @@ def _tabulate(atoms: Floats) -> Field:
     # Depth below the surface shows a buried atom the way out, which overlap alone does not.
     depth = np.maximum(distance_transform_edt(overlap > 0, sampling=spacing) - 2.0, 0.0)
     clash = np.minimum(overlap, 1.5) ** 2 + depth
-    contact = np.minimum(contacts, _MOST_CONTACTS) * np.maximum(1.0 - overlap, 0.0)
+    contact = contacts * np.maximum(1.0 - overlap, 0.0)
     return Field(origin, spacing, np.stack([clash, contact], axis=-1).astype(np.float32))
 
 

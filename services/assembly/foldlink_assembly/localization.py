@@ -58,7 +58,7 @@ def localize(
             fitted[group] = superpose(points[group], target[group]).apply(points[group])
         return rmsd(fitted, target), fitted
 
-    _, start = min(with_true_hands(scaffold), with_true_hands(-scaffold), key=lambda fit: fit[0])
+    _, scaffold = min(with_true_hands(scaffold), with_true_hands(-scaffold), key=lambda fit: fit[0])
 
     def stress(flat: Floats) -> tuple[float, Floats]:
         x = flat.reshape(-1, 3)
@@ -70,6 +70,11 @@ def localize(
         pull = (strain + excess / (1 + relative)) / np.maximum(d, 1e-9)
         return value / 4, (pull.sum(axis=1)[:, None] * x - pull @ x).ravel()
 
+    # A long step can turn a subunit inside out again, so the result is checked.
     options = {"maxiter": 100, "gtol": 1e-2}
-    solved: Floats = minimize(stress, start.ravel(), jac=True, method="L-BFGS-B", options=options).x
-    return solved.reshape(-1, 3)
+    for _ in range(3):
+        found = minimize(stress, scaffold.ravel(), jac=True, method="L-BFGS-B", options=options)
+        distortion, scaffold = with_true_hands(found.x.reshape(-1, 3))
+        if distortion < 1.0:
+            break
+    return scaffold

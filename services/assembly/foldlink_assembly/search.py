@@ -23,10 +23,12 @@ DISTINCT_ABOVE = 4.0  # Å of Cα RMSD between solutions
 MOST_VIOLATED = 0.5  # Share of the links
 MOST_CLASHES = 100  # For each subunit after the first
 # Bounds of 30 Å leave subunits afloat, so a first stage draws them together until they touch.
-_SETTLE = Weights(link=10.0, clash=0.3, contact=0.05)
-_ATTRACTION = 2.0
-_SCORE = Weights(link=10.0, clash=1.0, contact=0.1)
+_SETTLE = Weights(link=10.0, clash=0.3, contact=0.1)
+_ATTRACTION = 0.5
+# Chosen on complexes of Docking Benchmark 5 that are not among the benchmark's cases.
+_SCORE = Weights(link=15.0, clash=1.6, contact=0.1)
 _ITERATIONS = 40
+_SLACK = 0.5  # Å. A soft bound is overshot a little, so minimization aims this far inside it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,12 +60,13 @@ def assemble(
         return few_violated and _count_clashes(poses, trees) <= MOST_CLASHES * (len(bodies) - 1)
 
     found = []
+    tightened = links._replace(bounds=links.bounds - _SLACK)
     for run in range(runs):
         progress.report("placing the subunits", run / runs)
         poses, subset = sampler.sample(np.random.default_rng([seed, run]))
         settling = Objective(energy, radii, poses, subset, _SETTLE, _ATTRACTION)
         poses, _ = settling.minimize(_ITERATIONS)
-        found.append(Objective(energy, radii, poses, links, _SCORE, 0.0).minimize(_ITERATIONS))
+        found.append(Objective(energy, radii, poses, tightened, _SCORE, 0.0).minimize(_ITERATIONS))
 
     progress.report("ranking")
     found.sort(key=lambda entry: entry[1])

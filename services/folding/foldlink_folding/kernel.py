@@ -29,7 +29,8 @@ _HISTORY = 10
 _ARMIJO = 1e-4
 _MAX_STEP = 0.5  # The most that one iteration turns a torsion.
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# No fastmath: it rounds differently when compiled and when cached, and a seed would give two folds.
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Weights(NamedTuple):

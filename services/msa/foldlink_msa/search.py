@@ -5,6 +5,7 @@ The database is streamed, once for each round, so its size does not set the memo
 
 from __future__ import annotations  # pyhmmer's classes are generic only in its stubs.
 
+import io
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from pyhmmer import easel, plan7
 from foldlink.core.errors import InputError
 from foldlink.core.progress import Progress
 from foldlink.core.sequence import Alignment, Sequence
-from foldlink.formats.database import open_database
+from foldlink.formats.database import read_blocks
 
 ENGINE = f"pyhmmer {version('pyhmmer')}"
 MAX_ROUNDS = 3
@@ -26,7 +27,7 @@ E_VALUE = 1e-3
 MAX_HITS = 20_000
 
 _ALPHABET = easel.Alphabet.amino()
-_BLOCK_RESIDUES = 10_000_000
+_BLOCK_BYTES = 10_000_000
 _LONGEST_TARGET = 100_000  # HMMER's own limit.
 _NO_PADDING = str.maketrans("", "", "-.~*")
 
@@ -79,19 +80,18 @@ def search(query: Sequence, database: Path, name: str, threads: int, progress: P
 def _blocks(
     database: Path, name: str, activity: str, progress: Progress
 ) -> Iterator[easel.DigitalSequenceBlock[Any]]:
-    size = database.stat().st_size
-    with open_database(database, name) as (stream, raw):
-        progress.report(activity)
+    progress.report(activity)
+    for text, fraction in read_blocks(database, name, _BLOCK_BYTES):
         try:
-            with easel.SequenceFile(stream, "fasta", digital=True, alphabet=_ALPHABET) as file:
-                while block := file.read_block(residues=_BLOCK_RESIDUES):
-                    usable = (target for target in block if len(target) <= _LONGEST_TARGET)
-                    yield easel.DigitalSequenceBlock(_ALPHABET, usable)
-                    progress.report(activity, raw.tell() / size)
+            source = io.BytesIO(text)
+            with easel.SequenceFile(source, "fasta", digital=True, alphabet=_ALPHABET) as file:
+                usable = [target for target in file.read_block() if len(target) <= _LONGEST_TARGET]
         except ValueError as error:
             raise InputError(
                 f"the database {name} is not protein FASTA: {error}", field="database"
             ) from None
+        yield easel.DigitalSequenceBlock(_ALPHABET, usable)
+        progress.report(activity, fraction)
 
 
 def _scan(

@@ -47,15 +47,21 @@ def read_crosslinks(file: InputFile) -> list[TableRow]:
         return rows
 
 
-def _split(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _split(
+    lines: list[str], start: int, delimiter: str, *, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
     """Yield the line number and the cells of each row from index `start` on."""
     stream = (f"{line.strip(' ')}\n" for line in itertools.islice(lines, start, None))
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    ended = start
     try:
         for cells in reader:
-            yield start + reader.line_num, [cell.strip() for cell in cells]
+            line, ended = ended + 1, start + reader.line_num
+            yield line, [cell.strip() for cell in cells]
     except csv.Error as error:
-        raise InputError(f"line {start + reader.line_num}: {error}") from None
+        raise InputError(
+            f"line {ended + 1}: its quotation marks are out of place ({error})"
+        ) from None
 
 
 def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
@@ -63,7 +69,7 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
     filled = ((index, line) for index, line in enumerate(lines) if line.strip(_DELIMITERS))
     for index, line in itertools.islice(filled, _HEADER_SEARCH_LINES):
         for delimiter in _DELIMITERS:
-            _, cells = next(_split([line[:10_000].lstrip("#")], 0, delimiter))
+            _, cells = next(_split([line[:10_000].lstrip("#")], 0, delimiter, strict=False))
             columns = [column for column in map(_column, cells) if column]
             if set(REQUIRED) <= set(columns):
                 if twice := [column for column in columns if columns.count(column) > 1]:

@@ -1,37 +1,40 @@
 """Sequence databases: FASTA files, gzipped or not, too large to read whole."""
 
+import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
 
-from foldlink.core.errors import InputError
+from foldlink.core.errors import InputError, blame
+from foldlink.core.limits import MAX_TEXT_BYTES, require_at_most
 from foldlink.formats.files import GZIP_MAGIC, InputFile
-
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 def database_name(path: Path) -> str:
     return InputFile(path.name, b"").stem
 
 
-@contextmanager
-def open_database(path: Path, name: str) -> Iterator[tuple[BinaryIO, BinaryIO]]:
-    """Yield the FASTA text as a stream, and the file on disk, whose position shows progress."""
+def read_blocks(path: Path, name: str, size: int) -> Iterator[tuple[bytes, float]]:
+    """Yield whole records, about `size` bytes at a time, with the share of the file read so far."""
     try:
         with path.open("rb") as raw:
-            zipped = raw.peek().startswith(GZIP_MAGIC)
-            stream = gzip.GzipFile(fileobj=raw) if zipped else raw
-            head = stream.peek(4096)
-            if not head.removeprefix(_BYTE_ORDER_MARK).lstrip().startswith(b">"):
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(GZIP_MAGIC) else raw
+            text = stream.read(size).removeprefix(codecs.BOM_UTF8).lstrip()
+            if not text.startswith(b">"):
                 raise InputError(
                     f"the database {name} is not plain FASTA: it must start with '>'",
                     field="database",
                 )
-            stream.read(head.index(b">"))
-            yield cast(BinaryIO, stream), raw
+            while text:
+                text = text.replace(b"\r", b"\n")
+                more = stream.read(size)
+                end = text.rfind(b"\n>") + 1 if more else len(text)
+                if end:
+                    yield text[:end], raw.tell() / path.stat().st_size
+                text = text[end:] + more
+                with blame(f"the database {name}", field="database"):
+                    require_at_most(len(text), MAX_TEXT_BYTES, "or more bytes in one record")
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read the database {name}: {cause}", field="database") from None
@@ -39,5 +42,4 @@ def open_database(path: Path, name: str) -> Iterator[tuple[BinaryIO, BinaryIO]]:
 
 def check_database(path: Path) -> None:
     """Refuse at once what is plainly not a database."""
-    with open_database(path, str(path)):
-        return
+    next(read_blocks(path, str(path), 4096))

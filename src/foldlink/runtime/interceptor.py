@@ -9,7 +9,7 @@ from typing import Any
 import grpc
 
 from foldlink.client.wire import to_status
-from foldlink.core.errors import FoldlinkError
+from foldlink.core.errors import CancelledError, FoldlinkError
 from foldlink.runtime import metrics
 
 logger = logging.getLogger(__name__)
@@ -45,10 +45,10 @@ def _guard(path: str, context: grpc.ServicerContext) -> Iterator[None]:
         yield
         if context.is_active():
             code = grpc.StatusCode.OK
-    except Exception as error:
+    except Exception:
         if not context.is_active():
-            raise grpc.RpcError from error  # The caller hung up; there is nobody to tell.
-        if not isinstance(error, FoldlinkError):
+            error = CancelledError("the caller hung up")
+        elif not isinstance(error, FoldlinkError):
             logger.exception("%s failed", path)
             error = FoldlinkError(f"{method} failed unexpectedly: {type(error).__name__}: {error}")
         status = to_status(error)
