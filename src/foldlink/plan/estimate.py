@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from foldlink.core.effort import Effort
 from foldlink.plan.job import Plan
 
-_SERVICES_BYTES = 1.2e9  # The five idle servers, with the networks loaded.
+_SERVICES_BYTES = 1.45e9  # The five idle servers, with the networks loaded.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +35,11 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         if unit.sequence
     }
     cpu_seconds = sum(
-        6.5e-4 * length**2 + (effort.decoys + 5) * 8e-4 * length**1.45 for length, _, _ in chains
+        8e-4 * length**2 + (effort.decoys + 5) * 1.05e-3 * length**1.45 for length, _, _ in chains
     )
-    seconds = 5 + cpu_seconds / cores
+    seconds = 8 + cpu_seconds / cores
     if plan.is_complex:
-        seconds += effort.assembly_runs * 0.025 * (len(plan.placed) - 1) ** 1.3
+        seconds += effort.assembly_runs * 0.03 * (len(plan.placed) - 1) ** 1.3
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
     return Estimate(seconds=seconds, memory_bytes=int(_SERVICES_BYTES) + max(peaks, default=0))

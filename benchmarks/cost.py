@@ -1,0 +1,84 @@
+"""Time and peak memory of whole commands, as ratios to what `foldlink check` estimates.
+
+The example comes first, and is also scored against 4HHB. Then come single chains of growing
+length, made by joining the chains of data/fold end to end. Their alignments are simulated: each
+row joins unrelated rows of those chains' alignments.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks.common import DATA, ROOT, chain_tm_score, weights
+from foldlink.formats.a3m import read_alignment
+from foldlink.formats.files import InputFile
+
+FOLDLINK = [sys.executable, "-m", "foldlink"]
+EXAMPLE = ROOT / "examples/haemoglobin"
+ROWS = 3000
+DEEP_CHAINS = ("7PZB_A", "1K1A_A", "7ZZX_A", "T1034")
+
+
+def measure(label: str, inputs: list[str | Path], options: list[str | Path]) -> None:
+    estimate = json.loads(subprocess.check_output([*FOLDLINK, "check", "--json", *inputs]))[
+        "estimate"
+    ]
+    started, peak = time.monotonic(), 0
+    command = [*FOLDLINK, "predict", *inputs, *options]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
+        while run.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(True)]
+                peak = max(peak, sum(process.memory_info().rss for process in family))
+            time.sleep(0.1)
+        if run.returncode:
+            sys.exit(run.stderr.read().decode())
+    seconds = time.monotonic() - started
+    print(
+        f"{label:20} {seconds:5.0f} s, {seconds / estimate['seconds']:.2f} × the estimate;"
+        f" {peak / 1e9:5.1f} GB, {peak / estimate['memory_bytes']:.2f} × the estimate",
+        flush=True,
+    )
+
+
+def write_long_alignment(length: int, path: Path) -> None:
+    parts = [read_alignment(InputFile.load(DATA / f"fold/{n}/msa.a3m.gz")) for n in DEEP_CHAINS]
+    with path.open("w") as file:
+        for row in range(ROWS):
+            # Each repeat of a chain takes other rows, so that the repeats do not co-vary.
+            joined = "".join(p.rows[row and (row + k) % ROWS] for k in range(2) for p in parts)
+            columns = "".join(letter for letter in joined if not letter.islower())
+            file.write(f">row{row}\n{columns[:length]}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("lengths", nargs="*", type=int, default=[100, 200, 400])
+    lengths = parser.parse_args().lengths
+    os.environ["FOLDLINK_WEIGHTS"] = str(weights())
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        example = [EXAMPLE / "haemoglobin.fasta", "--crosslinks", EXAMPLE / "crosslinks.csv"]
+        os.environ["FOLDLINK_HOME"] = str(scratch / "home")
+        os.environ["NUMBA_CACHE_DIR"] = str(scratch / "numba")
+        for label in ("example, first use", "example"):
+            measure(
+                label, example, ["--database", EXAMPLE / "globins45.fasta", "-o", scratch / label]
+            )
+        pair = scratch / "example/model_1.pdb", DATA / "complex/4hhb.pdb.gz"
+        print("  TM-scores against 4HHB:", *(f"{chain_tm_score(*pair, c):.3f}" for c in "AB"))
+        for length in lengths:
+            write_long_alignment(length, scratch / "long.a3m")
+            measure(f"{length} residues", [scratch / "long.a3m"], ["-o", scratch / str(length)])
+
+
+if __name__ == "__main__":
+    main()
