@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from foldlink.v1 import job_pb2
 
 # Rules of thumb, not calibrations. docs/results.md says what stands behind them.
-LOW_CONTACT_PROBABILITY = 0.6
+LOW_CONTACT_PROBABILITY = 0.4
+FAIR_CONTACT_PROBABILITY = 0.65
 LOW_AGREEMENT = 0.7
 SAME_INTERFACE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
 
@@ -45,4 +46,6 @@ def _judge_chain(unit: job_pb2.Subunit) -> str:
     )
     if doubts:
         return f"{unit.name}: do not trust this fold; {' and '.join(doubts)} ({figures})."
+    if unit.contact_probability < FAIR_CONTACT_PROBABILITY:
+        return f"{unit.name}: the fold is uncertain; more homologues would help ({figures})."
     return f"{unit.name}: the overall fold is plausible; details will be off ({figures})."

@@ -29,7 +29,7 @@ async def _run(record: Record, tasks: list[ChainTask], is_complex: bool) -> Reco
     if tasks and not spec.HasField("geometry"):
         # First, so that missing weights are heard of in seconds and not after a long search.
         load = inference_pb2.LoadModelRequest()
-        await calls.call(job_id, "network", load, inference_pb2.NetworkModel)
+        await calls.call(job_id, "weights", load, inference_pb2.NetworkModel)
 
     models = CHAIN_MODELS if is_complex else spec.models or CHAIN_MODELS
     handles = [

@@ -41,6 +41,8 @@ def folder(tmp_path):
         ("predict q.fasta --database absent -o out", "cannot read the database absent"),
         ("predict q.fasta --database far.csv -o out", "is not plain FASTA"),
         ("predict q.a3m --weights full -o out", "--weights full has no model.xaa.index"),
+        ("predict q.a3m --single-sequence -o out", "an alignment is always used whole"),
+        ("check --crosslinks far.csv --linker glue", "'glue' is unknown"),
         ("predict q.a3m -o full", "full already exists"),
         ("predict q.a3m -o q.fasta/out", "cannot write to q.fasta/out"),
         ("predict q.a3m --models 0 -o out", "models 0 is not between 1 and 100"),
@@ -124,6 +126,7 @@ def test_an_interrupted_job_leaves_no_process_or_folder(tmp_path, number):
     ) as command:
         until(lambda: len(list(home.glob("runs/*/artifacts/*"))) >= 6)  # Assembly has its inputs.
         servers = psutil.Process(command.pid).children()
+        (sockets,) = [link.readlink() for link in home.glob("runs/*/sockets")]
         assert len(servers) == 2
         assert not [c for s in servers for c in s.net_connections("inet")]
 
@@ -142,3 +145,4 @@ def test_an_interrupted_job_leaves_no_process_or_folder(tmp_path, number):
     (tmp_path / "q.fa").write_text(f">q\n{PEPTIDE}\n")
     foldlink("search", "q.fa", "--database", GLOBINS, "-o", "x", cwd=tmp_path, FOLDLINK_HOME=home)
     assert not list(home.glob("runs/*/*"))
+    assert not sockets.exists()

@@ -46,8 +46,10 @@ def test_the_first_conformer_and_the_ligands_are_kept_and_water_is_not():
     [
         (atom(1) + atom(2) + "TER\n" + atom(1, x="9.000"), "residue 1 twice"),
         (atom(1) + atom(2) + atom(1, residue="SER"), "residue 1 twice"),
-        (atom(1, x="1,500"), "not a readable"),
-        (atom(1, x="nan"), "coordinates"),
+        (atom(1, x="1,500"), "does not fit the PDB format"),
+        (atom(1, residue="ALÉ"), "does not fit the PDB format"),
+        (atom(1).replace("A   1", "A    "), "does not fit the PDB format"),
+        (atom(1, x="99999.99"), "coordinates"),
         (atom(1, name="ZN  ", residue="ZN", record="HETATM"), "no protein chain"),
         ("data_x\nloop_\n_atom_site.id\n_atom_site.Cartn_x\n1\n", "not a readable"),
     ],
@@ -86,3 +88,9 @@ def test_real_structures_have_their_known_residues():
 
         counts = {chain: facts["residues_with_CA"] for chain, facts in entry["chains"].items()}
         assert Counter(site.chain for site in sites) == counts, name
+
+
+def test_files_joined_end_to_end_keep_all_their_chains():
+    joined = read_structure(InputFile("x", b"".join(path.read_bytes() for path in STRUCTURES)))
+
+    assert [(chain.name, len(chain)) for chain in joined[0]] == [("A", 141), ("B", 146)]

@@ -31,6 +31,9 @@ EXPECTED = TableRow(
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",,\r\n"),
         CLEAN.replace("12", "12.0"),
+        CLEAN.replace("12", "1.2E+01"),
+        CLEAN.replace("max_distance", "max_distance_A"),
+        "id," + CLEAN.replace("\nA", "\n# a comment\n#1,A"),
         CLEAN.upper(),
         'Links of run 7, "best\n\n' + CLEAN + ",,,,,\n\n" + HEADER,
         "sep=,\n# " + CLEAN + "# checked\n",
@@ -55,6 +58,7 @@ def test_rows_know_their_lines_in_the_file():
     [
         ("A,1,B,2\n", "no header row"),
         (HEADER, "no rows"),
+        (CLEAN.replace("distance", "distance (nm)"), "in Å, not in nm"),
         (HEADER + "A,1.5,B,2,DSS,30\n", "line 2: '1.5' is not a residue number"),
         (HEADER + "A,1.000,B,2,DSS,30\n", "line 2: '1.000' is not a residue number"),
         (HEADER + "A,,B,2,DSS,30\n", "line 2: protein1 or residue1 is empty"),

@@ -85,6 +85,14 @@ def test_an_ambiguous_name_is_never_guessed(inputs):
         plan(inputs, "A,7,B,11,DSS")
 
 
+def test_a_table_that_uses_both_cases_of_a_chain_name_means_two_proteins():
+    inputs = [structure("x.pdb", "A"), structure("y.pdb", "B")]
+
+    assert plan(inputs, "a,7,b,11,DSS").crosslinks.fates() == {"used": 1}
+    both = plan(inputs, "A,7,B,11,DSS", "a,16,b,11,DSS")
+    assert both.crosslinks.fates() == {"used": 1, "other protein": 1}
+
+
 def test_matching_by_order_is_announced():
     made = plan([fasta("one", "two")], "A,7,B,11,DSS")
 

@@ -84,3 +84,9 @@ def test_a_corrupt_database_is_refused(tmp_path, data):
 
     with pytest.raises(InputError, match="the database db"):
         search(database=tmp_path / "db")
+
+
+def test_a_header_in_another_encoding_is_kept_readable(tmp_path):
+    (tmp_path / "db").write_bytes(f">protéine\r{ALPHA.letters}\r".encode("latin-1"))
+
+    assert search(database=tmp_path / "db").alignment.names[1].startswith("prot\ufffdine")

@@ -49,10 +49,11 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
             plan = read_plan(files, table, request.linker)
             assert plan.crosslinks
             structures = [subunit.structure for subunit in plan.placed if subunit.structure]
+            wanted = request.models or COMPLEX_MODELS
             ranking = assemble(
                 *build_problem(structures, plan.crosslinks.links()),
                 runs=effort.assembly_runs,
-                models=request.models or COMPLEX_MODELS,
+                models=wanted,
                 seed=request.seed,
                 progress=progress,
             )
@@ -66,9 +67,12 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
                 )
                 for solution in ranking.solutions
             ]
+            notices = plan.notices + [_ALL_PRUNED] * ranking.all_pruned
+            if len(complexes) < wanted:
+                notices.append(f"{len(complexes)} distinct poses were found, not {wanted}.")
             return assembly_pb2.AssemblyResult(
                 complexes=complexes,
-                notices=plan.notices + [_ALL_PRUNED] * ranking.all_pruned,
+                notices=notices,
                 unplaced=[subunit.name for subunit in plan.subunits if subunit not in plan.placed],
                 provenance=provenance(ENGINE, [*files, table], seed=request.seed),
             )

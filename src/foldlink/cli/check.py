@@ -14,7 +14,7 @@ from foldlink.core.settings import load_settings
 from foldlink.formats.crosslink_table import read_crosslinks
 from foldlink.formats.files import InputFile
 from foldlink.plan.estimate import estimate
-from foldlink.plan.job import read_plan
+from foldlink.plan.job import needed_tiers, read_plan
 from foldlink.plan.mapping import Fate, count_unique_links
 from foldlink.plan.subunits import Subunit
 
@@ -61,9 +61,11 @@ def check(
                 if row.fate != Fate.USED
             ],
         }
-    elif plan.is_complex:
-        findings["notices"] = [*plan.notices, "A job with these subunits needs --crosslinks."]
     if inputs:
+        try:
+            needed_tiers(plan, database=True, single_sequence=False, geometry=False)
+        except InputError as error:
+            findings["notices"] = [*plan.notices, f"These files are not yet a job: {error}."]
         cost = estimate(plan, EFFORTS[effort], load_settings().threads)
         findings["estimate"] = {"seconds": round(cost.seconds), "memory_bytes": cost.memory_bytes}
     if as_json:

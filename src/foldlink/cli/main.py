@@ -17,8 +17,11 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # A scheduler's SIGTERM is cleaned up after like Ctrl-C.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # A scheduler's signal or a closed terminal is cleaned up after like Ctrl-C, unless the
+        # user chose to ignore it, as with nohup.
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except (FoldlinkError, OSError) as error:

@@ -36,7 +36,9 @@ def database(*, required: bool = False) -> Callable[[Command], Command]:
 result_folder = output("DIR", "A new or empty folder for the result.")
 linker = _option("linker", metavar="NAME", help="The reagent of rows that name none, such as DSS.")
 single_sequence = click.option(
-    "--single-sequence", is_flag=True, help="Use no homologues. Natural proteins come out poorly."
+    "--single-sequence",
+    is_flag=True,
+    help="Fold FASTA inputs without homologues, at a great cost in accuracy.",
 )
 # Settings reads FOLDLINK_WEIGHTS, so that the variable is no conflict with --server.
 weights = click.option(

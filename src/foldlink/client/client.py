@@ -20,14 +20,14 @@ from foldlink.core.settings import load_settings
 from foldlink.formats.a3m import read_alignment
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.formats.files import InputFile
-from foldlink.plan.job import needed_tiers, read_plan
+from foldlink.plan.job import SINGLE_SEQUENCE_UNUSED, needed_tiers, read_plan
 from foldlink.v1 import common_pb2, inference_pb2, job_pb2, msa_pb2
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.job_pb2_grpc import JobServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
 
 PathLike = str | Path
-Paths = PathLike | Iterable[PathLike]
+Paths = PathLike | Iterable[PathLike | InputFile]
 Watcher = Callable[[job_pb2.Job], None]
 ProgressWatcher = Callable[[common_pb2.Progress], None]
 
@@ -102,11 +102,11 @@ class Client:
         **options: Unpack[JobOptions],
     ) -> job_pb2.JobResult:
         """As `predict`, for subunits that are all structures. It needs no network weights."""
-        paths = _as_list(structures)
-        for file in map(InputFile.load, paths):
+        files = _load(structures)
+        for file in files:
             if file.kind != "structure":
                 raise InputError(f"{file.filename} is not a structure; `predict` takes sequences")
-        return self.predict(paths, output=output, watch=watch, **options)
+        return self.predict(files, output=output, watch=watch, **options)
 
     def search(
         self,
@@ -144,7 +144,10 @@ class Client:
         file = InputFile.load(alignment)
         if file.kind == "structure":
             raise InputError(f"{file.filename} is a structure, not an alignment")
-        if len(read_alignment(file).rows) == 1 and file.kind == "sequence" and not single_sequence:
+        rows = len(read_alignment(file).rows)
+        if rows > 1 and single_sequence:
+            raise InputError(SINGLE_SEQUENCE_UNUSED)
+        if rows == 1 and file.kind == "sequence" and not single_sequence:
             raise InputError(
                 f"{file.filename} holds one sequence and no homologues. Give an alignment, such "
                 "as `foldlink search --database` makes, or ask for --single-sequence"
@@ -164,7 +167,7 @@ class Client:
     ) -> job_pb2.Job:
         """Queue a job and return at once. Submitting a `request_id` again returns the first job."""
         spec = _to_spec(options)
-        files = [InputFile.load(path) for path in _as_list(inputs)]
+        files = _load(inputs)
         crosslinks, geometry = (
             InputFile.load(path) if path else None
             for path in (options.get("crosslinks"), options.get("geometry"))
@@ -260,8 +263,9 @@ class Client:
             time.sleep(RETRY_SECONDS)
 
 
-def _as_list(paths: Paths) -> list[PathLike]:
-    return [paths] if isinstance(paths, str | Path) else list(paths)
+def _load(paths: Paths) -> list[InputFile]:
+    items = [paths] if isinstance(paths, str | Path) else paths
+    return [item if isinstance(item, InputFile) else InputFile.load(item) for item in items]
 
 
 def _to_spec(options: JobOptions) -> job_pb2.JobSpec:

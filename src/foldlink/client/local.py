@@ -39,6 +39,7 @@ class LocalServices:
         self._settings.databases_folder.mkdir()
         # Not under the state folder, whose path may pass the 100 bytes that a socket's can have.
         self._sockets = Path(tempfile.mkdtemp(prefix="foldlink-"))
+        (state / "sockets").symlink_to(self._sockets)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._databases: dict[Path, str] = {}
         self._lock = threading.Lock()
@@ -120,4 +121,7 @@ def _remove_abandoned(runs: Path) -> None:
     """Remove what clients that were killed left behind."""
     for marker in runs.glob("*/in-use"):
         with suppress(filelock.Timeout, OSError), filelock.FileLock(marker, timeout=0):
+            with suppress(OSError):
+                sockets = (marker.parent / "sockets").readlink()
+                shutil.rmtree(sockets, ignore_errors=True)
             shutil.rmtree(marker.parent, ignore_errors=True)

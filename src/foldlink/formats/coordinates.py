@@ -12,7 +12,7 @@ from foldlink.formats.files import InputFile
 
 # Entries from before 1996 carry their code and a line number where the element now stands.
 _OLD_COLUMNS = re.compile(r"^ATOM  .{66}\d\w{3} *\d+$", re.MULTILINE)
-_PDB_COORDINATES = re.compile(r"^(?:ATOM  |HETATM).{24}(.{8})(.{8})(.{8})", re.MULTILINE)
+_PDB_NUMBER = re.compile(r" *[-+]?(\d+\.?\d*|\.\d+) *")
 
 
 def read_structure(file: InputFile) -> gemmi.Structure:
@@ -30,6 +30,8 @@ def read_structure(file: InputFile) -> gemmi.Structure:
         parsed.remove_empty_chains()
         for chain in parsed[0]:
             for residue in chain:
+                if residue.get_ca() and residue.seqid.num is None:
+                    raise InputError(f"a residue of chain {chain.name!r} has no number")
                 # After a TER record or an ion in mid-chain, gemmi takes the rest for ligands.
                 if residue.het_flag == "A" and residue.get_ca():
                     residue.entity_type = gemmi.EntityType.Polymer
@@ -44,16 +46,23 @@ def read_structure(file: InputFile) -> gemmi.Structure:
 
 
 def _parse(text: str) -> gemmi.Structure:
-    if re.search(r"^\s*_atom_site\.", text, re.MULTILINE):
+    if re.search(r"^[ \t]*_atom_site\.", text, re.MULTILINE):
         structure = gemmi.make_structure_from_block(gemmi.cif.read_string(text)[0])
     else:
-        for fields in _PDB_COORDINATES.findall(text):
-            for field in fields:
-                float(field)  # gemmi would take a malformed number for 0.
-        columns = 72 if _OLD_COLUMNS.search(text) else 0
-        structure = gemmi.read_pdb_string(text, max_line_length=columns)
+        structure = _parse_pdb(text)
     structure.merge_chain_parts()
     return structure
+
+
+def _parse_pdb(text: str) -> gemmi.Structure:
+    # gemmi takes a malformed number for 0, and counts columns in bytes.
+    for line in re.findall(r"^(?:ATOM  |HETATM).*", text, re.MULTILINE):
+        placed = all(_PDB_NUMBER.fullmatch(line[k : k + 8]) for k in (30, 38, 46))
+        if not (placed and line.isascii() and line[22:26].strip()):
+            raise InputError(f"this line does not fit the PDB format's columns: {line[:80]!r}")
+    # Files joined end to end hold several END records, and gemmi would stop at the first.
+    joined = re.sub(r"(?m)^END( .*)?$", "TER", text)
+    return gemmi.read_pdb_string(joined, max_line_length=72 if _OLD_COLUMNS.search(text) else 0)
 
 
 def _keep_first_conformer(chain: gemmi.Chain) -> None:

@@ -19,7 +19,7 @@ _HEADERS = {
     "protein2": r"(prot(ein)?|chain)[2b]",
     "residue2": r"res(idue)?[2b]",
     "linker": r"(cross)?linker|reagent",
-    "max_distance": r"max(imum)?dist(ance)?",
+    "max_distance": r"(max(imum)?(dist(ance)?|length)|upperbound)(in)?(a|a?ngstroms?|nm)?",
     "decoy": r"(is)?decoy",
 }
 _DELIMITERS = ",;\t| "
@@ -34,14 +34,19 @@ def read_crosslinks(file: InputFile) -> list[TableRow]:
         require_at_most(file.text.count("\n") - 1, MAX_TABLE_ROWS, "rows")
         lines = file.text.split("\n")
         start, delimiter, header = _find_header(lines)
+        columns = [_column(cell) for cell in header]
         rows = []
         for line, cells in _split(lines, start, delimiter):
-            if not any(cells) or cells[0].startswith("#") or cells[: len(header)] == header:
+            if not any(cells) or cells[: len(header)] == header:
+                continue
+            # A full row whose first column is the user's own may well start with "#1".
+            numbered = not columns[0] and len(list(filter(None, cells))) > len(REQUIRED)
+            if cells[0].startswith("#") and not numbered:
                 continue
             with blame(f"line {line}"):
                 if any(cells[len(header) :]):
                     raise InputError(f"it has {len(cells)} cells, but the header has {len(header)}")
-                rows.append(_parse_row(line, dict(zip(map(_column, header), cells, strict=False))))
+                rows.append(_parse_row(line, dict(zip(columns, cells, strict=False))))
         if not rows:
             raise InputError("the table has a header but no rows")
         return rows
@@ -74,6 +79,8 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
             if set(REQUIRED) <= set(columns):
                 if twice := [column for column in columns if columns.count(column) > 1]:
                     raise InputError(f"line {index + 1}: two columns both mean {twice[0]}")
+                if any(_column(c) == "max_distance" and "nm" in c.lower() for c in cells):
+                    raise InputError(f"line {index + 1}: give max_distance in Å, not in nm")
                 return index + 1, delimiter, cells
     raise InputError(f"no header row names the columns {', '.join(REQUIRED)}")
 
@@ -107,6 +114,8 @@ def _parse_row(line: int, cells: dict[str, str]) -> TableRow:
 
 
 def _parse_residue(cell: str) -> ResidueId:
+    if re.fullmatch(r"\d\.\d+[eE]\+0\d", cell) and float(cell).is_integer():
+        return ResidueId(int(float(cell)))
     # Spreadsheets write 12 as "12.0" or "12,00". Three zeros could as well be a thousands group.
     found = re.fullmatch(r"([+-]?\d{1,6})(?:[.,](?:00?|0{4,})|([A-Za-z]))?", cell)
     if not found:

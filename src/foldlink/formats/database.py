@@ -31,7 +31,11 @@ def read_blocks(path: Path, name: str, size: int) -> Iterator[tuple[bytes, float
                 more = stream.read(size)
                 end = text.rfind(b"\n>") + 1 if more else len(text)
                 if end:
-                    yield text[:end], raw.tell() / path.stat().st_size
+                    # Old headers may be in any encoding, and HMMER's names must be UTF-8.
+                    yield (
+                        text[:end].decode(errors="replace").encode(),
+                        raw.tell() / path.stat().st_size,
+                    )
                 text = text[end:] + more
                 with blame(f"the database {name}", field="database"):
                     require_at_most(len(text), MAX_TEXT_BYTES, "or more bytes in one record")

@@ -23,7 +23,7 @@ def split_records(text: str) -> Iterator[tuple[str, str]]:
             continue
         elif name is not None:
             lines.extend(line.split())
-        elif re.fullmatch(r"[A-Z*-]{20,}", line):
+        elif re.fullmatch(r"[A-Za-z][A-Za-z*-]{19,}", line):
             # Other text above the first header is a title, but this would be a lost sequence.
             raise InputError(f"line {number} holds a sequence with no '>name' line above it")
     if name is None:

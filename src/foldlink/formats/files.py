@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -35,7 +36,9 @@ class InputFile:
         try:
             with blame(str(path)), path.open("rb") as file:
                 require_at_most(path.stat().st_size, MAX_FILE_BYTES, "bytes")
-                return cls(path.name, file.read(MAX_FILE_BYTES))
+                return cls(
+                    os.fsencode(path.name).decode(errors="replace"), file.read(MAX_FILE_BYTES)
+                )
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
 

@@ -2,10 +2,19 @@
 
 from dataclasses import dataclass, replace
 
-from foldlink.core.errors import InputError
+from foldlink.core.errors import InputError, blame
 from foldlink.formats.files import InputFile
-from foldlink.plan.mapping import Fate, LinkMap, explain, map_crosslinks, mapping_notices
+from foldlink.plan.mapping import (
+    Fate,
+    LinkMap,
+    explain,
+    map_crosslinks,
+    mapping_notices,
+    reagent_bound,
+)
 from foldlink.plan.subunits import Subunit, read_subunits, subunit_notices
+
+SINGLE_SEQUENCE_UNUSED = "--single-sequence is for FASTA inputs; an alignment is always used whole"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +31,9 @@ class Plan:
 
 def read_plan(inputs: list[InputFile], crosslinks: InputFile | None, linker: str = "") -> Plan:
     """Read the files and map the crosslinks."""
+    if linker:
+        with blame(field="linker"):
+            reagent_bound(linker)
     subunits = read_subunits(inputs)
     notices = list(subunit_notices(subunits))
     if crosslinks is None:
@@ -71,6 +83,9 @@ def needed_tiers(plan: Plan, *, database: bool, single_sequence: bool, geometry:
         return ["folding"]
     if database and single_sequence:
         raise InputError("give --database or --single-sequence, not both", field="database")
+    homologues = any(unit.alignment and len(unit.alignment.rows) > 1 for unit in plan.subunits)
+    if single_sequence and homologues and "sequence" not in kinds:
+        raise InputError(SINGLE_SEQUENCE_UNUSED, field="single_sequence")
     if "sequence" in kinds and not (database or single_sequence):
         raise InputError(
             f"{plan.subunits[kinds.index('sequence')].name} needs homologues. Give an alignment "

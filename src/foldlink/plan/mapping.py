@@ -61,12 +61,10 @@ def count_unique_links(rows: list[TableRow]) -> int:
 
 def map_crosslinks(file: InputFile, subunits: list[Subunit], linker: str = "") -> LinkMap:
     """Map a table, or refuse it if no row fits. `linker` is the reagent of rows that name none."""
-    if linker:
-        with blame(field="linker"):
-            _reagent_bound(linker)
-    find = functools.cache(lambda protein: _find_chain(protein, subunits))
-    rows, chains = [], {}
     table = read_crosslinks(file)
+    names = {name for row in table for name in (row.protein1, row.protein2)}
+    find = functools.cache(lambda protein: _find_chain(protein, subunits, names))
+    rows, chains = [], {}
     with file.reading():
         for row in table:
             if row.decoy or not row.residue2:
@@ -111,10 +109,12 @@ def _describe(subunit: Subunit) -> str:
     return f"{subunit.name!r} (chain {', '.join(given)})" if given else repr(subunit.name)
 
 
-def _find_chain(protein: str, subunits: list[Subunit]) -> Match | None:
+def _find_chain(protein: str, subunits: list[Subunit], table_names: set[str]) -> Match | None:
     """Find the one chain that a name fits, by record, by chain or by file stem."""
     everything = [(unit, chain) for unit in subunits for chain in unit.chains if chain.residues]
-    for fold in (str, str.casefold):
+    # Large complexes have both a chain A and a chain a. A table that uses both means two proteins.
+    cased = len(protein) == 1 and protein.swapcase() in table_names
+    for fold in (str,) if cased else (str, str.casefold):
         name = fold(protein)
         records = [m for m in everything if name in map(fold, _record_names(m[0]))]
         chains = [m for m in everything if name == fold(m[1].given_name)]
@@ -155,11 +155,11 @@ def _map_row(
     sites = Site(first[1].name, row.residue1), Site(second[1].name, residue2)
     if sites[0] == sites[1]:
         return MappedRow(row, Fate.SAME_RESIDUE)
-    bound = row.max_distance or _reagent_bound(row.linker or linker)
+    bound = row.max_distance or reagent_bound(row.linker or linker)
     return MappedRow(row, Fate.WITHIN if first[0] is second[0] else Fate.USED, Link(*sites, bound))
 
 
-def _reagent_bound(linker: str) -> float:
+def reagent_bound(linker: str) -> float:
     for name, bound in REAGENT_BOUNDS.items():
         if name.casefold() == linker.casefold():
             return bound

@@ -45,13 +45,14 @@ def _guard(path: str, context: grpc.ServicerContext) -> Iterator[None]:
         yield
         if context.is_active():
             code = grpc.StatusCode.OK
-    except Exception:
+    except Exception as error:
         if not context.is_active():
-            error = CancelledError("the caller hung up")
-        elif not isinstance(error, FoldlinkError):
+            status = to_status(CancelledError("the caller hung up"))
+        elif isinstance(error, FoldlinkError):
+            status = to_status(error)
+        else:
             logger.exception("%s failed", path)
-            error = FoldlinkError(f"{method} failed unexpectedly: {type(error).__name__}: {error}")
-        status = to_status(error)
+            status = to_status(FoldlinkError(f"{method} failed unexpectedly: {error!r}"))
         code = status.code
         context.abort_with_status(status)
     finally:

@@ -231,7 +231,7 @@ class JobSpec(_message.Message):
     database: _builtins.str
     """The database in which to search for sequences, from MsaService.ListDatabases."""
     single_sequence: _builtins.bool
-    """Fold sequences without homologues instead. Models of natural proteins are then poor."""
+    """Fold FASTA inputs without homologues instead. Models of natural proteins are then poor."""
     models: _builtins.int
     """The most models to return, up to 100; 0 means 5 for a chain and 10 for a complex."""
     effort: _common_pb2.Effort.ValueType
