@@ -39,7 +39,7 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     )
     seconds = 8 + cpu_seconds / cores
     if plan.is_complex:
-        seconds += effort.assembly_runs * 0.03 * (len(plan.placed) - 1) ** 1.3
+        seconds += effort.assembly_runs * 0.03 * (len(plan.placed) - 1) ** 1.6
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
     return Estimate(seconds=seconds, memory_bytes=int(_SERVICES_BYTES) + max(peaks, default=0))
