@@ -8,6 +8,7 @@ from foldlink.v1 import job_pb2
 LOW_CONTACT_PROBABILITY = 0.4
 FAIR_CONTACT_PROBABILITY = 0.65
 LOW_AGREEMENT = 0.7
+ABOUT_AS_MANY = 0.89  # The share of true links that rightly placed unbound subunits meet.
 SAME_INTERFACE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
 
 
@@ -22,12 +23,13 @@ def write_verdict(result: job_pb2.JobResult) -> Iterator[str]:
     rivals = [
         model.rmsd_to_best
         for model in result.models
-        if model.met_links >= best.met_links and model.rmsd_to_best > SAME_INTERFACE_RMSD
+        if model.met_links >= ABOUT_AS_MANY * best.met_links
+        and model.rmsd_to_best > SAME_INTERFACE_RMSD
     ]
     if rivals:
         others = "1 other model meets" if len(rivals) == 1 else f"{len(rivals)} other models meet"
         yield (
-            f"The crosslinks do not decide the arrangement: {others} as many, "
+            f"The crosslinks do not decide the arrangement: {others} about as many, "
             f"up to {max(rivals):.0f} Å away."
         )
     reason = ", above all with predicted subunits" if folded else ""

@@ -37,3 +37,10 @@ def test_geometry_is_written_with_trrosetta_keys():
 def test_bad_geometry_is_refused_with_its_cause(file, cause):
     with pytest.raises(InputError, match=cause):
         read_geometry(file, 6)
+
+
+def test_column_order_and_other_precisions_read_the_same():
+    phi = np.random.default_rng(0).dirichlet(np.ones(13), (6, 6))
+
+    for saved in (np.asfortranarray(phi), phi.astype(">f4"), phi.astype("f2")):
+        assert read_geometry(archive(phi=saved), 6).phi == pytest.approx(phi, abs=1e-3)

@@ -1,6 +1,8 @@
 """Geometry as a NumPy archive with trRosetta's keys."""
 
 import io
+import math
+import threading
 import zipfile
 import zlib
 from tokenize import TokenError
@@ -15,6 +17,8 @@ from foldlink.formats.files import InputFile
 
 _SUM_TOLERANCE = 0.02  # Leaves room for files saved as float16.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError, ValueError)
+# NumPy parses a header with `ast`, which early Python 3.11 cannot run in two threads at once.
+_HEADER_LOCK = threading.Lock()
 
 
 def read_geometry(file: InputFile, length: int) -> Geometry:
@@ -33,8 +37,9 @@ def _read_array(archive: zipfile.ZipFile, key: str, length: int) -> Floats:
         raise InputError(f"it has no array {key!r}; geometry needs {', '.join(BINS)}")
     with archive.open(f"{key}.npy") as member:
         # The header comes first, so that a wrong or huge array is refused before it is unpacked.
-        np.lib.format.read_magic(member)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        with _HEADER_LOCK:
+            np.lib.format.read_magic(member)
+            shape, by_column, dtype = np.lib.format.read_array_header_1_0(member)
         expected = (length, length, BINS[key])
         if shape != expected:
             raise InputError(
@@ -42,8 +47,8 @@ def _read_array(archive: zipfile.ZipFile, key: str, length: int) -> Floats:
             )
         if dtype.kind != "f":
             raise InputError(f"{key} holds {dtype} values, not probabilities")
-        member.seek(0)
-        array = np.lib.format.read_array(member, allow_pickle=False).astype(np.float32, copy=False)
+        values = np.frombuffer(member.read(math.prod(shape) * dtype.itemsize), dtype)
+    array = values.reshape(shape, order="F" if by_column else "C").astype(np.float32, copy=False)
     if not np.isfinite(array).all():
         raise InputError(f"{key} holds NaN or infinite values")
     if array.min() < 0 or np.abs(array.sum(axis=-1) - 1).max() > _SUM_TOLERANCE:
