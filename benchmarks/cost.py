@@ -61,7 +61,7 @@ def write_long_alignment(length: int, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("lengths", nargs="*", type=int, default=[100, 200, 400])
+    parser.add_argument("lengths", nargs="*", type=int, default=[100, 200, 400, 700])
     lengths = parser.parse_args().lengths
     os.environ["FOLDLINK_WEIGHTS"] = str(weights())
     with tempfile.TemporaryDirectory() as name:

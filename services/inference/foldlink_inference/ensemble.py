@@ -12,6 +12,15 @@ from foldlink_inference.features import compute_features
 
 ENGINE = f"onnxruntime {onnxruntime.__version__}"
 
+# One arena for all sessions, growing only by what is asked. With an arena each, the five would
+# keep five times the working memory.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({"arena_extend_strategy": 1}),
+)
+
 
 class Ensemble:
     def __init__(self, networks: list[Path], threads: int) -> None:
@@ -20,6 +29,7 @@ class Ensemble:
         options.log_severity_level = 4  # Failures arrive as exceptions.
         # Threads that spin between layers would starve a fold running on the same cores.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.use_env_allocators", "1")
         options.enable_mem_pattern = False  # It would keep a plan and a buffer for each length.
         self._sessions = [
             onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -32,7 +42,7 @@ class Ensemble:
         length = features.shape[-1]
         means = {key: np.zeros((length, length, n), np.float32) for key, n in BINS.items()}
         options = onnxruntime.RunOptions()
-        # Otherwise each of the five sessions holds on to its largest run's memory.
+        # Otherwise the arena holds on to the memory of the longest chain it has seen.
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
         progress.on_cancel(lambda: setattr(options, "terminate", True))
         for done, session in enumerate(self._sessions):
