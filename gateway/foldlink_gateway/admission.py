@@ -3,8 +3,9 @@
 import grpc
 
 from foldlink.client.wire import CHANNEL_OPTIONS, calling
-from foldlink.core.errors import NotFoundError, UnavailableError, blame
+from foldlink.core.errors import UnavailableError, blame
 from foldlink.core.limits import MAX_MODELS, MAX_SUBUNITS, require_at_most
+from foldlink.formats.database import require_database
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Plan, needed_tiers, read_plan
 from foldlink.runtime.artifacts import ArtifactStore
@@ -40,7 +41,7 @@ def admit(spec: job_pb2.JobSpec, host: Host) -> Plan:
     elif spec.HasField("geometry"):
         host.store.read(spec.geometry, "geometry")
     if "msa" in tiers:
-        _require_database(spec.database, host.tier_addresses["msa"])
+        _ask_for_database(spec.database, host.tier_addresses["msa"])
     return plan
 
 
@@ -55,16 +56,11 @@ def without_inline_bytes(spec: job_pb2.JobSpec, store: ArtifactStore) -> job_pb2
     return stored
 
 
-def _require_database(name: str, address: str) -> None:
+def _ask_for_database(name: str, address: str) -> None:
     try:
         with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel, calling(address):
             request = msa_pb2.ListDatabasesRequest()
             listed = MsaServiceStub(channel).ListDatabases(request, timeout=30).databases
     except UnavailableError:
         return  # The tier may be restarting. It checks the name again when the search starts.
-    offered = [database.name for database in listed]
-    if name not in offered:
-        raise NotFoundError(
-            f"the server has no database {name!r}; it has {', '.join(offered) or 'none'}",
-            field="database",
-        )
+    require_database(name, [database.name for database in listed])

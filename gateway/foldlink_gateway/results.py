@@ -7,9 +7,8 @@ import gemmi
 import numpy as np
 from google.protobuf import json_format
 
-from foldlink.core.arrays import Floats
 from foldlink.core.effort import CHAIN_MODELS
-from foldlink.core.structure import alpha_carbons, with_chain_names
+from foldlink.core.structure import alpha_carbons, ca_trace, with_chain_names
 from foldlink.core.superposition import rmsd, superpose, tm_score
 from foldlink.formats.coordinates import read_structure, write_mmcif, write_pdb
 from foldlink.formats.files import InputFile
@@ -69,7 +68,7 @@ def build_result(
     else:
         ranks = range(spec.models or CHAIN_MODELS)
         structures = [subunit_structure(plan, 0, chains, store, rank) for rank in ranks]
-        traces = [_trace(structure) for structure in structures]
+        traces = [ca_trace(structure) for structure in structures]
         for energy, trace in zip(chains[0]["energies"], traces, strict=False):
             spread = rmsd(superpose(trace, traces[0]).apply(trace), traces[0])
             result.models.add(score=energy, rmsd_to_best=spread)
@@ -117,7 +116,7 @@ def _describe_subunits(
         for subunit in plan.subunits
     ]
     for chain in chains:
-        best, *others = (_trace(_fetch(name, store)) for name in chain["models"][:CHAIN_MODELS])
+        best, *others = (ca_trace(_fetch(name, store)) for name in chain["models"][:CHAIN_MODELS])
         folded = job_pb2.Subunit(
             alignment_rows=chain["rows"] if chain["alignment"] else None,
             contact_probability=round(chain["contact_probability"], 3),
@@ -143,7 +142,3 @@ def _chain_files(
 
 def _fetch(artifact: str, store: ArtifactStore) -> gemmi.Structure:
     return read_structure(InputFile(artifact, store.get(artifact)))
-
-
-def _trace(structure: gemmi.Structure) -> Floats:
-    return np.array(list(alpha_carbons(structure).values()))

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.crosslinks import Link
-from foldlink.core.structure import alpha_carbons, amino_acids
+from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 
 _BACKBONE = {"N", "CA", "C", "O", "CB", "OXT"}
 # A side chain that the file lacks is stood in for by atoms on the line from CA through CB, at
@@ -75,5 +75,5 @@ def _to_body(structure: gemmi.Structure) -> Body:
         centre=centre,
         atoms=atoms - centre,
         surface=np.vstack([atoms, *stand_ins]) - centre,
-        ca=np.array(list(alpha_carbons(structure).values())) - centre,
+        ca=ca_trace(structure) - centre,
     )

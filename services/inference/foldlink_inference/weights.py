@@ -94,7 +94,7 @@ def _export(checkpoints: Path, out: Path, progress: Progress, source: str = "") 
 @contextmanager
 def _exclusive(path: Path, progress: Progress) -> Iterator[None]:
     lock = filelock.FileLock(path)
-    while not lock.is_locked:
+    while True:
         with suppress(filelock.Timeout):
             lock.acquire(timeout=0.5)
             break

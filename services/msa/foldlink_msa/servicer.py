@@ -5,10 +5,9 @@ from pathlib import Path
 
 import grpc
 
-from foldlink.core.errors import NotFoundError
 from foldlink.core.progress import Progress
 from foldlink.formats.a3m import write_a3m
-from foldlink.formats.database import database_name
+from foldlink.formats.database import database_name, require_database
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.runtime.messages import provenance
 from foldlink.runtime.server import Host
@@ -33,11 +32,7 @@ class MsaServicer(msa_pb2_grpc.MsaServiceServicer):
         def work(progress: Progress) -> msa_pb2.AlignmentResult:
             file = self._host.store.read(request.query, "query")
             query, name, databases = read_one_sequence(file), request.database, self._databases()
-            if name not in databases:
-                offered = ", ".join(databases) or "none"
-                raise NotFoundError(
-                    f"the server has no database {name!r}; it has {offered}", field="database"
-                )
+            require_database(name, databases)
             found = search(query, databases[name], name, self._host.settings.threads, progress)
             return msa_pb2.AlignmentResult(
                 alignment=self._host.store.put(write_a3m(found.alignment)),

@@ -49,7 +49,7 @@ def check(
         "estimate": None,
     }
     if table:
-        rows = read_crosslinks(table)
+        rows = [m.row for m in plan.crosslinks.rows] if plan.crosslinks else read_crosslinks(table)
         findings["crosslinks"] = {"rows": len(rows), "links": count_unique_links(rows)}
     if plan.crosslinks:
         findings["crosslinks"] |= {

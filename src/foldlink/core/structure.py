@@ -24,6 +24,11 @@ def alpha_carbons(structure: gemmi.Structure) -> dict[Site, Floats]:
     return {site: np.array(res.get_ca().pos.tolist()) for site, res in amino_acids(structure)}
 
 
+def ca_trace(structure: gemmi.Structure) -> Floats:
+    """Return those positions as one (n_residues, 3) array."""
+    return np.array(list(alpha_carbons(structure).values()))
+
+
 def with_chain_names(structure: gemmi.Structure, names: Iterable[str]) -> gemmi.Structure:
     renamed = structure.clone()
     for chain, name in zip(renamed[0], names, strict=True):

@@ -3,16 +3,24 @@
 import codecs
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from foldlink.core.errors import InputError, blame
+from foldlink.core.errors import InputError, NotFoundError, blame
 from foldlink.core.limits import MAX_TEXT_BYTES, require_at_most
 from foldlink.formats.files import GZIP_MAGIC, InputFile
 
 
 def database_name(path: Path) -> str:
     return InputFile(path.name, b"").stem
+
+
+def require_database(name: str, offered: Collection[str]) -> None:
+    if name not in offered:
+        raise NotFoundError(
+            f"the server has no database {name!r}; it has {', '.join(offered) or 'none'}",
+            field="database",
+        )
 
 
 def read_blocks(path: Path, name: str, size: int) -> Iterator[tuple[bytes, float]]:
