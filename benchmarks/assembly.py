@@ -4,24 +4,22 @@ import argparse
 import csv
 import functools
 import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import DATA, ROOT
+from benchmarks.common import environment
 from foldlink import Client
 from foldlink.core.settings import load_settings
+from scripts.reference_data import DATA
 
 ACCEPTABLE = 0.23
-DOCKQ = ROOT / ".cache/dockq"
 
 
-def install_dockq() -> None:
-    uv = [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "venv", "--allow-existing", "--python", sys.executable, DOCKQ], check=True)
-    subprocess.run([*uv, "pip", "install", "--python", DOCKQ, "dockq==2.1.3"], check=True)
+@functools.cache
+def dockq() -> Path:
+    return environment("dockq", "dockq==2.1.3")
 
 
 def score_case(case: Path, effort: str, seed: int) -> list[float]:
@@ -31,7 +29,7 @@ def score_case(case: Path, effort: str, seed: int) -> list[float]:
             subunits, crosslinks=case / "crosslinks.csv", output=out, effort=effort, seed=seed
         )
         models = [Path(out, f"model_{model.rank}.pdb") for model in result.models]
-        scorer = [DOCKQ / "bin/python", "-P", Path(__file__).with_name("dockq_scores.py")]
+        scorer = [dockq(), "-P", Path(__file__).with_name("dockq_scores.py")]
         printed = subprocess.check_output([*scorer, case / "native.pdb.gz", *models], text=True)
     return [float(line) for line in printed.split()]
 
@@ -42,7 +40,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--effort", default="standard")
     options = parser.parse_args()
-    install_dockq()
+    dockq()
     cases = sorted(path.parent for path in DATA.glob(f"assembly/{options.pattern}/native.pdb.gz"))
     # For each set and method, DockQ at rank 1 and the best in the top 10 of each case.
     found = defaultdict(list)

@@ -17,9 +17,10 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.common import DATA, ROOT, chain_tm_score, weights
+from benchmarks.common import chain_tm_score, weights
 from foldlink.formats.a3m import read_alignment
 from foldlink.formats.files import InputFile
+from scripts.reference_data import DATA, ROOT
 
 FOLDLINK = [sys.executable, "-m", "foldlink"]
 EXAMPLE = ROOT / "examples/haemoglobin"

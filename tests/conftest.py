@@ -13,10 +13,10 @@ hypothesis.settings.load_profile("seeded")
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"CI allows no skips: {report.longrepr[2]}"
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("pyrosetta"):
+        report.outcome, report.longrepr = "failed", f"CI allows no such skip: {report.longrepr[2]}"
     return report
 
 

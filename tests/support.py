@@ -19,6 +19,7 @@ from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 from prometheus_client.parser import text_string_to_metric_families
 
+from foldlink.core.engines import installed_engines
 from foldlink.core.structure import alpha_carbons
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
@@ -44,6 +45,12 @@ def shared(path):
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"needs the program {name}")
+
+
+def pyrosetta(*values):
+    """Make a test's parameters skip without PyRosetta."""
+    absent = pytest.mark.skipif("rosetta" not in installed_engines(), reason="needs PyRosetta")
+    return pytest.param(*values, marks=[pytest.mark.pyrosetta, absent])
 
 
 def text_file(name, text, encoding="utf-8"):

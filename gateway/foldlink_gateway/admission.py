@@ -1,17 +1,24 @@
 """From a JobSpec to its plan: what CreateJob checks, and what it stores."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
 import grpc
 
 from foldlink.client.wire import CHANNEL_OPTIONS, calling
-from foldlink.core.errors import UnavailableError, blame
+from foldlink.core.engines import require_engine
+from foldlink.core.errors import InputError, UnavailableError, blame
 from foldlink.core.limits import MAX_MODELS, MAX_SUBUNITS, require_at_most
 from foldlink.formats.database import require_database
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Plan, needed_tiers, read_plan
 from foldlink.runtime.artifacts import ArtifactStore
-from foldlink.runtime.messages import decode_effort
+from foldlink.runtime.messages import decode_effort, decode_engine, decode_restraints
 from foldlink.runtime.server import Host
 from foldlink.v1 import common_pb2, job_pb2, msa_pb2
+from foldlink.v1.common_pb2 import ListEnginesRequest
+from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
 
 
@@ -26,6 +33,8 @@ def load_plan(spec: job_pb2.JobSpec, store: ArtifactStore) -> tuple[Plan, list[I
 def admit(spec: job_pb2.JobSpec, host: Host) -> Plan:
     """Refuse a job that cannot run."""
     decode_effort(spec.effort)
+    decode_restraints(spec.restraints)
+    engine = decode_engine(spec.engine)
     require_at_most(spec.models, MAX_MODELS, "models", field="models")
     plan, _ = load_plan(spec, host.store)
     tiers = needed_tiers(
@@ -40,8 +49,20 @@ def admit(spec: job_pb2.JobSpec, host: Host) -> Plan:
             host.store.describe(spec.geometry.artifact)
     elif spec.HasField("geometry"):
         host.store.read(spec.geometry, "geometry")
-    if "msa" in tiers:
-        _ask_for_database(spec.database, host.tier_addresses["msa"])
+    if spec.fold_with_links and not (plan.crosslinks and "folding" in tiers):
+        raise InputError(
+            "--fold-with-links needs --crosslinks and a chain to fold", field="fold_with_links"
+        )
+    # A tier that does not answer may be restarting. It checks again when its work starts.
+    for address in host.tier_addresses["msa"] if "msa" in tiers else ():
+        with suppress(UnavailableError):
+            listed = _ask(address, MsaServiceStub, "ListDatabases", msa_pb2.ListDatabasesRequest())
+            require_database(spec.database, [database.name for database in listed.databases])
+    if engine == "rosetta":
+        for address in host.tier_addresses["folding"] if "folding" in tiers else ():
+            with suppress(UnavailableError):
+                listed = _ask(address, FoldingServiceStub, "ListEngines", ListEnginesRequest())
+                require_engine(engine, [decode_engine(value) for value in listed.engines])
     return plan
 
 
@@ -56,11 +77,6 @@ def without_inline_bytes(spec: job_pb2.JobSpec, store: ArtifactStore) -> job_pb2
     return stored
 
 
-def _ask_for_database(name: str, address: str) -> None:
-    try:
-        with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel, calling(address):
-            request = msa_pb2.ListDatabasesRequest()
-            listed = MsaServiceStub(channel).ListDatabases(request, timeout=30).databases
-    except UnavailableError:
-        return  # The tier may be restarting. It checks the name again when the search starts.
-    require_database(name, [database.name for database in listed])
+def _ask(address: str, stub: Callable[[grpc.Channel], Any], method: str, request: object) -> Any:
+    with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel, calling(address):
+        return getattr(stub(channel), method)(request, timeout=30)

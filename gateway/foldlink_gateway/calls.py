@@ -18,7 +18,7 @@ from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
-from foldlink_gateway import environment
+from foldlink_gateway import replicas
 from foldlink_gateway.engine import POLL_SECONDS
 from foldlink_gateway.records import M, Record, decode, encode, outcome_of, unwrap
 
@@ -102,26 +102,38 @@ async def _persist(
     method: str, request: Record, report: Callable[[Any], Awaitable[None]]
 ) -> Record:
     """Wait out a busy tier, and try an absent one a few times. Bad input is never tried again."""
-    route, pauses = _ROUTES[method], list(_PAUSES)
-    address = environment.host().tier_addresses[route.tier]
+    tier, pauses = _ROUTES[method].tier, list(_PAUSES)
     while True:
-        try:
-            async with grpc.aio.insecure_channel(address, CHANNEL_OPTIONS) as channel:
-                rpc = getattr(route.stub(channel), method)
-                with calling(address):
-                    async for event in rpc(
-                        decode(request, route.request), timeout=_DEADLINE_SECONDS
-                    ):
-                        if event.HasField("result"):
-                            return encode(event.result)
-                        await report(event.progress)
-            raise FoldlinkError(f"the {route.tier} service ended {method} without a result")
-        except BusyError:
-            await asyncio.sleep(RETRY_SECONDS)
-        except UnavailableError:
-            if not pauses:
-                raise UnavailableError(
-                    f"the {route.tier} service at {address} does not answer; it is not running, "
-                    "or it ran out of memory"
-                ) from None
-            await asyncio.sleep(pauses.pop(0))
+        addresses, busy = replicas.least_busy_first(tier), False
+        for address in addresses:
+            try:
+                with replicas.occupying(tier, address):
+                    return await _attempt(address, method, request, report)
+            except BusyError:
+                busy = True
+            except UnavailableError:
+                continue
+        if not (busy or pauses):
+            raise UnavailableError(
+                f"the {tier} service at {', '.join(addresses)} does not answer; it is not "
+                "running, or it ran out of memory"
+            )
+        await asyncio.sleep(RETRY_SECONDS if busy else pauses.pop(0))
+
+
+async def _attempt(
+    address: str, method: str, request: Record, report: Callable[[Any], Awaitable[None]]
+) -> Record:
+    route, result = _ROUTES[method], None
+    async with grpc.aio.insecure_channel(address, CHANNEL_OPTIONS) as channel:
+        rpc = getattr(route.stub(channel), method)
+        with calling(address):
+            # Read to the end, or the tier would count the call as cancelled.
+            async for event in rpc(decode(request, route.request), timeout=_DEADLINE_SECONDS):
+                if event.HasField("result"):
+                    result = encode(event.result)
+                else:
+                    await report(event.progress)
+    if result is None:
+        raise FoldlinkError(f"the {route.tier} service ended {method} without a result")
+    return result

@@ -4,19 +4,17 @@ from typing import TypedDict
 
 from dbos import DBOS
 
-from foldlink.core.effort import CHAIN_MODELS
 from foldlink.core.errors import blame
 from foldlink.formats.a3m import write_a3m
 from foldlink.formats.fasta import write_fasta
 from foldlink.plan.job import Plan
+from foldlink.plan.mapping import Fate
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.messages import decode_effort
 from foldlink.v1 import folding_pb2, inference_pb2, job_pb2, msa_pb2
 from foldlink.v1.common_pb2 import Input
-from foldlink_gateway import calls
-from foldlink_gateway.records import Record, decode, outcome_of
-
-_DECOYS_PER_CALL = 30
+from foldlink_gateway import calls, sampling
+from foldlink_gateway.records import Record, decode, encode, outcome_of
 
 
 class ChainTask(TypedDict):
@@ -27,6 +25,7 @@ class ChainTask(TypedDict):
     fasta: str
     alignment: str  # Empty if it must be searched for, or if the job brings its own geometry.
     rows: int
+    links: list[Record]  # ChainLink messages.
 
 
 class FoldedChain(TypedDict):
@@ -36,19 +35,25 @@ class FoldedChain(TypedDict):
     geometry: str
     contact_probability: float
     weights_digest: str
-    models: list[str]  # Best first.
-    energies: list[float]
+    decoys: int
+    models: list[Record]  # RelaxedModel messages, best first.
     notices: list[str]
 
 
 def chain_tasks(plan: Plan, spec: job_pb2.JobSpec, store: ArtifactStore) -> list[ChainTask]:
-    """List the chains to fold. Those with the same sequence and homologues are folded once."""
-    tasks: dict[tuple[str, ...], ChainTask] = {}
+    """List the chains to fold. Those alike in sequence, homologues and links are folded once."""
+    tasks: dict[tuple[object, ...], ChainTask] = {}
+    inner = plan.crosslinks.links(Fate.WITHIN) if plan.crosslinks and spec.fold_with_links else []
     for index, subunit in enumerate(plan.subunits):
         if not subunit.sequence:
             continue
         rows = subunit.alignment.rows if subunit.alignment else ()
-        key = (subunit.sequence.letters, *rows)
+        links = sorted(
+            (*sorted([link.first.residue.number, link.second.residue.number]), link.max_distance)
+            for link in inner
+            if link.first.chain == subunit.chains[0].name
+        )
+        key = (subunit.sequence.letters, *rows, *links)
         if key not in tasks:
             fasta = store.put(write_fasta(subunit.sequence)).name
             alignment = fasta if spec.single_sequence else ""
@@ -60,6 +65,7 @@ def chain_tasks(plan: Plan, spec: job_pb2.JobSpec, store: ArtifactStore) -> list
                 if subunit.alignment
                 else alignment,
                 rows=len(rows) or 1,
+                links=[{"residue1": i, "residue2": j, "max_distance": d} for i, j, d in links],
             )
         tasks[key]["subunits"].append(index)
     return list(tasks.values())
@@ -89,39 +95,28 @@ async def _fold(job_id: str, task: ChainTask, spec: job_pb2.JobSpec, models: int
         geometry = Input(artifact=predicted.geometry.name)
         weights_digest = predicted.provenance.weights_digest
 
-    # All calls are queued before any is awaited, in a fixed order. Gathering them instead would
-    # let a replay swap their results.
-    total = max(decode_effort(spec.effort).decoys, models)
-    folding = []
-    for first in range(0, total, _DECOYS_PER_CALL):
-        count = min(_DECOYS_PER_CALL, total - first)
-        fold = folding_pb2.FoldDecoysRequest(
-            geometry=geometry, sequence=fasta, first_index=first, count=count, seed=spec.seed
-        )
-        folding.append(
-            await calls.start(job_id, f"{title}: decoys {first + 1}-{first + count}", fold)
-        )
-    ranges = [await call.result(folding_pb2.DecoysResult) for call in folding]
-    decoys = sorted((d for done in ranges for d in done.decoys), key=lambda d: (d.energy, d.index))
-
-    relaxing = []
-    for decoy in decoys[: max(models, CHAIN_MODELS)]:
-        relax = folding_pb2.RelaxStructureRequest(
-            geometry=geometry, structure=Input(artifact=decoy.structure.name)
-        )
-        relaxing.append(await calls.start(job_id, f"{title}: relax decoy {decoy.index + 1}", relax))
-    relaxed = [await call.result(folding_pb2.RelaxResult) for call in relaxing]
-    relaxed.sort(key=lambda model: model.energy)
+    effort = decode_effort(spec.effort)
+    shared: Record = {
+        "geometry": geometry,
+        "seed": spec.seed,
+        "engine": spec.engine,
+        "restraints": spec.restraints,
+        "links": task["links"],
+    }
+    fold = folding_pb2.FoldDecoysRequest(sequence=fasta, **shared)
+    decoys, contact_probability = await sampling.sample(job_id, title, fold, effort, models)
+    relax = folding_pb2.RelaxStructureRequest(**shared)
+    relaxed = await sampling.relax(job_id, title, relax, decoys, effort, models)
     return dict(
         FoldedChain(
             subunits=task["subunits"],
             alignment=alignment,
             rows=rows,
             geometry=geometry.artifact,
-            contact_probability=ranges[0].contact_probability,
+            contact_probability=contact_probability,
             weights_digest=weights_digest,
-            models=[model.structure.name for model in relaxed],
-            energies=[model.energy for model in relaxed],
+            decoys=len(decoys),
+            models=[encode(model) for model in relaxed[:models]],
             notices=notices,
         )
     )

@@ -49,7 +49,8 @@ def launch(host: Host) -> None:
     )
     logging.getLogger("dbos").addFilter(_is_not_a_cancellation)
     DBOS.launch()
-    for queue, slots in {JOBS_QUEUE: _RUNNING_JOBS, **SLOTS}.items():
+    tiers = {tier: slots * len(host.tier_addresses[tier]) for tier, slots in SLOTS.items()}
+    for queue, slots in {JOBS_QUEUE: _RUNNING_JOBS, **tiers}.items():
         DBOS.register_queue(queue, worker_concurrency=slots, polling_interval_sec=POLL_SECONDS)
 
 

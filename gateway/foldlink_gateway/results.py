@@ -7,11 +7,10 @@ import gemmi
 import numpy as np
 from google.protobuf import json_format
 
-from foldlink.core.effort import CHAIN_MODELS
-from foldlink.core.structure import alpha_carbons, ca_trace, with_chain_names
-from foldlink.core.superposition import rmsd, superpose, tm_score
-from foldlink.formats.coordinates import read_structure, write_mmcif, write_pdb
-from foldlink.formats.files import InputFile
+from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace, with_chain_names
+from foldlink.core.superposition import rmsd, superpose
+from foldlink.formats.coordinates import write_pdb
+from foldlink.formats.modelcif import write_modelcif
 from foldlink.plan.job import Plan
 from foldlink.plan.mapping import Fate
 from foldlink.report.names import safe_stems
@@ -19,9 +18,10 @@ from foldlink.report.page import render_report
 from foldlink.report.table import write_link_table
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.messages import provenance
-from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
+from foldlink.v1 import assembly_pb2, common_pb2, folding_pb2, job_pb2
 from foldlink_gateway.admission import load_plan
 from foldlink_gateway.chains import FoldedChain
+from foldlink_gateway.records import decode
 from foldlink_gateway.verdict import write_verdict
 
 FORMAT_VERSION = 1
@@ -35,7 +35,9 @@ def subunit_structure(
     if subunit.structure:
         return subunit.structure
     chain = next(chain for chain in chains if index in chain["subunits"])
-    return with_chain_names(_fetch(chain["models"][rank], store), [subunit.chains[0].name])
+    return with_chain_names(
+        store.structure(_relaxed(chain)[rank].structure.name), [subunit.chains[0].name]
+    )
 
 
 def build_result(
@@ -60,25 +62,34 @@ def build_result(
         result.provenance.input_digests["geometry"] = spec.geometry.artifact.rpartition("/")[2]
     if assembled:
         result.notices.extend(assembled.notices)
-        structures = [_fetch(found.structure.name, store) for found in assembled.complexes]
+        structures = [store.structure(found.structure.name) for found in assembled.complexes]
         for found in assembled.complexes:
             result.models.add(
                 score=found.score, clashes=found.clashes, rmsd_to_best=found.rmsd_to_best
             )
     else:
-        ranks = range(spec.models or CHAIN_MODELS)
-        structures = [subunit_structure(plan, 0, chains, store, rank) for rank in ranks]
+        relaxed = _relaxed(chains[0])
+        structures = [subunit_structure(plan, 0, chains, store, k) for k in range(len(relaxed))]
         traces = [ca_trace(structure) for structure in structures]
-        for energy, trace in zip(chains[0]["energies"], traces, strict=False):
-            spread = rmsd(superpose(trace, traces[0]).apply(trace), traces[0])
-            result.models.add(score=energy, rmsd_to_best=spread)
+        for folded, trace in zip(relaxed, traces, strict=True):
+            result.models.add(
+                score=folded.energy,
+                rmsd_to_best=rmsd(superpose(trace, traces[0]).apply(trace), traces[0]),
+                estimated_tm_score=round(folded.estimated_tm_score, 2),
+            )
 
     cas = [alpha_carbons(structure) for structure in structures]
     fate = Fate.USED if plan.is_complex else Fate.WITHIN
     links = plan.crosslinks.links(fate) if plan.crosslinks else []
+    inner = plan.crosslinks.links(Fate.WITHIN) if plan.crosslinks and plan.is_complex else []
+    inner = [link for link in inner if link.first in cas[0]]
     for rank, (model, ca) in enumerate(zip(result.models, cas, strict=True), start=1):
         model.rank, model.measured_links = rank, len(links)
-        model.met_links = sum((link.length(ca) or 0.0) <= link.max_distance for link in links)
+        model.met_links, model.met_inner_links = (
+            sum((link.length(ca) or 0.0) <= link.max_distance for link in some)
+            for some in (links, inner)
+        )
+        model.inner_links = len(inner)
         model.score, model.rmsd_to_best = round(model.score, 2), round(model.rmsd_to_best, 2)
     result.verdict.extend(write_verdict(result))
 
@@ -94,9 +105,13 @@ def build_result(
         "report.html": store.put(render_report(summary, rows, cas[0])),
         "crosslinks.csv": store.put(write_link_table(rows, cas)),
     }
-    for rank, structure in enumerate(structures, start=1):
-        files[f"model_{rank}.pdb"] = store.put(write_pdb(structure))
-        files[f"model_{rank}.cif"] = store.put(write_mmcif(structure))
+    scored = [
+        c for unit in result.subunits if unit.HasField("mean_confidence") for c in unit.chains
+    ]
+    for model, structure in zip(result.models, structures, strict=True):
+        estimate = model.estimated_tm_score if model.HasField("estimated_tm_score") else None
+        files[f"model_{model.rank}.pdb"] = store.put(write_pdb(structure))
+        files[f"model_{model.rank}.cif"] = store.put(write_modelcif(structure, scored, estimate))
     files.update(_chain_files(plan, chains, store))
     result.files.extend(job_pb2.ResultFile(path=p, artifact=a) for p, a in files.items())
     return result
@@ -116,11 +131,15 @@ def _describe_subunits(
         for subunit in plan.subunits
     ]
     for chain in chains:
-        best, *others = (ca_trace(_fetch(name, store)) for name in chain["models"][:CHAIN_MODELS])
+        best = _relaxed(chain)[0]
+        residues = amino_acids(store.structure(best.structure.name))
         folded = job_pb2.Subunit(
             alignment_rows=chain["rows"] if chain["alignment"] else None,
             contact_probability=round(chain["contact_probability"], 3),
-            model_agreement=round(float(np.mean([tm_score(other, best) for other in others])), 3),
+            model_agreement=round(best.agreement, 3),
+            estimated_tm_score=round(best.estimated_tm_score, 2),
+            mean_confidence=round(float(np.mean([r.get_ca().b_iso for _, r in residues])), 1),
+            decoys=chain["decoys"],
         )
         for index in chain["subunits"]:
             described[index].MergeFrom(folded)
@@ -140,5 +159,5 @@ def _chain_files(
             yield f"{stem}.pdb", store.put(write_pdb(subunit_structure(plan, index, chains, store)))
 
 
-def _fetch(artifact: str, store: ArtifactStore) -> gemmi.Structure:
-    return read_structure(InputFile(artifact, store.get(artifact)))
+def _relaxed(chain: FoldedChain) -> list[folding_pb2.RelaxedModel]:
+    return [decode(model, folding_pb2.RelaxedModel) for model in chain["models"]]

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from foldlink.core.confidence import grade
 from foldlink.v1 import job_pb2
 
-# Rules of thumb, not calibrations. docs/results.md says what stands behind them.
-LOW_CONTACT_PROBABILITY = 0.4
-FAIR_CONTACT_PROBABILITY = 0.65
-LOW_AGREEMENT = 0.7
+_ADVICE = {
+    "poor": "do not trust this fold",
+    "uncertain": "the fold is uncertain, and more homologues would help",
+    "likely right": "the overall fold is likely right, though details will be off",
+}
 ABOUT_AS_MANY = 0.89  # The share of true links that rightly placed unbound subunits meet.
 SAME_INTERFACE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
 
@@ -18,6 +20,8 @@ def write_verdict(result: job_pb2.JobResult) -> Iterator[str]:
     best = result.models[0]
     if best.measured_links:
         yield f"Model 1 meets {best.met_links} of {best.measured_links} crosslinks."
+    if best.inner_links:
+        yield f"It meets {best.met_inner_links} of the {best.inner_links} within one subunit."
     if len(result.subunits) == 1:
         return
     rivals = [
@@ -37,17 +41,7 @@ def write_verdict(result: job_pb2.JobResult) -> Iterator[str]:
 
 
 def _judge_chain(unit: job_pb2.Subunit) -> str:
-    doubts = []
-    if unit.contact_probability < LOW_CONTACT_PROBABILITY:
-        doubts.append("the network is unsure of its contacts")
-    if unit.model_agreement < LOW_AGREEMENT:
-        doubts.append("its models disagree")
-    figures = (
-        f"contact probability {unit.contact_probability:.2f}, "
-        f"model agreement {unit.model_agreement:.2f}"
+    return (
+        f"{unit.name}: {_ADVICE[grade(unit.estimated_tm_score)]} (estimated TM-score "
+        f"{unit.estimated_tm_score:.2f}, mean confidence {unit.mean_confidence:.0f} of 100)."
     )
-    if doubts:
-        return f"{unit.name}: do not trust this fold; {' and '.join(doubts)} ({figures})."
-    if unit.contact_probability < FAIR_CONTACT_PROBABILITY:
-        return f"{unit.name}: the fold is uncertain; more homologues would help ({figures})."
-    return f"{unit.name}: the overall fold is plausible; details will be off ({figures})."

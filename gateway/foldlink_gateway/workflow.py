@@ -31,7 +31,7 @@ async def _run(record: Record, tasks: list[ChainTask], is_complex: bool) -> Reco
         load = inference_pb2.LoadModelRequest()
         await calls.call(job_id, "weights", load, inference_pb2.NetworkModel)
 
-    models = CHAIN_MODELS if is_complex else spec.models or CHAIN_MODELS
+    models = 1 if is_complex else spec.models or CHAIN_MODELS
     handles = [
         await DBOS.start_workflow_async(fold_chain, job_id, t, record, models) for t in tasks
     ]

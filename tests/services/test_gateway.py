@@ -82,6 +82,16 @@ def test_validate_only_gives_notices_and_queues_nothing(server, client):
             "header",
         ),
         ({"models": 101}, "spec.models", "limit of 100"),
+        ({"engine": 9}, "spec.engine", "unknown"),
+        (
+            {
+                "inputs": [inline(f">q\n{PEPTIDE}")],
+                "single_sequence": True,
+                "fold_with_links": True,
+            },
+            "spec.fold_with_links",
+            "needs --crosslinks",
+        ),
         ({"effort": 9}, "spec.effort", "unknown"),
     ],
 )
@@ -168,7 +178,7 @@ def test_a_server_cannot_write_outside_the_result_folder(client, tmp_path):
 def test_a_job_outlives_its_gateway_and_repeats_no_finished_stage(
     server, client, peptide, tmp_path, stop
 ):
-    options = {"database": "globins", "models": 40, "seed": 5}
+    options = {"database": "globins", "models": 8, "seed": 5}
     state = server.state.parent / f"gateway {stop}?"
     state.mkdir()
     (state / "artifacts").symlink_to(server.state / "artifacts")
@@ -178,7 +188,7 @@ def test_a_job_outlives_its_gateway_and_repeats_no_finished_stage(
 
     with serving(state, "gateway", **tiers) as gateway, Client(gateway.address) as first:
         job = first.submit(peptide, **options)
-        until(lambda: any("decoys" in s for s in stages(first, job, job_pb2.JOB_STATE_RUNNING)))
+        until(lambda: any("relax" in s for s in stages(first, job, job_pb2.JOB_STATE_RUNNING)))
         getattr(gateway.process, stop)()
         gateway.process.wait()
     with serving(state, "gateway", **tiers) as gateway, Client(gateway.address) as second:
@@ -187,7 +197,7 @@ def test_a_job_outlives_its_gateway_and_repeats_no_finished_stage(
     def models(result):
         return [file for file in result.files if file.path.startswith("model_")]
 
-    assert len(models(resumed)) == 80
+    assert len(models(resumed)) == 16
     assert models(resumed) == models(undisturbed)
     assert server.metric("foldlink_rpc_calls_total", method="PredictGeometry") == predictions + 1
     with closing(sqlite3.connect(state / "jobs.sqlite")) as store:

@@ -80,19 +80,39 @@ def test_a_range_of_decoys_can_be_split(fold):
     assert sorted(halves, key=lambda decoy: decoy.energy) == list(whole)
 
 
-def test_relaxing_converges(server, predicted, fold):
-    def relax(artifact):
-        request = folding_pb2.RelaxStructureRequest(
-            geometry={"artifact": predicted.geometry.name}, structure={"artifact": artifact.name}
-        )
-        return result_of(FoldingServiceStub(server.channel).RelaxStructure(request))
+@pytest.fixture
+def relax(server, predicted):
+    def call(**fields):
+        geometry = Input(artifact=predicted.geometry.name)
+        request = folding_pb2.RelaxStructureRequest(geometry=geometry, **fields)
+        return result_of(FoldingServiceStub(server.channel).RelaxStructure(request)).models
 
-    decoy = result_of(fold(count=3)).decoys[0]
+    return call
 
-    once = relax(decoy.structure)
 
-    assert once.structure != decoy.structure
-    assert relax(once.structure).energy == pytest.approx(once.energy, rel=0.01)
+def test_relaxing_gives_each_backbone_the_same_model_alone_or_with_others(fold, relax):
+    decoys = [Input(artifact=d.structure.name) for d in result_of(fold(count=5)).decoys]
+
+    together = relax(structures=decoys[:2], peers=decoys)
+
+    assert list(together) == [relax(structures=[d], peers=decoys)[0] for d in decoys[:2]]
+    assert together[0].structure != together[1].structure
+    (unaided,) = relax(structures=decoys[:1])
+    assert unaided.estimated_tm_score == pytest.approx(together[0].estimated_tm_score, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("fields", "field"),
+    [
+        ({}, "structures"),
+        ({"structures": [inline(STRUCTURES[0])]}, "geometry"),
+        ({"structures": [inline(STRUCTURES[0])], "peers": [inline(STRUCTURES[1])]}, "peers[0]"),
+    ],
+)
+def test_a_bad_request_to_relax_names_its_field(relax, fields, field):
+    code, _, named, _ = refusal(lambda: relax(**fields))
+
+    assert (code, named) == ("INVALID_ARGUMENT", field)
 
 
 @pytest.mark.parametrize(
@@ -102,6 +122,9 @@ def test_relaxing_converges(server, predicted, fold):
         ({"count": 1001}, "count"),
         ({"count": 1, "sequence": inline(">q\nMQIFVKTLTG\n")}, "geometry"),
         ({"count": 1, "sequence": Input()}, "sequence"),
+        ({"count": 1, "restraints": 7}, "restraints"),
+        ({"count": 1, "links": [{"residue1": 1, "residue2": 36, "max_distance": 9}]}, "links[0]"),
+        ({"count": 1, "links": [{"residue1": 1, "residue2": 30}]}, "links[0]"),
     ],
 )
 def test_a_bad_request_names_its_field(fold, fields, field):

@@ -3,8 +3,7 @@
 The constants are those of the authors' released protocol, which differs from the paper in places.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -18,6 +17,7 @@ from foldlink.core.geometry import (
     DISTANCE_STEP,
     Geometry,
 )
+from foldlink_folding.kernel.pairs import LANES, TERMS, Splines, Terms
 
 CUTOFFS = (0.05, 0.15, 0.25, 0.35, 0.45)
 
@@ -29,49 +29,54 @@ _CONTACT_REWARD = 0.5
 _REPULSION = {0.0: 10.0, 2.0: 3.0, 3.5: 0.5}  # Å to energy
 _DIHEDRAL_MARGIN = 0.5  # An orientation needs this much more probability than the cut-off.
 _ANGLE_MARGIN = 0.6
+WEIGHTS = (5.0, 4.0, 4.0)  # Of distances, dihedrals and angles.
+ANY_SEPARATION = range(1, 1 << 30)
+# The terms that each choice of restraints keeps.
+KINDS = {"all": slice(0, TERMS), "distance": slice(0, 1), "orientation": slice(1, TERMS)}
 
 
-class Splines(NamedTuple):
-    """Cubic curves over shared knots. Beyond the knots, a curve is zero."""
-
-    knots: Floats  # (n_knots,) ascending, each a whole number of steps from the first
-    step: float
-    interval: Ints  # (n_steps,) the knot at or below each step, so that no search is needed
-    table: Floats  # (n_curves, n_knots, 2) value and slope
-
-
-class Terms(NamedTuple):
-    """The restraints that are switched on, in the form the kernel reads."""
-
-    pairs: Ints  # (n_pairs, 2) residues i < j
-    # (n_pairs, 6) the curve, or -1, of distance, omega, theta ij, theta ji, phi ij and phi ji
-    curves: Ints
-    distance: Splines
-    dihedral: Splines
-    angle: Splines
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Restraints:
     """Every restraint that passes the lowest cut-off."""
 
-    terms: Terms
-    strength: Floats  # (n_pairs, 6) the highest cut-off that each restraint passes
+    pairs: Ints  # (n_pairs, 2) residues i < j
+    curves: Ints  # (n_pairs, TERMS)
+    strength: Floats  # (n_pairs, TERMS) the highest cut-off that each restraint passes
+    splines: tuple[Splines, Splines, Splines]
 
-    def select(self, cutoff: float, separations: range, residues: Bools | None = None) -> Terms:
+    def with_exponent(self, exponent: float) -> "Restraints":
+        """Change how the reference state grows with distance. A higher exponent compacts."""
+        knots, table = self.splines[0]
+        held = knots[1:-1].clip(DISTANCE_CENTRES[_FIRST_DISTANCE_BIN - 1])
+        tilt = (exponent - _REFERENCE_EXPONENT) * np.log(held / _REFERENCE_DISTANCE)
+        tilted = Splines(knots, table + _fit(knots[1:-1], tilt[None], DISTANCE_STEP).table)
+        return replace(self, splines=(tilted, *self.splines[1:]))
+
+    def select(
+        self, cutoff: float, separations: range = ANY_SEPARATION, residues: Bools | None = None
+    ) -> Terms:
         """Keep what passes `cutoff`, between residues that far apart and, if given, in the mask."""
-        pairs = self.terms.pairs
         passing = self.strength >= cutoff
-        separation = pairs[:, 1] - pairs[:, 0]
-        keep = passing.any(axis=1)
-        keep &= (separation >= separations.start) & (separation < separations.stop)
+        separation = self.pairs[:, 1] - self.pairs[:, 0]
+        keep = (separation >= separations.start) & (separation < separations.stop)
         if residues is not None:
-            keep &= residues[pairs].all(axis=1)
-        curves = np.where(passing, self.terms.curves, -1)
-        return self.terms._replace(pairs=pairs[keep], curves=curves[keep])
+            keep &= residues[self.pairs].all(axis=1)
+        oriented = keep & passing[:, 1:].any(axis=1)
+        rows = np.r_[np.flatnonzero(oriented), np.flatnonzero(keep & passing[:, 0] & ~oriented)]
+        padding = -len(rows) % LANES
+        pairs = np.vstack([self.pairs[rows], np.tile([0, 1], (padding, 1))])
+        curves = np.where(passing[rows], self.curves[rows], -1)
+        return Terms(
+            pairs.astype(np.uint32),
+            np.pad(curves, ((0, padding), (0, 0)), constant_values=-1),
+            int(oriented.sum()),
+            *self.splines,
+            weights=WEIGHTS,
+            continuous=True,
+        )
 
 
-def build_restraints(geometry: Geometry) -> Restraints:
+def build_restraints(geometry: Geometry, kind: str = "all") -> Restraints:
     i, j = np.triu_indices(len(geometry), 1)
     distance = geometry.dist[..., _FIRST_DISTANCE_BIN:].sum(axis=-1)
     omega = geometry.omega[..., 1:].sum(axis=-1) - _DIHEDRAL_MARGIN
@@ -80,6 +85,7 @@ def build_restraints(geometry: Geometry) -> Restraints:
     strength = np.column_stack(
         [distance[i, j], omega[i, j], theta[i, j], theta[j, i], phi[i, j], phi[j, i]]
     )
+    strength[:, np.delete(np.arange(TERMS), KINDS[kind])] = 0
     keep = (strength >= CUTOFFS[0]).any(axis=1)
     i, j, strength = i[keep], j[keep], strength[keep]
     curves = np.full(strength.shape, -1, np.int32)
@@ -93,16 +99,16 @@ def build_restraints(geometry: Geometry) -> Restraints:
             blocks.append(array[first[on], second[on]])
         return np.vstack(blocks)
 
-    terms = Terms(
-        pairs=np.column_stack([i, j]).astype(np.int32),
-        curves=curves,
-        distance=_distance_splines(gather((0, geometry.dist, i, j))),
-        dihedral=_dihedral_splines(
+    splines = (
+        _distance_splines(gather((0, geometry.dist, i, j))),
+        _dihedral_splines(
             gather((1, geometry.omega, i, j), (2, geometry.theta, i, j), (3, geometry.theta, j, i))
         ),
-        angle=_angle_splines(gather((4, geometry.phi, i, j), (5, geometry.phi, j, i))),
+        _angle_splines(gather((4, geometry.phi, i, j), (5, geometry.phi, j, i))),
     )
-    return Restraints(terms, strength)
+    return Restraints(
+        pairs=np.column_stack([i, j]), curves=curves, strength=strength, splines=splines
+    )
 
 
 def _distance_splines(probabilities: Floats) -> Splines:
@@ -138,5 +144,4 @@ def _fit(knots: Floats, energies: Floats, bin_size: float) -> Splines:
     # Slopes are linear in the values, so one small matrix serves every curve.
     slopes = CubicSpline(knots, np.eye(len(knots)), bc_type="clamped")(knots, 1)
     table[..., 1] = table[..., 0] @ slopes.T
-    middles = np.arange(knots[0] + step / 2, knots[-1], step)
-    return Splines(knots, step, np.searchsorted(knots, middles) - 1, table)
+    return Splines(knots.astype(np.float32), table)

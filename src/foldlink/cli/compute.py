@@ -21,6 +21,9 @@ from foldlink.client.client import Client, JobOptions
 @options.weights
 @options.models
 @options.effort
+@options.engine
+@options.restraints
+@options.fold_with_links
 @options.seed
 @options.server
 def predict(
@@ -82,16 +85,36 @@ def geometry(
 @options.linker
 @options.models
 @options.effort
+@options.engine
+@options.restraints
+@options.fold_with_links
 @options.seed
 @options.server
 def fold(fasta: Path, output: Path, server: str | None, **job: Unpack[JobOptions]) -> None:
-    """Fold one chain from its geometry.
-
-    Crosslinks are measured in the models; they do not steer the folding.
-    """
+    """Fold one chain from its geometry."""
     with Bars() as bars, Client(server) as client:
         result = client.predict(fasta, output=output, watch=bars.watch_job, **job)
     show_result(result, output)
+
+
+@click.command("restraints")
+@click.argument("geometry", type=options.PATH, metavar="GEOMETRY.npz")
+@click.argument("chain", type=options.PATH, metavar="FASTA_OR_MODEL")
+@options.output("OUT.cst", "The constraint file to write.")
+@options.restraints
+@options.server
+def export_restraints(
+    geometry: Path, chain: Path, output: Path, restraints: str, server: str | None
+) -> None:
+    """Write a chain's restraints as a Rosetta constraint file.
+
+    It needs no PyRosetta.
+    """
+    with Bars() as bars, Client(server) as client:
+        result = client.export_restraints(
+            geometry, chain, output=output, restraints=restraints, watch=bars.watch_call
+        )
+    show(f"Wrote {output}: {result.count:,} restraints.")
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """What commands show: progress and notices on standard error, results on standard output."""
 
+import itertools
 import re
 from pathlib import Path
 from typing import Self
@@ -16,11 +17,13 @@ from rich.progress import (
 )
 from rich.table import Table
 
+from foldlink.core.confidence import grade
 from foldlink.v1 import common_pb2, job_pb2
 
 # Without markup or emoji, a name such as "[red]" stays as the user wrote it.
 _OUT = Console(markup=False, emoji=False, highlight=False)
 _ERR = Console(markup=False, emoji=False, highlight=False, stderr=True)
+_GRADE_STYLES = {"poor": "bold red", "uncertain": "yellow"}
 
 
 def printable(text: str) -> str:
@@ -32,8 +35,8 @@ def say(text: str, *, style: str | None = None) -> None:
     _ERR.print(printable(text), style=style, soft_wrap=True)
 
 
-def show(text: str = "") -> None:
-    _OUT.print(printable(text), soft_wrap=True)
+def show(text: str = "", *, style: str | None = None) -> None:
+    _OUT.print(printable(text), style=style, soft_wrap=True)
 
 
 def show_table(headers: list[str], rows: list[list[str]]) -> None:
@@ -80,7 +83,7 @@ class Bars:
                 self._update(stage.title, label, stage.progress.fraction)
             else:
                 self._remove(stage.title)
-            if stage.state == job_pb2.JOB_STATE_SUCCEEDED and ": relax " not in stage.title:
+            if stage.state == job_pb2.JOB_STATE_SUCCEEDED:
                 self._say_once(f"{stage.title} ({stage.seconds:.1f} s)", "dim")
 
     def notify(self, notices: list[str]) -> None:
@@ -108,6 +111,9 @@ def show_result(result: job_pb2.JobResult, folder: Path) -> None:
         "Model": [str(model.rank) for model in models],
         "Score": [f"{model.score:.1f}" for model in models],
     }
+    if models[0].HasField("estimated_tm_score"):
+        estimates = [model.estimated_tm_score for model in models]
+        columns["Estimated TM-score"] = [f"{value:.2f} {grade(value)}" for value in estimates]
     if models[0].measured_links:
         columns["Crosslinks met"] = [f"{m.met_links} of {m.measured_links}" for m in models]
     if models[0].HasField("clashes"):
@@ -116,6 +122,9 @@ def show_result(result: job_pb2.JobResult, folder: Path) -> None:
     show()
     show_table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
     show()
-    for sentence in result.verdict:
-        show(sentence)
+    # The verdict opens with a sentence for each folded chain.
+    folded = [unit for unit in result.subunits if unit.HasField("estimated_tm_score")]
+    styles = [_GRADE_STYLES.get(grade(unit.estimated_tm_score)) for unit in folded]
+    for sentence, style in itertools.zip_longest(result.verdict, styles):
+        show(sentence, style=style)
     show(f"Open {folder / 'report.html'}; the best model is {folder / 'model_1.pdb'}.")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from foldlink.core.effort import EFFORTS
+from foldlink.core.engines import ENGINES, RESTRAINTS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
@@ -59,4 +60,21 @@ effort = _option(
 )
 seed = _option(
     "seed", type=int, default=0, metavar="N", help="The same seed gives the same models."
+)
+engine = _option(
+    "engine",
+    type=click.Choice(ENGINES, case_sensitive=False),
+    default=ENGINES[0],
+    help="What does the physics. Rosetta needs your own PyRosetta.",
+)
+restraints = _option(
+    "restraints",
+    type=click.Choice(RESTRAINTS, case_sensitive=False),
+    default=RESTRAINTS[0],
+    help="Which predictions restrain a chain.",
+)
+fold_with_links = click.option(
+    "--fold-with-links",
+    is_flag=True,
+    help="Let crosslinks within a chain restrain it softly. Otherwise they are only measured.",
 )

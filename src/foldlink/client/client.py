@@ -10,10 +10,10 @@ from typing import Any, Self, TypedDict, Unpack
 import grpc
 
 from foldlink.client import transfer
+from foldlink.client.enums import to_enum
 from foldlink.client.local import LocalServices
 from foldlink.client.output import check_file, check_folder, staged
 from foldlink.client.wire import CHANNEL_OPTIONS, RETRY_SECONDS, calling
-from foldlink.core.effort import EFFORTS
 from foldlink.core.errors import BusyError, CancelledError, FoldlinkError, InputError, error_for
 from foldlink.core.limits import MAX_MODELS, MAX_SEED
 from foldlink.core.settings import load_settings
@@ -21,7 +21,8 @@ from foldlink.formats.a3m import read_alignment
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import SINGLE_SEQUENCE_UNUSED, needed_tiers, read_plan
-from foldlink.v1 import common_pb2, inference_pb2, job_pb2, msa_pb2
+from foldlink.v1 import common_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
+from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.job_pb2_grpc import JobServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
@@ -42,6 +43,9 @@ class JobOptions(TypedDict, total=False):
     geometry: PathLike | None
     models: int | None
     effort: str
+    engine: str
+    restraints: str
+    fold_with_links: bool
     seed: int
 
 
@@ -162,6 +166,30 @@ class Client:
                 transfer.download(channel, result.geometry, draft)
         return result
 
+    def export_restraints(
+        self,
+        geometry: PathLike,
+        chain: PathLike,
+        *,
+        output: PathLike,
+        restraints: str = "all",
+        watch: ProgressWatcher | None = None,
+    ) -> folding_pb2.RestraintsResult:
+        """Write a Rosetta constraint file for a chain, given as a FASTA file or a model."""
+        check_file(Path(output), [Path(geometry), Path(chain)])
+        kind, files = to_enum(folding_pb2.Restraints, restraints), _load([geometry, chain])
+        with self._connect("folding") as channel:
+            npz, sequence = (transfer.upload(channel, file) for file in files)
+            request = folding_pb2.ExportRestraintsRequest(
+                geometry=npz, sequence=sequence, restraints=kind
+            )
+            result: folding_pb2.RestraintsResult = self._follow(
+                lambda: FoldingServiceStub(channel).ExportRestraints(request), watch
+            )
+            with staged(Path(output)) as draft:
+                transfer.download(channel, result.constraints, draft)
+        return result
+
     def submit(
         self, inputs: Paths, *, request_id: str = "", **options: Unpack[JobOptions]
     ) -> job_pb2.Job:
@@ -272,10 +300,7 @@ def _to_spec(options: JobOptions) -> job_pb2.JobSpec:
     """Check and convert the options that are not files."""
     if unknown := options.keys() - JobOptions.__annotations__.keys():
         raise TypeError(f"unknown option {min(unknown)!r}")
-    effort, seed = options.get("effort", "standard"), options.get("seed", 0)
-    models = options.get("models")
-    if effort not in EFFORTS:
-        raise InputError(f"effort {effort!r} is not one of {', '.join(EFFORTS)}")
+    seed, models = options.get("seed", 0), options.get("models")
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed {seed} is not between 0 and {MAX_SEED}")
     if models is not None and not 1 <= models <= MAX_MODELS:
@@ -284,6 +309,9 @@ def _to_spec(options: JobOptions) -> job_pb2.JobSpec:
         linker=options.get("linker") or "",
         single_sequence=options.get("single_sequence", False),
         models=models or 0,
-        effort=common_pb2.Effort.Value(f"EFFORT_{effort.upper()}"),
+        effort=to_enum(common_pb2.Effort, options.get("effort", "standard")),
+        engine=to_enum(common_pb2.Engine, options.get("engine", "built-in")),
+        restraints=to_enum(folding_pb2.Restraints, options.get("restraints", "all")),
+        fold_with_links=options.get("fold_with_links", False),
         seed=seed,
     )

@@ -27,6 +27,7 @@ _CODES: dict[type[FoldlinkError], grpc.StatusCode] = {
     errors.NotFoundError: grpc.StatusCode.NOT_FOUND,
     errors.ConflictError: grpc.StatusCode.ALREADY_EXISTS,
     errors.WeightsError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.EngineError: grpc.StatusCode.FAILED_PRECONDITION,
     errors.DownloadError: grpc.StatusCode.FAILED_PRECONDITION,
     errors.ChecksumError: grpc.StatusCode.DATA_LOSS,
     errors.BusyError: grpc.StatusCode.RESOURCE_EXHAUSTED,

@@ -6,15 +6,22 @@ from dataclasses import dataclass
 @dataclass(frozen=True, kw_only=True)
 class Effort:
     decoys: int
+    most_decoys: int  # Further rounds, up to this many, follow until the best decoys agree.
+    relaxed: int
+    relaxed_by_cutoff: bool = False  # Relax an equal number from each cut-off.
     assembly_runs: int
 
 
 EFFORTS = {
-    "fast": Effort(decoys=5, assembly_runs=50),
-    # One decoy for each of the five cut-offs and three schedules.
-    "standard": Effort(decoys=15, assembly_runs=300),
+    "fast": Effort(decoys=5, most_decoys=5, relaxed=1, assembly_runs=50),
+    # A round has one decoy for each of the five cut-offs and three schedules.
+    "standard": Effort(decoys=15, most_decoys=60, relaxed=5, assembly_runs=300),
     # Ten starts for each, as in Yang et al. 2020.
-    "paper": Effort(decoys=150, assembly_runs=1500),
+    "paper": Effort(
+        decoys=150, most_decoys=150, relaxed=50, relaxed_by_cutoff=True, assembly_runs=1500
+    ),
 }
+# A model's confidence rests on this many decoys: the first ones, so that effort does not shift it.
+PEERS = 5
 CHAIN_MODELS = 5
 COMPLEX_MODELS = 10

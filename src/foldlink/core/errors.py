@@ -38,6 +38,10 @@ class WeightsError(InputError):
     reason = "INVALID_WEIGHTS"
 
 
+class EngineError(InputError):
+    reason = "ENGINE_NOT_INSTALLED"
+
+
 class DownloadError(FoldlinkError):
     reason = "WEIGHTS_DOWNLOAD_FAILED"
 

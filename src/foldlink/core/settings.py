@@ -38,9 +38,10 @@ class Settings(BaseSettings):
     def socket_address(self, service: str) -> str:
         return f"unix:{self.state_folder / service}.sock"
 
-    def tier_address(self, tier: str) -> str:
-        """Where the gateway finds a tier that runs in another process."""
-        return getattr(self, f"{tier}_address") or self.socket_address(tier)
+    def tier_addresses(self, tier: str) -> list[str]:
+        """Where the gateway finds the replicas of a tier that runs in other processes."""
+        listed = [part.strip() for part in (getattr(self, f"{tier}_address") or "").split(",")]
+        return list(dict.fromkeys(filter(None, listed))) or [self.socket_address(tier)]
 
 
 def load_settings(*, weights: Path | None = None) -> Settings:

@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import gemmi
 import numpy as np
+from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.core.superposition import Pose
+
+_LONGEST_GAP = 100  # A longer jump in numbering is a convention, not that many missing residues.
+_DISULFIDE = 2.3  # Å between sulfur atoms
 
 
 def amino_acids(structure: gemmi.Structure) -> Iterator[tuple[Site, gemmi.Residue]]:
@@ -30,10 +34,10 @@ def ca_trace(structure: gemmi.Structure) -> Floats:
 
 
 def with_chain_names(structure: gemmi.Structure, names: Iterable[str]) -> gemmi.Structure:
-    renamed = structure.clone()
-    for chain, name in zip(renamed[0], names, strict=True):
+    renamed = structure[0].clone()
+    for chain, name in zip(renamed, names, strict=True):
         chain.name = name
-    return renamed
+    return from_model(renamed)
 
 
 def join(structures: Iterable[gemmi.Structure], poses: Iterable[Pose]) -> gemmi.Structure:
@@ -59,9 +63,29 @@ def from_model(model: gemmi.Model) -> gemmi.Structure:
     for chain in structure[0]:
         polymer = [residue for residue in chain if residue.entity_type == gemmi.EntityType.Polymer]
         # Viewers bond residues whose labels are consecutive, so the labels must keep the gaps.
-        steps = np.maximum(np.diff([residue.seqid.num or 0 for residue in polymer]), 1)
-        for residue, label in zip(polymer, np.cumsum([1, *steps]), strict=False):
-            residue.label_seq = int(label)
-        if polymer and (steps == 1).all() and (entity := structure.get_entity(chain.name)):
-            entity.full_sequence = [residue.name for residue in polymer]
+        steps = np.diff([residue.seqid.num or 0 for residue in polymer]).clip(1, _LONGEST_GAP)
+        sequence: list[str] = []
+        for residue, step in zip(polymer, [1, *steps], strict=False):
+            sequence += [*["UNK"] * (step - 1), residue.name]
+            residue.label_seq = len(sequence)
+        if polymer and (entity := structure.get_entity(chain.name)):
+            entity.full_sequence = sequence
+    _add_disulfides(structure)
     return structure
+
+
+def _add_disulfides(structure: gemmi.Structure) -> None:
+    sulfurs = [
+        (gemmi.make_address(chain, residue, atom), atom.pos.tolist())
+        for chain in structure[0]
+        for residue in chain
+        if residue.name == "CYS" and (atom := residue.find_atom("SG", "*"))
+    ]
+    positions = np.nan_to_num([position for _, position in sulfurs]).reshape(-1, 3)
+    pairs = KDTree(positions).query(positions, 2, distance_upper_bound=_DISULFIDE)[1]
+    for first, second in pairs[(pairs[:, 0] < pairs[:, 1]) & (pairs[:, 1] < len(sulfurs))]:
+        bond = gemmi.Connection()
+        bond.name = f"disulf{len(structure.connections) + 1}"
+        bond.type, bond.asu = gemmi.ConnectionType.Disulf, gemmi.Asu.Same
+        bond.partner1, bond.partner2 = sulfurs[first][0], sulfurs[second][0]
+        structure.connections.append(bond)

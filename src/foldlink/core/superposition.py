@@ -6,6 +6,9 @@ import numpy as np
 
 from foldlink.core.arrays import Floats
 
+LDDT_RADIUS = 15.0
+LDDT_TOLERANCES = (0.5, 1.0, 2.0, 4.0)
+
 
 class Pose(NamedTuple):
     rotation: Floats  # (3, 3), determinant +1
@@ -58,3 +61,12 @@ def tm_score(model: Floats, reference: Floats) -> float:
                 best = max(best, float(terms.mean()))
                 pose = superpose(model, reference, terms**2)
     return best
+
+
+def lddt(model: Floats, reference: Floats) -> Floats:
+    """Return each residue's lDDT (Mariani et al. 2013), from two matched (n, 3) Cα traces."""
+    found, true = (np.linalg.norm(x[:, None] - x, axis=-1) for x in (model, reference))
+    near = (true < LDDT_RADIUS) & ~np.eye(len(true), dtype=bool)
+    kept = sum((near & (np.abs(found - true) < t)).sum(axis=1) for t in LDDT_TOLERANCES)
+    scores: Floats = kept / len(LDDT_TOLERANCES) / np.maximum(near.sum(axis=1), 1)
+    return scores

@@ -96,8 +96,12 @@ def _keep_first_conformer(chain: gemmi.Chain) -> None:
 
 
 def write_mmcif(structure: gemmi.Structure) -> bytes:
+    return mmcif_document(structure).as_string().encode()
+
+
+def mmcif_document(structure: gemmi.Structure) -> gemmi.cif.Document:
     groups = gemmi.MmcifOutputGroups(True, cell=False, symmetry=False, auth_all=True)
-    return structure.make_mmcif_document(groups).as_string().encode()
+    return structure.make_mmcif_document(groups)
 
 
 def write_pdb(structure: gemmi.Structure) -> bytes:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import gemmi
 import grpc
 import obstore
 from obstore.store import LocalStore
@@ -13,6 +14,7 @@ from obstore.store import LocalStore
 from foldlink.client.wire import CHUNK_BYTES
 from foldlink.core.errors import ChecksumError, InputError, LimitError, NotFoundError, blame
 from foldlink.core.limits import MAX_FILE_BYTES, MAX_INLINE_BYTES, require_at_most
+from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.v1 import artifact_pb2, artifact_pb2_grpc
 from foldlink.v1.common_pb2 import Artifact, Input
@@ -63,6 +65,9 @@ class ArtifactStore:
         if name != f"artifacts/{hashlib.sha256(data).hexdigest()}":
             raise ChecksumError(f"{name} is damaged in the store; upload or compute it again")
         return data
+
+    def structure(self, name: str) -> gemmi.Structure:
+        return read_structure(InputFile(name, self.get(name)))
 
     def chunks(self, name: str, offset: int) -> Iterator[bytes]:
         size = self.describe(name).size_bytes

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from foldlink import __version__
+from foldlink.client.enums import from_enum, to_enum
 from foldlink.core.effort import EFFORTS, Effort
-from foldlink.core.errors import InputError
+from foldlink.core.engines import installed_engines
 from foldlink.formats.files import InputFile
-from foldlink.v1 import common_pb2
+from foldlink.v1 import common_pb2, folding_pb2
 
 
 def provenance(
@@ -23,7 +24,17 @@ def provenance(
 
 
 def decode_effort(value: common_pb2.Effort.ValueType) -> Effort:
-    if value not in common_pb2.Effort.values():
-        raise InputError(f"effort {value} is unknown", field="effort")
-    name = common_pb2.Effort.Name(value or common_pb2.EFFORT_STANDARD)
-    return EFFORTS[name.removeprefix("EFFORT_").lower()]
+    return EFFORTS[from_enum(common_pb2.Effort, value or common_pb2.EFFORT_STANDARD)]
+
+
+def decode_engine(value: common_pb2.Engine.ValueType) -> str:
+    return from_enum(common_pb2.Engine, value or common_pb2.ENGINE_BUILT_IN)
+
+
+def decode_restraints(value: folding_pb2.Restraints.ValueType) -> str:
+    return from_enum(folding_pb2.Restraints, value or folding_pb2.RESTRAINTS_ALL)
+
+
+def list_engines() -> common_pb2.ListEnginesResponse:
+    engines = [to_enum(common_pb2.Engine, name) for name in installed_engines()]
+    return common_pb2.ListEnginesResponse(engines=engines)

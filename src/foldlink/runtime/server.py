@@ -30,7 +30,7 @@ class Host:
     settings: Settings
     store: ArtifactStore
     databases: Mapping[str, Path]
-    tier_addresses: Mapping[str, str]
+    tier_addresses: Mapping[str, list[str]]
 
 
 # Adds a service to a host's server, and returns its full name.
@@ -63,7 +63,7 @@ class Server:
             store=ArtifactStore(settings.state_folder),
             databases=databases,
             tier_addresses={
-                tier: self.addresses[0] if tier in services else settings.tier_address(tier)
+                tier: self.addresses[:1] if tier in services else settings.tier_addresses(tier)
                 for tier in TIERS
             },
         )

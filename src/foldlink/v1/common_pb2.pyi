@@ -30,9 +30,9 @@ class _EffortEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Effort.ValueTy
     EFFORT_FAST: _Effort.ValueType  # 1
     """For screening."""
     EFFORT_STANDARD: _Effort.ValueType  # 2
-    """The default."""
+    """The default: decoys are folded until the best ones agree."""
     EFFORT_PAPER: _Effort.ValueType  # 3
-    """As many decoys as the trRosetta paper folds, and more assembly runs."""
+    """As many decoys and relaxations as in the trRosetta paper, and more assembly runs."""
 
 class Effort(_Effort, metaclass=_EffortEnumTypeWrapper):
     """How much sampling to pay for."""
@@ -42,10 +42,34 @@ EFFORT_UNSPECIFIED: Effort.ValueType  # 0
 EFFORT_FAST: Effort.ValueType  # 1
 """For screening."""
 EFFORT_STANDARD: Effort.ValueType  # 2
-"""The default."""
+"""The default: decoys are folded until the best ones agree."""
 EFFORT_PAPER: Effort.ValueType  # 3
-"""As many decoys as the trRosetta paper folds, and more assembly runs."""
+"""As many decoys and relaxations as in the trRosetta paper, and more assembly runs."""
 Global___Effort: _TypeAlias = Effort  # noqa: Y015
+
+class _Engine:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EngineEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Engine.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ENGINE_UNSPECIFIED: _Engine.ValueType  # 0
+    """The same as ENGINE_BUILT_IN."""
+    ENGINE_BUILT_IN: _Engine.ValueType  # 1
+    """Foldlink's own, with OpenMM."""
+    ENGINE_ROSETTA: _Engine.ValueType  # 2
+    """PyRosetta, which the server's owner must install."""
+
+class Engine(_Engine, metaclass=_EngineEnumTypeWrapper):
+    """The program that does the physics. One that is asked for is never replaced by another."""
+
+ENGINE_UNSPECIFIED: Engine.ValueType  # 0
+"""The same as ENGINE_BUILT_IN."""
+ENGINE_BUILT_IN: Engine.ValueType  # 1
+"""Foldlink's own, with OpenMM."""
+ENGINE_ROSETTA: Engine.ValueType  # 2
+"""PyRosetta, which the server's owner must install."""
+Global___Engine: _TypeAlias = Engine  # noqa: Y015
 
 @_typing.final
 class Input(_message.Message):
@@ -198,3 +222,44 @@ class Provenance(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
 
 Global___Provenance: _TypeAlias = Provenance  # noqa: Y015
+
+@_typing.final
+class ListEnginesRequest(_message.Message):
+    """A request for a tier's engines."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEnginesRequest: _TypeAlias = ListEnginesRequest  # noqa: Y015
+
+@_typing.final
+class ListEnginesResponse(_message.Message):
+    """A tier's engines."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENGINES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def engines(self) -> _containers.RepeatedScalarFieldContainer[Global___Engine.ValueType]:
+        """Those that are installed."""
+
+    def __init__(
+        self,
+        *,
+        engines: _abc.Iterable[Global___Engine.ValueType] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["engines", b"engines"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEnginesResponse: _TypeAlias = ListEnginesResponse  # noqa: Y015

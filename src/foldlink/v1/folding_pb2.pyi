@@ -8,6 +8,7 @@ from foldlink.v1 import common_pb2 as _common_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,6 +19,64 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Restraints:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RestraintsEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Restraints.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    RESTRAINTS_UNSPECIFIED: _Restraints.ValueType  # 0
+    """The same as RESTRAINTS_ALL."""
+    RESTRAINTS_ALL: _Restraints.ValueType  # 1
+    """Distances and orientations."""
+    RESTRAINTS_DISTANCE: _Restraints.ValueType  # 2
+    """Distances alone."""
+    RESTRAINTS_ORIENTATION: _Restraints.ValueType  # 3
+    """Orientations alone."""
+
+class Restraints(_Restraints, metaclass=_RestraintsEnumTypeWrapper):
+    """Which of the predicted distributions restrain a chain."""
+
+RESTRAINTS_UNSPECIFIED: Restraints.ValueType  # 0
+"""The same as RESTRAINTS_ALL."""
+RESTRAINTS_ALL: Restraints.ValueType  # 1
+"""Distances and orientations."""
+RESTRAINTS_DISTANCE: Restraints.ValueType  # 2
+"""Distances alone."""
+RESTRAINTS_ORIENTATION: Restraints.ValueType  # 3
+"""Orientations alone."""
+Global___Restraints: _TypeAlias = Restraints  # noqa: Y015
+
+@_typing.final
+class ChainLink(_message.Message):
+    """A crosslink within a chain, as a soft restraint whose pull fades when it cannot be met."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESIDUE1_FIELD_NUMBER: _builtins.int
+    RESIDUE2_FIELD_NUMBER: _builtins.int
+    MAX_DISTANCE_FIELD_NUMBER: _builtins.int
+    residue1: _builtins.int
+    """A position in the sequence, from 1."""
+    residue2: _builtins.int
+    """Another."""
+    max_distance: _builtins.float
+    """The bound between their Cα atoms."""
+    def __init__(
+        self,
+        *,
+        residue1: _builtins.int = ...,
+        residue2: _builtins.int = ...,
+        max_distance: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_distance", b"max_distance", "residue1", b"residue1", "residue2", b"residue2"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChainLink: _TypeAlias = ChainLink  # noqa: Y015
 
 @_typing.final
 class FoldDecoysRequest(_message.Message):
@@ -32,12 +91,19 @@ class FoldDecoysRequest(_message.Message):
     FIRST_INDEX_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    ENGINE_FIELD_NUMBER: _builtins.int
+    RESTRAINTS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
     first_index: _builtins.int
     """The index of the first decoy, from 0."""
     count: _builtins.int
     """How many decoys, from 1 to 1,000."""
     seed: _builtins.int
     """The random seed."""
+    engine: _common_pb2.Engine.ValueType
+    """What folds them."""
+    restraints: Global___Restraints.ValueType
+    """What restrains them."""
     @_builtins.property
     def geometry(self) -> _common_pb2.Input:
         """An .npz file as PredictGeometry writes it."""
@@ -45,6 +111,10 @@ class FoldDecoysRequest(_message.Message):
     @_builtins.property
     def sequence(self) -> _common_pb2.Input:
         """A FASTA file with the one sequence that the geometry belongs to."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChainLink]:
+        """Further restraints."""
 
     def __init__(
         self,
@@ -54,10 +124,13 @@ class FoldDecoysRequest(_message.Message):
         first_index: _builtins.int = ...,
         count: _builtins.int = ...,
         seed: _builtins.int = ...,
+        engine: _common_pb2.Engine.ValueType = ...,
+        restraints: Global___Restraints.ValueType = ...,
+        links: _abc.Iterable[Global___ChainLink] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry", "sequence", b"sequence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "first_index", b"first_index", "geometry", b"geometry", "seed", b"seed", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "engine", b"engine", "first_index", b"first_index", "geometry", b"geometry", "links", b"links", "restraints", b"restraints", "seed", b"seed", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -131,7 +204,7 @@ Global___DecoysResult: _TypeAlias = DecoysResult  # noqa: Y015
 
 @_typing.final
 class Decoy(_message.Message):
-    """One folded chain."""
+    """One folded backbone."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -150,7 +223,7 @@ class Decoy(_message.Message):
     """The order in which restraints came in: 0 short, medium, long; 1 short and medium, long; 2 all."""
     @_builtins.property
     def structure(self) -> _common_pb2.Artifact:
-        """An mmCIF file with chain A, numbered from 1."""
+        """An mmCIF file with N, CA, C and O of chain A, numbered from 1."""
 
     def __init__(
         self,
@@ -171,31 +244,57 @@ Global___Decoy: _TypeAlias = Decoy  # noqa: Y015
 
 @_typing.final
 class RelaxStructureRequest(_message.Message):
-    """A chain to relax."""
+    """Backbones of one chain, to relax side by side."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     GEOMETRY_FIELD_NUMBER: _builtins.int
-    STRUCTURE_FIELD_NUMBER: _builtins.int
+    STRUCTURES_FIELD_NUMBER: _builtins.int
+    PEERS_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    ENGINE_FIELD_NUMBER: _builtins.int
+    RESTRAINTS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    seed: _builtins.int
+    """The random seed."""
+    engine: _common_pb2.Engine.ValueType
+    """What relaxes them."""
+    restraints: Global___Restraints.ValueType
+    """What restrains them."""
     @_builtins.property
     def geometry(self) -> _common_pb2.Input:
         """An .npz file as PredictGeometry writes it."""
 
     @_builtins.property
-    def structure(self) -> _common_pb2.Input:
-        """A PDB or mmCIF file with one chain that has N, CA and C for every residue of the geometry.
-        Only its torsion angles are kept.
+    def structures(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """From 1 to 100 PDB or mmCIF files, each with one chain that has N, CA and C for every residue
+        of the geometry. Other atoms are not read.
         """
+
+    @_builtins.property
+    def peers(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Decoys 0 to 4 of this geometry, whose agreement with a model enters its confidence. With fewer
+        than two, the server folds them on the built-in engine.
+        """
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChainLink]:
+        """Further restraints."""
 
     def __init__(
         self,
         *,
         geometry: _common_pb2.Input | None = ...,
-        structure: _common_pb2.Input | None = ...,
+        structures: _abc.Iterable[_common_pb2.Input] | None = ...,
+        peers: _abc.Iterable[_common_pb2.Input] | None = ...,
+        seed: _builtins.int = ...,
+        engine: _common_pb2.Engine.ValueType = ...,
+        restraints: Global___Restraints.ValueType = ...,
+        links: _abc.Iterable[Global___ChainLink] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry", "structure", b"structure"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry", "structure", b"structure"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["engine", b"engine", "geometry", b"geometry", "links", b"links", "peers", b"peers", "restraints", b"restraints", "seed", b"seed", "structures", b"structures"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -235,18 +334,162 @@ Global___RelaxStructureResponse: _TypeAlias = RelaxStructureResponse  # noqa: Y0
 
 @_typing.final
 class RelaxResult(_message.Message):
-    """A relaxed chain."""
+    """Relaxed chains."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODELS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___RelaxedModel]:
+        """One for each structure of the request, in its order."""
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made them."""
+
+    def __init__(
+        self,
+        *,
+        models: _abc.Iterable[Global___RelaxedModel] | None = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["models", b"models", "provenance", b"provenance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelaxResult: _TypeAlias = RelaxResult  # noqa: Y015
+
+@_typing.final
+class RelaxedModel(_message.Message):
+    """One full-atom chain."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     STRUCTURE_FIELD_NUMBER: _builtins.int
     ENERGY_FIELD_NUMBER: _builtins.int
-    PROVENANCE_FIELD_NUMBER: _builtins.int
+    ESTIMATED_TM_SCORE_FIELD_NUMBER: _builtins.int
+    AGREEMENT_FIELD_NUMBER: _builtins.int
+    DISULFIDES_FIELD_NUMBER: _builtins.int
     energy: _builtins.float
-    """Comparable between relaxed chains of one geometry. Lower is better."""
+    """Comparable between models of one geometry and engine. Lower is better."""
+    estimated_tm_score: _builtins.float
+    """The estimated TM-score against the true structure."""
+    agreement: _builtins.float
+    """The mean TM-score between this model and the peers."""
+    disulfides: _builtins.int
+    """The number of disulfide bonds formed."""
     @_builtins.property
     def structure(self) -> _common_pb2.Artifact:
-        """An mmCIF file with chain A, numbered from 1."""
+        """An mmCIF file with the heavy atoms of chain A, numbered from 1. The B-factors are each
+        residue's estimated Cα lDDT, from 0 to 100.
+        """
+
+    def __init__(
+        self,
+        *,
+        structure: _common_pb2.Artifact | None = ...,
+        energy: _builtins.float = ...,
+        estimated_tm_score: _builtins.float = ...,
+        agreement: _builtins.float = ...,
+        disulfides: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["structure", b"structure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreement", b"agreement", "disulfides", b"disulfides", "energy", b"energy", "estimated_tm_score", b"estimated_tm_score", "structure", b"structure"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelaxedModel: _TypeAlias = RelaxedModel  # noqa: Y015
+
+@_typing.final
+class ExportRestraintsRequest(_message.Message):
+    """Restraints to write."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GEOMETRY_FIELD_NUMBER: _builtins.int
+    SEQUENCE_FIELD_NUMBER: _builtins.int
+    RESTRAINTS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    restraints: Global___Restraints.ValueType
+    """Which to write."""
+    @_builtins.property
+    def geometry(self) -> _common_pb2.Input:
+        """An .npz file as PredictGeometry writes it."""
+
+    @_builtins.property
+    def sequence(self) -> _common_pb2.Input:
+        """A FASTA file with the chain's sequence, or a model of the chain."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChainLink]:
+        """Further restraints."""
+
+    def __init__(
+        self,
+        *,
+        geometry: _common_pb2.Input | None = ...,
+        sequence: _common_pb2.Input | None = ...,
+        restraints: Global___Restraints.ValueType = ...,
+        links: _abc.Iterable[Global___ChainLink] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry", "sequence", b"sequence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry", "links", b"links", "restraints", b"restraints", "sequence", b"sequence"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportRestraintsRequest: _TypeAlias = ExportRestraintsRequest  # noqa: Y015
+
+@_typing.final
+class ExportRestraintsResponse(_message.Message):
+    """One event of writing restraints."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> _common_pb2.Progress:
+        """Writing is under way."""
+
+    @_builtins.property
+    def result(self) -> Global___RestraintsResult:
+        """Writing is done."""
+
+    def __init__(
+        self,
+        *,
+        progress: _common_pb2.Progress | None = ...,
+        result: Global___RestraintsResult | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "progress", b"progress", "result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "progress", b"progress", "result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "result"]  # noqa: Y015
+    _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
+
+Global___ExportRestraintsResponse: _TypeAlias = ExportRestraintsResponse  # noqa: Y015
+
+@_typing.final
+class RestraintsResult(_message.Message):
+    """Restraints for a full-atom pose: those above a probability of 0.15, without glycine's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """How many restraints it holds."""
+    @_builtins.property
+    def constraints(self) -> _common_pb2.Artifact:
+        """The constraint file, with its splines inline."""
 
     @_builtins.property
     def provenance(self) -> _common_pb2.Provenance:
@@ -255,14 +498,14 @@ class RelaxResult(_message.Message):
     def __init__(
         self,
         *,
-        structure: _common_pb2.Artifact | None = ...,
-        energy: _builtins.float = ...,
+        constraints: _common_pb2.Artifact | None = ...,
+        count: _builtins.int = ...,
         provenance: _common_pb2.Provenance | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance", "structure", b"structure"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["energy", b"energy", "provenance", b"provenance", "structure", b"structure"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "count", b"count", "provenance", b"provenance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___RelaxResult: _TypeAlias = RelaxResult  # noqa: Y015
+Global___RestraintsResult: _TypeAlias = RestraintsResult  # noqa: Y015

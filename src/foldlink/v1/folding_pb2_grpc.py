@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from foldlink.v1 import common_pb2 as foldlink_dot_v1_dot_common__pb2
 from foldlink.v1 import folding_pb2 as foldlink_dot_v1_dot_folding__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -26,7 +27,7 @@ if _version_not_supported:
 
 
 class FoldingServiceStub:
-    """Turns predicted geometry into 3D chains of backbone and Cβ atoms.
+    """Turns predicted geometry into full-atom chains, and says how accurate they are likely to be.
     """
 
     def __init__(self, channel):
@@ -45,14 +46,24 @@ class FoldingServiceStub:
                 request_serializer=foldlink_dot_v1_dot_folding__pb2.RelaxStructureRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_folding__pb2.RelaxStructureResponse.FromString,
                 _registered_method=True)
+        self.ExportRestraints = channel.unary_stream(
+                '/foldlink.v1.FoldingService/ExportRestraints',
+                request_serializer=foldlink_dot_v1_dot_folding__pb2.ExportRestraintsRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_folding__pb2.ExportRestraintsResponse.FromString,
+                _registered_method=True)
+        self.ListEngines = channel.unary_unary(
+                '/foldlink.v1.FoldingService/ListEngines',
+                request_serializer=foldlink_dot_v1_dot_common__pb2.ListEnginesRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_common__pb2.ListEnginesResponse.FromString,
+                _registered_method=True)
 
 
 class FoldingServiceServicer:
-    """Turns predicted geometry into 3D chains of backbone and Cβ atoms.
+    """Turns predicted geometry into full-atom chains, and says how accurate they are likely to be.
     """
 
     def FoldDecoys(self, request, context):
-        """Folds a range of decoys from random starts. Streams progress, then one result. Hanging up
+        """Folds a range of backbones from random starts. Streams progress, then one result. Hanging up
         cancels it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -60,7 +71,21 @@ class FoldingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RelaxStructure(self, request, context):
-        """Minimizes one chain against the final set of restraints. Streams like FoldDecoys.
+        """Adds side chains to backbones, minimizes them and estimates their accuracy. Streams likewise.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportRestraints(self, request, context):
+        """Writes the restraints as a Rosetta constraint file. It needs no PyRosetta. Streams likewise.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEngines(self, request, context):
+        """Lists the engines that this server has.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -79,6 +104,16 @@ def add_FoldingServiceServicer_to_server(servicer, server):
                     request_deserializer=foldlink_dot_v1_dot_folding__pb2.RelaxStructureRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_folding__pb2.RelaxStructureResponse.SerializeToString,
             ),
+            'ExportRestraints': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportRestraints,
+                    request_deserializer=foldlink_dot_v1_dot_folding__pb2.ExportRestraintsRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_folding__pb2.ExportRestraintsResponse.SerializeToString,
+            ),
+            'ListEngines': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEngines,
+                    request_deserializer=foldlink_dot_v1_dot_common__pb2.ListEnginesRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_common__pb2.ListEnginesResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'foldlink.v1.FoldingService', rpc_method_handlers)
@@ -88,7 +123,7 @@ def add_FoldingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class FoldingService:
-    """Turns predicted geometry into 3D chains of backbone and Cβ atoms.
+    """Turns predicted geometry into full-atom chains, and says how accurate they are likely to be.
     """
 
     @staticmethod
@@ -135,6 +170,60 @@ class FoldingService:
             '/foldlink.v1.FoldingService/RelaxStructure',
             foldlink_dot_v1_dot_folding__pb2.RelaxStructureRequest.SerializeToString,
             foldlink_dot_v1_dot_folding__pb2.RelaxStructureResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportRestraints(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/foldlink.v1.FoldingService/ExportRestraints',
+            foldlink_dot_v1_dot_folding__pb2.ExportRestraintsRequest.SerializeToString,
+            foldlink_dot_v1_dot_folding__pb2.ExportRestraintsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEngines(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/foldlink.v1.FoldingService/ListEngines',
+            foldlink_dot_v1_dot_common__pb2.ListEnginesRequest.SerializeToString,
+            foldlink_dot_v1_dot_common__pb2.ListEnginesResponse.FromString,
             options,
             channel_credentials,
             insecure,

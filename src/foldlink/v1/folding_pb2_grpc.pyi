@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from foldlink.v1 import common_pb2 as _common_pb2
 from foldlink.v1 import folding_pb2 as _folding_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -13,18 +14,22 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class FoldingServiceStub:
-    """Turns predicted geometry into 3D chains of backbone and Cβ atoms."""
+    """Turns predicted geometry into full-atom chains, and says how accurate they are likely to be."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     FoldDecoys: _grpc.UnaryStreamMultiCallable[_folding_pb2.FoldDecoysRequest, _folding_pb2.FoldDecoysResponse]
-    """Folds a range of decoys from random starts. Streams progress, then one result. Hanging up
+    """Folds a range of backbones from random starts. Streams progress, then one result. Hanging up
     cancels it.
     """
     RelaxStructure: _grpc.UnaryStreamMultiCallable[_folding_pb2.RelaxStructureRequest, _folding_pb2.RelaxStructureResponse]
-    """Minimizes one chain against the final set of restraints. Streams like FoldDecoys."""
+    """Adds side chains to backbones, minimizes them and estimates their accuracy. Streams likewise."""
+    ExportRestraints: _grpc.UnaryStreamMultiCallable[_folding_pb2.ExportRestraintsRequest, _folding_pb2.ExportRestraintsResponse]
+    """Writes the restraints as a Rosetta constraint file. It needs no PyRosetta. Streams likewise."""
+    ListEngines: _grpc.UnaryUnaryMultiCallable[_common_pb2.ListEnginesRequest, _common_pb2.ListEnginesResponse]
+    """Lists the engines that this server has."""
 
 class FoldingServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Turns predicted geometry into 3D chains of backbone and Cβ atoms."""
+    """Turns predicted geometry into full-atom chains, and says how accurate they are likely to be."""
 
     @_abc_1.abstractmethod
     def FoldDecoys(
@@ -32,7 +37,7 @@ class FoldingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _folding_pb2.FoldDecoysRequest,
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_folding_pb2.FoldDecoysResponse]:
-        """Folds a range of decoys from random starts. Streams progress, then one result. Hanging up
+        """Folds a range of backbones from random starts. Streams progress, then one result. Hanging up
         cancels it.
         """
 
@@ -42,6 +47,22 @@ class FoldingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _folding_pb2.RelaxStructureRequest,
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_folding_pb2.RelaxStructureResponse]:
-        """Minimizes one chain against the final set of restraints. Streams like FoldDecoys."""
+        """Adds side chains to backbones, minimizes them and estimates their accuracy. Streams likewise."""
+
+    @_abc_1.abstractmethod
+    def ExportRestraints(
+        self,
+        request: _folding_pb2.ExportRestraintsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_folding_pb2.ExportRestraintsResponse]:
+        """Writes the restraints as a Rosetta constraint file. It needs no PyRosetta. Streams likewise."""
+
+    @_abc_1.abstractmethod
+    def ListEngines(
+        self,
+        request: _common_pb2.ListEnginesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _common_pb2.ListEnginesResponse:
+        """Lists the engines that this server has."""
 
 def add_FoldingServiceServicer_to_server(servicer: FoldingServiceServicer, server: _grpc.Server) -> None: ...

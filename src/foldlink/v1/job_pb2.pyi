@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from foldlink.v1 import common_pb2 as _common_pb2
+from foldlink.v1 import folding_pb2 as _folding_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -226,6 +227,9 @@ class JobSpec(_message.Message):
     MODELS_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    ENGINE_FIELD_NUMBER: _builtins.int
+    RESTRAINTS_FIELD_NUMBER: _builtins.int
+    FOLD_WITH_LINKS_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name none, such as "DSS"."""
     database: _builtins.str
@@ -238,6 +242,12 @@ class JobSpec(_message.Message):
     """How much to sample."""
     seed: _builtins.int
     """The random seed."""
+    engine: _common_pb2.Engine.ValueType
+    """What folds and relaxes the chains."""
+    restraints: _folding_pb2.Restraints.ValueType
+    """What restrains them."""
+    fold_with_links: _builtins.bool
+    """Let crosslinks within a chain restrain it too. Otherwise they are only measured."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """FASTA files, alignments and structures. Together they are the subunits of one complex."""
@@ -262,10 +272,13 @@ class JobSpec(_message.Message):
         models: _builtins.int = ...,
         effort: _common_pb2.Effort.ValueType = ...,
         seed: _builtins.int = ...,
+        engine: _common_pb2.Engine.ValueType = ...,
+        restraints: _folding_pb2.Restraints.ValueType = ...,
+        fold_with_links: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "geometry", b"geometry"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "models", b"models", "seed", b"seed", "single_sequence", b"single_sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "models", b"models", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -511,6 +524,9 @@ class Model(_message.Message):
     MEASURED_LINKS_FIELD_NUMBER: _builtins.int
     CLASHES_FIELD_NUMBER: _builtins.int
     RMSD_TO_BEST_FIELD_NUMBER: _builtins.int
+    ESTIMATED_TM_SCORE_FIELD_NUMBER: _builtins.int
+    MET_INNER_LINKS_FIELD_NUMBER: _builtins.int
+    INNER_LINKS_FIELD_NUMBER: _builtins.int
     rank: _builtins.int
     """Its place, from 1."""
     score: _builtins.float
@@ -523,6 +539,12 @@ class Model(_message.Message):
     """For a complex, as in Complex."""
     rmsd_to_best: _builtins.float
     """Cα RMSD from the first model: as in Complex, or after superposition for a single chain."""
+    estimated_tm_score: _builtins.float
+    """For a single chain, as in RelaxedModel."""
+    met_inner_links: _builtins.int
+    """For a complex, the crosslinks within one subunit that are within their bound."""
+    inner_links: _builtins.int
+    """For a complex, the crosslinks within one subunit."""
     def __init__(
         self,
         *,
@@ -532,14 +554,22 @@ class Model(_message.Message):
         measured_links: _builtins.int = ...,
         clashes: _builtins.int | None = ...,
         rmsd_to_best: _builtins.float = ...,
+        estimated_tm_score: _builtins.float | None = ...,
+        met_inner_links: _builtins.int = ...,
+        inner_links: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "clashes", b"clashes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "clashes", b"clashes", "measured_links", b"measured_links", "met_links", b"met_links", "rank", b"rank", "rmsd_to_best", b"rmsd_to_best", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "inner_links", b"inner_links", "measured_links", b"measured_links", "met_inner_links", b"met_inner_links", "met_links", b"met_links", "rank", b"rank", "rmsd_to_best", b"rmsd_to_best", "score", b"score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__clashes: _TypeAlias = _typing.Literal["clashes"]  # noqa: Y015
     _WhichOneofArgType__clashes: _TypeAlias = _typing.Literal["_clashes", b"_clashes"]  # noqa: Y015
+    _WhichOneofReturnType__estimated_tm_score: _TypeAlias = _typing.Literal["estimated_tm_score"]  # noqa: Y015
+    _WhichOneofArgType__estimated_tm_score: _TypeAlias = _typing.Literal["_estimated_tm_score", b"_estimated_tm_score"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__clashes) -> _WhichOneofReturnType__clashes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__estimated_tm_score) -> _WhichOneofReturnType__estimated_tm_score | None: ...
 
 Global___Model: _TypeAlias = Model  # noqa: Y015
 
@@ -557,6 +587,9 @@ class Subunit(_message.Message):
     ALIGNMENT_ROWS_FIELD_NUMBER: _builtins.int
     CONTACT_PROBABILITY_FIELD_NUMBER: _builtins.int
     MODEL_AGREEMENT_FIELD_NUMBER: _builtins.int
+    ESTIMATED_TM_SCORE_FIELD_NUMBER: _builtins.int
+    MEAN_CONFIDENCE_FIELD_NUMBER: _builtins.int
+    DECOYS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its FASTA record, its alignment's first row, or its file's stem."""
     kind: _builtins.str
@@ -568,9 +601,15 @@ class Subunit(_message.Message):
     alignment_rows: _builtins.int
     """Rows in its alignment, if it had one."""
     contact_probability: _builtins.float
-    """For a folded chain, as in GeometryResult. It is not calibrated to model accuracy."""
+    """For a folded chain, as in GeometryResult."""
     model_agreement: _builtins.float
-    """For a folded chain, the mean TM-score between its best model and its other relaxed models."""
+    """For a folded chain, the agreement of its best model, as in RelaxedModel."""
+    estimated_tm_score: _builtins.float
+    """For a folded chain, that of its best model, as in RelaxedModel."""
+    mean_confidence: _builtins.float
+    """The mean over its residues of the confidence in the B-factor column, if that holds one."""
+    decoys: _builtins.int
+    """For a folded chain, how many decoys were folded."""
     @_builtins.property
     def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its chains' names in the models."""
@@ -586,21 +625,36 @@ class Subunit(_message.Message):
         alignment_rows: _builtins.int | None = ...,
         contact_probability: _builtins.float | None = ...,
         model_agreement: _builtins.float | None = ...,
+        estimated_tm_score: _builtins.float | None = ...,
+        mean_confidence: _builtins.float | None = ...,
+        decoys: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "contact_probability", b"contact_probability", "model_agreement", b"model_agreement"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "chains", b"chains", "contact_probability", b"contact_probability", "kind", b"kind", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alignment_rows: _TypeAlias = _typing.Literal["alignment_rows"]  # noqa: Y015
     _WhichOneofArgType__alignment_rows: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows"]  # noqa: Y015
     _WhichOneofReturnType__contact_probability: _TypeAlias = _typing.Literal["contact_probability"]  # noqa: Y015
     _WhichOneofArgType__contact_probability: _TypeAlias = _typing.Literal["_contact_probability", b"_contact_probability"]  # noqa: Y015
+    _WhichOneofReturnType__decoys: _TypeAlias = _typing.Literal["decoys"]  # noqa: Y015
+    _WhichOneofArgType__decoys: _TypeAlias = _typing.Literal["_decoys", b"_decoys"]  # noqa: Y015
+    _WhichOneofReturnType__estimated_tm_score: _TypeAlias = _typing.Literal["estimated_tm_score"]  # noqa: Y015
+    _WhichOneofArgType__estimated_tm_score: _TypeAlias = _typing.Literal["_estimated_tm_score", b"_estimated_tm_score"]  # noqa: Y015
+    _WhichOneofReturnType__mean_confidence: _TypeAlias = _typing.Literal["mean_confidence"]  # noqa: Y015
+    _WhichOneofArgType__mean_confidence: _TypeAlias = _typing.Literal["_mean_confidence", b"_mean_confidence"]  # noqa: Y015
     _WhichOneofReturnType__model_agreement: _TypeAlias = _typing.Literal["model_agreement"]  # noqa: Y015
     _WhichOneofArgType__model_agreement: _TypeAlias = _typing.Literal["_model_agreement", b"_model_agreement"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__alignment_rows) -> _WhichOneofReturnType__alignment_rows | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__contact_probability) -> _WhichOneofReturnType__contact_probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__decoys) -> _WhichOneofReturnType__decoys | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__estimated_tm_score) -> _WhichOneofReturnType__estimated_tm_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_confidence) -> _WhichOneofReturnType__mean_confidence | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__model_agreement) -> _WhichOneofReturnType__model_agreement | None: ...
 

@@ -1,0 +1,135 @@
+"""Chains of known structure with predicted geometry, from easy to hopeless.
+
+The geometry takes about half an hour of CPU time, and is kept under .cache/.
+"""
+
+import difflib
+import functools
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import gemmi
+import numpy as np
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink.core.geometry import Geometry
+from foldlink.core.progress import Progress
+from foldlink.core.sequence import AMINO_ACIDS, Alignment, Sequence
+from foldlink.core.settings import load_settings
+from foldlink.core.structure import alpha_carbons
+from foldlink.formats.a3m import read_alignment
+from foldlink.formats.files import InputFile
+from foldlink.formats.npz import read_geometry, write_geometry
+from scripts import fetch_test_weights
+from scripts.reference_data import DATA, ROOT, interface_chains, load_structure, manifest
+
+CACHE = ROOT / ".cache/chain-cases"
+UNIPROT_SAMPLE = Path("/usr/share/doc/mmseqs2/example-data/DB.fasta.gz")  # mmseqs2-examples
+_THINNED_ROWS = (1, 6, 24)
+_LENGTHS = range(55, 176)
+_FEWEST_ROWS = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    name: str
+    chain: str  # Cases of one chain are left out together.
+    letters: str
+    resolved: Ints  # (n,) the residues that the deposited structure has
+    native: Floats  # (n, 3) their Cα atoms
+    alignment: Callable[[], Alignment]
+
+    def geometry(self) -> Geometry:
+        path = CACHE / f"{self.name}.npz"
+        if not path.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            predicted = write_geometry(_ensemble().predict(self.alignment(), Progress()))
+            path.with_suffix(".part").write_bytes(predicted)
+            path.with_suffix(".part").rename(path)
+        return read_geometry(InputFile.load(path), len(self.letters))
+
+
+def calibration_cases() -> Iterator[Case]:
+    """The chains of data/fold with whole and thinned alignments, and others with none."""
+    for entry in manifest("fold"):
+        folder = DATA / "fold" / entry["id"]
+        whole = read_alignment(InputFile.load(folder / "msa.a3m.gz"))
+        ca = alpha_carbons(load_structure(folder / "native.pdb.gz"))
+        for rows in (len(whole.rows), *(n for n in _THINNED_ROWS if 2 * n < len(whole.rows))):
+            yield Case(
+                name=f"{folder.name}-{rows}",
+                chain=folder.name,
+                letters=whole.query.letters,
+                resolved=np.array([site.residue.number - 1 for site in ca]),
+                native=np.array(list(ca.values())),
+                alignment=functools.partial(_thin, whole, rows),
+            )
+    for name, letters, ca in _interface_chains():
+        yield Case(
+            name=f"{name}-1",
+            chain=name,
+            letters=letters,
+            resolved=np.arange(len(letters)),
+            native=ca,
+            alignment=functools.partial(Alignment, (name,), (letters,)),
+        )
+
+
+def development_cases() -> Iterator[Case]:
+    """Chains of data/interfaces with homologues in a sample of UniProt, for choosing weights."""
+    from foldlink.formats.a3m import write_a3m
+    from foldlink_msa.search import search
+
+    CACHE.mkdir(parents=True, exist_ok=True)
+    for name, letters, ca in _interface_chains():
+        path = CACHE / f"{name}.a3m"
+        if not path.exists():
+            found = search(Sequence(name, letters), UNIPROT_SAMPLE, "sample", 1, Progress())
+            path.write_bytes(write_a3m(found.alignment))
+        alignment = read_alignment(InputFile.load(path))
+        if len(alignment.rows) >= _FEWEST_ROWS:
+            yield Case(
+                name=f"{name}-{len(alignment.rows)}",
+                chain=name,
+                letters=letters,
+                resolved=np.arange(len(letters)),
+                native=ca,
+                alignment=functools.partial(_thin, alignment, len(alignment.rows)),
+            )
+
+
+@functools.cache
+def _interface_chains() -> list[tuple[str, str, Floats]]:
+    """List the small, unbroken chains of data/interfaces, one of each family."""
+    kept: list[tuple[str, str, Floats]] = []
+    for name, chain in interface_chains("bound"):
+        residues = [residue for residue in chain if residue.get_ca()]
+        letters = gemmi.one_letter_code([residue.name for residue in residues])
+        ca = np.array([residue.get_ca().pos.tolist() for residue in residues])
+        whole = np.linalg.norm(np.diff(ca, axis=0), axis=1).max() < 4.2
+        if whole and len(letters) in _LENGTHS and set(letters) <= set(AMINO_ACIDS):
+            matchers = (difflib.SequenceMatcher(None, letters, k[1], False) for k in kept)
+            if all(matcher.ratio() < 0.4 for matcher in matchers):
+                kept.append((name, letters, ca))
+    return kept
+
+
+def _thin(alignment: Alignment, rows: int) -> Alignment:
+    others = np.random.default_rng(0).choice(len(alignment.rows) - 1, rows - 1, replace=False)
+    kept = [0, *sorted(others + 1)]
+    return Alignment(*(tuple(part[k] for k in kept) for part in (alignment.names, alignment.rows)))
+
+
+@functools.cache
+def _ensemble():
+    from foldlink_inference.ensemble import Ensemble
+    from foldlink_inference.weights import prepare_networks
+
+    subprocess.run([sys.executable, "-m", "scripts.fetch_test_weights"], cwd=ROOT, check=True)
+    os.environ["FOLDLINK_HOME"] = str(CACHE)
+    settings = load_settings(weights=fetch_test_weights.FOLDER)
+    return Ensemble(prepare_networks(settings, Progress()), settings.threads)

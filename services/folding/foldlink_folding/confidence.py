@@ -1,0 +1,66 @@
+"""How accurate a model is likely to be, judged by the distributions that it was folded from.
+
+scripts/fit_confidence.py fits the coefficients and measures their error.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from foldlink.core.arrays import Floats
+from foldlink.core.geometry import DISTANCE_STEP, Geometry
+from foldlink.core.superposition import LDDT_RADIUS, LDDT_TOLERANCES, lddt, tm_score
+from foldlink.molecule.internal import frames_of
+
+_FIRST_EDGE = 2.0
+_RANDOM_TM_SCORE, _BEST = 0.17, 0.95
+
+# A constant, and then one coefficient for each of the signals that `signals` returns.
+_TM_SCORE = (-0.032, 0.364, 0.542)
+_LDDT = (-0.069, 0.201, 0.177, 0.858)
+_SMOOTHING = 2.0  # Residues.
+
+
+class Confidence(NamedTuple):
+    tm_score: float
+    agreement: float  # The mean TM-score to the peers.
+    residues: Floats  # (n_residues,) the estimated Cα lDDT, from 0 to 100
+
+
+def estimate(geometry: Geometry, backbone: Floats, peers: list[Floats]) -> Confidence:
+    """Judge (n_residues, 3 or more, 3) N, CA and C. `peers` are Cα traces from other starts."""
+    whole, residues = signals(geometry, backbone, peers)
+    return Confidence(
+        tm_score=float(np.clip(_TM_SCORE[0] + whole @ _TM_SCORE[1:], _RANDOM_TM_SCORE, _BEST)),
+        agreement=float(whole[1]),
+        residues=100 * np.clip(_LDDT[0] + residues @ _LDDT[1:], 0.0, _BEST),
+    )
+
+
+def signals(geometry: Geometry, backbone: Floats, peers: list[Floats]) -> tuple[Floats, Floats]:
+    """Return (2,) contact probability and agreement, and (n_residues, 3) with expected lDDT too."""
+    contacts, expected = geometry.contact_probability(), _expected_lddt(geometry, backbone)
+    agreement = np.mean([tm_score(peer, backbone[:, 1]) for peer in peers])
+    local = (
+        np.full(len(backbone), contacts),
+        np.mean([lddt(peer, backbone[:, 1]) for peer in peers], axis=0),
+        gaussian_filter1d(expected, _SMOOTHING, mode="nearest"),
+    )
+    return np.array([contacts, agreement]), np.column_stack(local)
+
+
+def _expected_lddt(geometry: Geometry, backbone: Floats) -> Floats:
+    """Score each residue as lDDT would if the true CB distances were drawn from the prediction."""
+    cb = frames_of(backbone)[:, 0]
+    scores = np.empty(len(cb))
+    bins = round((LDDT_RADIUS - _FIRST_EDGE) / DISTANCE_STEP)
+    lower_edges = _FIRST_EDGE + DISTANCE_STEP * np.arange(bins)
+    for i, position in enumerate(cb):
+        near = np.delete(geometry.dist[i, :, 1 : bins + 1], i, axis=0)
+        modelled = np.delete(np.linalg.norm(cb - position, axis=1), i)
+        error = np.abs(modelled[:, None] - lower_edges - DISTANCE_STEP / 2)
+        # The share of each bin that lies within the tolerance.
+        kept = [((t - error) / DISTANCE_STEP + 0.5).clip(0, 1) for t in LDDT_TOLERANCES]
+        scores[i] = (near * np.mean(kept, axis=0)).sum() / max(near.sum(), 1.0)
+    return scores

@@ -1,0 +1,74 @@
+"""From torsions to atoms, and from forces on bodies back to torsions."""
+
+import math
+
+import numpy as np
+
+from foldlink.core.arrays import Floats, Vector
+from foldlink.core.compiled import add, callee, compiled, cross, dot, get, inlined, minus, put, unit
+from foldlink.molecule.conformations import C_N, C_N_CA, C_O, CA_C, CA_C_N, CA_C_O, N_CA, N_CA_C
+
+# A placed residue is one row, with three columns for each of these. X, Y and Z are the axes of
+# `residue_frames`. Glycine gets a CB too, for restraints, and proline an H that nothing reads.
+CB, X, Y, Z, N, CA, C, O, H = range(0, 27, 3)  # noqa: E741
+# Residue i has the bodies 3i + these: its H, all that phi turns, and its O, which psi turns.
+AMIDE, CORE, CARBONYL = range(3)
+# A row of `wrenches` has the gradient on a body, and that gradient's moment about the origin.
+FORCE, TORQUE = 0, 3
+N_H = 1.01
+
+
+@inlined
+def _bend(along: Vector, side: Vector, angle: float) -> tuple[Vector, Vector]:
+    cos, sin = -math.cos(angle), math.sin(angle)
+    zero = (0.0, 0.0, 0.0)
+    return add(add(zero, along, cos), side, sin), add(add(zero, side, cos), along, -sin)
+
+
+@inlined
+def _twist(along: Vector, side: Vector, angle: float) -> Vector:
+    return add(add((0.0, 0.0, 0.0), side, math.cos(angle)), cross(along, side), math.sin(angle))
+
+
+@compiled
+def build_chain(torsions: Floats) -> Floats:
+    """Turn (n_residues, 3) phi, psi and the omega after into (n_residues, 27) placed residues."""
+    placed = np.empty((len(torsions), 27))
+    # The current bond's direction, and across it the side on which the bond before lies.
+    n, along, side = (0.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
+    for i in range(len(torsions)):
+        along = unit(along)  # Rounding errors would otherwise double with every twist.
+        side = unit(add(side, along, -dot(side, along)))
+        put(placed, i, H, add(n, _bend(along, side, math.pi - C_N_CA / 2)[0], -N_H))
+        ca = add(n, along, N_CA)
+        along, side = _bend(along, _twist(along, side, torsions[i, 0]), N_CA_C)
+        c = add(ca, along, CA_C)
+        side = _twist(along, side, torsions[i, 1])
+        put(placed, i, O, add(c, _bend(along, side, -CA_C_O)[0], C_O))
+        u, v = minus(ca, n), minus(c, ca)
+        cb = add(add(add(ca, cross(u, v), -0.58273431), u, 0.56802827), v, -0.54067466)
+        z = unit(minus(cb, ca))
+        y = unit(cross(u, z))
+        put(placed, i, CB, cb)
+        put(placed, i, X, cross(y, z))
+        put(placed, i, Y, y)
+        put(placed, i, Z, z)
+        put(placed, i, N, n)
+        put(placed, i, CA, ca)
+        put(placed, i, C, c)
+        along, side = _bend(along, side, CA_C_N)
+        n = add(c, along, C_N)
+        along, side = _bend(along, _twist(along, side, torsions[i, 2]), C_N_CA)
+    return placed
+
+
+@callee
+def add_torsion_gradient(placed: Floats, wrenches: Floats, gradient: Floats) -> None:
+    force = torque = (0.0, 0.0, 0.0)  # Summed over everything that the current torsion moves.
+    for body in range(len(wrenches) - 1, 0, -1):
+        force = add(force, get(wrenches, body, FORCE), 1.0)
+        torque = add(torque, get(wrenches, body, TORQUE), 1.0)
+        i, k = divmod(body - 1, 3)
+        start = get(placed, i, N + 3 * k)
+        end = get(placed, i, CA + 3 * k) if k < 2 else get(placed, i + 1, N)
+        gradient[i, k] += dot(unit(minus(end, start)), minus(torque, cross(start, force)))

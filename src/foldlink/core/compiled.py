@@ -1,0 +1,92 @@
+"""How hot loops are compiled, and the vector algebra that they share."""
+
+import functools
+import hashlib
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from foldlink.core.arrays import Floats, Vector
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_INNER: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_INLINED: Any = {**_INNER, "forceinline": True, "_nrt": False}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls, without the GIL, and cache it on disk.
+
+    numba's cache notices changes to the function's own file alone. A digest in the name extends
+    that to its folder and to this file, where its callees must be.
+    """
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
+    # No fastmath: it rounds differently when compiled and when cached, so a seed would not repeat.
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def callee(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return cast(Function, numba.njit(**_INNER)(function))
+
+
+def inlined(function: Function) -> Function:
+    """As `callee`, for a few lines inside a loop that must vectorize or avoid reference counts."""
+    return cast(Function, numba.njit(**_INLINED)(function))
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+@inlined
+def add(a: Vector, b: Vector, factor: float) -> Vector:
+    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
+
+
+@inlined
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inlined
+def scale(a: Vector, factor: float) -> Vector:
+    return factor * a[0], factor * a[1], factor * a[2]
+
+
+@inlined
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inlined
+def unit(a: Vector) -> Vector:
+    return scale(a, 1 / math.sqrt(dot(a, a)))
+
+
+@inlined
+def get(array: Floats, row: int, column: int = 0) -> Vector:
+    """Read three adjacent values of a row."""
+    return array[row, column], array[row, column + 1], array[row, column + 2]
+
+
+@inlined
+def put(array: Floats, row: int, column: int, value: Vector) -> None:
+    array[row, column], array[row, column + 1], array[row, column + 2] = value
+
+
+@inlined
+def accumulate(array: Floats, row: int, column: int, value: Vector) -> None:
+    array[row, column] += value[0]
+    array[row, column + 1] += value[1]
+    array[row, column + 2] += value[2]

@@ -1,0 +1,1 @@
+"""Proteins atom by atom, for folding and assembly: chemistry, packing and force fields."""

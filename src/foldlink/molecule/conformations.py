@@ -1,0 +1,94 @@
+"""What backbones and side chains prefer. scripts/derive_conformations.py writes the two files."""
+
+import functools
+import itertools
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink.molecule.internal import extend, residue_frames, virtual_cb
+from foldlink.molecule.residues import AMINO_ACID
+
+MAPS_FILE = Path(__file__).with_name("backbone_maps.npz")
+ROTAMERS_FILE = Path(__file__).with_name("rotamers.json")
+GRID = 36  # Maps have phi and then psi as axes, with point k at k · 10° − 180°.
+RAMA_CLASSES = (*AMINO_ACID, "before PRO")
+
+# Engh and Huber 1991.
+N_CA, CA_C, C_N, C_O = 1.458, 1.525, 1.329, 1.231
+C_N_CA, N_CA_C, CA_C_N, CA_C_O = (float(x) for x in np.radians([121.7, 111.2, 116.2, 120.8]))
+
+# Large, stiff side chains are also tried this far to either side of chi1, at this cost.
+_NUDGED = ("CYS", "HIS", "ILE", "LEU", "PHE", "TRP", "TYR")
+_NUDGE, _NUDGE_SHARE = 12.0, 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rotamers:
+    atoms: Floats  # (n_rotamers, n_side_chain_atoms, 3), in the residue's frame
+    shares: Floats  # (n_rotamers, GRID, GRID), given phi and psi
+
+
+def rama_class(name: str, following: str) -> str:
+    return "before PRO" if following == "PRO" and name not in ("GLY", "PRO") else name
+
+
+def rama_classes(names: list[str]) -> Ints:
+    pairs = itertools.pairwise([*names, ""])
+    return np.array([RAMA_CLASSES.index(rama_class(*pair)) for pair in pairs])
+
+
+def ramachandran() -> Floats:
+    """Return (n_classes, GRID, GRID) energies in kT, from 0 at each class's best point."""
+    return _MAPS["ramachandran"]
+
+
+def grid_points(angles: Floats) -> Ints:
+    points: Ints = np.rint((angles / (2 * np.pi) + 0.5) * GRID).astype(int) % GRID
+    return points
+
+
+@functools.cache
+def ideal_residue() -> Floats:
+    """Return (4, 3) N, CA, C and CB in the residue's frame."""
+    n, ca = np.array([N_CA, 0, 0]), np.zeros(3)
+    c = CA_C * np.array([np.cos(N_CA_C), np.sin(N_CA_C), 0])
+    atoms = np.array([n, ca, c, virtual_cb(n, ca, c)])
+    frame = residue_frames(n, ca, atoms[3])
+    local: Floats = (atoms - frame[0]) @ frame[1:].T
+    return local
+
+
+@functools.cache
+def rotamers(name: str) -> Rotamers:
+    acid = AMINO_ACID[name]
+    if name not in _LIBRARY:
+        return Rotamers(
+            atoms=np.zeros((1, len(acid.side_chain), 3)), shares=np.ones((1, GRID, GRID))
+        )
+    chis, shares = [], []
+    for rotamer in _LIBRARY[name]["rotamers"]:
+        for nudge in (0, -_NUDGE, _NUDGE) if name in _NUDGED else (0,):
+            chis.append([rotamer["chis"][0] + nudge, *rotamer["chis"][1:]])
+            share = rotamer["share"] * (_NUDGE_SHARE if nudge else 1)
+            shares.append(share * _MAPS[name][rotamer["well"]])
+    start = np.broadcast_to(ideal_residue()[:, None], (4, len(chis), 3))
+    position = dict(zip(("N", "CA", "C", "CB"), start, strict=True))
+    for atom, shape in _LIBRARY[name]["atoms"].items():
+        turned = 0 if shape["chi"] is None else np.array(chis)[:, shape["chi"]]
+        a, b, c = (position[ancestor] for ancestor in acid.ancestors(atom))
+        position[atom] = extend(
+            a, b, c, shape["bond"], np.radians(shape["angle"]), np.radians(shape["twist"] + turned)
+        )
+    atoms = np.stack([position[atom] for atom in acid.side_chain], axis=1)
+    return Rotamers(atoms=atoms, shares=np.array(shares))
+
+
+# Read at import: NumPy cannot parse two files in two threads at once under early Python 3.11.
+with np.load(MAPS_FILE) as _archive:
+    _MAPS: dict[str, Floats] = {key: _archive[key].astype(np.float64) for key in _archive}
+_LIBRARY: dict[str, Any] = json.loads(ROTAMERS_FILE.read_text())

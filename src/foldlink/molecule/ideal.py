@@ -1,0 +1,45 @@
+"""The geometry that a perfect network would predict for a known backbone."""
+
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink.core.geometry import ANGLE_CENTRES, DIHEDRAL_CENTRES, DISTANCE_CENTRES, Geometry
+from foldlink.molecule.conformations import C_N, C_N_CA, CA_C, CA_C_N, N_CA, N_CA_C
+from foldlink.molecule.internal import bond_angle, dihedral, extend, virtual_cb
+
+_REACH = 20.0
+_DISTANCE_WIDTH, _ANGLE_WIDTH = 1.0, np.radians(20)
+
+
+def ideal_backbone(torsions: Floats) -> Floats:
+    """Turn (n_residues, 3) phi, psi and the omega after into (n_residues, 3, 3) N, CA and C."""
+    atoms: list[Floats] = [np.array([0.0, 1, 0]), np.zeros(3), np.array([N_CA, 0, 0])]
+    steps = (CA_C, N_CA_C), (C_N, CA_C_N), (N_CA, C_N_CA)
+    for k, twist in enumerate(torsions.ravel()[:-2]):
+        atoms.append(extend(atoms[-3], atoms[-2], atoms[-1], *steps[k % 3], twist))
+    return np.reshape(atoms[1:], (-1, 3, 3))
+
+
+def ideal_geometry(backbone: Floats) -> Geometry:
+    """Put a bell on every true value of (n_residues, 3 or more, 3) N, CA and C."""
+    n, ca = backbone[:, 0], backbone[:, 1]
+    cb = virtual_cb(n, ca, backbone[:, 2])
+    distances = np.linalg.norm(cb[:, None] - cb, axis=-1)
+    i, j = np.nonzero((distances < _REACH) & ~np.eye(len(cb), dtype=bool))
+
+    def spread(offsets: Floats) -> Floats:
+        bell = np.exp(-0.5 * offsets**2) + 1e-4
+        array = np.zeros((*distances.shape, 1 + offsets.shape[1]), np.float32)
+        array[..., 0] = 1
+        array[i, j, 0], array[i, j, 1:] = 0, bell / bell.sum(axis=1, keepdims=True)
+        return array
+
+    def spread_angles(angles: Floats, centres: Floats) -> Floats:
+        return spread(((angles[:, None] - centres + np.pi) % (2 * np.pi) - np.pi) / _ANGLE_WIDTH)
+
+    return Geometry(
+        dist=spread((distances[i, j, None] - DISTANCE_CENTRES) / _DISTANCE_WIDTH),
+        omega=spread_angles(dihedral(ca[i], cb[i], cb[j], ca[j]), DIHEDRAL_CENTRES),
+        theta=spread_angles(dihedral(n[i], ca[i], cb[i], cb[j]), DIHEDRAL_CENTRES),
+        phi=spread_angles(bond_angle(ca[i], cb[i], cb[j]), ANGLE_CENTRES),
+    )

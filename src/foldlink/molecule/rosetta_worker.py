@@ -1,0 +1,136 @@
+"""Every call that Foldlink makes to PyRosetta: `rosetta_worker TASK SEED`, in the task's folder.
+
+The weights and steps are those of the protocol released with Yang et al. 2020.
+Residues count from 1.
+"""
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyrosetta
+from pyrosetta import rosetta
+
+_OPTIONS = (
+    "-mute all -no_fconfig -multithreading:total_threads 1 -hb_cen_soft -default_max_cycles 200 "
+    "-detect_disulf false -constant_seed -jran"
+)
+_RESTRAINTS = ("atom_pair_constraint", "dihedral_constraint", "angle_constraint")
+_BACKBONE = {"rama": 1.0, "omega": 0.5}
+_MAIN = {"cen_hb": 5.0, "vdw": 1.0, **_BACKBONE, **dict(zip(_RESTRAINTS, (5, 4, 4), strict=True))}
+_REPEL = {**_MAIN, "vdw": 3.0, **dict(zip(_RESTRAINTS, (3, 1, 1), strict=True))}
+_CLASH = {"rama": 1.0, "vdw": 1.0}
+_HYDROGEN_BONDS = {"cen_hb": 0.0, "hbond_sr_bb": 3.0, "hbond_lr_bb": 3.0}
+_CARTESIAN = {**_MAIN, **_HYDROGEN_BONDS, "vdw": 0.5, "cart_bonded": 0.1}
+_RELAX = dict(zip(_RESTRAINTS, (5, 1, 1), strict=True))
+
+
+def fold(
+    letters: str, phi_psi: list[list[float]], stages: list[str], common: str
+) -> dict[str, Any]:
+    """Minimize a centroid chain under each constraint file in turn, and score it under another."""
+    pose = pyrosetta.pose_from_sequence(letters, "centroid")
+    for residue, (phi, psi) in enumerate(phi_psi[:-1], start=1):
+        pose.set_phi(residue, phi)
+        pose.set_psi(residue, psi)
+        pose.set_omega(residue, 180.0)
+    _declash(pose, _minimizer(_CLASH, 500))
+    for stage in stages:
+        _restrain(pose, stage)
+        for _ in range(3):
+            _minimizer(_MAIN, 1000).apply(pose)
+        _minimizer(_CARTESIAN, 1000, cartesian=True).apply(pose)
+        _declash(pose, _minimizer(_REPEL, 1000))
+    _restrain(pose, common)
+    atoms = _positions(pose, [["N", "CA", "C", "O"]] * len(letters))
+    return {"atoms": atoms, "energy": _score_function(_MAIN)(pose)}
+
+
+def relax(
+    model: str, constraints: str, disulfides: list[list[int]], atoms: list[list[str]]
+) -> dict[str, Any]:
+    """Run FastRelax on a PDB file, and return the named atoms of each residue."""
+    pose = _load(model)
+    for first, second in disulfides:
+        rosetta.core.conformation.form_disulfide(pose.conformation(), first, second)
+    _restrain(pose, constraints)
+    score = _score_function(_RELAX, pyrosetta.create_score_function("ref2015"))
+    mover = rosetta.protocols.relax.FastRelax(score, 5)
+    mover.set_movemap(_move_map(backbone=True, chi=True))
+    mover.max_iter(200)
+    mover.apply(pose)
+    return {"atoms": _positions(pose, atoms), "energy": score(pose)}
+
+
+def _load(path: str) -> Any:
+    pose = pyrosetta.Pose()
+    rosetta.core.import_pose.pose_from_pdbstring(pose, Path(path).read_text())
+    return pose
+
+
+def _score_function(weights: Mapping[str, float], base: Any = None) -> Any:
+    score = pyrosetta.ScoreFunction() if base is None else base
+    for term, weight in weights.items():
+        score.set_weight(getattr(rosetta.core.scoring, term), float(weight))
+    return score
+
+
+def _move_map(*, backbone: bool, chi: bool) -> Any:
+    move_map = pyrosetta.MoveMap()
+    move_map.set_bb(backbone)
+    move_map.set_chi(chi)
+    move_map.set_jump(True)
+    return move_map
+
+
+def _minimizer(weights: Mapping[str, float], iterations: int, *, cartesian: bool = False) -> Any:
+    mover = rosetta.protocols.minimization_packing.MinMover(
+        _move_map(backbone=True, chi=False),
+        _score_function(weights),
+        "lbfgs_armijo_nonmonotone",
+        1e-4,
+        True,
+    )
+    mover.max_iter(iterations)
+    mover.cartesian(cartesian)
+    return mover
+
+
+def _declash(pose: Any, mover: Any) -> None:
+    for _ in range(5):
+        if _score_function(_CLASH)(pose) < 10:
+            break
+        mover.apply(pose)
+
+
+def _restrain(pose: Any, path: str) -> None:
+    pose.remove_constraints()
+    mover = rosetta.protocols.constraint_movers.ConstraintSetMover()  # It caches its first file.
+    mover.constraint_file(path)
+    mover.add_constraints(True)
+    mover.apply(pose)
+
+
+def _positions(pose: Any, atoms: list[list[str]]) -> list[list[list[float]]]:
+    found = (
+        [pose.residue(k).xyz(name) for name in names] for k, names in enumerate(atoms, start=1)
+    )
+    return [[[xyz.x, xyz.y, xyz.z] for xyz in residue] for residue in found]
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    pyrosetta.init(f"{_OPTIONS} {sys.argv[2]}", silent=True)
+    task: Any = {"fold": fold, "relax": relax}[sys.argv[1]]
+    result = task(**json.loads(Path("arguments.json").read_text()))
+    result["version"] = rosetta.utility.Version.version()
+    Path("result.json").write_text(json.dumps(result))
