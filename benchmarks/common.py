@@ -1,17 +1,45 @@
 """What the benchmarks share: the test weights, other programs, and scoring a chain."""
 
+import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 from foldlink.core.structure import alpha_carbons
-from foldlink.core.superposition import tm_score
+from foldlink.core.superposition import rmsd, superpose, tm_score
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from scripts import fetch_test_weights
 from scripts.reference_data import ROOT
+
+FOLDLINK = [sys.executable, "-m", "foldlink"]
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    memory: int  # The peak of the summed resident memory, in bytes.
+
+
+def measure_command(*arguments: str | Path) -> Cost:
+    """Run `foldlink`, and count the servers that it starts too."""
+    started, before, peak = time.monotonic(), os.times(), 0
+    command = [*FOLDLINK, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
+        while run.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(True)]
+                peak = max(peak, sum(process.memory_info().rss for process in family))
+            time.sleep(0.1)
+        if run.returncode:
+            sys.exit(run.stderr.read().decode())
+    return Cost(time.monotonic() - started, sum(os.times()[2:4]) - sum(before[2:4]), peak)
 
 
 def weights() -> Path:
@@ -41,3 +69,13 @@ def chain_tm_score(model: Path, reference: Path, chain: str | None = None) -> fl
         for path in (model, reference)
     )
     return tm_score(np.array([found[number] for number in truth]), np.array(list(truth.values())))
+
+
+def ligand_rmsd(model: Path, reference: Path) -> float:
+    """Superpose chain A, and compare chain B."""
+    found, truth = (alpha_carbons(read_structure(InputFile.load(p))) for p in (model, reference))
+    (a, true_a), (b, true_b) = (
+        np.swapaxes([(found[site], truth[site]) for site in found if site.chain == chain], 0, 1)
+        for chain in "AB"
+    )
+    return rmsd(superpose(a, true_a).apply(b), true_b)

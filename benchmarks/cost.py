@@ -9,20 +9,14 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
-from benchmarks.common import chain_tm_score, weights
-from foldlink.formats.a3m import read_alignment
+from benchmarks.common import FOLDLINK, chain_tm_score, ligand_rmsd, measure_command, weights
+from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
 from scripts.reference_data import DATA, ROOT
 
-FOLDLINK = [sys.executable, "-m", "foldlink"]
 EXAMPLE = ROOT / "examples/haemoglobin"
 ROWS = 3000
 DEEP_CHAINS = ("7PZB_A", "1K1A_A", "7ZZX_A", "T1034")
@@ -32,17 +26,7 @@ def measure(label: str, inputs: list[str | Path], options: list[str | Path]) -> 
     estimate = json.loads(subprocess.check_output([*FOLDLINK, "check", "--json", *inputs]))[
         "estimate"
     ]
-    started, peak = time.monotonic(), 0
-    command = [*FOLDLINK, "predict", *inputs, *options]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
-        while run.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(True)]
-                peak = max(peak, sum(process.memory_info().rss for process in family))
-            time.sleep(0.1)
-        if run.returncode:
-            sys.exit(run.stderr.read().decode())
-    seconds = time.monotonic() - started
+    seconds, _, peak = measure_command("predict", *inputs, *options)
     print(
         f"{label:20} {seconds:5.0f} s, {seconds / estimate['seconds']:.2f} × the estimate;"
         f" {peak / 1e9:5.1f} GB, {peak / estimate['memory_bytes']:.2f} × the estimate",
@@ -76,6 +60,8 @@ def main() -> None:
             )
         pair = scratch / "example/model_1.pdb", DATA / "complex/4hhb.pdb.gz"
         print("  TM-scores against 4HHB:", *(f"{chain_tm_score(*pair, c):.3f}" for c in "AB"))
+        models = sorted(scratch.glob("example/model_*.pdb"), key=lambda path: int(path.stem[6:]))
+        print("  Ligand RMSDs by rank:", *(f"{ligand_rmsd(path, pair[1]):.1f}" for path in models))
         for length in lengths:
             write_long_alignment(length, scratch / "long.a3m")
             measure(f"{length} residues", [scratch / "long.a3m"], ["-o", scratch / str(length)])

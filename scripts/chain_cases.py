@@ -21,7 +21,7 @@ from foldlink.core.progress import Progress
 from foldlink.core.sequence import AMINO_ACIDS, Alignment, Sequence
 from foldlink.core.settings import load_settings
 from foldlink.core.structure import alpha_carbons
-from foldlink.formats.a3m import read_alignment
+from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
 from foldlink.formats.npz import read_geometry, write_geometry
 from scripts import fetch_test_weights
@@ -81,7 +81,7 @@ def calibration_cases() -> Iterator[Case]:
 
 def development_cases() -> Iterator[Case]:
     """Chains of data/interfaces with homologues in a sample of UniProt, for choosing weights."""
-    from foldlink.formats.a3m import write_a3m
+    from foldlink.formats.alignments import write_a3m
     from foldlink_msa.search import search
 
     CACHE.mkdir(parents=True, exist_ok=True)

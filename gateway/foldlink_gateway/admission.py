@@ -9,25 +9,27 @@ import grpc
 from foldlink.client.wire import CHANNEL_OPTIONS, calling
 from foldlink.core.engines import require_engine
 from foldlink.core.errors import InputError, UnavailableError, blame
-from foldlink.core.limits import MAX_MODELS, MAX_SUBUNITS, require_at_most
+from foldlink.core.limits import MAX_MODELS, require_at_most
 from foldlink.formats.database import require_database
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Plan, needed_tiers, read_plan
 from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.runtime.links import load_request
 from foldlink.runtime.messages import decode_effort, decode_engine, decode_restraints
 from foldlink.runtime.server import Host
 from foldlink.v1 import common_pb2, job_pb2, msa_pb2
+from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
 from foldlink.v1.common_pb2 import ListEnginesRequest
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
 
+_ENGINE_STUBS = {"folding": FoldingServiceStub, "assembly": AssemblyServiceStub}
+
 
 def load_plan(spec: job_pb2.JobSpec, store: ArtifactStore) -> tuple[Plan, list[InputFile]]:
     """Return a job's plan, and the files it was read from."""
-    require_at_most(len(spec.inputs), MAX_SUBUNITS, "input files", field="inputs")
-    inputs = [store.read(given, f"inputs[{k}]") for k, given in enumerate(spec.inputs)]
-    table = store.read(spec.crosslinks, "crosslinks") if spec.HasField("crosslinks") else None
-    return read_plan(inputs, table, spec.linker), [*inputs, table] if table else inputs
+    request = load_request(spec, "inputs", store)
+    return read_plan(request), request.files
 
 
 def admit(spec: job_pb2.JobSpec, host: Host) -> Plan:
@@ -58,10 +60,10 @@ def admit(spec: job_pb2.JobSpec, host: Host) -> Plan:
         with suppress(UnavailableError):
             listed = _ask(address, MsaServiceStub, "ListDatabases", msa_pb2.ListDatabasesRequest())
             require_database(spec.database, [database.name for database in listed.databases])
-    if engine == "rosetta":
-        for address in host.tier_addresses["folding"] if "folding" in tiers else ():
+    for tier in _ENGINE_STUBS.keys() & tiers if engine == "rosetta" else ():
+        for address in host.tier_addresses[tier]:
             with suppress(UnavailableError):
-                listed = _ask(address, FoldingServiceStub, "ListEngines", ListEnginesRequest())
+                listed = _ask(address, _ENGINE_STUBS[tier], "ListEngines", ListEnginesRequest())
                 require_engine(engine, [decode_engine(value) for value in listed.engines])
     return plan
 
@@ -71,7 +73,12 @@ def without_inline_bytes(spec: job_pb2.JobSpec, store: ArtifactStore) -> job_pb2
     stored = job_pb2.JobSpec()
     stored.CopyFrom(spec)
     given: common_pb2.Input
-    for given in (*stored.inputs, stored.crosslinks, stored.geometry):
+    for given in (
+        *stored.inputs,
+        stored.crosslinks,
+        stored.geometry,
+        stored.table_options.sequences,
+    ):
         if given.HasField("content"):
             given.artifact = store.put(given.content).name
     return stored

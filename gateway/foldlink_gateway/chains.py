@@ -5,7 +5,7 @@ from typing import TypedDict
 from dbos import DBOS
 
 from foldlink.core.errors import blame
-from foldlink.formats.a3m import write_a3m
+from foldlink.formats.alignments import write_a3m
 from foldlink.formats.fasta import write_fasta
 from foldlink.plan.job import Plan
 from foldlink.plan.mapping import Fate
@@ -34,24 +34,31 @@ class FoldedChain(TypedDict):
     rows: int
     geometry: str
     contact_probability: float
+    maps: str
     weights_digest: str
     decoys: int
     models: list[Record]  # RelaxedModel messages, best first.
     notices: list[str]
 
 
+def relaxed_models(chain: FoldedChain) -> list[folding_pb2.RelaxedModel]:
+    return [decode(model, folding_pb2.RelaxedModel) for model in chain["models"]]
+
+
 def chain_tasks(plan: Plan, spec: job_pb2.JobSpec, store: ArtifactStore) -> list[ChainTask]:
     """List the chains to fold. Those alike in sequence, homologues and links are folded once."""
     tasks: dict[tuple[object, ...], ChainTask] = {}
-    inner = plan.crosslinks.links(Fate.WITHIN) if plan.crosslinks and spec.fold_with_links else []
+    inner = plan.links(Fate.WITHIN) if spec.fold_with_links else []
     for index, subunit in enumerate(plan.subunits):
         if not subunit.sequence:
             continue
         rows = subunit.alignment.rows if subunit.alignment else ()
         links = sorted(
-            (*sorted([link.first.residue.number, link.second.residue.number]), link.max_distance)
+            (*sorted(site.residue.number for site in link.pairs[0]), link.max_distance)
             for link in inner
-            if link.first.chain == subunit.chains[0].name
+            if any(first.chain == subunit.chains[0].name for first, _ in link.pairs)
+            # A link with several candidate sites is only measured.
+            and len({(first.residue, second.residue) for first, second in link.pairs}) == 1
         )
         key = (subunit.sequence.letters, *rows, *links)
         if key not in tasks:
@@ -104,7 +111,7 @@ async def _fold(job_id: str, task: ChainTask, spec: job_pb2.JobSpec, models: int
         "links": task["links"],
     }
     fold = folding_pb2.FoldDecoysRequest(sequence=fasta, **shared)
-    decoys, contact_probability = await sampling.sample(job_id, title, fold, effort, models)
+    decoys, last = await sampling.sample(job_id, title, fold, effort, models)
     relax = folding_pb2.RelaxStructureRequest(**shared)
     relaxed = await sampling.relax(job_id, title, relax, decoys, effort, models)
     return dict(
@@ -113,7 +120,8 @@ async def _fold(job_id: str, task: ChainTask, spec: job_pb2.JobSpec, models: int
             alignment=alignment,
             rows=rows,
             geometry=geometry.artifact,
-            contact_probability=contact_probability,
+            contact_probability=last.contact_probability,
+            maps=last.maps.name,
             weights_digest=weights_digest,
             decoys=len(decoys),
             models=[encode(model) for model in relaxed[:models]],

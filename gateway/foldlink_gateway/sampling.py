@@ -22,8 +22,8 @@ _AGREEING, _AGREEMENT = 3, 0.85
 
 async def sample(
     job_id: str, title: str, request: folding_pb2.FoldDecoysRequest, effort: Effort, models: int
-) -> tuple[list[folding_pb2.Decoy], float]:
-    """Fold in rounds. Return the decoys, lowest energy first, and the contact probability."""
+) -> tuple[list[folding_pb2.Decoy], folding_pb2.DecoysResult]:
+    """Fold in rounds. Return the decoys, lowest energy first, and the last result."""
     decoys: list[folding_pb2.Decoy] = []
     count = max(effort.decoys, models)
     while True:
@@ -39,7 +39,7 @@ async def sample(
         best = [decoy.structure.name for decoy in decoys[:_AGREEING]]
         count = min(effort.decoys, effort.most_decoys - len(decoys))
         if count <= 0 or await _agree(best):
-            return decoys, results[0].contact_probability
+            return decoys, results[-1]
 
 
 async def relax(

@@ -6,14 +6,17 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import grpc
 from dbos import DBOS, SetWorkflowAttributes, SetWorkflowID, WorkflowStatus
 
 from foldlink.core.errors import ConflictError, FoldlinkError, InputError, NotFoundError
+from foldlink.plan.findings import check_files
+from foldlink.runtime.links import load_request
 from foldlink.runtime.server import Host
-from foldlink.v1 import job_pb2, job_pb2_grpc
+from foldlink.v1 import check_pb2, job_pb2, job_pb2_grpc
 from foldlink_gateway import engine
 from foldlink_gateway.admission import admit, without_inline_bytes
 from foldlink_gateway.calls import read_stages
@@ -39,11 +42,8 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
     def CreateJob(
         self, request: job_pb2.CreateJobRequest, context: grpc.ServicerContext
     ) -> job_pb2.Job:
-        try:
+        with _within_spec():
             plan = admit(request.spec, self._host)
-        except InputError as error:
-            error.field = f"spec.{error.field}".rstrip(".")
-            raise
         if request.validate_only:
             return job_pb2.Job(notices=plan.notices)
         spec = without_inline_bytes(request.spec, self._host.store)
@@ -62,6 +62,13 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
                 field="request_id",
             )
         return _to_job(status)
+
+    def CheckJob(
+        self, request: job_pb2.CheckJobRequest, context: grpc.ServicerContext
+    ) -> check_pb2.JobCheck:
+        with _within_spec():
+            findings, _ = check_files(load_request(request.spec, "inputs", self._host.store))
+        return decode(findings, check_pb2.JobCheck)
 
     def GetJob(self, request: job_pb2.GetJobRequest, context: grpc.ServicerContext) -> job_pb2.Job:
         return _to_job(_find(request.name))
@@ -98,6 +105,15 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         if status.status in _ACTIVE:
             DBOS.cancel_workflow(status.workflow_id, cancel_children=True)
         return _to_job(_find(request.name))
+
+
+@contextmanager
+def _within_spec() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.field = f"spec.{error.field}".rstrip(".")
+        raise
 
 
 def _find(name: str, field: str = "name") -> WorkflowStatus:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from foldlink.core.confidence import grade
-from foldlink.v1 import job_pb2
+from foldlink.v1 import crosslinks_pb2, job_pb2
 
 _ADVICE = {
     "poor": "do not trust this fold",
@@ -12,18 +12,35 @@ _ADVICE = {
 }
 ABOUT_AS_MANY = 0.89  # The share of true links that rightly placed unbound subunits meet.
 SAME_INTERFACE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
+_SHOWN = 5
 
 
 def write_verdict(result: job_pb2.JobResult) -> Iterator[str]:
-    folded = [unit for unit in result.subunits if unit.HasField("contact_probability")]
-    yield from map(_judge_chain, folded)
+    folded = {unit.name: unit for unit in result.subunits if unit.HasField("estimated_tm_score")}
+    for unit in folded.values():
+        yield (
+            f"{unit.name}: {_ADVICE[grade(unit.estimated_tm_score)]} (estimated TM-score "
+            f"{unit.estimated_tm_score:.2f}, mean confidence {unit.mean_confidence:.0f} of 100)."
+        )
     best = result.models[0]
     if best.measured_links:
-        yield f"Model 1 meets {best.met_links} of {best.measured_links} crosslinks."
-    if best.inner_links:
-        yield f"It meets {best.met_inner_links} of the {best.inner_links} within one subunit."
-    if len(result.subunits) == 1:
-        return
+        inner = f", and {best.met_inner_links} of {best.inner_links} within one subunit"
+        met = f"Model 1 meets {best.met_links} of {best.measured_links} crosslinks"
+        yield f"{met}{inner if best.inner_links else ''}."
+    if result.HasField("assessment"):
+        yield from _judge_complex(result)
+
+
+def _judge_complex(result: job_pb2.JobResult) -> Iterator[str]:
+    best, assessment = result.models[0], result.assessment
+    if contacts := [link for link in assessment.links if not link.line]:
+        made = sum(link.distance <= link.max_distance for link in contacts)
+        yield f"It makes {made} of your {len(contacts)} contacts."
+    if assessment.confident:
+        yield f"Model 1 is a confident answer, with {best.probability:.0%} of the probability."
+    else:
+        doubts = "; ".join(assessment.doubts)
+        yield f"Model 1 is not a confident answer: {doubts}. Treat the models as hypotheses."
     rivals = [
         model.rmsd_to_best
         for model in result.models
@@ -33,15 +50,23 @@ def write_verdict(result: job_pb2.JobResult) -> Iterator[str]:
     if rivals:
         others = "1 other model meets" if len(rivals) == 1 else f"{len(rivals)} other models meet"
         yield (
-            f"The crosslinks do not decide the arrangement: {others} about as many, "
-            f"up to {max(rivals):.0f} Å away."
+            f"The crosslinks do not decide the arrangement: {others} about as many, up to "
+            f"{max(rivals):.0f} Å away. The fit of the surfaces ranks them."
         )
-    reason = ", above all with predicted subunits" if folded else ""
-    yield f"The first-ranked pose is often wrong{reason}. Treat the models as hypotheses."
+    links = [link for link in assessment.links if link.line]
+    if suspect := [link for link in links if link.suspect]:
+        yield f"Suspect, and perhaps false: {_lines(suspect)}."
+    if decisive := [link for link in links if link.shift_if_dropped > SAME_INTERFACE_RMSD]:
+        yield f"Another pose would come first without any one of: {_lines(decisive)}."
+    if assessment.suggestions and not assessment.confident:
+        pairs = ", ".join(_pair(suggestion.pair) for suggestion in assessment.suggestions[:3])
+        yield f"Crosslinks between these residues would best tell the models apart: {pairs}."
 
 
-def _judge_chain(unit: job_pb2.Subunit) -> str:
-    return (
-        f"{unit.name}: {_ADVICE[grade(unit.estimated_tm_score)]} (estimated TM-score "
-        f"{unit.estimated_tm_score:.2f}, mean confidence {unit.mean_confidence:.0f} of 100)."
-    )
+def _lines(links: list[crosslinks_pb2.ScoredCrosslink]) -> str:
+    more = f" and {len(links) - _SHOWN} more" if len(links) > _SHOWN else ""
+    return ", ".join(f"line {link.line} ({_pair(link.pair)})" for link in links[:_SHOWN]) + more
+
+
+def _pair(pair: crosslinks_pb2.SitePair) -> str:
+    return "–".join(f"{site.chain}:{site.residue}" for site in (pair.first, pair.second))

@@ -7,15 +7,16 @@ from dbos import DBOS
 
 from foldlink.core.effort import CHAIN_MODELS
 from foldlink.core.errors import FoldlinkError
-from foldlink.formats.coordinates import write_mmcif
-from foldlink.formats.crosslink_table import write_links
+from foldlink.formats.modelcif import write_modelcif
+from foldlink.runtime.links import encode_link
 from foldlink.v1 import assembly_pb2, inference_pb2, job_pb2
 from foldlink_gateway import calls, environment
 from foldlink_gateway.admission import load_plan
 from foldlink_gateway.chains import ChainTask, FoldedChain, fold_chain
 from foldlink_gateway.engine import POLL_SECONDS
+from foldlink_gateway.folder import subunit_structure
 from foldlink_gateway.records import Record, decode, encode, outcome_of, unwrap
-from foldlink_gateway.results import build_result, subunit_structure
+from foldlink_gateway.results import build_result
 
 
 @DBOS.workflow(name="job")
@@ -62,9 +63,10 @@ async def _prepare_assembly(record: Record, chains: list[FoldedChain]) -> Record
     def prepare() -> Record:
         spec, store = decode(record, job_pb2.JobSpec), environment.host().store
         plan, _ = load_plan(spec, store)
-        assert plan.crosslinks
         request = assembly_pb2.AssembleComplexRequest(
-            crosslinks=store.put_input("links.csv", write_links(plan.crosslinks.links())),
+            links=[encode_link(*numbered) for numbered in plan.numbered_links()],
+            assembly=spec.assembly,
+            engine=spec.engine,
             models=spec.models,
             effort=spec.effort,
             seed=spec.seed,
@@ -72,9 +74,8 @@ async def _prepare_assembly(record: Record, chains: list[FoldedChain]) -> Record
         for subunit in plan.placed:
             index = plan.subunits.index(subunit)
             structure = subunit_structure(plan, index, chains, store)
-            request.subunits.append(
-                store.put_input(f"subunit {index + 1}.cif", write_mmcif(structure))
-            )
+            text = write_modelcif(structure, plan.scored_chains, None)
+            request.subunits.append(store.put_input(f"subunit {index + 1}.cif", text))
         return encode(request)
 
     return await outcome_of(asyncio.to_thread(prepare))

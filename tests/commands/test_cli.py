@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -51,6 +52,10 @@ def folder(tmp_path):
         ("geometry q.fasta -o out", "--single-sequence"),
         ("fold far.csv q.fasta -o out", "far.csv: this is not a readable .npz"),
         ("assemble q.fasta --crosslinks far.csv -o out", "q.fasta is not a structure"),
+        (
+            "predict two.fasta --crosslinks far.csv --iterations 5 -o out",
+            "needs --method improvised",
+        ),
         ("check far.csv", "this is not FASTA"),
         ("serve msa --listen 50051", "not an address"),
     ],
@@ -78,6 +83,17 @@ def test_check_reports_inputs_links_and_cost(folder):
     assert found["crosslinks"]["fates"] == {"used": 1, "duplicate": 1, "other protein": 1}
     assert found["estimate"]["seconds"] > 0
     assert "1 other protein (line 4)" in foldlink(*command, cwd=folder).stdout
+
+
+def test_score_measures_links_in_a_structure(folder, server):
+    (folder / "links.csv").write_text(HEADER + "A,7,A,11,DSS\nA,16,A,90,,12\nA,11,A,7,DSS\n")
+
+    done = foldlink(
+        "score", STRUCTURES[0], "--crosslinks", folder / "links.csv", "--server", server.address
+    )
+
+    assert re.search(r"3 +A:16 +A:90 +12 +[\d.]+ +[\d.]+ +violated", done.stdout), done.stderr
+    assert "1 of 2 crosslinks are within their bound." in done.stdout
 
 
 def test_the_tiers_one_by_one_give_the_models_of_one_remote_job(folder, weights, server):
@@ -124,7 +140,7 @@ def test_an_interrupted_job_leaves_no_process_or_folder(tmp_path, number):
         stderr=subprocess.PIPE,
         text=True,
     ) as command:
-        until(lambda: len(list(home.glob("runs/*/artifacts/*"))) >= 6)  # Assembly has its inputs.
+        until(lambda: len(list(home.glob("runs/*/artifacts/*"))) >= 5)  # Assembly has its inputs.
         servers = psutil.Process(command.pid).children()
         (sockets,) = [link.readlink() for link in home.glob("runs/*/sockets")]
         assert len(servers) == 2

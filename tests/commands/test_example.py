@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.common import ligand_rmsd
 from foldlink.core.geometry import BINS
 from foldlink.core.superposition import tm_score
 from foldlink_inference.release import DIGEST
@@ -47,7 +48,8 @@ def test_the_example_passes_through_every_tier_to_ten_ranked_complexes(example):
     assert result["models"][0]["met_links"] >= 10
     assert {path.name for path in example.iterdir()} == {
         *(f"model_{rank}.{kind}" for rank in range(1, 11) for kind in ("pdb", "cif")),
-        *("result.json", "report.html", "crosslinks.csv", "chains"),
+        *("result.json", "report.html", "crosslinks.csv", "interfaces.csv", "chains"),
+        *("view.cxc", "view.pml", "links"),
     }
     geometry = np.load(example / "chains/HBB.npz")
     assert {key: geometry[key].shape for key in geometry} == {
@@ -73,11 +75,17 @@ def test_each_chain_has_the_fold_of_4hhb(example, chain):
     assert tm_score(traces(example / "model_1.pdb")[chain], deposited) >= 0.72
 
 
+def test_the_top_ten_hold_the_interface_of_4hhb(example):
+    models = [example / f"model_{rank}.pdb" for rank in range(1, 11)]
+
+    assert min(ligand_rmsd(model, shared("complex/4hhb.pdb.gz")) for model in models) < 10
+
+
 def test_the_assemble_example_needs_no_weights(tmp_path):
     result, printed = run_documented("README.md", "assemble", tmp_path, FOLDLINK_HOME="home")
 
     assert list(traces(result / "model_10.pdb")) == ["A", "B"]
-    assert "The crosslinks do not decide the arrangement" in printed
+    assert "not a confident answer: the subunits are rough predictions" in printed
     assert [path.name for path in (tmp_path / "home").rglob("*") if path.is_dir()] == ["runs"]
 
 

@@ -1,19 +1,19 @@
+import io
 from dataclasses import replace
 
+import openpyxl
 import pytest
 
 from foldlink import InputError
-from foldlink.core.crosslinks import ResidueId, TableRow
-from foldlink.formats.crosslink_table import read_crosslinks
+from foldlink.core.crosslinks import End, ResidueId, TableRow
+from foldlink.formats.files import InputFile
+from foldlink.formats.tables.reader import read_crosslinks
 from tests.support import HEADER, text_file
 
 CLEAN = HEADER + "A,12,B,65A,DSS,25.5\n"
 EXPECTED = TableRow(
     line=0,
-    protein1="A",
-    residue1=ResidueId(12),
-    protein2="B",
-    residue2=ResidueId(65, "A"),
+    pairs=((End("A", ResidueId(12)), End("B", ResidueId(65, "A"))),),
     linker="DSS",
     max_distance=25.5,
 )
@@ -42,13 +42,24 @@ EXPECTED = TableRow(
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(text, encoding):
-    rows = read_crosslinks(text_file("links.csv", text, encoding))
+    rows = read_crosslinks(text_file("links.csv", text, encoding)).rows
 
-    assert [replace(row, line=0) for row in rows] == [EXPECTED]
+    assert [replace(row, line=0, score=None) for row in rows] == [EXPECTED]
+
+
+def test_a_workbook_reads_like_text():
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("links")
+    for row in (["Run 7"], [], HEADER.strip().split(","), ["A", 12.0, "B", "65A", "DSS", 25.5]):
+        sheet.append(row)
+    book.save(saved := io.BytesIO())
+
+    assert read_crosslinks(InputFile("links", saved.getvalue())).rows == [replace(EXPECTED, line=4)]
 
 
 def test_rows_know_their_lines_in_the_file():
-    rows = read_crosslinks(text_file("x.csv", "A title\n" + HEADER + "A,1,B,2\n\nA,3,B,4\n"))
+    rows = read_crosslinks(text_file("x.csv", "A title\n" + HEADER + "A,1,B,2\n\nA,3,B,4\n")).rows
 
     assert [row.line for row in rows] == [3, 5]
 

@@ -6,7 +6,7 @@ import pytest
 from foldlink import InputError
 from foldlink.core.errors import LimitError
 from foldlink.core.sequence import GAP, Sequence
-from foldlink.formats.a3m import read_alignment, write_a3m
+from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.fasta import read_sequences
 from foldlink.formats.files import InputFile
 from tests.support import shared, text_file
@@ -99,9 +99,6 @@ def test_aligned_fasta_is_cut_to_the_columns_of_the_query():
     [
         (">q\nARNDC\n>hit\nARND\n", r"row 2 \('hit'\) has 4 columns, but the query has 5"),
         (">q\nARNDC\n>hit\nAR1DC\n", "row 2 .* holds '1'"),
-        ("#5,5\t1,1\n>q\nARNDCARNDC\n", "several chains"),
-        ("#5\t2\n>q\nARNDC\n", "several chains"),
-        (">q\nARNDC\n\0>r\nWWWWW\n", "several chains"),
     ],
 )
 def test_a_bad_alignment_is_refused_with_its_cause(text, cause):

@@ -1,10 +1,11 @@
 import pytest
 
 from foldlink import InputError
-from foldlink.core.crosslinks import Link, ResidueId, Site
 from foldlink.formats.files import InputFile
-from foldlink.plan.job import needed_tiers, read_plan
+from foldlink.plan.job import Request, needed_tiers, read_plan
+from foldlink.plan.mapping import Fate, TableOptions
 from foldlink.report.names import safe_stems
+from tests.assembly.cases import link
 from tests.support import HEADER, PEPTIDE, STRUCTURES, text_file
 
 
@@ -18,7 +19,8 @@ def structure(filename, chain="A"):
 
 
 def plan(inputs, *rows, linker="", header=HEADER):
-    return read_plan(inputs, text_file("links.csv", header + "\n".join(rows)), linker)
+    table = text_file("links.csv", header + "\n".join(rows))
+    return read_plan(Request(inputs=inputs, crosslinks=table, table=TableOptions(linker=linker)))
 
 
 def test_every_row_has_a_fate():
@@ -30,7 +32,8 @@ def test_every_row_has_a_fate():
         "x,7,,,DSS": "monolink",
         "x,7,y,16,DSS,,TRUE": "decoy",
         "x,7,albumin,3": "other protein",
-        "x,7,y,500,DSS": "unresolved residue",
+        "x,7,y,50A,DSS": "unresolved residue",
+        "x,7,y,500,DSS": "out of range",
     }
 
     mapped = plan(
@@ -38,7 +41,7 @@ def test_every_row_has_a_fate():
     ).crosslinks
 
     assert [row.fate for row in mapped.rows] == list(rows.values())
-    assert mapped.links() == [Link(Site("A", ResidueId(11)), Site("x", ResidueId(7)), 26.0)]
+    assert mapped.links(Fate.USED) == [link("A", 11, "x", 7, 26.0)]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +59,7 @@ def test_every_row_has_a_fate():
 def test_a_table_names_a_subunit_by_record_chain_or_stem(file, name):
     made = plan([fasta("other"), file], f"{name},7,other,11,DSS")
 
-    assert made.crosslinks.chains[name] == made.subunits[1].chains[0].name
+    assert [match.subunit for match in made.crosslinks.proteins[name]] == [made.subunits[1]]
 
 
 def test_the_later_of_two_chains_with_one_name_takes_a_free_name_and_says_so():
@@ -65,11 +68,8 @@ def test_the_later_of_two_chains_with_one_name_takes_a_free_name_and_says_so():
     made = plan(inputs, "A,7,second,11,DSS", "second,7,B,11,DSS")
 
     assert [subunit.structure[0][0].name for subunit in made.subunits] == ["A", "C", "B"]
-    assert [(k.first.chain, k.second.chain) for k in made.crosslinks.links()] == [
-        ("A", "C"),
-        ("C", "B"),
-    ]
-    assert "Chain A of second.pdb is chain C" in made.notices[0]
+    assert made.links(Fate.USED) == [link("A", 7, "C", 11), link("C", 7, "B", 11)]
+    assert any("Chain A of second.pdb is chain C" in notice for notice in made.notices)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_the_later_of_two_chains_with_one_name_takes_a_free_name_and_says_so():
     [
         [structure("x.pdb"), structure("y.pdb")],
         [structure("A.pdb", "B"), structure("B.pdb", "A")],
-        [fasta("A", "A")],
+        [text_file("in.fa", f">A\n{PEPTIDE}\n>A\n{PEPTIDE[1:]}\n")],
     ],
 )
 def test_an_ambiguous_name_is_never_guessed(inputs):
@@ -109,9 +109,9 @@ def test_matching_by_order_is_announced():
     ],
 )
 def test_a_bound_beats_the_rows_reagent_which_beats_the_option(row, linker, bound):
-    (link,) = plan([fasta("x", "y")], row, linker=linker).crosslinks.links()
+    (found,) = plan([fasta("x", "y")], row, linker=linker).links(Fate.USED)
 
-    assert link.max_distance == bound
+    assert found.max_distance == bound
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_the_largest_joined_group_is_placed_and_the_rest_is_named_first():
 
 
 def test_odd_letters_keep_their_places():
-    made = read_plan([InputFile("q.fa", b">q\nMQUFVXTLTG\n")], None)
+    made = read_plan(Request(inputs=[InputFile("q.fa", b">q\nMQUFVXTLTG\n")]))
 
     assert made.subunits[0].residues == 10
     assert "q holds U, X" in made.notices[0]
@@ -157,7 +157,7 @@ def test_odd_letters_keep_their_places():
 def test_a_supplied_file_skips_its_stages(inputs, options, tiers):
     options = dict.fromkeys(("database", "single_sequence", "geometry"), False) | options
 
-    assert needed_tiers(read_plan(inputs, None), **options) == tiers
+    assert needed_tiers(read_plan(Request(inputs=inputs)), **options) == tiers
 
 
 def test_file_names_are_safe_and_distinct():

@@ -6,7 +6,7 @@ from foldlink.core.geometry import BINS
 from foldlink.core.progress import Progress
 from foldlink.core.sequence import Alignment
 from foldlink.core.settings import Settings
-from foldlink.formats.a3m import read_alignment
+from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
 from foldlink_inference.ensemble import Ensemble
 from foldlink_inference.features import compute_features, sequence_weights

@@ -6,7 +6,7 @@ import pytest
 from foldlink import InputError
 from foldlink.core.progress import Progress
 from foldlink.core.sequence import AMINO_ACIDS, Sequence
-from foldlink.formats.a3m import read_alignment, write_a3m
+from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.fasta import read_sequences, split_records
 from foldlink.formats.files import InputFile
 from foldlink_msa import search as module

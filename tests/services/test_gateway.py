@@ -1,21 +1,26 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 
 import pytest
+from google.protobuf import json_format
 
 from foldlink import Client, FoldlinkError, InputError
 from foldlink.core.errors import CancelledError, ConflictError
-from foldlink.v1 import job_pb2
+from foldlink.v1 import check_pb2, job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
 from tests.support import (
+    EXAMPLE,
     HEADER,
     LINKS,
     PEPTIDE,
     STRUCTURES,
+    foldlink,
     inline,
     refusal,
     serving,
+    text_file,
     traces,
     until,
 )
@@ -82,6 +87,7 @@ def test_validate_only_gives_notices_and_queues_nothing(server, client):
             "header",
         ),
         ({"models": 101}, "spec.models", "limit of 100"),
+        ({"assembly": {"noise": 1}}, "spec.assembly", "--noise needs --method improvised"),
         ({"engine": 9}, "spec.engine", "unknown"),
         (
             {
@@ -136,25 +142,85 @@ def test_cancelling_a_job_stops_its_tier_call(server, client):
         client.wait(job.name)
 
 
-def test_identical_chains_are_folded_once_and_join_a_given_structure(client, tmp_path):
-    (tmp_path / "pair.fasta").write_text(f">=1+1\n{PEPTIDE}\n>../<script>\n{PEPTIDE}\n")
-    (tmp_path / "links.csv").write_text(HEADER + "=1+1,7,HBB,8,DSS\n../<script>,11,B,120,DSS\n")
-    inputs, out = [tmp_path / "pair.fasta", STRUCTURES[1]], tmp_path / "out"
+def test_a_caller_gets_the_answer_of_the_check_command(server, tmp_path):
+    (tmp_path / "links.csv").write_text(
+        "Protein1,Protein2,LinkPos1,LinkPos2\nx,y,8,8\nx,y,934,8\nx,z,1,1\n"
+    )
+    fasta = (EXAMPLE / "haemoglobin.fasta").read_text()
+    (tmp_path / "search.fa").write_text(
+        re.sub(r">HBB.*", ">y", re.sub(r">HBA.*\n", ">x\nM", fasta))
+    )
+    spec = job_pb2.JobSpec(
+        inputs=map(inline, STRUCTURES),
+        crosslinks=inline(tmp_path / "links.csv"),
+        linker="DSS",
+        table_options={"sequences": inline(tmp_path / "search.fa")},
+        copies={"HBB": 2},
+    )
+    options = "--crosslinks links.csv --linker DSS --sequences search.fa --copies HBB=2 --json"
 
-    result = client.predict(
-        inputs, crosslinks=tmp_path / "links.csv", database="globins", effort="fast", output=out
+    remote = JobServiceStub(server.channel).CheckJob(job_pb2.CheckJobRequest(spec=spec))
+    local = foldlink("check", *STRUCTURES, *options.split(), cwd=tmp_path)
+
+    printed = json.loads(local.stdout)
+    del printed["estimate"]
+    assert remote == json_format.ParseDict(printed, check_pb2.JobCheck())
+    assert dict(remote.crosslinks.fates) == {"used": 1, "other protein": 1, "out of range": 1}
+    assert remote.crosslinks.lines[0].sites == ["A:7 B:8", "A:7 C:8"]
+    assert (local.returncode, local.stderr) == (2, f"Error: {remote.refusal}\n")
+    assert (
+        refusal(
+            lambda: JobServiceStub(server.channel).CreateJob(job_pb2.CreateJobRequest(spec=spec))
+        )[3]
+        == remote.refusal
     )
 
-    assert [stage.tier for stage in result.stages].count("msa") == 1
-    assert {k: len(v) for k, v in traces(out / "model_1.cif").items()} == {
-        "A": 35,
-        "C": 35,
-        "B": 146,
-    }
-    assert list(traces(out / "model_1.pdb")) == ["A", "C", "B"]
-    assert sorted(path.name for path in out.glob("chains/*.a3m")) == ["1_1.a3m", "script.a3m"]
-    assert "<script>" not in (out / "report.html").read_text()
-    assert ",'=1+1," in (out / "crosslinks.csv").read_text()
+
+def test_a_bad_entry_among_many_fails_alone(client):
+    entries = [
+        f">q\n{PEPTIDE[:20]}",
+        ">long\n" + "MK" * 800,
+        ">dna\n" + "ACGT" * 9,
+        f">q\n{PEPTIDE[9:]}",
+    ]
+    jobs, causes = [], []
+
+    for entry in entries:
+        try:
+            jobs.append(
+                client.submit(
+                    [text_file("x.fa", entry)], single_sequence=True, effort="fast", models=1
+                )
+            )
+        except InputError as error:
+            causes.append(str(error))
+
+    assert [client.wait(job.name).subunits[0].residues for job in jobs] == [20, 26]
+    assert "1,600 residues" in causes[0]
+    assert "looks like DNA" in causes[1]
+
+
+def test_copies_symmetry_contacts_and_an_unplaced_subunit_reach_the_result(client, tmp_path):
+    (tmp_path / "links.csv").write_text(
+        HEADER + "HBA,127,HBA,127,DSS\nHBA,7,HBA,139,DSS,15\nHBB,8,HBB,17,DSS"
+    )
+
+    result = client.assemble(
+        STRUCTURES,
+        crosslinks=tmp_path / "links.csv",
+        copies={"HBA": 2},
+        symmetry=2,
+        contacts=[("HBA:126", "HBA:141")],
+        effort="fast",
+        models=2,
+        output=tmp_path / "out",
+    )
+
+    assert result.notices[0].startswith("No crosslink joins HBB to HBA")
+    assert list(traces(tmp_path / "out/model_1.pdb")) == ["A", "C"]
+    assert dict(result.crosslink_fates) == {"used": 2, "unplaced subunit": 1}
+    assert "It makes 1 of your 1 contacts." in result.verdict
+    assert [list(placement.chains) for placement in result.assessment.placements] == [["A"], ["C"]]
 
 
 def test_a_tiers_refusal_fails_the_job_as_bad_input(client, peptide, tmp_path):

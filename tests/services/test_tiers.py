@@ -173,3 +173,28 @@ def test_scoring_a_complex_agrees_with_its_assembly(server):
         == assembled.complexes[0].violated_links
         > 0
     )
+    assessed = assembled.assessment.links
+    assert [row.distance for row in assessed[:12]] == pytest.approx(
+        [r.distance for r in scored[:12]], abs=0.01
+    )
+    assert all(
+        row.path_length >= row.distance for row in scored[:12] if row.HasField("path_length")
+    )
+    assert assessed[-1].suspect
+
+
+@pytest.mark.parametrize(
+    ("pair", "cause"),
+    [(("A", "7", "B", "999"), "no residue B:999"), (("A", "7", "A", "11"), "do not join all")],
+)
+def test_links_given_directly_are_checked(server, pair, cause):
+    first, second = ({"chain": pair[k], "residue": pair[k + 1]} for k in (0, 2))
+    link = {"pairs": [{"first": first, "second": second}], "max_distance": 30}
+    request = assembly_pb2.AssembleComplexRequest(subunits=map(inline, STRUCTURES), links=[link])
+
+    _, _, field, message = refusal(
+        lambda: list(AssemblyServiceStub(server.channel).AssembleComplex(request))
+    )
+
+    assert field == "links"
+    assert cause in message

@@ -1,118 +1,87 @@
-"""Many runs of IMPROVISeD, pruned, minimized and ranked."""
+"""The search as a whole: from a problem to a pool of scored arrangements."""
 
-import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Floats
-from foldlink.core.progress import Progress
-from foldlink.core.superposition import Pose, rmsd
-from foldlink_assembly.energy import Energy, Weights
-from foldlink_assembly.problem import Body, Links
-from foldlink_assembly.refinement import Objective
-from foldlink_assembly.starts import StartSampler
+from foldlink_assembly.docking import SOFT, dock
+from foldlink_assembly.finish import count_clashes
+from foldlink_assembly.growth import grow
+from foldlink_assembly.improvised import Improvised, improvise
+from foldlink_assembly.kernel.minimizer import link_energies, link_lengths
+from foldlink_assembly.problem import Problem
+from foldlink_assembly.ranking import Pool, pool_size
+from foldlink_assembly.rings import search_rings
 
-ENGINE = "improvised"
-
-CLASH_BELOW = 2.5  # Å between heavy atoms
-DISTINCT_ABOVE = 4.0  # Å of Cα RMSD between solutions
-# A run is pruned past either threshold. They are lenient, since even rightly placed unbound or
-# predicted subunits overlap a little and miss some links.
-MOST_VIOLATED = 0.5  # Share of the links
-MOST_CLASHES = 100  # For each subunit after the first
-# Bounds of 30 Å leave subunits afloat, so a first stage draws them together until they touch.
-_SETTLE = Weights(link=10.0, clash=0.3, contact=0.1)
-_ATTRACTION = 0.5
-# Chosen on complexes of Docking Benchmark 5 that are not among the benchmark's cases.
-_SCORE = Weights(link=15.0, clash=1.6, contact=0.1)
-_ITERATIONS = 40
-_SLACK = 0.5  # Å. A soft bound is overshot a little, so minimization aims this far inside it.
+_LEAST_TRUST = 0.3
+_IMPROVISED_BESIDE = 12  # Runs that join the dense search of two bodies; more bodies get fewer.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Solution:
-    poses: list[Pose]  # From each subunit's input coordinates; the first is the identity.
-    score: float
-    violated_links: int
-    clashes: int
-    rmsd_to_best: float
+class Search:
+    starts: int  # For each pair of bodies in the dense search; 0 for IMPROVISeD alone.
+    improvised: Improvised = field(default_factory=Improvised)
+    symmetry: int = 1
+    seed: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Ranking:
-    solutions: list[Solution]  # Distinct, and best first.
-    all_pruned: bool  # No run passed the thresholds, so these are the best of those that failed.
+def search(problem: Problem, settings: Search) -> tuple[Pool, bool]:
+    """Return the pool, and whether IMPROVISeD's thresholds rejected all of it."""
+    rng, everyone = np.random.default_rng(settings.seed), list(range(len(problem.bodies)))
+    all_pruned = False
+    if settings.symmetry > 1:
+        found = search_rings(problem, settings.symmetry, settings.starts, rng)
+    elif not settings.starts:
+        found = _improvised(problem, settings.improvised, settings.improvised.iterations, rng)
+        passing = _passing(problem, found, settings.improvised)
+        found, all_pruned = found[passing or slice(None)], not passing
+    else:
+        if len(everyone) == 2:
+            problem.progress.report("docking")
+            pair = sorted(everyone, key=lambda body: problem.shapes[body])
+            dense = dock(problem, pair[0], pair[1], settings.starts, rng)[:, np.argsort(pair)]
+        else:
+            grown = grow(problem, everyone, settings.starts, rng)
+            problem.progress.report("refining")
+            dense = _refine(problem, _best(problem, grown)[0])
+        runs = max(_IMPROVISED_BESIDE // (len(everyone) - 1), 1)
+        found = np.concatenate([_improvised(problem, settings.improvised, runs, rng), dense])
+    problem.progress.report("scoring")
+    arrangements, interfaces = _best(problem, found)
+    # The score is fitted to crystal structures. On rough subunits it is noisier, and counts less.
+    interfaces *= max(min(body.firmness for body in problem.bodies), _LEAST_TRUST)
+    return Pool(problem=problem, arrangements=arrangements, interfaces=interfaces), all_pruned
 
 
-def assemble(
-    bodies: list[Body], links: Links, *, runs: int, models: int, seed: int, progress: Progress
-) -> Ranking:
-    """Search for arrangements of bodies that the links join into one connected whole."""
-    progress.report("preparing the subunits")
-    sampler, energy = StartSampler(bodies, links), Energy(bodies)
-    radii = np.array([body.radius for body in bodies])
-    trees = [KDTree(body.atoms) for body in bodies]
-
-    def passes(poses: list[Pose]) -> bool:
-        few_violated = _count_violated(poses, links) <= MOST_VIOLATED * len(links.bounds)
-        return few_violated and _count_clashes(poses, trees) <= MOST_CLASHES * (len(bodies) - 1)
-
-    found = []
-    tightened = links._replace(bounds=links.bounds - _SLACK)
-    for run in range(runs):
-        progress.report("placing the subunits", run / runs)
-        poses, subset = sampler.sample(np.random.default_rng([seed, run]))
-        settling = Objective(energy, radii, poses, subset, _SETTLE, _ATTRACTION)
-        poses, _ = settling.minimize(_ITERATIONS)
-        found.append(Objective(energy, radii, poses, tightened, _SCORE, 0.0).minimize(_ITERATIONS))
-
-    progress.report("ranking")
-    found.sort(key=lambda entry: entry[1])
-    kept = [entry for entry in found if passes(entry[0])]
-    solutions: list[Solution] = []
-    traces: list[Floats] = []
-    for poses, score in kept or found:
-        trace = _mobile_trace(poses, bodies)
-        if all(rmsd(trace, other) > DISTINCT_ABOVE for other in traces):
-            traces.append(trace)
-            solutions.append(
-                Solution(
-                    poses=_from_input_coordinates(poses, bodies),
-                    score=score,
-                    violated_links=_count_violated(poses, links),
-                    clashes=_count_clashes(poses, trees),
-                    rmsd_to_best=rmsd(trace, traces[0]),
-                )
-            )
-            if len(solutions) == models:
-                break
-    return Ranking(solutions=solutions, all_pruned=not kept)
+def _best(problem: Problem, arrangements: Floats) -> tuple[Floats, Floats]:
+    """Return as many arrangements as can be compared, and their interfaces' scores."""
+    interfaces = problem.interface_scores(range(len(problem.bodies)), arrangements)
+    costs = interfaces + link_energies(problem.links, np.ascontiguousarray(arrangements))
+    kept = np.argsort(costs, kind="stable")[: pool_size(problem)]
+    return np.ascontiguousarray(arrangements[kept]), interfaces[kept]
 
 
-def _count_violated(poses: list[Pose], links: Links) -> int:
-    rotations, centres = (np.array(part)[links.bodies] for part in zip(*poses, strict=True))
-    ends = np.einsum("leab,leb->lea", rotations, links.points) + centres
-    return int((np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) > links.bounds).sum())
+def _refine(problem: Problem, arrangements: Floats, pull: float = 0.0) -> Floats:
+    """Minimize all bodies together."""
+    everyone = range(len(problem.bodies))
+    scene = problem.scene(everyone, [body for body in everyone if body != problem.copies[0][0]])
+    return problem.minimize(scene, SOFT._replace(pull=pull), arrangements, 40)[0]
 
 
-def _count_clashes(poses: list[Pose], trees: list[KDTree]) -> int:
-    clashes = 0
-    by_size = sorted(range(len(trees)), key=lambda k: -trees[k].n)
-    for host, guest in itertools.combinations(by_size, 2):
-        atoms = poses[guest].relative_to(poses[host]).apply(trees[guest].data)
-        clashes += trees[host].query_ball_point(atoms, CLASH_BELOW, return_length=True).sum()
-    return int(clashes)
+def _improvised(
+    problem: Problem, settings: Improvised, runs: int, rng: np.random.Generator
+) -> Floats:
+    # Bounds of 30 Å leave subunits afloat, so they are first drawn together until they touch.
+    return _refine(problem, _refine(problem, improvise(problem, settings, runs, rng), pull=1.0))
 
 
-def _mobile_trace(poses: list[Pose], bodies: list[Body]) -> Floats:
-    """Return the Cα atoms of all bodies but the largest, in the frame of the largest."""
-    largest = max(range(len(bodies)), key=lambda k: len(bodies[k].ca))
-    others = (k for k in range(len(bodies)) if k != largest)
-    return np.vstack([poses[k].relative_to(poses[largest]).apply(bodies[k].ca) for k in others])
-
-
-def _from_input_coordinates(poses: list[Pose], bodies: list[Body]) -> list[Pose]:
-    moves = [Pose(p.rotation, p.apply(-b.centre)) for p, b in zip(poses, bodies, strict=True)]
-    return [move.relative_to(moves[0]) for move in moves]
+def _passing(problem: Problem, arrangements: Floats, settings: Improvised) -> list[int]:
+    violated = (link_lengths(problem.links, arrangements) > problem.links.bounds).mean(axis=1)
+    most_clashes = settings.max_clashes * (len(problem.bodies) - 1)
+    return [
+        k
+        for k, poses in enumerate(arrangements)
+        if violated[k] <= settings.max_violated
+        and count_clashes(problem.bodies, poses) <= most_clashes
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 from foldlink.core.arrays import Floats
 from foldlink.core.errors import InputError
 from foldlink.core.sequence import Sequence
-from foldlink.core.structure import amino_acids, from_model
+from foldlink.core.structure import amino_acids, from_model, one_letter
 from foldlink.molecule.residues import AMINO_ACID, BACKBONE, residue_names
 
 
@@ -46,6 +46,5 @@ def read_backbone(structure: gemmi.Structure) -> tuple[Sequence, Floats]:
             if not (atom := residue.find_atom(name, "*")):
                 raise InputError(f"residue {site.residue} has no {name} atom")
             trace.append(atom.pos.tolist())
-    codes = (gemmi.find_tabulated_residue(res.name).one_letter_code for res in residues.values())
-    letters = "".join(codes).upper().replace(" ", "X")
+    letters = "".join(map(one_letter, residues.values()))
     return Sequence("the chain", letters), np.reshape(trace, (-1, 3, 3))

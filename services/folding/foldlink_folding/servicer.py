@@ -75,6 +75,7 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
             return folding_pb2.DecoysResult(
                 decoys=sorted(decoys, key=lambda decoy: decoy.energy),
                 contact_probability=target.geometry.contact_probability(),
+                maps=self._store.put(target.geometry.maps().astype("<f2").tobytes()),
                 provenance=provenance(engine.name, [npz, fasta], seed=request.seed),
             )
 

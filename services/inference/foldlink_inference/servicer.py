@@ -7,7 +7,7 @@ import psutil
 
 from foldlink.core.errors import LimitError
 from foldlink.core.progress import Progress
-from foldlink.formats.a3m import read_alignment
+from foldlink.formats.alignments import read_alignment
 from foldlink.formats.npz import write_geometry
 from foldlink.plan.estimate import inference_bytes
 from foldlink.runtime.messages import provenance

@@ -6,7 +6,7 @@ from pathlib import Path
 import grpc
 
 from foldlink.core.progress import Progress
-from foldlink.formats.a3m import write_a3m
+from foldlink.formats.alignments import write_a3m
 from foldlink.formats.database import database_name, require_database
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.runtime.messages import provenance

@@ -2,115 +2,97 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import click
 
 from foldlink.cli import options
 from foldlink.cli.display import show, show_table
+from foldlink.client.specs import JobOptions, load_optional, to_request, to_spec
 from foldlink.core.effort import EFFORTS
-from foldlink.core.errors import InputError
 from foldlink.core.settings import load_settings
-from foldlink.formats.crosslink_table import read_crosslinks
 from foldlink.formats.files import InputFile
 from foldlink.plan.estimate import estimate
-from foldlink.plan.job import needed_tiers, read_plan
-from foldlink.plan.mapping import Fate, count_unique_links
-from foldlink.plan.subunits import Subunit
+from foldlink.plan.findings import check_files
 
-_MOST_ROWS_SHOWN = 20
+_MOST_SHOWN = 20
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, type=options.PATH, metavar="[INPUT]...")
 @options.crosslinks()
-@options.linker
+@options.query
+@options.copies
 @options.effort
+@click.option("--rows", is_flag=True, help="List every row of the table with its fate.")
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
-def check(
-    inputs: tuple[Path, ...],
-    crosslinks: Path | None,
-    linker: str | None,
-    effort: str,
-    as_json: bool,
-) -> None:
+def check(inputs: tuple[Path, ...], rows: bool, as_json: bool, **job: Unpack[JobOptions]) -> None:
     """Read and map the inputs, and estimate time and memory.
 
     It computes nothing and starts no service.
     """
-    if not inputs and not crosslinks:
-        raise InputError("give input files, --crosslinks, or both")
-    table = InputFile.load(crosslinks) if crosslinks else None
-    plan = read_plan([InputFile.load(p) for p in inputs], table if inputs else None, linker or "")
-    findings: dict[str, Any] = {
-        "inputs": [_describe(subunit) for subunit in plan.subunits],
-        "crosslinks": None,
-        "notices": plan.notices,
-        "estimate": None,
-    }
-    if table:
-        rows = [m.row for m in plan.crosslinks.rows] if plan.crosslinks else read_crosslinks(table)
-        findings["crosslinks"] = {"rows": len(rows), "links": count_unique_links(rows)}
-    if plan.crosslinks:
-        findings["crosslinks"] |= {
-            "fates": plan.crosslinks.fates(),
-            "chains": plan.crosslinks.chains,
-            "unused": [
-                {"line": row.row.line, "fate": row.fate}
-                for row in plan.crosslinks.rows
-                if row.fate != Fate.USED
-            ],
-        }
-    if inputs:
-        try:
-            needed_tiers(plan, database=True, single_sequence=False, geometry=False)
-        except InputError as error:
-            findings["notices"] = [*plan.notices, f"These files are not yet a job: {error}."]
-        cost = estimate(plan, EFFORTS[effort], load_settings().threads)
+    files = [InputFile.load(path) for path in inputs]
+    table, sequences = load_optional(job, "crosslinks"), load_optional(job, "sequences")
+    findings, plan = check_files(to_request(to_spec(job), files, table, sequences))
+    if plan:
+        cost = estimate(plan, EFFORTS[job["effort"]], load_settings().threads)
         findings["estimate"] = {"seconds": round(cost.seconds), "memory_bytes": cost.memory_bytes}
     if as_json:
         click.echo(json.dumps(findings, indent=2))
     else:
-        _show(findings)
+        _show(findings, rows)
+    if plan and plan.refusal:
+        raise plan.refusal
 
 
-def _describe(subunit: Subunit) -> dict[str, Any]:
-    described = {
-        "file": subunit.file.filename,
-        "name": subunit.name,
-        "kind": subunit.kind,
-        "chains": [chain.name for chain in subunit.chains],
-        "residues": subunit.residues,
-    }
-    if subunit.alignment:
-        described |= {"rows": len(subunit.alignment.rows), "columns": subunit.residues}
-    return described
-
-
-def _show(findings: dict[str, Any]) -> None:
+def _show(findings: dict[str, Any], every_row: bool) -> None:
     if findings["inputs"]:
         rows = [
             [
-                *(unit["name"], unit["file"]),
-                f"alignment of {unit['rows']:,} rows" if "rows" in unit else unit["kind"],
+                *(unit["name"], given["file"]),
+                f"alignment of {unit['rows']:,} rows" if "rows" in unit else given["kind"],
                 *(", ".join(unit["chains"]), str(unit["residues"])),
             ]
-            for unit in findings["inputs"]
+            for given in findings["inputs"]
+            for unit in given["subunits"]
         ]
         show_table(["Subunit", "File", "Kind", "Chains", "Residues"], rows)
         show()
-    if table := findings["crosslinks"]:
-        show(f"Crosslinks: {table['links']:,} unique in {table['rows']:,} rows")
-        for fate, count in table.get("fates", {}).items():
-            lines = [str(row["line"]) for row in table["unused"] if row["fate"] == fate]
-            listed = ", ".join(lines[:_MOST_ROWS_SHOWN]) + ", ..." * (count > _MOST_ROWS_SHOWN)
-            show(f"  {count:,} {fate}" + (f" (line {listed})" if lines else ""))
+    if findings["crosslinks"]:
+        _show_crosslinks(findings["crosslinks"], every_row)
     for notice in findings["notices"]:
         show(f"Note: {notice}")
-    if cost := findings["estimate"]:
-        seconds = cost["seconds"]
+    if "estimate" in findings and "refusal" not in findings:
+        seconds, memory = findings["estimate"]["seconds"], findings["estimate"]["memory_bytes"]
         time = f"{seconds} s" if seconds < 120 else f"{seconds / 60:.0f} min"
         show(
-            f"Estimate: about {time} and {cost['memory_bytes'] / 1e9:.1f} GB on this machine, "
+            f"Estimate: about {time} and {memory / 1e9:.1f} GB on this machine, "
             "apart from any search and first-use set-up."
         )
+
+
+def _show_crosslinks(table: dict[str, Any], every_row: bool) -> None:
+    if matched := [protein for protein in table.get("proteins", []) if "chains" in protein]:
+        rows = [
+            [
+                *(protein["name"], ", ".join(protein["chains"]), protein["matched_by"]),
+                f"{protein['identity']:.0%} identical, offset {protein['offset']:+d}"
+                if "identity" in protein
+                else "as in the table",
+            ]
+            for protein in matched
+        ]
+        show_table(["Protein", "Chains", "Matched by", "Numbering"], rows)
+        show()
+    others = [
+        f"{table[kind]:,} {kind}" for kind in ("looplinks", "monolinks", "decoys") if table[kind]
+    ]
+    counts = ", ".join([f"{table['links']:,} unique crosslinks", *others])
+    show(f"{table['rows']:,} rows in {table['format']} format: {counts}")
+    for fate, count in table.get("fates", {}).items():
+        lines = [str(row["line"]) for row in table["lines"] if row["fate"] == fate]
+        listed = ", ".join(lines[:_MOST_SHOWN]) + ", ..." * (count > _MOST_SHOWN)
+        show(f"  {count:,} {fate} (line {listed})")
+    for row in table.get("lines", []) if every_row else ():
+        details = [" or ".join(row.get("sites", [])), row.get("remark", "")]
+        show("; ".join(filter(None, [f"Line {row['line']}: {row['fate']}", *details])))

@@ -7,23 +7,26 @@ import click
 from click.core import ParameterSource
 
 from foldlink.cli import options
-from foldlink.cli.display import Bars, show, show_result
-from foldlink.client.client import Client, JobOptions
+from foldlink.cli.display import Bars, show
+from foldlink.cli.summary import show_result
+from foldlink.client.client import Client
+from foldlink.client.specs import JobOptions
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
 @options.crosslinks()
-@options.linker
 @options.result_folder
 @options.database()
 @options.single_sequence
+@options.query
 @options.weights
 @options.models
 @options.effort
 @options.engine
 @options.restraints
 @options.fold_with_links
+@options.assembly
 @options.seed
 @options.server
 def predict(
@@ -63,15 +66,25 @@ def search(fasta: Path, database: str, output: Path, server: str | None) -> None
 @click.argument("alignment", type=options.PATH)
 @options.output("OUT.npz", "The geometry to write.")
 @options.single_sequence
+@options.query
 @options.weights
 @options.server
 def geometry(
-    alignment: Path, output: Path, single_sequence: bool, weights: Path | None, server: str | None
+    alignment: Path,
+    output: Path,
+    single_sequence: bool,
+    query: str | None,
+    weights: Path | None,
+    server: str | None,
 ) -> None:
     """Predict distances and orientations from an alignment."""
     with Bars() as bars, Client(server, weights=weights) as client:
         result = client.geometry(
-            alignment, output=output, single_sequence=single_sequence, watch=bars.watch_call
+            alignment,
+            output=output,
+            single_sequence=single_sequence,
+            query=query,
+            watch=bars.watch_call,
         )
     probability = f"{result.contact_probability:.2f}"
     show(f"Wrote {output}: {result.length} residues, contact probability {probability}.")
@@ -82,7 +95,6 @@ def geometry(
 @click.argument("fasta", type=options.PATH)
 @options.result_folder
 @options.crosslinks()
-@options.linker
 @options.models
 @options.effort
 @options.engine
@@ -120,10 +132,11 @@ def export_restraints(
 @click.command()
 @click.argument("structures", nargs=-1, required=True, type=options.PATH, metavar="STRUCTURE...")
 @options.crosslinks(required=True)
-@options.linker
 @options.result_folder
 @options.models
 @options.effort
+@options.engine
+@options.assembly
 @options.seed
 @options.server
 def assemble(

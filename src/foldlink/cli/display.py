@@ -1,8 +1,6 @@
 """What commands show: progress and notices on standard error, results on standard output."""
 
-import itertools
 import re
-from pathlib import Path
 from typing import Self
 
 from rich import box
@@ -17,13 +15,11 @@ from rich.progress import (
 )
 from rich.table import Table
 
-from foldlink.core.confidence import grade
 from foldlink.v1 import common_pb2, job_pb2
 
 # Without markup or emoji, a name such as "[red]" stays as the user wrote it.
 _OUT = Console(markup=False, emoji=False, highlight=False)
 _ERR = Console(markup=False, emoji=False, highlight=False, stderr=True)
-_GRADE_STYLES = {"poor": "bold red", "uncertain": "yellow"}
 
 
 def printable(text: str) -> str:
@@ -103,28 +99,3 @@ class Bars:
         if text not in self._said:
             self._said.add(text)
             say(text, style=style)
-
-
-def show_result(result: job_pb2.JobResult, folder: Path) -> None:
-    models = result.models
-    columns = {
-        "Model": [str(model.rank) for model in models],
-        "Score": [f"{model.score:.1f}" for model in models],
-    }
-    if models[0].HasField("estimated_tm_score"):
-        estimates = [model.estimated_tm_score for model in models]
-        columns["Estimated TM-score"] = [f"{value:.2f} {grade(value)}" for value in estimates]
-    if models[0].measured_links:
-        columns["Crosslinks met"] = [f"{m.met_links} of {m.measured_links}" for m in models]
-    if models[0].HasField("clashes"):
-        columns["Clashes"] = [str(model.clashes) for model in models]
-    columns["RMSD to model 1"] = [f"{model.rmsd_to_best:.1f} Å" for model in models]
-    show()
-    show_table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
-    show()
-    # The verdict opens with a sentence for each folded chain.
-    folded = [unit for unit in result.subunits if unit.HasField("estimated_tm_score")]
-    styles = [_GRADE_STYLES.get(grade(unit.estimated_tm_score)) for unit in folded]
-    for sentence, style in itertools.zip_longest(result.verdict, styles):
-        show(sentence, style=style)
-    show(f"Open {folder / 'report.html'}; the best model is {folder / 'model_1.pdb'}.")

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from foldlink import __version__
-from foldlink.cli import check, compute, doctor, serve
+from foldlink.cli import check, compute, doctor, score, serve
 from foldlink.cli.display import say
 from foldlink.core.errors import FoldlinkError, InputError
 
@@ -36,7 +36,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         *(compute.predict, compute.search, compute.geometry, compute.fold, compute.assemble),
-        *(compute.export_restraints, check.check, serve.serve, doctor.doctor),
+        *(score.score, compute.export_restraints, check.check, serve.serve, doctor.doctor),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

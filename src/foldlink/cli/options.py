@@ -1,5 +1,7 @@
 """Options that several commands share. Most can also be set as FOLDLINK_NAME."""
 
+import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,11 +24,66 @@ def output(metavar: str, text: str) -> Callable[[Command], Command]:
     return click.option("-o", "--output", required=True, type=PATH, metavar=metavar, help=text)
 
 
-def crosslinks(*, required: bool = False) -> Callable[[Command], Command]:
-    text = (
-        "A table with the columns protein1, residue1, protein2, residue2[, linker, max_distance]."
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda c, option: option(c), reversed(options), command)
+
+
+def _assignments(
+    name: str, variable: str, metavar: str, kind: type, text: str
+) -> Callable[[Command], Command]:
+    """Make an option that is repeated as NAME=VALUE, and arrives as a dict."""
+
+    def parse(_context: object, _option: object, entries: tuple[str, ...]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for entry in entries:
+            key, _, value = entry.rpartition("=")
+            if not key or not value or key in found or (kind is int and not value.isdecimal()):
+                raise click.BadParameter(f"{entry!r} is not a new {metavar}")
+            found[key] = kind(value)
+        return found
+
+    return click.option(
+        f"--{name}", variable, multiple=True, metavar=metavar, callback=parse, help=text
     )
-    return click.option("--crosslinks", type=PATH, required=required, metavar="FILE", help=text)
+
+
+def _symmetry(_context: object, _option: object, value: str | None) -> int | None:
+    if value and not re.fullmatch(r"[Cc]?\d{1,3}", value):
+        raise click.BadParameter(f"{value!r} is not a cyclic symmetry such as C3")
+    return int(value.lstrip("Cc")) if value else None
+
+
+def crosslinks(*, required: bool = False) -> Callable[[Command], Command]:
+    """Add a table, and the options that say how to read it."""
+    table = "A crosslink table: protein1, residue1, protein2, residue2, or a search engine's own."
+    fasta = "The FASTA file of the crosslink search, to match proteins and positions by alignment."
+    return together(
+        click.option("--crosslinks", type=PATH, required=required, metavar="FILE", help=table),
+        _option(
+            "linker",
+            metavar="NAME",
+            help="The reagent of rows that name no known one, such as DSS.",
+        ),
+        click.option("--sequences", type=PATH, metavar="FASTA", help=fasta),
+        _assignments(
+            "map", "protein_map", "NAME=SUBUNIT", str, "Match a protein of the table yourself."
+        ),
+        _assignments(
+            "column", "columns", "ROLE=HEADER", str, "Name a column, as in protein1=Bait."
+        ),
+        click.option(
+            "--min-score", type=float, metavar="X", help="Leave out rows that score less."
+        ),
+        click.option(
+            "--max-score", type=float, metavar="X", help="Leave out rows that score more."
+        ),
+        click.option(
+            "--max-fdr",
+            type=float,
+            metavar="X",
+            help="Leave out rows above this FDR, such as 0.05.",
+        ),
+    )
 
 
 def database(*, required: bool = False) -> Callable[[Command], Command]:
@@ -35,7 +92,6 @@ def database(*, required: bool = False) -> Callable[[Command], Command]:
 
 
 result_folder = output("DIR", "A new or empty folder for the result.")
-linker = _option("linker", metavar="NAME", help="The reagent of rows that name none, such as DSS.")
 single_sequence = click.option(
     "--single-sequence",
     is_flag=True,
@@ -77,4 +133,57 @@ fold_with_links = click.option(
     "--fold-with-links",
     is_flag=True,
     help="Let crosslinks within a chain restrain it softly. Otherwise they are only measured.",
+)
+query = click.option(
+    "--query", metavar="ROW", help="The row to fold, if it is not an alignment's first."
+)
+copies = _assignments("copies", "copies", "NAME=N", int, "The complex has N of this subunit.")
+assembly = together(
+    copies,
+    click.option(
+        "--symmetry",
+        metavar="Cn",
+        callback=_symmetry,
+        help="Arrange n copies of each subunit in a ring.",
+    ),
+    click.option(
+        "--contact",
+        "contacts",
+        nargs=2,
+        multiple=True,
+        metavar="NAME:RESIDUE NAME:RESIDUE",
+        help="Hold two residues of different subunits in contact. May be repeated.",
+    ),
+    _option(
+        "minimize",
+        type=click.Choice(["rigid", "side-chains", "main-chain"], case_sensitive=False),
+        default="rigid",
+        help="What may move to remove the last clashes between subunits.",
+    ),
+    _option(
+        "method",
+        type=click.Choice(["dense", "improvised"], case_sensitive=False),
+        default="dense",
+        help="Where poses come from. The next five options are for improvised.",
+    ),
+    click.option("--iterations", type=int, metavar="N", help="Runs.  [default: by effort]"),
+    click.option(
+        "--subset-size",
+        type=int,
+        metavar="N",
+        help="Links per pair of subunits.  [default: 6 to 8]",
+    ),
+    click.option("--noise", type=float, metavar="Å", help="Noise on each bound.  [default: 2]"),
+    click.option(
+        "--max-violated",
+        type=float,
+        metavar="SHARE",
+        help="Prune runs that violate more.  [default: 0.5]",
+    ),
+    click.option(
+        "--max-clashes",
+        type=int,
+        metavar="N",
+        help="Prune runs with more per subunit.  [default: 100]",
+    ),
 )

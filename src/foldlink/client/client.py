@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, Unpack
 
 import grpc
 
@@ -13,40 +13,31 @@ from foldlink.client import transfer
 from foldlink.client.enums import to_enum
 from foldlink.client.local import LocalServices
 from foldlink.client.output import check_file, check_folder, staged
+from foldlink.client.specs import (
+    JobOptions,
+    LinkOptions,
+    PathLike,
+    load_optional,
+    to_request,
+    to_spec,
+)
 from foldlink.client.wire import CHANNEL_OPTIONS, RETRY_SECONDS, calling
 from foldlink.core.errors import BusyError, CancelledError, FoldlinkError, InputError, error_for
-from foldlink.core.limits import MAX_MODELS, MAX_SEED
 from foldlink.core.settings import load_settings
-from foldlink.formats.a3m import read_alignment
+from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import SINGLE_SEQUENCE_UNUSED, needed_tiers, read_plan
-from foldlink.v1 import common_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
+from foldlink.v1 import assembly_pb2, common_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
+from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.job_pb2_grpc import JobServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
 
-PathLike = str | Path
 Paths = PathLike | Iterable[PathLike | InputFile]
 Watcher = Callable[[job_pb2.Job], None]
 ProgressWatcher = Callable[[common_pb2.Progress], None]
-
-
-class JobOptions(TypedDict, total=False):
-    """The options of `foldlink predict`, and the fields of a JobSpec."""
-
-    crosslinks: PathLike | None
-    linker: str | None
-    database: PathLike | None  # A FASTA file; with a server, one of its databases' names.
-    single_sequence: bool
-    geometry: PathLike | None
-    models: int | None
-    effort: str
-    engine: str
-    restraints: str
-    fold_with_links: bool
-    seed: int
 
 
 class Client:
@@ -141,6 +132,7 @@ class Client:
         *,
         output: PathLike,
         single_sequence: bool = False,
+        query: str | None = None,
         watch: ProgressWatcher | None = None,
     ) -> inference_pb2.GeometryResult:
         """Call the inference tier alone, and write its .npz to the file `output`."""
@@ -148,7 +140,12 @@ class Client:
         file = InputFile.load(alignment)
         if file.kind == "structure":
             raise InputError(f"{file.filename} is a structure, not an alignment")
-        rows = len(read_alignment(file).rows)
+        read = read_alignment(file, query or "")
+        rows = len(read.rows)
+        if query and read.names[0] != query:
+            raise InputError(f"{file.filename} has no row named {query!r}")
+        if query:
+            file = InputFile(f"{file.stem}.a3m", write_a3m(read))
         if rows > 1 and single_sequence:
             raise InputError(SINGLE_SEQUENCE_UNUSED)
         if rows == 1 and file.kind == "sequence" and not single_sequence:
@@ -194,11 +191,9 @@ class Client:
         self, inputs: Paths, *, request_id: str = "", **options: Unpack[JobOptions]
     ) -> job_pb2.Job:
         """Queue a job and return at once. Submitting a `request_id` again returns the first job."""
-        spec = _to_spec(options)
-        files = _load(inputs)
-        crosslinks, geometry = (
-            InputFile.load(path) if path else None
-            for path in (options.get("crosslinks"), options.get("geometry"))
+        spec, files = to_spec(options), _load(inputs)
+        crosslinks, sequences, geometry = (
+            load_optional(options, name) for name in ("crosslinks", "sequences", "geometry")
         )
         database = options.get("database")
         tiers = []
@@ -206,7 +201,7 @@ class Client:
             # The gateway makes the same plan. Making it here refuses bad input without a wait for
             # servers, and tells which of them to start.
             tiers = needed_tiers(
-                read_plan(files, crosslinks, spec.linker),
+                read_plan(to_request(spec, files, crosslinks, sequences)),
                 database=bool(database),
                 single_sequence=spec.single_sequence,
                 geometry=bool(geometry),
@@ -214,11 +209,31 @@ class Client:
         spec.database = self._database_name(database) if database else ""
         with self._connect("gateway", *tiers) as channel:
             spec.inputs.extend(transfer.upload(channel, file) for file in files)
-            for field, file in ((spec.crosslinks, crosslinks), (spec.geometry, geometry)):
+            fields = spec.crosslinks, spec.table_options.sequences, spec.geometry
+            for field, file in zip(fields, (crosslinks, sequences, geometry), strict=True):
                 if file:
                     field.CopyFrom(transfer.upload(channel, file))
             request = job_pb2.CreateJobRequest(spec=spec, request_id=request_id)
             return JobServiceStub(channel).CreateJob(request)
+
+    def score(
+        self, structure: PathLike, **options: Unpack[LinkOptions]
+    ) -> assembly_pb2.ScoreCrosslinksResponse:
+        """Measure `crosslinks` in an existing structure."""
+        spec = to_spec(options)
+        request = assembly_pb2.ScoreCrosslinksRequest(
+            linker=spec.linker, table_options=spec.table_options
+        )
+        files = [
+            InputFile.load(structure),
+            *(load_optional(options, n) for n in ("crosslinks", "sequences")),
+        ]
+        with self._connect("assembly") as channel:
+            fields = request.structure, request.crosslinks, request.table_options.sequences
+            for field, file in zip(fields, files, strict=True):
+                if file:
+                    field.CopyFrom(transfer.upload(channel, file))
+            return AssemblyServiceStub(channel).ScoreCrosslinks(request)
 
     def get_job(self, name: str) -> job_pb2.Job:
         with self._connect("gateway") as channel:
@@ -294,24 +309,3 @@ class Client:
 def _load(paths: Paths) -> list[InputFile]:
     items = [paths] if isinstance(paths, str | Path) else paths
     return [item if isinstance(item, InputFile) else InputFile.load(item) for item in items]
-
-
-def _to_spec(options: JobOptions) -> job_pb2.JobSpec:
-    """Check and convert the options that are not files."""
-    if unknown := options.keys() - JobOptions.__annotations__.keys():
-        raise TypeError(f"unknown option {min(unknown)!r}")
-    seed, models = options.get("seed", 0), options.get("models")
-    if not 0 <= seed <= MAX_SEED:
-        raise InputError(f"seed {seed} is not between 0 and {MAX_SEED}")
-    if models is not None and not 1 <= models <= MAX_MODELS:
-        raise InputError(f"models {models} is not between 1 and {MAX_MODELS}")
-    return job_pb2.JobSpec(
-        linker=options.get("linker") or "",
-        single_sequence=options.get("single_sequence", False),
-        models=models or 0,
-        effort=to_enum(common_pb2.Effort, options.get("effort", "standard")),
-        engine=to_enum(common_pb2.Engine, options.get("engine", "built-in")),
-        restraints=to_enum(folding_pb2.Restraints, options.get("restraints", "all")),
-        fold_with_links=options.get("fold_with_links", False),
-        seed=seed,
-    )

@@ -1,28 +1,14 @@
 """Crosslinks: as a table gives them, and as restraints between residues of a model."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Literal, NamedTuple
 
 from foldlink.core.arrays import Floats
 
-# Upper bounds on the Cα-Cα distance, Å. docs/inputs.md gives the evidence for each.
-REAGENT_BOUNDS = {
-    "DSS": 30.0,
-    "BS3": 30.0,
-    "DSSO": 30.0,
-    "DSBU": 30.0,
-    "DSG": 26.0,
-    "EDC": 20.0,
-    "DMTMM": 26.0,
-    "ADH": 23.0,
-    "PDH": 25.0,
-    "PhoX": 20.0,
-    "SDA": 25.0,
-    "photo-Leu": 10.0,
-}
+CONTACT_BOUND = 10.0  # Å between the Cα atoms of residues that a user says are in contact
 
 
 class ResidueId(NamedTuple):
@@ -35,18 +21,50 @@ class ResidueId(NamedTuple):
         return f"{self.number}{self.insertion_code}"
 
 
-@dataclass(frozen=True, kw_only=True)
-class TableRow:
-    """One row of a crosslink table, in the table's own names."""
+class End(NamedTuple):
+    """A residue in a table's own names and numbers."""
 
+    protein: str
+    residue: ResidueId
+
+
+class RowKind(Enum):
+    LINK = auto()
+    BETWEEN_COPIES = auto()  # Its peptides overlap, so they come from two molecules.
+    LOOP = auto()  # Within one peptide.
+    MONOLINK = auto()
+    LINEAR = auto()  # A peptide without a reagent.
+    REJECTED = auto()  # By the search engine's own threshold.
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TableRow:
     line: int
-    protein1: str
-    residue1: ResidueId
-    protein2: str
-    residue2: ResidueId | None  # None for a monolink.
+    kind: RowKind = RowKind.LINK
+    # The candidates, of which one is the link. A monolink's two ends are the same.
+    pairs: tuple[tuple[End, End], ...]
     linker: str = ""
     max_distance: float | None = None
     decoy: bool = False
+    score: float | None = None
+    fdr: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    format: str
+    rows: list[TableRow]
+    # How it names proteins. By "file" they are "fixed/CHAIN" and "scanning/CHAIN", in the first and
+    # second input. By "order" they are A, B, ... By "segment", "not A" means any other chain.
+    naming: Literal["name", "file", "order", "segment"] = "name"
+    lower_is_better: bool = False
+    sequences: Mapping[str, str] = field(default_factory=dict)  # Of its proteins, if it holds them.
+    notices: tuple[str, ...] = ()
+
+    def unique_pairs(self, *kinds: RowKind) -> set[frozenset[frozenset[End]]]:
+        """Return the distinct sets of candidates among the rows of some kinds, without decoys."""
+        rows = (row for row in self.rows if row.kind in kinds and not row.decoy)
+        return {frozenset(map(frozenset, row.pairs)) for row in rows}
 
 
 class Site(NamedTuple):
@@ -55,14 +73,24 @@ class Site(NamedTuple):
     chain: str
     residue: ResidueId
 
+    def __str__(self) -> str:
+        return f"{self.chain}:{self.residue}"
+
 
 class Link(NamedTuple):
-    first: Site
-    second: Site
+    """A restraint that is met if any one of its pairs of residues is within the bound."""
+
+    pairs: tuple[tuple[Site, Site], ...]
     max_distance: float
+    chosen: bool = False  # A contact that the user asks for, and not a measurement.
+
+    def shortest(self, ca: Mapping[Site, Floats]) -> tuple[float, tuple[Site, Site]] | None:
+        """Return the least Cα distance and its pair, or None if the model has no pair."""
+        present = [pair for pair in self.pairs if pair[0] in ca and pair[1] in ca]
+        return min(((math.dist(ca[a], ca[b]), (a, b)) for a, b in present), default=None)
 
     def length(self, ca: Mapping[Site, Floats]) -> float | None:
-        """Measure the link between Cα atoms, or return None if the model lacks an end."""
-        if self.first not in ca or self.second not in ca:
-            return None
-        return float(np.linalg.norm(ca[self.first] - ca[self.second]))
+        return found[0] if (found := self.shortest(ca)) else None
+
+    def is_met(self, ca: Mapping[Site, Floats]) -> bool:
+        return (length := self.length(ca)) is not None and length <= self.max_distance

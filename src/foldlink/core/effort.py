@@ -9,16 +9,24 @@ class Effort:
     most_decoys: int  # Further rounds, up to this many, follow until the best decoys agree.
     relaxed: int
     relaxed_by_cutoff: bool = False  # Relax an equal number from each cut-off.
-    assembly_runs: int
+    docking_starts: int  # For each pair of subunits.
+    improvised_runs: int
 
 
 EFFORTS = {
-    "fast": Effort(decoys=5, most_decoys=5, relaxed=1, assembly_runs=50),
+    "fast": Effort(decoys=5, most_decoys=5, relaxed=1, docking_starts=2000, improvised_runs=50),
     # A round has one decoy for each of the five cut-offs and three schedules.
-    "standard": Effort(decoys=15, most_decoys=60, relaxed=5, assembly_runs=300),
+    "standard": Effort(
+        decoys=15, most_decoys=60, relaxed=5, docking_starts=12_000, improvised_runs=300
+    ),
     # Ten starts for each, as in Yang et al. 2020.
     "paper": Effort(
-        decoys=150, most_decoys=150, relaxed=50, relaxed_by_cutoff=True, assembly_runs=1500
+        decoys=150,
+        most_decoys=150,
+        relaxed=50,
+        relaxed_by_cutoff=True,
+        docking_starts=50_000,
+        improvised_runs=1500,
     ),
 }
 # A model's confidence rests on this many decoys: the first ones, so that effort does not shift it.

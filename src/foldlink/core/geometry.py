@@ -8,6 +8,7 @@ from foldlink.core.arrays import Floats
 
 # Bin 0 of every array means "no contact": Cβ atoms more than 20 Å apart.
 BINS = {"dist": 37, "omega": 25, "theta": 25, "phi": 13}
+REACH = 20.0
 DISTANCE_STEP = 0.5
 ANGLE_STEP = np.deg2rad(15.0)
 # The centres of bins 1 and up.
@@ -36,3 +37,11 @@ class Geometry:
         contacts = self.dist[..., CONTACT_BINS].sum(axis=-1)
         candidates = contacts[np.triu_indices(len(self), MEDIUM_RANGE)]
         return float(np.sort(candidates)[-len(self) :].mean()) if candidates.size else 0.0
+
+    def maps(self) -> Floats:
+        """Return contact probabilities above the diagonal, and likeliest distances below it."""
+        likeliest = DISTANCE_CENTRES[self.dist[..., 1:].argmax(axis=-1)]
+        distances = np.where(self.dist[..., 0] > 0.5, REACH, likeliest)
+        contacts: Floats = np.triu(self.dist[..., CONTACT_BINS].sum(axis=-1), 1)
+        contacts += np.tril(distances, -1)
+        return contacts

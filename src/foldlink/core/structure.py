@@ -1,5 +1,6 @@
 """What Foldlink reads from a gemmi structure, and how it joins structures into a complex."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import gemmi
@@ -19,8 +20,16 @@ def amino_acids(structure: gemmi.Structure) -> Iterator[tuple[Site, gemmi.Residu
     for chain in structure[0]:
         for residue in chain:
             if residue.entity_type == gemmi.EntityType.Polymer and residue.get_ca():
-                number = ResidueId(residue.seqid.num or 0, residue.seqid.icode.strip().upper())
-                yield Site(chain.name, number), residue
+                yield site_of(chain, residue), residue
+
+
+def site_of(chain: gemmi.Chain, residue: gemmi.Residue) -> Site:
+    return Site(chain.name, ResidueId(residue.seqid.num or 0, residue.seqid.icode.strip().upper()))
+
+
+def one_letter(residue: gemmi.Residue) -> str:
+    """Return an amino acid's letter, that of its parent if it is modified, or X."""
+    return gemmi.find_tabulated_residue(residue.name).one_letter_code.upper().strip() or "X"
 
 
 def alpha_carbons(structure: gemmi.Structure) -> dict[Site, Floats]:
@@ -58,8 +67,7 @@ def from_model(model: gemmi.Model) -> gemmi.Structure:
     structure = gemmi.Structure()
     structure.name = "model"
     structure.add_model(model)
-    structure.assign_subchains(force=True)
-    structure.ensure_entities()
+    _label_chains(structure)
     for chain in structure[0]:
         polymer = [residue for residue in chain if residue.entity_type == gemmi.EntityType.Polymer]
         # Viewers bond residues whose labels are consecutive, so the labels must keep the gaps.
@@ -68,10 +76,27 @@ def from_model(model: gemmi.Model) -> gemmi.Structure:
         for residue, step in zip(polymer, [1, *steps], strict=False):
             sequence += [*["UNK"] * (step - 1), residue.name]
             residue.label_seq = len(sequence)
-        if polymer and (entity := structure.get_entity(chain.name)):
+        if polymer and (entity := structure.get_entity_of(chain.get_polymer())):
             entity.full_sequence = sequence
     _add_disulfides(structure)
     return structure
+
+
+def _label_chains(structure: gemmi.Structure) -> None:
+    """Label subchains and entities afresh: those that chains bring from their files would clash."""
+    structure.assign_subchains(force=True)
+    labels: dict[str, str] = {}
+    for chain in structure[0]:
+        for residue in chain:
+            plain = residue.subchain == f"{chain.name}xp" and re.fullmatch("[A-Za-z]+", chain.name)
+            residue.subchain = labels.setdefault(
+                residue.subchain, chain.name if plain else f"X{len(labels)}"
+            )
+            residue.entity_id = ""
+    structure.ensure_entities()
+    for number, entity in enumerate(structure.entities, start=1):
+        entity.name = str(number)
+    structure.add_entity_ids(overwrite=True)
 
 
 def _add_disulfides(structure: gemmi.Structure) -> None:

@@ -4,15 +4,20 @@ import re
 
 import gemmi
 import numpy as np
+from scipy.spatial import KDTree
 
 from foldlink.core.errors import InputError
 from foldlink.core.limits import MAX_ATOMS, MAX_COORDINATE, require_at_most
-from foldlink.core.structure import amino_acids, from_model
+from foldlink.core.structure import amino_acids, ca_trace, from_model
 from foldlink.formats.files import InputFile
 
 # Entries from before 1996 carry their code and a line number where the element now stands.
 _OLD_COLUMNS = re.compile(r"^ATOM  .{66}\d\w{3} *\d+$", re.MULTILINE)
 _PDB_NUMBER = re.compile(r" *[-+]?(\d+\.?\d*|\.\d+) *")
+CONFIDENCE_REMARK = "REMARK   3 B-FACTORS ARE PREDICTED LDDT (PLDDT), FROM 0 TO 100"
+_PREDICTED = re.compile(r"^(TITLE .*ALPHAFOLD|REMARK .*PLDDT|_ma_qa_metric_local\.)", re.MULTILINE)
+# Experiments, and ModelCIF files without local scores.
+_MEASURED = re.compile(r"^(EXPDTA|_exptl\.method|_ma_model_list\.)", re.MULTILINE)
 
 
 def read_structure(file: InputFile) -> gemmi.Structure:
@@ -95,6 +100,24 @@ def _keep_first_conformer(chain: gemmi.Chain) -> None:
                 residue[index].altloc = "\0"
 
 
+def holds_confidence(file: InputFile, structure: gemmi.Structure) -> bool:
+    """Say whether a file's B-factors are a predictor's confidence, from 0 to 100."""
+    residues = [residue for _, residue in amino_acids(structure)]
+    values = np.array([residue.get_ca().b_iso for residue in residues])
+    if not (values.min() >= 0 and 1 < values.max() <= 100):
+        return False
+    if _PREDICTED.search(file.text):
+        return True
+    # ColabFold's files have no header. Confidence is one value for each residue, and is highest in
+    # the core, where true B-factors are lowest.
+    if _MEASURED.search(file.text) or any(len({atom.b_iso for atom in r}) > 1 for r in residues):
+        return False
+    tree = KDTree(ca_trace(structure))
+    burial = tree.query_ball_point(tree.data, 10.0, return_length=True)
+    varied = len(values) >= 20 and values.std() > 0 and burial.std() > 0
+    return bool(varied and np.median(values) > 40 and np.corrcoef(values, burial)[0, 1] > 0.2)
+
+
 def write_mmcif(structure: gemmi.Structure) -> bytes:
     return mmcif_document(structure).as_string().encode()
 
@@ -104,9 +127,10 @@ def mmcif_document(structure: gemmi.Structure) -> gemmi.cif.Document:
     return structure.make_mmcif_document(groups)
 
 
-def write_pdb(structure: gemmi.Structure) -> bytes:
+def write_pdb(structure: gemmi.Structure, *, predicted: bool = False) -> bytes:
     """Write a PDB file. Chain and ligand names too long for its columns are shortened."""
     fitted = structure.clone()
+    fitted.raw_remarks = [CONFIDENCE_REMARK] if predicted else []
     fitted.shorten_ccd_codes()
     if any(len(chain.name) > 2 for chain in fitted[0]):
         fitted.shorten_chain_names()

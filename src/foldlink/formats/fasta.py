@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from foldlink.core.errors import InputError
 from foldlink.core.limits import MAX_SUBUNITS, require_at_most
 from foldlink.core.sequence import Sequence
-from foldlink.formats.files import InputFile
+from foldlink.formats.files import SEQUENCE_TABLE, InputFile
 
 
 def split_records(text: str) -> Iterator[tuple[str, str]]:
@@ -35,7 +35,7 @@ def read_sequences(file: InputFile) -> list[Sequence]:
     """Read every chain. Those that ':' separates within a record become NAME_1, NAME_2, ..."""
     sequences = []
     with file.reading():
-        for name, letters in split_records(file.text):
+        for name, letters in _named_letters(file.text):
             chains = letters.upper().split(":")
             name = name or file.stem or "query"
             for number, chain in enumerate(chains, start=1):
@@ -43,6 +43,23 @@ def read_sequences(file: InputFile) -> list[Sequence]:
                 sequences.append(Sequence(label, chain.removesuffix("*")))
                 require_at_most(len(sequences), MAX_SUBUNITS, "or more chains in one job")
     return sequences
+
+
+def read_search_sequences(file: InputFile) -> dict[str, str]:
+    """Read the FASTA file of a crosslink search, whose proteins may be any number and size."""
+    with file.reading():
+        return {name: letters.upper().rstrip("*") for name, letters in split_records(file.text)}
+
+
+def _named_letters(text: str) -> Iterator[tuple[str, str]]:
+    if not (header := SEQUENCE_TABLE.match(text)):
+        yield from split_records(text)
+        return
+    rows = [line.replace('"', "").split(header[1]) for line in text[header.end() :].split("\n")]
+    if not (rows := [cells for cells in rows if "".join(cells).strip()]):
+        raise InputError("the table has a header but no rows")
+    for name, *letters in rows:
+        yield name.strip(), "".join("".join(letters).split())
 
 
 def read_one_sequence(file: InputFile) -> Sequence:
@@ -54,4 +71,4 @@ def read_one_sequence(file: InputFile) -> Sequence:
 
 
 def write_fasta(sequence: Sequence) -> bytes:
-    return f">{sequence.name}\n{sequence.letters}\n".encode()
+    return f">{'_'.join(sequence.name.split())}\n{sequence.letters}\n".encode()

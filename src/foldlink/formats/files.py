@@ -21,7 +21,11 @@ from foldlink.core.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, MIB, require_at
 Kind = Literal["sequence", "alignment", "structure"]
 
 GZIP_MAGIC = b"\x1f\x8b"
-_ZIP_MAGIC = b"PK\x03\x04"
+ZIP_MAGIC = b"PK\x03\x04"
+BLOCKED_ALIGNMENT = re.compile(r"\s*(# STOCKHOLM|CLUSTAL|MUSCLE \()")
+SEQUENCE_TABLE = re.compile(
+    r'\s*"?id"?([,;\t]) *"?sequence"?[,;\t ]*\n', re.IGNORECASE
+)  # ColabFold's
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class InputFile:
     def text(self) -> str:
         """The content, with plain line ends. UTF-8 unless a byte-order mark says otherwise."""
         data = self.unpack(MAX_TEXT_BYTES)
-        if data.startswith(_ZIP_MAGIC):
+        if data.startswith(ZIP_MAGIC):
             raise InputError("this is a workbook or an archive; save it as text, such as CSV")
         text: str = webencodings.decode(data, "utf-8")[0]
         if not text.strip():
@@ -92,13 +96,17 @@ class InputFile:
             text = self.text
             if re.search(r"^(ATOM  |HETATM|_atom_site\.)", text, re.MULTILINE):
                 return "structure"
-            if re.match(r"\s*(# STOCKHOLM|CLUSTAL)", text):
-                raise InputError("Stockholm and Clustal files are not read; convert it to a3m")
-            if not re.search(r"^[ \t]*>", text, re.MULTILINE):
-                raise InputError(
-                    "this is not FASTA or a3m (no line starts with '>'), nor PDB or mmCIF"
-                )
+            if BLOCKED_ALIGNMENT.match(text):
+                return "alignment"
+            if SEQUENCE_TABLE.match(text):
+                return "sequence"
             # An alignment without gaps differs from a list of sequences only by its name.
-            gapped = re.search(r"^[ \t]*[A-Za-z.]*-", text[text.index(">") :], re.MULTILINE)
             marked = self.suffix in {".a3m", ".a2m", ".afa", ".aln"}
+            if not re.search(r"^[ \t]*>", text, re.MULTILINE):
+                if re.fullmatch(r"[A-Za-z.\s-]+", text) and (marked or "-" in text):
+                    return "alignment"
+                raise InputError(
+                    "this is not FASTA (no line starts with '>'), an alignment, PDB or mmCIF"
+                )
+            gapped = re.search(r"^[ \t]*[A-Za-z.]*-", text[text.index(">") :], re.MULTILINE)
             return "alignment" if gapped or marked else "sequence"

@@ -1,11 +1,11 @@
 """ModelCIF: mmCIF with what a computed model needs beside its coordinates."""
 
 from collections.abc import Collection, Sequence
+from importlib.metadata import version
 from typing import Any
 
 import gemmi
 
-from foldlink import __version__
 from foldlink.formats.coordinates import mmcif_document
 
 _LOCAL, _GLOBAL = 1, 2
@@ -28,7 +28,7 @@ def write_modelcif(
     table(
         "software",
         "pdbx_ordinal name classification version",
-        (1, "Foldlink", "model building", __version__),
+        (1, "Foldlink", "model building", version("foldlink")),
     )
     table("ma_software_group", "ordinal_id group_id software_id", (1, 1, 1))
     entities = list(enumerate(structure.entities, start=2))

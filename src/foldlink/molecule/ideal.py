@@ -3,11 +3,16 @@
 import numpy as np
 
 from foldlink.core.arrays import Floats
-from foldlink.core.geometry import ANGLE_CENTRES, DIHEDRAL_CENTRES, DISTANCE_CENTRES, Geometry
+from foldlink.core.geometry import (
+    ANGLE_CENTRES,
+    DIHEDRAL_CENTRES,
+    DISTANCE_CENTRES,
+    REACH,
+    Geometry,
+)
 from foldlink.molecule.conformations import C_N, C_N_CA, CA_C, CA_C_N, N_CA, N_CA_C
 from foldlink.molecule.internal import bond_angle, dihedral, extend, virtual_cb
 
-_REACH = 20.0
 _DISTANCE_WIDTH, _ANGLE_WIDTH = 1.0, np.radians(20)
 
 
@@ -25,7 +30,7 @@ def ideal_geometry(backbone: Floats) -> Geometry:
     n, ca = backbone[:, 0], backbone[:, 1]
     cb = virtual_cb(n, ca, backbone[:, 2])
     distances = np.linalg.norm(cb[:, None] - cb, axis=-1)
-    i, j = np.nonzero((distances < _REACH) & ~np.eye(len(cb), dtype=bool))
+    i, j = np.nonzero((distances < REACH) & ~np.eye(len(cb), dtype=bool))
 
     def spread(offsets: Floats) -> Floats:
         bell = np.exp(-0.5 * offsets**2) + 1e-4

@@ -17,8 +17,10 @@ from pyrosetta import rosetta
 
 _OPTIONS = (
     "-mute all -no_fconfig -multithreading:total_threads 1 -hb_cen_soft -default_max_cycles 200 "
-    "-detect_disulf false -constant_seed -jran"
+    "-ignore_unrecognized_res -load_PDB_components false -ignore_zero_occupancy false "
+    "-missing_density_to_jump -detect_disulf false -constant_seed -jran"
 )
+_MINIMIZER = "lbfgs_armijo_nonmonotone"
 _RESTRAINTS = ("atom_pair_constraint", "dihedral_constraint", "angle_constraint")
 _BACKBONE = {"rama": 1.0, "omega": 0.5}
 _MAIN = {"cen_hb": 5.0, "vdw": 1.0, **_BACKBONE, **dict(zip(_RESTRAINTS, (5, 4, 4), strict=True))}
@@ -66,6 +68,19 @@ def relax(
     return {"atoms": _positions(pose, atoms), "energy": score(pose)}
 
 
+def rescore(model: str) -> dict[str, Any]:
+    """Return a PDB file's ref2015 energy, without ligands, once side chains are minimized."""
+    pose = _load(model)
+    pose.conformation().detect_disulfides()
+    score = pyrosetta.create_score_function("ref2015")
+    move_map = _move_map(backbone=False, chi=True)
+    move_map.set_jump(False)
+    mover = rosetta.protocols.minimization_packing.MinMover(move_map, score, _MINIMIZER, 1e-4, True)
+    mover.max_iter(200)
+    mover.apply(pose)
+    return {"energy": score(pose)}
+
+
 def _load(path: str) -> Any:
     pose = pyrosetta.Pose()
     rosetta.core.import_pose.pose_from_pdbstring(pose, Path(path).read_text())
@@ -91,7 +106,7 @@ def _minimizer(weights: Mapping[str, float], iterations: int, *, cartesian: bool
     mover = rosetta.protocols.minimization_packing.MinMover(
         _move_map(backbone=True, chi=False),
         _score_function(weights),
-        "lbfgs_armijo_nonmonotone",
+        _MINIMIZER,
         1e-4,
         True,
     )
@@ -130,7 +145,7 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     pyrosetta.init(f"{_OPTIONS} {sys.argv[2]}", silent=True)
-    task: Any = {"fold": fold, "relax": relax}[sys.argv[1]]
+    task: Any = {"fold": fold, "relax": relax, "rescore": rescore}[sys.argv[1]]
     result = task(**json.loads(Path("arguments.json").read_text()))
     result["version"] = rosetta.utility.Version.version()
     Path("result.json").write_text(json.dumps(result))

@@ -35,11 +35,12 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         if unit.sequence
     }
     cpu_seconds = sum(
-        8e-4 * length**2 + (effort.decoys + 5) * 1.05e-3 * length**1.45 for length, _, _ in chains
+        8e-4 * length**2 + (1.3e-4 * effort.decoys + 6e-4 * max(effort.relaxed, 5)) * length**1.55
+        for length, _, _ in chains
     )
-    seconds = 8 + cpu_seconds / cores
     if plan.is_complex:
-        seconds += effort.assembly_runs * 0.03 * (len(plan.placed) - 1) ** 1.6
+        cpu_seconds += (len(plan.placed) - 1) * (4 + 6e-4 * effort.docking_starts)
+    seconds = 8 + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
     return Estimate(seconds=seconds, memory_bytes=int(_SERVICES_BYTES) + max(peaks, default=0))

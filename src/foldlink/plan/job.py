@@ -1,64 +1,147 @@
 """Deciding, before any computing, whether a job can run and what it needs."""
 
-from dataclasses import dataclass, replace
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from foldlink.core.crosslinks import CONTACT_BOUND, End, Link, TableRow
 from foldlink.core.errors import InputError, blame
+from foldlink.core.limits import MAX_ASSEMBLY_CANDIDATES, require_at_most
 from foldlink.formats.files import InputFile
+from foldlink.formats.tables.cells import parse_residue
+from foldlink.formats.tables.reader import read_crosslinks
 from foldlink.plan.mapping import (
     Fate,
     LinkMap,
-    explain,
+    TableOptions,
     map_crosslinks,
-    mapping_notices,
-    reagent_bound,
+    map_row,
+    require_reagent,
 )
+from foldlink.plan.notices import explain, mapping_notices, offset_hint
+from foldlink.plan.proteins import Proteins
 from foldlink.plan.subunits import Subunit, read_subunits, subunit_notices
 
 SINGLE_SEQUENCE_UNUSED = "--single-sequence is for FASTA inputs; an alignment is always used whole"
 
 
 @dataclass(frozen=True, kw_only=True)
+class Request:
+    """A job's files, and the options that say how to read them."""
+
+    inputs: list[InputFile]
+    crosslinks: InputFile | None = None
+    table: TableOptions = field(default_factory=TableOptions)
+    copies: Mapping[str, int] = field(default_factory=dict)
+    contacts: Sequence[tuple[str, str]] = ()  # Each end as NAME:RESIDUE.
+    symmetry: int = 1
+    query: str = ""
+
+    @property
+    def files(self) -> list[InputFile]:
+        return [*self.inputs, *filter(None, [self.crosslinks, self.table.sequences])]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     subunits: list[Subunit]
     placed: list[Subunit]  # Those that the crosslinks join into one complex, in input order.
-    crosslinks: LinkMap | None
+    crosslinks: LinkMap | None = None
+    contacts: Sequence[Link] = ()
     notices: list[str]
+    refusal: InputError | None = None  # Why the crosslinks allow no job.
 
     @property
     def is_complex(self) -> bool:
         return len(self.subunits) > 1
 
+    def links(self, *fates: Fate) -> list[Link]:
+        return self.crosslinks.links(*fates) if self.crosslinks else []
 
-def read_plan(inputs: list[InputFile], crosslinks: InputFile | None, linker: str = "") -> Plan:
-    """Read the files and map the crosslinks."""
-    if linker:
+    def numbered_links(self) -> list[tuple[int, Link]]:
+        """List each distinct link among the placed subunits with its line, and then contacts."""
+        rows = self.crosslinks.rows if self.crosslinks else []
+        kept = [(r.row.line, r.link) for r in rows if r.link and r.fate in (Fate.USED, Fate.WITHIN)]
+        return [*kept, *((0, contact) for contact in self.contacts)]
+
+    def joins(self, link: Link) -> bool:
+        return any(self._owners[a.chain] is not self._owners[b.chain] for a, b in link.pairs)
+
+    @property
+    def scored_chains(self) -> list[str]:
+        """The chains of the models whose B-factors are confidence."""
+        return [chain.name for unit in self.placed if unit.predicted for chain in unit.chains]
+
+    @functools.cached_property
+    def _owners(self) -> dict[str, Subunit]:
+        return {chain.name: subunit for subunit in self.subunits for chain in subunit.chains}
+
+
+def read_plan(request: Request) -> Plan:
+    """Read the files and map the crosslinks, or refuse them."""
+    plan = examine(request)
+    if plan.refusal:
+        raise plan.refusal
+    return plan
+
+
+def examine(request: Request) -> Plan:
+    """As `read_plan`, but return a plan with a refusal when the rows' fates are the reason."""
+    if request.table.linker:
         with blame(field="linker"):
-            reagent_bound(linker)
-    subunits = read_subunits(inputs)
-    notices = list(subunit_notices(subunits))
-    if crosslinks is None:
-        return Plan(subunits=subunits, placed=subunits, crosslinks=None, notices=notices)
-    mapped = map_crosslinks(crosslinks, subunits, linker)
-    if len(subunits) > 1 and not mapped.links():
-        with crosslinks.reading():
-            raise InputError(f"no crosslink joins two subunits. {explain(mapped, subunits)}")
-    placed = _largest_joined_group(subunits, mapped)
+            require_reagent(request.table.linker)
+    subunits = read_subunits(request.inputs, request.copies, request.query)
+    notices = list(dict.fromkeys(subunit_notices(subunits)))
+    with blame("--contact", field="contacts"):
+        contacts = [_map_contact(ends, subunits) for ends in request.contacts]
+    if request.crosslinks is None:
+        return Plan(subunits=subunits, placed=subunits, notices=notices)
+    table = read_crosslinks(request.crosslinks, request.table.columns)
+    with request.crosslinks.reading():
+        mapped = map_crosslinks(table, subunits, request.table)
+        joining = [*mapped.links(Fate.USED), *contacts]
+        count = sum(len(link.pairs) for link in joining)
+        require_at_most(count, MAX_ASSEMBLY_CANDIDATES, "distinct pairs between subunits")
+    placed = largest_joined_group(subunits, joining) if joining else subunits
     if unplaced := [subunit for subunit in subunits if subunit not in placed]:
-        notices.insert(
-            0,
-            f"No crosslink joins {', '.join(subunit.name for subunit in unplaced)} to "
-            f"{', '.join(subunit.name for subunit in placed)}; the models hold only the latter.",
+        left, kept = (", ".join(dict.fromkeys(s.name for s in x)) for x in (unplaced, placed))
+        notices.insert(0, f"No crosslink joins {left} to {kept}; the models hold only the latter.")
+        mapped, contacts = (
+            _among(mapped, placed),
+            list(filter(None, (restrict(c, placed) for c in contacts))),
         )
-        left_out = {chain.name for subunit in unplaced for chain in subunit.chains}
-        rows = [
-            replace(row, fate=Fate.UNPLACED)
-            if row.link and row.fate == Fate.USED and row.link.first.chain in left_out
-            else row
-            for row in mapped.rows
-        ]
-        mapped = replace(mapped, rows=rows)
+    refusal = None
+    if cause := _refusal(mapped, subunits, joined=bool(joining)):
+        name = request.crosslinks.filename or request.crosslinks.field
+        refusal = InputError(f"{name}: {cause}", field=request.crosslinks.field)
+    elif request.symmetry > 1:
+        _require_ring(placed, request.symmetry)
     notices.extend(mapping_notices(mapped, subunits))
-    return Plan(subunits=subunits, placed=placed, crosslinks=mapped, notices=notices)
+    return Plan(
+        subunits=subunits,
+        placed=placed,
+        crosslinks=mapped,
+        contacts=contacts,
+        notices=notices,
+        refusal=refusal,
+    )
+
+
+def with_links(plan: Plan, links: list[Link]) -> Plan:
+    """Check links that were mapped elsewhere. The plan's notices were given there too."""
+    chains = {chain.name: chain for subunit in plan.subunits for chain in subunit.chains}
+    if any(chain.name != chain.given_name for chain in chains.values()):
+        raise InputError("they name chains, so no two subunits may share a chain name")
+    for site in (site for link in links for pair in link.pairs for site in pair):
+        if site.chain not in chains or site.residue not in chains[site.chain].residues:
+            raise InputError(f"the subunits have no residue {site}")
+    if not all(link.pairs for link in links):
+        raise InputError("each needs at least one pair")
+    count = sum(len(link.pairs) for link in links if plan.joins(link))
+    require_at_most(count, MAX_ASSEMBLY_CANDIDATES, "distinct pairs between subunits")
+    if len(largest_joined_group(plan.subunits, links)) < len(plan.subunits):
+        raise InputError("they do not join all the subunits")
+    return replace(plan, notices=[])
 
 
 def needed_tiers(plan: Plan, *, database: bool, single_sequence: bool, geometry: bool) -> list[str]:
@@ -71,10 +154,13 @@ def needed_tiers(plan: Plan, *, database: bool, single_sequence: bool, geometry:
             f"the inputs hold {len(kinds)} subunits, and a complex needs --crosslinks",
             field="crosslinks",
         )
+    for subunit in plan.subunits:
+        if subunit.source and subunit.source.doubt:
+            raise InputError(f"{subunit.file.filename}: {subunit.source.doubt}", field="query")
     if kinds == ["structure"]:
         raise InputError(
             "one structure file is one rigid subunit, so there is nothing to assemble. "
-            "Save each subunit in a file of its own",
+            "Save each subunit in a file of its own, or ask for --copies",
             field="inputs",
         )
     if geometry:
@@ -103,11 +189,59 @@ def needed_tiers(plan: Plan, *, database: bool, single_sequence: bool, geometry:
     return [tier for tier, needed in needs.items() if needed]
 
 
-def _largest_joined_group(subunits: list[Subunit], mapped: LinkMap) -> list[Subunit]:
+def largest_joined_group(subunits: list[Subunit], links: Iterable[Link]) -> list[Subunit]:
     owner = {chain.name: subunit for subunit in subunits for chain in subunit.chains}
     groups = {subunit: {subunit} for subunit in subunits}
-    for first, second in {(link.first.chain, link.second.chain) for link in mapped.links()}:
+    for first, second in {(a.chain, b.chain) for link in links for a, b in link.pairs}:
         merged = groups[owner[first]] | groups[owner[second]]
         groups.update(dict.fromkeys(merged, merged))
     largest = max(groups.values(), key=lambda group: (len(group), sum(s.residues for s in group)))
     return [subunit for subunit in subunits if subunit in largest]
+
+
+def restrict(link: Link, subunits: list[Subunit]) -> Link | None:
+    """Keep the pairs that lie in some subunits."""
+    chains = {chain.name for subunit in subunits for chain in subunit.chains}
+    pairs = tuple(pair for pair in link.pairs if {site.chain for site in pair} <= chains)
+    return link._replace(pairs=pairs) if pairs else None
+
+
+def _among(mapped: LinkMap, placed: list[Subunit]) -> LinkMap:
+    rows = []
+    for row in mapped.rows:
+        if row.link and row.fate in (Fate.USED, Fate.WITHIN):
+            link = restrict(row.link, placed)
+            row = replace(row, link=link) if link else replace(row, fate=Fate.UNPLACED)
+        rows.append(row)
+    return replace(mapped, rows=rows)
+
+
+def _refusal(mapped: LinkMap, subunits: list[Subunit], *, joined: bool) -> str:
+    if wrong := next((row for row in mapped.rows if row.impossible), None):
+        advice = offset_hint(mapped) or "Give the search's own FASTA file as --sequences"
+        return f"line {wrong.row.line}: {wrong.remark}. {advice}"
+    if not any(row.link for row in mapped.rows):
+        return f"no crosslink maps to the inputs. {explain(mapped, subunits)}"
+    if len(subunits) > 1 and not joined:
+        return f"no crosslink joins two subunits. {explain(mapped, subunits)}"
+    return ""
+
+
+def _map_contact(ends: tuple[str, str], subunits: list[Subunit]) -> Link:
+    parts = [end.rpartition(":") for end in ends]
+    first, second = (End(name, parse_residue(residue)) for name, _, residue in parts)
+    row = TableRow(line=0, pairs=((first, second),), max_distance=CONTACT_BOUND)
+    mapped = map_row(row, Proteins(subunits, [first.protein, second.protein]), "")
+    if not mapped.link or mapped.fate != Fate.USED:
+        raise InputError(
+            f"{' '.join(ends)} must be NAME:RESIDUE in each of two subunits "
+            f"({mapped.remark or mapped.fate})"
+        )
+    return mapped.link._replace(chosen=True)
+
+
+def _require_ring(placed: list[Subunit], order: int) -> None:
+    if [subunit.copy for subunit in placed] != list(range(order)) * (len(placed) // order):
+        raise InputError(
+            f"--symmetry C{order} needs --copies NAME={order} for every subunit", field="symmetry"
+        )

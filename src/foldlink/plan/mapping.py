@@ -1,19 +1,19 @@
 """From the rows of a crosslink table to residues of the subunits. Every row gets a fate."""
 
-import functools
-import re
+import itertools
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from foldlink.core.crosslinks import REAGENT_BOUNDS, Link, ResidueId, Site, TableRow
+from foldlink.core.crosslinks import End, Link, RowKind, Site, Table, TableRow
 from foldlink.core.errors import InputError, blame
-from foldlink.formats.crosslink_table import read_crosslinks
+from foldlink.core.limits import MAX_CANDIDATES_IN_ALL, require_at_most
+from foldlink.core.reagents import REAGENTS, Reagent, find_reagent
+from foldlink.formats.fasta import read_search_sequences
 from foldlink.formats.files import InputFile
-from foldlink.plan.subunits import Chain, Subunit
-
-Match = tuple[Subunit, Chain]
+from foldlink.plan.proteins import Match, Proteins
+from foldlink.plan.subunits import Subunit
 
 
 class Fate(StrEnum):
@@ -21,166 +21,176 @@ class Fate(StrEnum):
     WITHIN = "within one subunit"
     DUPLICATE = "duplicate"
     DECOY = "decoy"
+    FILTERED = "filtered"
     MONOLINK = "monolink"
+    LINEAR = "not crosslinked"
     SAME_RESIDUE = "residue to itself"
     OTHER_PROTEIN = "other protein"
     UNRESOLVED = "unresolved residue"
+    OUT_OF_RANGE = "out of range"
     UNPLACED = "unplaced subunit"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    linker: str = ""  # The reagent of rows that name no known one.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    min_score: float | None = None
+    max_score: float | None = None
+    max_fdr: float | None = None
+    protein_map: Mapping[str, str] = field(default_factory=dict)
+    sequences: InputFile | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class MappedRow:
     row: TableRow
     fate: Fate
     link: Link | None = None  # Set when both ends are residues of the subunits.
+    reagent: Reagent | None = None
+    remark: str = ""  # What is wrong with its positions or its residues' types.
+    impossible: bool = False  # It lies past the end of a known sequence.
 
 
 @dataclass(frozen=True)
 class LinkMap:
+    table: Table
     rows: list[MappedRow]
-    chains: dict[str, str | None]  # For each protein in the table, its chain in the models.
+    proteins: dict[str, list[Match]]  # For each protein of the rows that were looked up.
 
-    def links(self, fate: Fate = Fate.USED) -> list[Link]:
-        return [row.link for row in self.rows if row.link and row.fate == fate]
+    def links(self, *fates: Fate) -> list[Link]:
+        return [row.link for row in self.rows if row.link and row.fate in fates]
 
     def fates(self) -> dict[str, int]:
         counts = Counter(row.fate for row in self.rows)
         return {fate.value: counts[fate] for fate in Fate if counts[fate]}
 
 
-def count_unique_links(rows: list[TableRow]) -> int:
-    """Count the distinct pairs of sites among the rows that are neither decoys nor monolinks."""
-    return len(
-        {
-            frozenset([(row.protein1, row.residue1), (row.protein2, row.residue2)])
-            for row in rows
-            if row.residue2 and not row.decoy
-        }
+_NOT_LINKS = {
+    RowKind.MONOLINK: Fate.MONOLINK,
+    RowKind.LINEAR: Fate.LINEAR,
+    RowKind.REJECTED: Fate.FILTERED,
+}
+
+
+def map_crosslinks(table: Table, subunits: list[Subunit], options: TableOptions) -> LinkMap:
+    check_filters(table, options)
+    given = read_search_sequences(options.sequences) if options.sequences else {}
+    names = (end.protein for row in table.rows for pair in row.pairs for end in pair)
+    proteins = Proteins(
+        subunits, names, table.naming, options.protein_map, {**table.sequences, **given}
     )
-
-
-def map_crosslinks(file: InputFile, subunits: list[Subunit], linker: str = "") -> LinkMap:
-    """Map a table, or refuse it if no row fits. `linker` is the reagent of rows that name none."""
-    table = read_crosslinks(file)
-    names = {name for row in table for name in (row.protein1, row.protein2)}
-    find = functools.cache(lambda protein: _find_chain(protein, subunits, names))
-    rows, chains = [], {}
-    with file.reading():
-        for row in table:
-            if row.decoy or not row.residue2:
-                rows.append(MappedRow(row, Fate.DECOY if row.decoy else Fate.MONOLINK))
-                continue
-            with blame(f"line {row.line}"):
-                first, second = find(row.protein1), find(row.protein2)
-                chains[row.protein1] = first[1].name if first else None
-                chains[row.protein2] = second[1].name if second else None
-                if first and second:
-                    rows.append(_map_row(row, row.residue2, first, second, linker))
-                else:
-                    rows.append(MappedRow(row, Fate.OTHER_PROTEIN))
-        mapped = LinkMap(_mark_duplicates(rows), chains)
-        if not any(row.link for row in rows):
-            raise InputError(f"no crosslink maps to the inputs. {explain(mapped, subunits)}")
-    return mapped
-
-
-def explain(mapped: LinkMap, subunits: list[Subunit]) -> str:
-    """Say what became of the rows and, if names did not match, which names would."""
-    fates = ", ".join(f"{count} {fate}" for fate, count in mapped.fates().items())
-    text = f"Of {len(mapped.rows)} crosslink rows: {fates}."
-    if unknown := [name for name, chain in mapped.chains.items() if chain is None]:
-        shown = ", ".join(map(repr, unknown[:5])) + (" and more" if len(unknown) > 5 else "")
-        text += f" The table names {shown}; the inputs are {', '.join(map(_describe, subunits))}."
-    return text
-
-
-def mapping_notices(mapped: LinkMap, subunits: list[Subunit]) -> Iterator[str]:
-    if len(mapped.links(Fate.USED if len(subunits) > 1 else Fate.WITHIN)) < len(mapped.rows):
-        yield explain(mapped, subunits)
-    for subunit in subunits:
-        for chain in subunit.chains:
-            by_order = chain.name not in (chain.given_name, subunit.name, subunit.file.stem)
-            if by_order and mapped.chains.get(chain.name) == chain.name:
-                yield f"The table's protein {chain.name} is taken to be {subunit.name}."
-
-
-def _describe(subunit: Subunit) -> str:
-    given = [chain.given_name for chain in subunit.chains if chain.given_name]
-    return f"{subunit.name!r} (chain {', '.join(given)})" if given else repr(subunit.name)
-
-
-def _find_chain(protein: str, subunits: list[Subunit], table_names: set[str]) -> Match | None:
-    """Find the one chain that a name fits, by record, by chain or by file stem."""
-    everything = [(unit, chain) for unit in subunits for chain in unit.chains if chain.residues]
-    # Large complexes have both a chain A and a chain a. A table that uses both means two proteins.
-    cased = len(protein) == 1 and protein.swapcase() in table_names
-    for fold in (str,) if cased else (str, str.casefold):
-        name = fold(protein)
-        records = [m for m in everything if name in map(fold, _record_names(m[0]))]
-        chains = [m for m in everything if name == fold(m[1].given_name)]
-        stems = [m for m in everything if name == fold(m[0].file.stem)]
-        if readings := [found for found in (records, chains, stems) if found]:
-            # One reading may narrow another, as when A.pdb and B.pdb both hold a chain A.
-            agreed = [match for match in readings[0] if all(match in r for r in readings)]
-            if len(agreed) != 1:
-                rivals = dict.fromkeys(match for found in readings for match in found)
-                shown = [f"{c.given_name or u.name} in {u.file.filename}" for u, c in rivals]
-                raise InputError(
-                    f"{protein!r} could be {' or '.join(shown)}. Give each record, chain or "
-                    "file a name of its own, and use that in the table"
-                )
-            return agreed[0]
-    return next((match for match in everything if protein == match[1].name), None)
-
-
-def _record_names(subunit: Subunit) -> list[str]:
-    if not subunit.sequence:
-        return []
-    uniprot = re.fullmatch(r"(?:sp|tr)\|([^|]+)\|([^|]+)", subunit.name)
-    return [subunit.name, *(uniprot.groups() if uniprot else ())]
-
-
-def _map_row(
-    row: TableRow, residue2: ResidueId, first: Match, second: Match, linker: str
-) -> MappedRow:
-    ends = ((row.protein1, row.residue1, *first), (row.protein2, residue2, *second))
-    for protein, residue, subunit, chain in ends:
-        if subunit.sequence and residue not in chain.residues:
-            raise InputError(
-                f"{protein} has no residue {residue}: its {len(chain.residues)} residues are "
-                "numbered from 1. Use the sequence that the crosslink search used"
+    rows, seen, candidates = [], dict[str, list[Match]](), 0
+    for row in table.rows:
+        if row.decoy or row.kind in _NOT_LINKS or not _passes(row, options):
+            rows.append(
+                MappedRow(row, Fate.DECOY if row.decoy else _NOT_LINKS.get(row.kind, Fate.FILTERED))
             )
-    if any(residue not in chain.residues for _, residue, _, chain in ends):
-        return MappedRow(row, Fate.UNRESOLVED)
-    sites = Site(first[1].name, row.residue1), Site(second[1].name, residue2)
-    if sites[0] == sites[1]:
+            continue
+        with blame(f"line {row.line}"):
+            seen.update(
+                (end.protein, proteins.find(end.protein)) for pair in row.pairs for end in pair
+            )
+            rows.append(mapped := map_row(row, proteins, options.linker))
+        candidates += len(mapped.link.pairs) if mapped.link else 0
+        require_at_most(candidates, MAX_CANDIDATES_IN_ALL, "or more candidate pairs in all")
+    return LinkMap(table, _mark_duplicates(rows), seen)
+
+
+def check_filters(table: Table, options: TableOptions) -> None:
+    if options.max_fdr is not None and not 0 <= options.max_fdr <= 1:
+        raise InputError(f"--max-fdr {options.max_fdr:g} is not a share from 0 to 1, such as 0.05")
+    if options.min_score is not None and table.lower_is_better:
+        raise InputError(f"lower scores are better in {table.format}; filter with --max-score")
+    filters = {"score": (options.min_score, options.max_score), "fdr": (options.max_fdr,)}
+    for role, limits in filters.items():
+        asked = any(limit is not None for limit in limits)
+        if asked and all(getattr(row, role) is None for row in table.rows):
+            raise InputError(
+                f"the table has no {role} to filter on; name one with --column {role}=HEADER"
+            )
+
+
+def require_reagent(name: str) -> Reagent:
+    if reagent := find_reagent(name):
+        return reagent
+    choices = f"give --linker ({', '.join(reagent.name for reagent in REAGENTS)})"
+    problem = f"the reagent {name!r} is unknown" if name else "the link has no bound"
+    raise InputError(f"{problem}. Add a max_distance column, or {choices}")
+
+
+def map_row(row: TableRow, proteins: Proteins, linker: str) -> MappedRow:
+    ends = [
+        ((first, a), (second, b))
+        for first, second in row.pairs
+        for a, b in itertools.product(proteins.find(first.protein), proteins.find(second.protein))
+        if row.kind is not RowKind.LOOP or a.chain is b.chain
+    ]
+    if not ends:
+        return MappedRow(row, Fate.OTHER_PROTEIN)
+    pairs, kinds, across = {}, set(), False
+    for (first, a), (second, b) in ends:
+        if (x := a.residue(first.residue)) and (y := b.residue(second.residue)):
+            one, other = Site(a.chain.name, x), Site(b.chain.name, y)
+            kinds.add((_kind(a, first), _kind(b, second)))
+            if one != other and (row.kind is not RowKind.BETWEEN_COPIES or a.chain is not b.chain):
+                pairs[frozenset([one, other])] = one, other
+                across |= a.subunit is not b.subunit
+    if not kinds:
+        return _unmapped(row, ends)
+    if not pairs:
         return MappedRow(row, Fate.SAME_RESIDUE)
-    bound = row.max_distance or reagent_bound(row.linker or linker)
-    return MappedRow(row, Fate.WITHIN if first[0] is second[0] else Fate.USED, Link(*sites, bound))
+    reagent = find_reagent(row.linker) or find_reagent(linker)
+    bound = row.max_distance or (reagent or require_reagent(row.linker)).bound
+    if row.max_distance and row.linker and not find_reagent(row.linker):
+        reagent = None  # Another chemistry than --linker's.
+    remark = ""
+    if reagent and not any(reagent.links(*kind) for kind in kinds):
+        remark = f"{reagent.name} does not link {min(kinds)[0][0]} to {min(kinds)[1][0]}"
+    link = Link(tuple(pairs.values()), bound)
+    return MappedRow(row, Fate.USED if across else Fate.WITHIN, link, reagent, remark)
 
 
-def reagent_bound(linker: str) -> float:
-    for name, bound in REAGENT_BOUNDS.items():
-        if name.casefold() == linker.casefold():
-            return bound
-    known = ", ".join(REAGENT_BOUNDS)
-    if linker:
-        raise InputError(
-            f"the reagent {linker!r} is unknown. Add a max_distance column, or use one of {known}"
-        )
-    raise InputError(
-        f"the link has no bound. Add a max_distance or linker column, or give --linker ({known})"
+def _kind(match: Match, end: End) -> str:
+    """Return a residue's letter, and a mark if it can be a terminus."""
+    residue = match.residue(end.residue)
+    assert residue
+    first, last = match.chain.span
+    # The second residue is the N-terminus once methionine is cut off.
+    start = residue == first or end.residue.number in (1, 2)
+    return match.chain.residues[residue] + "^" * start + "$" * (residue == last)
+
+
+def _unmapped(row: TableRow, ends: list[tuple[tuple[End, Match], tuple[End, Match]]]) -> MappedRow:
+    outside = [[(end, m) for end, m in pair if not m.holds(end.residue)] for pair in ends]
+    if not all(outside):
+        return MappedRow(row, Fate.UNRESOLVED)
+    end, match = max(outside[0], key=lambda found: found[1].length)
+    if match.length:
+        extent = f"its {match.length} residues are numbered from 1"
+    else:
+        extent = f"the structure runs from {match.chain.span[0]} to {match.chain.span[1]}"
+    remark = f"{end.protein} has no residue {end.residue}: {extent}"
+    return MappedRow(row, Fate.OUT_OF_RANGE, remark=remark, impossible=bool(match.length))
+
+
+def _passes(row: TableRow, options: TableOptions) -> bool:
+    low, high, rate = options.min_score, options.max_score, options.max_fdr
+    return (
+        (low is None or (row.score is not None and row.score >= low))
+        and (high is None or (row.score is not None and row.score <= high))
+        and (rate is None or (row.fdr is not None and row.fdr <= rate))
     )
 
 
 def _mark_duplicates(rows: list[MappedRow]) -> list[MappedRow]:
-    """Of the rows that join the same two residues, keep the first with the tightest bound."""
+    """Of the rows that join the same residues, keep the first with the tightest bound."""
     seen = set()
     marked = list(rows)
     linked = [(row.link, index) for index, row in enumerate(rows) if row.link]
     for link, index in sorted(linked, key=lambda entry: entry[0].max_distance):
-        pair = frozenset([link.first, link.second])
-        if pair in seen:
+        key = frozenset(map(frozenset, link.pairs))
+        if key in seen:
             marked[index] = replace(rows[index], fate=Fate.DUPLICATE)
-        seen.add(pair)
+        seen.add(key)
     return marked

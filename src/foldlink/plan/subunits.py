@@ -1,29 +1,40 @@
 """The subunits in a job's input files, and the chain names they will have in its models."""
 
+import functools
 import itertools
+import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import gemmi
 
 from foldlink.core.crosslinks import ResidueId
+from foldlink.core.errors import InputError
 from foldlink.core.limits import MAX_SUBUNITS, require_at_most
 from foldlink.core.sequence import AMINO_ACIDS, Alignment, Sequence
-from foldlink.core.structure import amino_acids, with_chain_names
-from foldlink.formats.a3m import read_alignment
-from foldlink.formats.coordinates import read_structure
+from foldlink.core.structure import amino_acids, one_letter, with_chain_names
+from foldlink.formats.alignments import AlignmentFile, read_alignments
+from foldlink.formats.coordinates import holds_confidence, read_structure
 from foldlink.formats.fasta import read_sequences
 from foldlink.formats.files import InputFile, Kind
 
 _CHAIN_LETTERS = string.ascii_uppercase + string.ascii_lowercase + string.digits
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Chain:
     name: str  # In the models.
     given_name: str  # In the input; empty if it had none.
-    residues: frozenset[ResidueId]  # Those with a Cα atom; empty for DNA or a ligand.
+    residues: Mapping[ResidueId, str]  # The letters of those with a Cα atom; none for DNA.
+
+    @functools.cached_property
+    def letters(self) -> str:
+        return "".join(self.residues.values())
+
+    @functools.cached_property
+    def span(self) -> tuple[ResidueId, ResidueId]:
+        return min(self.residues), max(self.residues)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,22 +47,55 @@ class Subunit:
     chains: tuple[Chain, ...]
     sequence: Sequence | None = None
     alignment: Alignment | None = None
+    source: AlignmentFile | None = None
     structure: gemmi.Structure | None = None  # With the chain names of the models.
+    predicted: bool = True  # Its B-factors in the models are confidence.
+    copy: int = 0  # Copies follow their first one, and count up from it.
 
     @property
     def residues(self) -> int:
         return sum(len(chain.residues) for chain in self.chains)
 
+    @functools.cached_property
+    def record_names(self) -> set[str]:
+        """Its record's names, or the accession in an AlphaFold DB file's name."""
+        found = re.match(r"AF-(\w+)", self.file.stem)
+        return aliases(self.name) if self.sequence else {found[1]} if found else set()
 
-def read_subunits(files: list[InputFile]) -> list[Subunit]:
+
+def aliases(name: str) -> set[str]:
+    """Return a name, its first word, and the parts of one such as sp|P69905|HBA_HUMAN."""
+    word = next(iter(name.lstrip(">").split()), name)
+    parts = word.split("|")[1:] if re.match(r"\w{2,3}\|", word) else []
+    return {name, word, *filter(None, parts)}
+
+
+def read_subunits(
+    files: list[InputFile], copies: Mapping[str, int] | None = None, query: str = ""
+) -> list[Subunit]:
     require_at_most(len(files), MAX_SUBUNITS, "input files", field="inputs")
-    subunits = [subunit for file in files for subunit in _read(file)]
-    require_at_most(len(subunits), MAX_SUBUNITS, "subunits", field="inputs")
-    return list(_name_chains(subunits))
+    counts = {subunit: count for file in files for subunit, count in _read(file, query)}
+    if query and not any(subunit.alignment and subunit.name == query for subunit in counts):
+        raise InputError(f"no alignment has a row named {query!r}", field="query")
+    for name, count in (copies or {}).items():
+        named = [subunit for subunit in counts if name.casefold() in _names(subunit)]
+        if len(named) != 1 or count < 1:
+            raise InputError(
+                f"--copies {name}={count} needs a count of 1 or more, and a name that fits one of "
+                + ", ".join(repr(subunit.name) for subunit in counts),
+                field="copies",
+            )
+        counts[named[0]] = count
+    require_at_most(sum(counts.values()), MAX_SUBUNITS, "subunits", field="inputs")
+    return list(_name_chains([replace(s, copy=k) for s, n in counts.items() for k in range(n)]))
 
 
 def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:
     for subunit in subunits:
+        if subunit.copy:
+            chains = ", ".join(chain.name for chain in subunit.chains)
+            yield f"Copy {subunit.copy + 1} of {subunit.name} is chain {chains} in the models."
+            continue
         for chain in subunit.chains:
             if chain.given_name not in ("", chain.name):
                 yield (
@@ -63,43 +107,53 @@ def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:
         if subunit.sequence and (odd := set(subunit.sequence.letters) - set(AMINO_ACIDS)):
             yield (
                 f"{subunit.name} holds {', '.join(sorted(odd))}, which the network treats as "
-                "unknown. Those residues keep their places and numbers."
+                "unknown. Those residues keep their places and numbers, and end at Cβ."
             )
+        if subunit.structure and subunit.predicted:
+            yield f"The B-factors of {subunit.file.filename} are read as confidence (pLDDT)."
+        for notice in subunit.source.notices if subunit.source else ():
+            yield f"{subunit.file.filename}: {notice}"
 
 
-def _read(file: InputFile) -> list[Subunit]:
+def _names(subunit: Subunit) -> set[str]:
+    given = {chain.given_name for chain in subunit.chains}
+    return {name.casefold() for name in (subunit.file.stem, *subunit.record_names, *given)}
+
+
+def _read(file: InputFile, query: str) -> list[tuple[Subunit, int]]:
+    """Return a file's subunits, and how many copies of each it asks for."""
     match file.kind:
         case "sequence":
-            return [_to_fold(file, sequence, None) for sequence in read_sequences(file)]
+            return [(_to_fold(file, sequence), 1) for sequence in read_sequences(file)]
         case "alignment":
-            alignment = read_alignment(file)
-            return [_to_fold(file, alignment.query, alignment)]
+            source = read_alignments(file, query)
+            return [
+                (replace(_to_fold(file, a.query), kind="alignment", alignment=a, source=source), n)
+                for a, n in zip(source.chains, source.copies, strict=True)
+            ]
         case "structure":
             structure = read_structure(file)
-            residues: dict[str, set[ResidueId]] = {chain.name: set() for chain in structure[0]}
-            for site, _ in amino_acids(structure):
-                residues[site.chain].add(site.residue)
-            chains = tuple(
-                Chain(name=name, given_name=name, residues=frozenset(numbers))
-                for name, numbers in residues.items()
+            residues: dict[str, dict[ResidueId, str]] = {chain.name: {} for chain in structure[0]}
+            for site, residue in amino_acids(structure):
+                residues[site.chain][site.residue] = one_letter(residue)
+            subunit = Subunit(
+                name=file.stem or "".join(residues),
+                kind="structure",
+                file=file,
+                chains=tuple(Chain(name=k, given_name=k, residues=v) for k, v in residues.items()),
+                structure=structure,
+                predicted=holds_confidence(file, structure),
             )
-            name = file.stem or "".join(residues)
-            return [
-                Subunit(name=name, kind="structure", file=file, chains=chains, structure=structure)
-            ]
+            return [(subunit, 1)]
 
 
-def _to_fold(file: InputFile, sequence: Sequence, alignment: Alignment | None) -> Subunit:
+def _to_fold(file: InputFile, sequence: Sequence) -> Subunit:
     # A record such as ">B" names its chain.
     given = sequence.name if len(sequence.name) == 1 and sequence.name in _CHAIN_LETTERS else ""
-    numbers = frozenset(ResidueId(index + 1) for index in range(len(sequence.letters)))
+    residues = {ResidueId(k): letter for k, letter in enumerate(sequence.letters, start=1)}
+    chain = Chain(name=given, given_name=given, residues=residues)
     return Subunit(
-        name=sequence.name,
-        kind="alignment" if alignment else "sequence",
-        file=file,
-        chains=(Chain(name=given, given_name=given, residues=numbers),),
-        sequence=sequence,
-        alignment=alignment,
+        name=sequence.name, kind="sequence", file=file, chains=(chain,), sequence=sequence
     )
 
 

@@ -1,17 +1,20 @@
 """report.html: one page that needs no network."""
 
-from collections.abc import Mapping
-from typing import Any
+import base64
+import hashlib
+from importlib import resources
 
 import jinja2
 
-from foldlink.core.arrays import Floats
-from foldlink.core.crosslinks import Site
-from foldlink.plan.mapping import MappedRow
+from foldlink.core.confidence import grade
+from foldlink.plan.findings import ends_of
+from foldlink.report import figures
+from foldlink.report.outcome import Outcome
+from foldlink.report.viewer import viewer_data
 
 _MOST_ROWS = 500  # crosslinks.csv has them all.
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, "."),
+    loader=jinja2.PackageLoader(__package__, "templates"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -19,12 +22,32 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def render_report(
-    result: Mapping[str, Any], rows: list[MappedRow], best: Mapping[Site, Floats]
-) -> bytes:
-    """Show the content of result.json, and the crosslinks as measured in the best model."""
-    shown = sorted(rows, key=lambda row: row.link is None)[:_MOST_ROWS]
-    links = [(row, row.link.length(best) if row.link else None) for row in shown]
-    longest = max((max(d, row.link.max_distance) for row, d in links if row.link and d), default=1)
-    page = _TEMPLATES.get_template("report.html.jinja")
-    return page.render(**result, links=links, all_rows=len(rows), longest=longest).encode()
+def render_report(outcome: Outcome) -> bytes:
+    files = resources.files(__package__)
+    licence, library, ours = (
+        files.joinpath(name).read_text(encoding="utf-8")
+        for name in ("vendor/3Dmol-LICENSE.txt", "vendor/3Dmol-min.js", "templates/report.js")
+    )
+    script = f"/*\n{licence.replace('*/', '')}*/\n{library}\n{ours}"
+    links = outcome.measure(0)
+    by_line = {link.line: link for link in links}
+    rows = sorted(outcome.rows, key=lambda row: row.row.line not in by_line)[:_MOST_ROWS]
+    page = _TEMPLATES.get_template("report.html.jinja").render(
+        **outcome.summary,
+        script=script,
+        # The page runs this script and no other, whatever text reaches it.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=viewer_data(outcome),
+        chains=list(map(figures.chain_plots, outcome.folded)),
+        link_map=links and figures.link_map(outcome, links),
+        histogram=links and figures.histogram(links),
+        rows=[
+            (r, ends_of(r.row), by_line.get(r.row.line), outcome.assessed.get(r.row.line, {}))
+            for r in rows
+        ],
+        all_rows=len(outcome.rows),
+        grade=grade,
+        width=figures.PLOT_WIDTH,
+        height=figures.PLOT_HEIGHT,
+    )
+    return page.encode()

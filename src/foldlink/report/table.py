@@ -1,41 +1,75 @@
-"""crosslinks.csv: every row of the input table, its fate, and its length in each model."""
+"""A result's CSV files: every crosslink row with its fate, and the residues of the interfaces."""
 
 import csv
 import io
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Iterator
 
-from foldlink.core.arrays import Floats
-from foldlink.core.crosslinks import Site
-from foldlink.plan.mapping import MappedRow
+from foldlink.core.structure import amino_acids
+from foldlink.plan.findings import ends_of
+from foldlink.report.outcome import Outcome
 
-_COLUMNS = ("line", "protein1", "residue1", "protein2", "residue2", "linker", "max_distance")
+_GIVEN = ("line", "protein1", "residue1", "protein2", "residue2", "linker", "max_distance", "decoy")
+_ASSESSED = (
+    "path_length",
+    "suspect",
+    "false_probability",
+    "shift_if_dropped",
+    "shift_if_perturbed",
+)
 
 
-def write_link_table(rows: list[MappedRow], models: list[dict[Site, Floats]]) -> bytes:
+def write_csv(rows: Iterable[Iterable[object]]) -> bytes:
     buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    distances = [f"distance_{rank}" for rank in range(1, len(models) + 1)]
-    writer.writerow([*_COLUMNS, "decoy", "fate", "chain1", "chain2", *distances])
-    for mapped in rows:
-        row, link = mapped.row, mapped.link
-        writer.writerow(
-            [
-                row.line,
-                *(_as_text(row.protein1), row.residue1, _as_text(row.protein2), row.residue2),
-                *(_as_text(row.linker), link.max_distance if link else row.max_distance),
-                *(str(row.decoy).lower(), mapped.fate),
-                *map(_as_text, (link.first.chain, link.second.chain) if link else ("", "")),
-                *(_length(mapped, ca) for ca in models),
-            ]
-        )
+    csv.writer(buffer, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
     return buffer.getvalue().encode()
 
 
-def _length(mapped: MappedRow, ca: Mapping[Site, Floats]) -> str:
-    length = mapped.link.length(ca) if mapped.link else None
-    return "" if length is None else f"{length:.2f}"
+def write_link_table(outcome: Outcome) -> bytes:
+    distances = [f"distance_{rank}" for rank in range(1, len(outcome.models) + 1)]
+    header = [
+        *_GIVEN,
+        "fate",
+        "remark",
+        "chain1",
+        "site1",
+        "chain2",
+        "site2",
+        *_ASSESSED,
+        *distances,
+    ]
+    return write_csv(itertools.chain([header], _link_rows(outcome)))
 
 
-def _as_text(cell: str) -> str:
+def write_interface_table(outcome: Outcome) -> bytes:
+    """List each residue that is in some model's interface, with the probability of those models."""
+    chances = [model["probability"] for model in outcome.summary["models"]]
+    interfaces = list(map(set, outcome.interfaces))
+    ranks = (f"model_{rank}" for rank in range(1, len(interfaces) + 1))
+    rows: list[list[object]] = [["chain", "residue", "name", "probability", *ranks]]
+    for site, residue in amino_acids(outcome.models[0]):
+        if any(flags := [site in interface for interface in interfaces]):
+            chance = round(sum(itertools.compress(chances, flags)), 3)
+            rows.append([*site, residue.name, chance, *map(int, flags)])
+    return write_csv(rows)
+
+
+def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
+    for mapped in outcome.rows:
+        row, link, assessed = mapped.row, mapped.link, outcome.assessed.get(mapped.row.line, {})
+        found = [link and link.shortest(ca) for ca in outcome.alpha_carbons]
+        first, second = found[0][1] if found[0] else (("", ""), ("", ""))
+        yield [
+            *(row.line, *ends_of(row), row.linker, link.max_distance if link else row.max_distance),
+            *(row.decoy, mapped.fate, mapped.remark, *first, *second),
+            *map(assessed.get, _ASSESSED),
+            *(f"{shortest[0]:.2f}" if shortest else "" for shortest in found),
+        ]
+
+
+def _as_text(cell: object) -> object:
     """Keep a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if risky and not str(cell)[1:].isdecimal() else cell

@@ -5,9 +5,11 @@ isort:skip_file
 
 from collections import abc as _abc
 from foldlink.v1 import common_pb2 as _common_pb2
+from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,11 +21,152 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Method:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _MethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Method.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    METHOD_UNSPECIFIED: _Method.ValueType  # 0
+    """The same as METHOD_DENSE."""
+    METHOD_DENSE: _Method.ValueType  # 1
+    """Every contact of the surfaces that the links allow, and a few runs of IMPROVISeD."""
+    METHOD_IMPROVISED: _Method.ValueType  # 2
+    """IMPROVISeD's localization and registration alone."""
+
+class Method(_Method, metaclass=_MethodEnumTypeWrapper):
+    """Where poses come from."""
+
+METHOD_UNSPECIFIED: Method.ValueType  # 0
+"""The same as METHOD_DENSE."""
+METHOD_DENSE: Method.ValueType  # 1
+"""Every contact of the surfaces that the links allow, and a few runs of IMPROVISeD."""
+METHOD_IMPROVISED: Method.ValueType  # 2
+"""IMPROVISeD's localization and registration alone."""
+Global___Method: _TypeAlias = Method  # noqa: Y015
+
+class _Minimize:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _MinimizeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Minimize.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    MINIMIZE_UNSPECIFIED: _Minimize.ValueType  # 0
+    """The same as MINIMIZE_RIGID."""
+    MINIMIZE_RIGID: _Minimize.ValueType  # 1
+    """Whole subunits."""
+    MINIMIZE_SIDE_CHAINS: _Minimize.ValueType  # 2
+    """Those, and then side chains near an interface."""
+    MINIMIZE_MAIN_CHAIN: _Minimize.ValueType  # 3
+    """Those, and then all atoms near an interface."""
+
+class Minimize(_Minimize, metaclass=_MinimizeEnumTypeWrapper):
+    """What may move in the last minimization, which removes clashes."""
+
+MINIMIZE_UNSPECIFIED: Minimize.ValueType  # 0
+"""The same as MINIMIZE_RIGID."""
+MINIMIZE_RIGID: Minimize.ValueType  # 1
+"""Whole subunits."""
+MINIMIZE_SIDE_CHAINS: Minimize.ValueType  # 2
+"""Those, and then side chains near an interface."""
+MINIMIZE_MAIN_CHAIN: Minimize.ValueType  # 3
+"""Those, and then all atoms near an interface."""
+Global___Minimize: _TypeAlias = Minimize  # noqa: Y015
+
+@_typing.final
+class AssemblyOptions(_message.Message):
+    """How to search."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    METHOD_FIELD_NUMBER: _builtins.int
+    MINIMIZE_FIELD_NUMBER: _builtins.int
+    SYMMETRY_FIELD_NUMBER: _builtins.int
+    ITERATIONS_FIELD_NUMBER: _builtins.int
+    SUBSET_SIZE_FIELD_NUMBER: _builtins.int
+    NOISE_FIELD_NUMBER: _builtins.int
+    MAX_VIOLATED_FIELD_NUMBER: _builtins.int
+    MAX_CLASHES_FIELD_NUMBER: _builtins.int
+    method: Global___Method.ValueType
+    """Where poses come from."""
+    minimize: Global___Minimize.ValueType
+    """What may move at the end."""
+    symmetry: _builtins.int
+    """The order of cyclic symmetry, for which every subunit needs that many copies; 0 or 1 for none."""
+    iterations: _builtins.int
+    """Runs of METHOD_IMPROVISED, up to 100,000; unset follows the effort. It alone takes the next four."""
+    subset_size: _builtins.int
+    """Links that a run keeps between two subunits; unset draws from 6 to 8."""
+    noise: _builtins.float
+    """The standard deviation that a run adds to each bound, up to 20; unset means 2."""
+    max_violated: _builtins.float
+    """Prune runs that violate more than this share of the links; unset means 0.5."""
+    max_clashes: _builtins.int
+    """Prune runs with more clashes than this for each subunit after the first; unset means 100."""
+    def __init__(
+        self,
+        *,
+        method: Global___Method.ValueType = ...,
+        minimize: Global___Minimize.ValueType = ...,
+        symmetry: _builtins.int = ...,
+        iterations: _builtins.int | None = ...,
+        subset_size: _builtins.int | None = ...,
+        noise: _builtins.float | None = ...,
+        max_violated: _builtins.float | None = ...,
+        max_clashes: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_subset_size", b"_subset_size", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "noise", b"noise", "subset_size", b"subset_size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_subset_size", b"_subset_size", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "method", b"method", "minimize", b"minimize", "noise", b"noise", "subset_size", b"subset_size", "symmetry", b"symmetry"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__iterations: _TypeAlias = _typing.Literal["iterations"]  # noqa: Y015
+    _WhichOneofArgType__iterations: _TypeAlias = _typing.Literal["_iterations", b"_iterations"]  # noqa: Y015
+    _WhichOneofReturnType__max_clashes: _TypeAlias = _typing.Literal["max_clashes"]  # noqa: Y015
+    _WhichOneofArgType__max_clashes: _TypeAlias = _typing.Literal["_max_clashes", b"_max_clashes"]  # noqa: Y015
+    _WhichOneofReturnType__max_violated: _TypeAlias = _typing.Literal["max_violated"]  # noqa: Y015
+    _WhichOneofArgType__max_violated: _TypeAlias = _typing.Literal["_max_violated", b"_max_violated"]  # noqa: Y015
+    _WhichOneofReturnType__noise: _TypeAlias = _typing.Literal["noise"]  # noqa: Y015
+    _WhichOneofArgType__noise: _TypeAlias = _typing.Literal["_noise", b"_noise"]  # noqa: Y015
+    _WhichOneofReturnType__subset_size: _TypeAlias = _typing.Literal["subset_size"]  # noqa: Y015
+    _WhichOneofArgType__subset_size: _TypeAlias = _typing.Literal["_subset_size", b"_subset_size"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__iterations) -> _WhichOneofReturnType__iterations | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_clashes) -> _WhichOneofReturnType__max_clashes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_violated) -> _WhichOneofReturnType__max_violated | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__noise) -> _WhichOneofReturnType__noise | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__subset_size) -> _WhichOneofReturnType__subset_size | None: ...
+
+Global___AssemblyOptions: _TypeAlias = AssemblyOptions  # noqa: Y015
+
 @_typing.final
 class AssembleComplexRequest(_message.Message):
     """A complex to build."""
 
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CopiesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     SUBUNITS_FIELD_NUMBER: _builtins.int
     CROSSLINKS_FIELD_NUMBER: _builtins.int
@@ -31,23 +174,49 @@ class AssembleComplexRequest(_message.Message):
     MODELS_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    TABLE_OPTIONS_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
+    CONTACTS_FIELD_NUMBER: _builtins.int
+    ASSEMBLY_FIELD_NUMBER: _builtins.int
+    ENGINE_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
-    """The reagent of rows that name none, such as "DSS"."""
+    """The reagent of rows that name no known one, such as "DSS"."""
     models: _builtins.int
     """The most models to return, up to 100; 0 means 10."""
     effort: _common_pb2.Effort.ValueType
     """How much to sample."""
     seed: _builtins.int
     """The random seed."""
+    engine: _common_pb2.Engine.ValueType
+    """With ENGINE_ROSETTA, the models are ranked again by ref2015 and their links."""
     @_builtins.property
     def subunits(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
-        """From 2 to 20 PDB or mmCIF files. The chains of one file move as one."""
+        """PDB or mmCIF files, for 2 to 20 subunits with their copies. The chains of one file move as one."""
 
     @_builtins.property
     def crosslinks(self) -> _common_pb2.Input:
-        """A table with the columns protein1, residue1, protein2, residue2 and, optionally, linker and
-        max_distance. It names a protein by its chain or by its file's stem.
-        """
+        """A crosslink table in any known format."""
+
+    @_builtins.property
+    def table_options(self) -> _crosslinks_pb2.TableOptions:
+        """How to read the table."""
+
+    @_builtins.property
+    def copies(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """How many there are of a subunit, by its name, where that is more than one."""
+
+    @_builtins.property
+    def contacts(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Contact]:
+        """Further restraints."""
+
+    @_builtins.property
+    def assembly(self) -> Global___AssemblyOptions:
+        """How to search."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Link]:
+        """Instead of a table and contacts: links that join all subunits, whose chain names must differ."""
 
     def __init__(
         self,
@@ -58,10 +227,16 @@ class AssembleComplexRequest(_message.Message):
         models: _builtins.int = ...,
         effort: _common_pb2.Effort.ValueType = ...,
         seed: _builtins.int = ...,
+        table_options: _crosslinks_pb2.TableOptions | None = ...,
+        copies: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        contacts: _abc.Iterable[_crosslinks_pb2.Contact] | None = ...,
+        assembly: Global___AssemblyOptions | None = ...,
+        engine: _common_pb2.Engine.ValueType = ...,
+        links: _abc.Iterable[_crosslinks_pb2.Link] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "effort", b"effort", "linker", b"linker", "models", b"models", "seed", b"seed", "subunits", b"subunits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -109,6 +284,7 @@ class AssemblyResult(_message.Message):
     NOTICES_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
     UNPLACED_FIELD_NUMBER: _builtins.int
+    ASSESSMENT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def complexes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Complex]:
         """Distinct solutions, best first."""
@@ -125,6 +301,10 @@ class AssemblyResult(_message.Message):
     def unplaced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Subunits left out because no crosslink joins them to the rest, by name."""
 
+    @_builtins.property
+    def assessment(self) -> Global___Assessment:
+        """What the data say of the best one."""
+
     def __init__(
         self,
         *,
@@ -132,10 +312,11 @@ class AssemblyResult(_message.Message):
         notices: _abc.Iterable[_builtins.str] | None = ...,
         provenance: _common_pb2.Provenance | None = ...,
         unplaced: _abc.Iterable[_builtins.str] | None = ...,
+        assessment: Global___Assessment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["complexes", b"complexes", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -143,7 +324,7 @@ Global___AssemblyResult: _TypeAlias = AssemblyResult  # noqa: Y015
 
 @_typing.final
 class Complex(_message.Message):
-    """One arrangement of the subunits."""
+    """One arrangement of the subunits, which stands for a cluster of poses."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -152,17 +333,25 @@ class Complex(_message.Message):
     VIOLATED_LINKS_FIELD_NUMBER: _builtins.int
     CLASHES_FIELD_NUMBER: _builtins.int
     RMSD_TO_BEST_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    INTERFACE_FIELD_NUMBER: _builtins.int
     score: _builtins.float
-    """Crosslink, clash and contact energy in arbitrary units. Lower is better."""
+    """The negative logarithm of its probability; with Rosetta, its energy. Lower is better."""
     violated_links: _builtins.int
     """Crosslinks between subunits that are longer than their bound."""
     clashes: _builtins.int
     """Pairs of heavy atoms in different subunits that are less than 2.5 Å apart."""
     rmsd_to_best: _builtins.float
     """Cα RMSD from the best complex, over all but the largest subunit, superposed on the largest."""
+    probability: _builtins.float
+    """The share of all poses' probability that lies within about 8 Å of it, and of no better one."""
     @_builtins.property
     def structure(self) -> _common_pb2.Artifact:
-        """An mmCIF file. The first placed subunit keeps its coordinates."""
+        """A ModelCIF file. The first placed subunit keeps its place."""
+
+    @_builtins.property
+    def interface(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Site]:
+        """The residues with a heavy atom within 5 Å of another subunit."""
 
     def __init__(
         self,
@@ -172,14 +361,124 @@ class Complex(_message.Message):
         violated_links: _builtins.int = ...,
         clashes: _builtins.int = ...,
         rmsd_to_best: _builtins.float = ...,
+        probability: _builtins.float = ...,
+        interface: _abc.Iterable[_crosslinks_pb2.Site] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["structure", b"structure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clashes", b"clashes", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "structure", b"structure", "violated_links", b"violated_links"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clashes", b"clashes", "interface", b"interface", "probability", b"probability", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "structure", b"structure", "violated_links", b"violated_links"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Complex: _TypeAlias = Complex  # noqa: Y015
+
+@_typing.final
+class Assessment(_message.Message):
+    """How well the data determine the best complex."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONFIDENT_FIELD_NUMBER: _builtins.int
+    DOUBTS_FIELD_NUMBER: _builtins.int
+    PLACEMENTS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    SUGGESTIONS_FIELD_NUMBER: _builtins.int
+    confident: _builtins.bool
+    """It is likely to be right. docs/assembly.md says how likely."""
+    @_builtins.property
+    def doubts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If not, why not."""
+
+    @_builtins.property
+    def placements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Placement]:
+        """For each placed subunit, in order."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.ScoredCrosslink]:
+        """Each link that maps, once, as measured in the best complex."""
+
+    @_builtins.property
+    def suggestions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Suggestion]:
+        """The further links that would best tell the complexes apart, best first."""
+
+    def __init__(
+        self,
+        *,
+        confident: _builtins.bool = ...,
+        doubts: _abc.Iterable[_builtins.str] | None = ...,
+        placements: _abc.Iterable[Global___Placement] | None = ...,
+        links: _abc.Iterable[_crosslinks_pb2.ScoredCrosslink] | None = ...,
+        suggestions: _abc.Iterable[Global___Suggestion] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confident", b"confident", "doubts", b"doubts", "links", b"links", "placements", b"placements", "suggestions", b"suggestions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Assessment: _TypeAlias = Assessment  # noqa: Y015
+
+@_typing.final
+class Placement(_message.Message):
+    """How firmly a subunit is placed against the largest one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHAINS_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    SPREAD_FIELD_NUMBER: _builtins.int
+    precision: _builtins.float
+    """Its Cα RMSD from the best complex over the poses of that cluster, weighted by probability."""
+    spread: _builtins.float
+    """The same over all poses."""
+    @_builtins.property
+    def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its chains."""
+
+    def __init__(
+        self,
+        *,
+        chains: _abc.Iterable[_builtins.str] | None = ...,
+        precision: _builtins.float = ...,
+        spread: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chains", b"chains", "precision", b"precision", "spread", b"spread"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Placement: _TypeAlias = Placement  # noqa: Y015
+
+@_typing.final
+class Suggestion(_message.Message):
+    """Two reactive residues that are in reach in some complexes and not in others."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAIR_FIELD_NUMBER: _builtins.int
+    DISTANCES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def pair(self) -> _crosslinks_pb2.SitePair:
+        """The residues. With copies, any copy will do."""
+
+    @_builtins.property
+    def distances(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Their Cα distance in each complex."""
+
+    def __init__(
+        self,
+        *,
+        pair: _crosslinks_pb2.SitePair | None = ...,
+        distances: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pair", b"pair"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["distances", b"distances", "pair", b"pair"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Suggestion: _TypeAlias = Suggestion  # noqa: Y015
 
 @_typing.final
 class ScoreCrosslinksRequest(_message.Message):
@@ -190,8 +489,9 @@ class ScoreCrosslinksRequest(_message.Message):
     STRUCTURE_FIELD_NUMBER: _builtins.int
     CROSSLINKS_FIELD_NUMBER: _builtins.int
     LINKER_FIELD_NUMBER: _builtins.int
+    TABLE_OPTIONS_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
-    """The reagent of rows that name none."""
+    """The reagent of rows that name no known one."""
     @_builtins.property
     def structure(self) -> _common_pb2.Input:
         """A PDB or mmCIF file."""
@@ -200,16 +500,21 @@ class ScoreCrosslinksRequest(_message.Message):
     def crosslinks(self) -> _common_pb2.Input:
         """A table as in AssembleComplexRequest."""
 
+    @_builtins.property
+    def table_options(self) -> _crosslinks_pb2.TableOptions:
+        """How to read the table."""
+
     def __init__(
         self,
         *,
         structure: _common_pb2.Input | None = ...,
         crosslinks: _common_pb2.Input | None = ...,
         linker: _builtins.str = ...,
+        table_options: _crosslinks_pb2.TableOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "structure", b"structure"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "linker", b"linker", "structure", b"structure"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "linker", b"linker", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -223,65 +528,30 @@ class ScoreCrosslinksResponse(_message.Message):
 
     CROSSLINKS_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
+    NOTICES_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredCrosslink]:
+    def crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.ScoredCrosslink]:
         """One entry for each row of the table, in order."""
 
     @_builtins.property
     def provenance(self) -> _common_pb2.Provenance:
         """What measured them."""
 
+    @_builtins.property
+    def notices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should know about the mapping."""
+
     def __init__(
         self,
         *,
-        crosslinks: _abc.Iterable[Global___ScoredCrosslink] | None = ...,
+        crosslinks: _abc.Iterable[_crosslinks_pb2.ScoredCrosslink] | None = ...,
         provenance: _common_pb2.Provenance | None = ...,
+        notices: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "provenance", b"provenance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "notices", b"notices", "provenance", b"provenance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ScoreCrosslinksResponse: _TypeAlias = ScoreCrosslinksResponse  # noqa: Y015
-
-@_typing.final
-class ScoredCrosslink(_message.Message):
-    """One row of a crosslink table."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    LINE_FIELD_NUMBER: _builtins.int
-    FATE_FIELD_NUMBER: _builtins.int
-    MAX_DISTANCE_FIELD_NUMBER: _builtins.int
-    DISTANCE_FIELD_NUMBER: _builtins.int
-    line: _builtins.int
-    """Its line in the file, from 1."""
-    fate: _builtins.str
-    """What became of it, in the words of a result's crosslinks.csv."""
-    max_distance: _builtins.float
-    """Its bound. Unset if the row does not map to the structure."""
-    distance: _builtins.float
-    """The distance between its two Cα atoms. Unset if the row does not map to the structure."""
-    def __init__(
-        self,
-        *,
-        line: _builtins.int = ...,
-        fate: _builtins.str = ...,
-        max_distance: _builtins.float | None = ...,
-        distance: _builtins.float | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_distance", b"_distance", "_max_distance", b"_max_distance", "distance", b"distance", "max_distance", b"max_distance"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_distance", b"_distance", "_max_distance", b"_max_distance", "distance", b"distance", "fate", b"fate", "line", b"line", "max_distance", b"max_distance"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__distance: _TypeAlias = _typing.Literal["distance"]  # noqa: Y015
-    _WhichOneofArgType__distance: _TypeAlias = _typing.Literal["_distance", b"_distance"]  # noqa: Y015
-    _WhichOneofReturnType__max_distance: _TypeAlias = _typing.Literal["max_distance"]  # noqa: Y015
-    _WhichOneofArgType__max_distance: _TypeAlias = _typing.Literal["_max_distance", b"_max_distance"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__distance) -> _WhichOneofReturnType__distance | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_distance) -> _WhichOneofReturnType__max_distance | None: ...
-
-Global___ScoredCrosslink: _TypeAlias = ScoredCrosslink  # noqa: Y015

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from foldlink.v1 import assembly_pb2 as foldlink_dot_v1_dot_assembly__pb2
+from foldlink.v1 import common_pb2 as foldlink_dot_v1_dot_common__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -26,7 +27,7 @@ if _version_not_supported:
 
 
 class AssemblyServiceStub:
-    """Places rigid subunits so that they meet crosslinks.
+    """Places rigid subunits so that they fit each other and meet crosslinks.
     """
 
     def __init__(self, channel):
@@ -45,10 +46,15 @@ class AssemblyServiceStub:
                 request_serializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksResponse.FromString,
                 _registered_method=True)
+        self.ListEngines = channel.unary_unary(
+                '/foldlink.v1.AssemblyService/ListEngines',
+                request_serializer=foldlink_dot_v1_dot_common__pb2.ListEnginesRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_common__pb2.ListEnginesResponse.FromString,
+                _registered_method=True)
 
 
 class AssemblyServiceServicer:
-    """Places rigid subunits so that they meet crosslinks.
+    """Places rigid subunits so that they fit each other and meet crosslinks.
     """
 
     def AssembleComplex(self, request, context):
@@ -60,6 +66,13 @@ class AssemblyServiceServicer:
 
     def ScoreCrosslinks(self, request, context):
         """Measures crosslinks in an existing structure.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEngines(self, request, context):
+        """Lists the engines that this server has.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -78,6 +91,11 @@ def add_AssemblyServiceServicer_to_server(servicer, server):
                     request_deserializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksResponse.SerializeToString,
             ),
+            'ListEngines': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEngines,
+                    request_deserializer=foldlink_dot_v1_dot_common__pb2.ListEnginesRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_common__pb2.ListEnginesResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'foldlink.v1.AssemblyService', rpc_method_handlers)
@@ -87,7 +105,7 @@ def add_AssemblyServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AssemblyService:
-    """Places rigid subunits so that they meet crosslinks.
+    """Places rigid subunits so that they fit each other and meet crosslinks.
     """
 
     @staticmethod
@@ -134,6 +152,33 @@ class AssemblyService:
             '/foldlink.v1.AssemblyService/ScoreCrosslinks',
             foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksRequest.SerializeToString,
             foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEngines(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/foldlink.v1.AssemblyService/ListEngines',
+            foldlink_dot_v1_dot_common__pb2.ListEnginesRequest.SerializeToString,
+            foldlink_dot_v1_dot_common__pb2.ListEnginesResponse.FromString,
             options,
             channel_credentials,
             insecure,

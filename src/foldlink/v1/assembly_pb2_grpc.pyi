@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from foldlink.v1 import assembly_pb2 as _assembly_pb2
+from foldlink.v1 import common_pb2 as _common_pb2
 import abc as _abc_1
 import grpc as _grpc
 
@@ -13,16 +14,18 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class AssemblyServiceStub:
-    """Places rigid subunits so that they meet crosslinks."""
+    """Places rigid subunits so that they fit each other and meet crosslinks."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     AssembleComplex: _grpc.UnaryStreamMultiCallable[_assembly_pb2.AssembleComplexRequest, _assembly_pb2.AssembleComplexResponse]
     """Builds and ranks complexes. Streams progress, then one result. Hanging up cancels it."""
     ScoreCrosslinks: _grpc.UnaryUnaryMultiCallable[_assembly_pb2.ScoreCrosslinksRequest, _assembly_pb2.ScoreCrosslinksResponse]
     """Measures crosslinks in an existing structure."""
+    ListEngines: _grpc.UnaryUnaryMultiCallable[_common_pb2.ListEnginesRequest, _common_pb2.ListEnginesResponse]
+    """Lists the engines that this server has."""
 
 class AssemblyServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Places rigid subunits so that they meet crosslinks."""
+    """Places rigid subunits so that they fit each other and meet crosslinks."""
 
     @_abc_1.abstractmethod
     def AssembleComplex(
@@ -39,5 +42,13 @@ class AssemblyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _assembly_pb2.ScoreCrosslinksResponse:
         """Measures crosslinks in an existing structure."""
+
+    @_abc_1.abstractmethod
+    def ListEngines(
+        self,
+        request: _common_pb2.ListEnginesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _common_pb2.ListEnginesResponse:
+        """Lists the engines that this server has."""
 
 def add_AssemblyServiceServicer_to_server(servicer: AssemblyServiceServicer, server: _grpc.Server) -> None: ...

@@ -177,6 +177,7 @@ class DecoysResult(_message.Message):
     DECOYS_FIELD_NUMBER: _builtins.int
     CONTACT_PROBABILITY_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
+    MAPS_FIELD_NUMBER: _builtins.int
     contact_probability: _builtins.float
     """As in GeometryResult."""
     @_builtins.property
@@ -187,16 +188,24 @@ class DecoysResult(_message.Message):
     def provenance(self) -> _common_pb2.Provenance:
         """What made them."""
 
+    @_builtins.property
+    def maps(self) -> _common_pb2.Artifact:
+        """The geometry in brief, for plots: L × L little-endian 16-bit floats, row by row. Above the
+        diagonal is the probability of Cβ atoms within 8 Å, and below it their likeliest distance,
+        which is 20 if they are more likely further apart than that.
+        """
+
     def __init__(
         self,
         *,
         decoys: _abc.Iterable[Global___Decoy] | None = ...,
         contact_probability: _builtins.float = ...,
         provenance: _common_pb2.Provenance | None = ...,
+        maps: _common_pb2.Artifact | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["maps", b"maps", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contact_probability", b"contact_probability", "decoys", b"decoys", "provenance", b"provenance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contact_probability", b"contact_probability", "decoys", b"decoys", "maps", b"maps", "provenance", b"provenance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,52 +22,61 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from foldlink.v1 import assembly_pb2 as foldlink_dot_v1_dot_assembly__pb2
+from foldlink.v1 import check_pb2 as foldlink_dot_v1_dot_check__pb2
 from foldlink.v1 import common_pb2 as foldlink_dot_v1_dot_common__pb2
+from foldlink.v1 import crosslinks_pb2 as foldlink_dot_v1_dot_crosslinks__pb2
 from foldlink.v1 import folding_pb2 as foldlink_dot_v1_dot_folding__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x66oldlink/v1/job.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\x1a\x19\x66oldlink/v1/folding.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"a\n\x10\x43reateJobRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.foldlink.v1.JobSpec\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x15\n\rvalidate_only\x18\x03 \x01(\x08\"\x1d\n\rGetJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"8\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"K\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.foldlink.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x0fWatchJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\" \n\x10\x43\x61ncelJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xe4\x02\n\x07JobSpec\x12\"\n\x06inputs\x18\x01 \x03(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncrosslinks\x18\x02 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06linker\x18\x03 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x04 \x01(\t\x12\x17\n\x0fsingle_sequence\x18\x05 \x01(\x08\x12$\n\x08geometry\x18\x06 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06models\x18\x07 \x01(\r\x12#\n\x06\x65\x66\x66ort\x18\x08 \x01(\x0e\x32\x13.foldlink.v1.Effort\x12\x0c\n\x04seed\x18\t \x01(\r\x12#\n\x06\x65ngine\x18\n \x01(\x0e\x32\x13.foldlink.v1.Engine\x12+\n\nrestraints\x18\x0b \x01(\x0e\x32\x17.foldlink.v1.Restraints\x12\x17\n\x0f\x66old_with_links\x18\x0c \x01(\x08\"\x9b\x02\n\x03Job\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x05state\x18\x02 \x01(\x0e\x32\x15.foldlink.v1.JobState\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07notices\x18\x05 \x03(\t\x12\"\n\x06stages\x18\x06 \x03(\x0b\x32\x12.foldlink.v1.Stage\x12&\n\x06result\x18\x07 \x01(\x0b\x32\x16.foldlink.v1.JobResult\x12$\n\x05\x65rror\x18\x08 \x01(\x0b\x32\x15.foldlink.v1.JobError\"\xb1\x01\n\x05Stage\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0c\n\x04tier\x18\x02 \x01(\t\x12$\n\x05state\x18\x03 \x01(\x0e\x32\x15.foldlink.v1.JobState\x12\'\n\x08progress\x18\x04 \x01(\x0b\x32\x15.foldlink.v1.Progress\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12+\n\nprovenance\x18\x06 \x01(\x0b\x32\x17.foldlink.v1.Provenance\"+\n\x08JobError\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xab\x03\n\tJobResult\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\x05\x12\x0f\n\x07verdict\x18\x02 \x03(\t\x12\"\n\x06models\x18\x03 \x03(\x0b\x32\x12.foldlink.v1.Model\x12&\n\x08subunits\x18\x04 \x03(\x0b\x32\x14.foldlink.v1.Subunit\x12\x43\n\x0f\x63rosslink_fates\x18\x05 \x03(\x0b\x32*.foldlink.v1.JobResult.CrosslinkFatesEntry\x12\x0f\n\x07notices\x18\x06 \x03(\t\x12\"\n\x06stages\x18\x07 \x03(\x0b\x32\x12.foldlink.v1.Stage\x12+\n\nprovenance\x18\x08 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12#\n\x06\x65\x66\x66ort\x18\t \x01(\x0e\x32\x13.foldlink.v1.Effort\x12&\n\x05\x66iles\x18\n \x03(\x0b\x32\x17.foldlink.v1.ResultFile\x1a\x35\n\x13\x43rosslinkFatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\xed\x01\n\x05Model\x12\x0c\n\x04rank\x18\x01 \x01(\x05\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x11\n\tmet_links\x18\x03 \x01(\x05\x12\x16\n\x0emeasured_links\x18\x04 \x01(\x05\x12\x14\n\x07\x63lashes\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x0crmsd_to_best\x18\x06 \x01(\x01\x12\x1f\n\x12\x65stimated_tm_score\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\x0fmet_inner_links\x18\x08 \x01(\x05\x12\x13\n\x0binner_links\x18\t \x01(\x05\x42\n\n\x08_clashesB\x15\n\x13_estimated_tm_score\"\xfd\x02\n\x07Subunit\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0e\n\x06\x63hains\x18\x03 \x03(\t\x12\x10\n\x08residues\x18\x04 \x01(\x05\x12\x0e\n\x06placed\x18\x05 \x01(\x08\x12\x1b\n\x0e\x61lignment_rows\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12 \n\x13\x63ontact_probability\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x1c\n\x0fmodel_agreement\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12\x65stimated_tm_score\x18\t \x01(\x01H\x03\x88\x01\x01\x12\x1c\n\x0fmean_confidence\x18\n \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06\x64\x65\x63oys\x18\x0b \x01(\x05H\x05\x88\x01\x01\x42\x11\n\x0f_alignment_rowsB\x16\n\x14_contact_probabilityB\x12\n\x10_model_agreementB\x15\n\x13_estimated_tm_scoreB\x12\n\x10_mean_confidenceB\t\n\x07_decoys\"C\n\nResultFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\'\n\x08\x61rtifact\x18\x02 \x01(\x0b\x32\x15.foldlink.v1.Artifact*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xc7\x02\n\nJobService\x12<\n\tCreateJob\x12\x1d.foldlink.v1.CreateJobRequest\x1a\x10.foldlink.v1.Job\x12\x36\n\x06GetJob\x12\x1a.foldlink.v1.GetJobRequest\x1a\x10.foldlink.v1.Job\x12G\n\x08ListJobs\x12\x1c.foldlink.v1.ListJobsRequest\x1a\x1d.foldlink.v1.ListJobsResponse\x12<\n\x08WatchJob\x12\x1c.foldlink.v1.WatchJobRequest\x1a\x10.foldlink.v1.Job0\x01\x12<\n\tCancelJob\x12\x1d.foldlink.v1.CancelJobRequest\x1a\x10.foldlink.v1.Jobb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x66oldlink/v1/job.proto\x12\x0b\x66oldlink.v1\x1a\x1a\x66oldlink/v1/assembly.proto\x1a\x17\x66oldlink/v1/check.proto\x1a\x18\x66oldlink/v1/common.proto\x1a\x1c\x66oldlink/v1/crosslinks.proto\x1a\x19\x66oldlink/v1/folding.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"a\n\x10\x43reateJobRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.foldlink.v1.JobSpec\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x15\n\rvalidate_only\x18\x03 \x01(\x08\"5\n\x0f\x43heckJobRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.foldlink.v1.JobSpec\"\x1d\n\rGetJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"8\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"K\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.foldlink.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x0fWatchJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\" \n\x10\x43\x61ncelJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xde\x04\n\x07JobSpec\x12\"\n\x06inputs\x18\x01 \x03(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncrosslinks\x18\x02 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06linker\x18\x03 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x04 \x01(\t\x12\x17\n\x0fsingle_sequence\x18\x05 \x01(\x08\x12$\n\x08geometry\x18\x06 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06models\x18\x07 \x01(\r\x12#\n\x06\x65\x66\x66ort\x18\x08 \x01(\x0e\x32\x13.foldlink.v1.Effort\x12\x0c\n\x04seed\x18\t \x01(\r\x12#\n\x06\x65ngine\x18\n \x01(\x0e\x32\x13.foldlink.v1.Engine\x12+\n\nrestraints\x18\x0b \x01(\x0e\x32\x17.foldlink.v1.Restraints\x12\x17\n\x0f\x66old_with_links\x18\x0c \x01(\x08\x12\x30\n\rtable_options\x18\r \x01(\x0b\x32\x19.foldlink.v1.TableOptions\x12\x30\n\x06\x63opies\x18\x0e \x03(\x0b\x32 .foldlink.v1.JobSpec.CopiesEntry\x12&\n\x08\x63ontacts\x18\x0f \x03(\x0b\x32\x14.foldlink.v1.Contact\x12.\n\x08\x61ssembly\x18\x10 \x01(\x0b\x32\x1c.foldlink.v1.AssemblyOptions\x12\r\n\x05query\x18\x11 \x01(\t\x1a-\n\x0b\x43opiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x9b\x02\n\x03Job\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x05state\x18\x02 \x01(\x0e\x32\x15.foldlink.v1.JobState\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07notices\x18\x05 \x03(\t\x12\"\n\x06stages\x18\x06 \x03(\x0b\x32\x12.foldlink.v1.Stage\x12&\n\x06result\x18\x07 \x01(\x0b\x32\x16.foldlink.v1.JobResult\x12$\n\x05\x65rror\x18\x08 \x01(\x0b\x32\x15.foldlink.v1.JobError\"\xb1\x01\n\x05Stage\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0c\n\x04tier\x18\x02 \x01(\t\x12$\n\x05state\x18\x03 \x01(\x0e\x32\x15.foldlink.v1.JobState\x12\'\n\x08progress\x18\x04 \x01(\x0b\x32\x15.foldlink.v1.Progress\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12+\n\nprovenance\x18\x06 \x01(\x0b\x32\x17.foldlink.v1.Provenance\"+\n\x08JobError\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xd8\x03\n\tJobResult\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\x05\x12\x0f\n\x07verdict\x18\x02 \x03(\t\x12\"\n\x06models\x18\x03 \x03(\x0b\x32\x12.foldlink.v1.Model\x12&\n\x08subunits\x18\x04 \x03(\x0b\x32\x14.foldlink.v1.Subunit\x12\x43\n\x0f\x63rosslink_fates\x18\x05 \x03(\x0b\x32*.foldlink.v1.JobResult.CrosslinkFatesEntry\x12\x0f\n\x07notices\x18\x06 \x03(\t\x12\"\n\x06stages\x18\x07 \x03(\x0b\x32\x12.foldlink.v1.Stage\x12+\n\nprovenance\x18\x08 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12#\n\x06\x65\x66\x66ort\x18\t \x01(\x0e\x32\x13.foldlink.v1.Effort\x12&\n\x05\x66iles\x18\n \x03(\x0b\x32\x17.foldlink.v1.ResultFile\x12+\n\nassessment\x18\x0b \x01(\x0b\x32\x17.foldlink.v1.Assessment\x1a\x35\n\x13\x43rosslinkFatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\x83\x03\n\x05Model\x12\x0c\n\x04rank\x18\x01 \x01(\x05\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x11\n\tmet_links\x18\x03 \x01(\x05\x12\x16\n\x0emeasured_links\x18\x04 \x01(\x05\x12\x14\n\x07\x63lashes\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x0crmsd_to_best\x18\x06 \x01(\x01\x12\x1f\n\x12\x65stimated_tm_score\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\x0fmet_inner_links\x18\x08 \x01(\x05\x12\x13\n\x0binner_links\x18\t \x01(\x05\x12\x18\n\x0bprobability\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12interface_residues\x18\x0b \x01(\x05H\x03\x88\x01\x01\x12\x1d\n\x10shared_interface\x18\x0c \x01(\x01H\x04\x88\x01\x01\x42\n\n\x08_clashesB\x15\n\x13_estimated_tm_scoreB\x0e\n\x0c_probabilityB\x15\n\x13_interface_residuesB\x13\n\x11_shared_interface\"\xfd\x02\n\x07Subunit\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0e\n\x06\x63hains\x18\x03 \x03(\t\x12\x10\n\x08residues\x18\x04 \x01(\x05\x12\x0e\n\x06placed\x18\x05 \x01(\x08\x12\x1b\n\x0e\x61lignment_rows\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12 \n\x13\x63ontact_probability\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x1c\n\x0fmodel_agreement\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12\x65stimated_tm_score\x18\t \x01(\x01H\x03\x88\x01\x01\x12\x1c\n\x0fmean_confidence\x18\n \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06\x64\x65\x63oys\x18\x0b \x01(\x05H\x05\x88\x01\x01\x42\x11\n\x0f_alignment_rowsB\x16\n\x14_contact_probabilityB\x12\n\x10_model_agreementB\x15\n\x13_estimated_tm_scoreB\x12\n\x10_mean_confidenceB\t\n\x07_decoys\"C\n\nResultFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\'\n\x08\x61rtifact\x18\x02 \x01(\x0b\x32\x15.foldlink.v1.Artifact*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x88\x03\n\nJobService\x12<\n\tCreateJob\x12\x1d.foldlink.v1.CreateJobRequest\x1a\x10.foldlink.v1.Job\x12?\n\x08\x43heckJob\x12\x1c.foldlink.v1.CheckJobRequest\x1a\x15.foldlink.v1.JobCheck\x12\x36\n\x06GetJob\x12\x1a.foldlink.v1.GetJobRequest\x1a\x10.foldlink.v1.Job\x12G\n\x08ListJobs\x12\x1c.foldlink.v1.ListJobsRequest\x1a\x1d.foldlink.v1.ListJobsResponse\x12<\n\x08WatchJob\x12\x1c.foldlink.v1.WatchJobRequest\x1a\x10.foldlink.v1.Job0\x01\x12<\n\tCancelJob\x12\x1d.foldlink.v1.CancelJobRequest\x1a\x10.foldlink.v1.Jobb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'foldlink.v1.job_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_JOBSPEC_COPIESENTRY']._loaded_options = None
+  _globals['_JOBSPEC_COPIESENTRY']._serialized_options = b'8\001'
   _globals['_JOBRESULT_CROSSLINKFATESENTRY']._loaded_options = None
   _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_options = b'8\001'
-  _globals['_JOBSTATE']._serialized_start=2450
-  _globals['_JOBSTATE']._serialized_end=2604
-  _globals['_CREATEJOBREQUEST']._serialized_start=124
-  _globals['_CREATEJOBREQUEST']._serialized_end=221
-  _globals['_GETJOBREQUEST']._serialized_start=223
-  _globals['_GETJOBREQUEST']._serialized_end=252
-  _globals['_LISTJOBSREQUEST']._serialized_start=254
-  _globals['_LISTJOBSREQUEST']._serialized_end=310
-  _globals['_LISTJOBSRESPONSE']._serialized_start=312
-  _globals['_LISTJOBSRESPONSE']._serialized_end=387
-  _globals['_WATCHJOBREQUEST']._serialized_start=389
-  _globals['_WATCHJOBREQUEST']._serialized_end=420
-  _globals['_CANCELJOBREQUEST']._serialized_start=422
-  _globals['_CANCELJOBREQUEST']._serialized_end=454
-  _globals['_JOBSPEC']._serialized_start=457
-  _globals['_JOBSPEC']._serialized_end=813
-  _globals['_JOB']._serialized_start=816
-  _globals['_JOB']._serialized_end=1099
-  _globals['_STAGE']._serialized_start=1102
-  _globals['_STAGE']._serialized_end=1279
-  _globals['_JOBERROR']._serialized_start=1281
-  _globals['_JOBERROR']._serialized_end=1324
-  _globals['_JOBRESULT']._serialized_start=1327
-  _globals['_JOBRESULT']._serialized_end=1754
-  _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_start=1701
-  _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_end=1754
-  _globals['_MODEL']._serialized_start=1757
-  _globals['_MODEL']._serialized_end=1994
-  _globals['_SUBUNIT']._serialized_start=1997
-  _globals['_SUBUNIT']._serialized_end=2378
-  _globals['_RESULTFILE']._serialized_start=2380
-  _globals['_RESULTFILE']._serialized_end=2447
-  _globals['_JOBSERVICE']._serialized_start=2607
-  _globals['_JOBSERVICE']._serialized_end=2934
+  _globals['_JOBSTATE']._serialized_start=3033
+  _globals['_JOBSTATE']._serialized_end=3187
+  _globals['_CREATEJOBREQUEST']._serialized_start=207
+  _globals['_CREATEJOBREQUEST']._serialized_end=304
+  _globals['_CHECKJOBREQUEST']._serialized_start=306
+  _globals['_CHECKJOBREQUEST']._serialized_end=359
+  _globals['_GETJOBREQUEST']._serialized_start=361
+  _globals['_GETJOBREQUEST']._serialized_end=390
+  _globals['_LISTJOBSREQUEST']._serialized_start=392
+  _globals['_LISTJOBSREQUEST']._serialized_end=448
+  _globals['_LISTJOBSRESPONSE']._serialized_start=450
+  _globals['_LISTJOBSRESPONSE']._serialized_end=525
+  _globals['_WATCHJOBREQUEST']._serialized_start=527
+  _globals['_WATCHJOBREQUEST']._serialized_end=558
+  _globals['_CANCELJOBREQUEST']._serialized_start=560
+  _globals['_CANCELJOBREQUEST']._serialized_end=592
+  _globals['_JOBSPEC']._serialized_start=595
+  _globals['_JOBSPEC']._serialized_end=1201
+  _globals['_JOBSPEC_COPIESENTRY']._serialized_start=1156
+  _globals['_JOBSPEC_COPIESENTRY']._serialized_end=1201
+  _globals['_JOB']._serialized_start=1204
+  _globals['_JOB']._serialized_end=1487
+  _globals['_STAGE']._serialized_start=1490
+  _globals['_STAGE']._serialized_end=1667
+  _globals['_JOBERROR']._serialized_start=1669
+  _globals['_JOBERROR']._serialized_end=1712
+  _globals['_JOBRESULT']._serialized_start=1715
+  _globals['_JOBRESULT']._serialized_end=2187
+  _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_start=2134
+  _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_end=2187
+  _globals['_MODEL']._serialized_start=2190
+  _globals['_MODEL']._serialized_end=2577
+  _globals['_SUBUNIT']._serialized_start=2580
+  _globals['_SUBUNIT']._serialized_end=2961
+  _globals['_RESULTFILE']._serialized_start=2963
+  _globals['_RESULTFILE']._serialized_end=3030
+  _globals['_JOBSERVICE']._serialized_start=3190
+  _globals['_JOBSERVICE']._serialized_end=3582
 # @@protoc_insertion_point(module_scope)

@@ -4,7 +4,9 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from foldlink.v1 import assembly_pb2 as _assembly_pb2
 from foldlink.v1 import common_pb2 as _common_pb2
+from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
 from foldlink.v1 import folding_pb2 as _folding_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -91,6 +93,30 @@ class CreateJobRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CreateJobRequest: _TypeAlias = CreateJobRequest  # noqa: Y015
+
+@_typing.final
+class CheckJobRequest(_message.Message):
+    """Files to check."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPEC_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def spec(self) -> Global___JobSpec:
+        """The job. It may lack inputs if it has a table."""
+
+    def __init__(
+        self,
+        *,
+        spec: Global___JobSpec | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckJobRequest: _TypeAlias = CheckJobRequest  # noqa: Y015
 
 @_typing.final
 class GetJobRequest(_message.Message):
@@ -218,6 +244,26 @@ class JobSpec(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class CopiesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     INPUTS_FIELD_NUMBER: _builtins.int
     CROSSLINKS_FIELD_NUMBER: _builtins.int
     LINKER_FIELD_NUMBER: _builtins.int
@@ -230,8 +276,13 @@ class JobSpec(_message.Message):
     ENGINE_FIELD_NUMBER: _builtins.int
     RESTRAINTS_FIELD_NUMBER: _builtins.int
     FOLD_WITH_LINKS_FIELD_NUMBER: _builtins.int
+    TABLE_OPTIONS_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
+    CONTACTS_FIELD_NUMBER: _builtins.int
+    ASSEMBLY_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
-    """The reagent of rows that name none, such as "DSS"."""
+    """The reagent of rows that name no known one, such as "DSS"."""
     database: _builtins.str
     """The database in which to search for sequences, from MsaService.ListDatabases."""
     single_sequence: _builtins.bool
@@ -243,11 +294,13 @@ class JobSpec(_message.Message):
     seed: _builtins.int
     """The random seed."""
     engine: _common_pb2.Engine.ValueType
-    """What folds and relaxes the chains."""
+    """What folds and relaxes the chains, and has the last word on complexes."""
     restraints: _folding_pb2.Restraints.ValueType
     """What restrains them."""
     fold_with_links: _builtins.bool
     """Let crosslinks within a chain restrain it too. Otherwise they are only measured."""
+    query: _builtins.str
+    """The row to fold, for an alignment whose first row is not the query."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """FASTA files, alignments and structures. Together they are the subunits of one complex."""
@@ -259,6 +312,22 @@ class JobSpec(_message.Message):
     @_builtins.property
     def geometry(self) -> _common_pb2.Input:
         """Geometry for a job of one sequence, as an .npz file. It replaces search and inference."""
+
+    @_builtins.property
+    def table_options(self) -> _crosslinks_pb2.TableOptions:
+        """How to read the table."""
+
+    @_builtins.property
+    def copies(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """How many there are of a subunit, by its name, where that is more than one."""
+
+    @_builtins.property
+    def contacts(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Contact]:
+        """Further restraints between subunits."""
+
+    @_builtins.property
+    def assembly(self) -> _assembly_pb2.AssemblyOptions:
+        """How to assemble."""
 
     def __init__(
         self,
@@ -275,10 +344,15 @@ class JobSpec(_message.Message):
         engine: _common_pb2.Engine.ValueType = ...,
         restraints: _folding_pb2.Restraints.ValueType = ...,
         fold_with_links: _builtins.bool = ...,
+        table_options: _crosslinks_pb2.TableOptions | None = ...,
+        copies: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        contacts: _abc.Iterable[_crosslinks_pb2.Contact] | None = ...,
+        assembly: _assembly_pb2.AssemblyOptions | None = ...,
+        query: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "geometry", b"geometry"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "models", b"models", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "models", b"models", "query", b"query", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -454,6 +528,7 @@ class JobResult(_message.Message):
     PROVENANCE_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    ASSESSMENT_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     """The version of the result folder's format."""
     effort: _common_pb2.Effort.ValueType
@@ -490,6 +565,10 @@ class JobResult(_message.Message):
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResultFile]:
         """The files of the result folder."""
 
+    @_builtins.property
+    def assessment(self) -> _assembly_pb2.Assessment:
+        """For a complex, how well the data determine the first model."""
+
     def __init__(
         self,
         *,
@@ -503,10 +582,11 @@ class JobResult(_message.Message):
         provenance: _common_pb2.Provenance | None = ...,
         effort: _common_pb2.Effort.ValueType = ...,
         files: _abc.Iterable[Global___ResultFile] | None = ...,
+        assessment: _assembly_pb2.Assessment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "stages", b"stages", "subunits", b"subunits", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "stages", b"stages", "subunits", b"subunits", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -527,10 +607,13 @@ class Model(_message.Message):
     ESTIMATED_TM_SCORE_FIELD_NUMBER: _builtins.int
     MET_INNER_LINKS_FIELD_NUMBER: _builtins.int
     INNER_LINKS_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    INTERFACE_RESIDUES_FIELD_NUMBER: _builtins.int
+    SHARED_INTERFACE_FIELD_NUMBER: _builtins.int
     rank: _builtins.int
     """Its place, from 1."""
     score: _builtins.float
-    """Folding energy for a chain, assembly score for a complex. Lower is better."""
+    """Folding energy for a chain; for a complex, as in Complex. Lower is better."""
     met_links: _builtins.int
     """Crosslinks within their bound, of those in measured_links."""
     measured_links: _builtins.int
@@ -545,6 +628,12 @@ class Model(_message.Message):
     """For a complex, the crosslinks within one subunit that are within their bound."""
     inner_links: _builtins.int
     """For a complex, the crosslinks within one subunit."""
+    probability: _builtins.float
+    """For a complex, as in Complex."""
+    interface_residues: _builtins.int
+    """For a complex, how many residues its interface has."""
+    shared_interface: _builtins.float
+    """For a complex, the share of those that the first model's interface has too."""
     def __init__(
         self,
         *,
@@ -557,19 +646,34 @@ class Model(_message.Message):
         estimated_tm_score: _builtins.float | None = ...,
         met_inner_links: _builtins.int = ...,
         inner_links: _builtins.int = ...,
+        probability: _builtins.float | None = ...,
+        interface_residues: _builtins.int | None = ...,
+        shared_interface: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "interface_residues", b"interface_residues", "probability", b"probability", "shared_interface", b"shared_interface"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "inner_links", b"inner_links", "measured_links", b"measured_links", "met_inner_links", b"met_inner_links", "met_links", b"met_links", "rank", b"rank", "rmsd_to_best", b"rmsd_to_best", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "inner_links", b"inner_links", "interface_residues", b"interface_residues", "measured_links", b"measured_links", "met_inner_links", b"met_inner_links", "met_links", b"met_links", "probability", b"probability", "rank", b"rank", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "shared_interface", b"shared_interface"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__clashes: _TypeAlias = _typing.Literal["clashes"]  # noqa: Y015
     _WhichOneofArgType__clashes: _TypeAlias = _typing.Literal["_clashes", b"_clashes"]  # noqa: Y015
     _WhichOneofReturnType__estimated_tm_score: _TypeAlias = _typing.Literal["estimated_tm_score"]  # noqa: Y015
     _WhichOneofArgType__estimated_tm_score: _TypeAlias = _typing.Literal["_estimated_tm_score", b"_estimated_tm_score"]  # noqa: Y015
+    _WhichOneofReturnType__interface_residues: _TypeAlias = _typing.Literal["interface_residues"]  # noqa: Y015
+    _WhichOneofArgType__interface_residues: _TypeAlias = _typing.Literal["_interface_residues", b"_interface_residues"]  # noqa: Y015
+    _WhichOneofReturnType__probability: _TypeAlias = _typing.Literal["probability"]  # noqa: Y015
+    _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
+    _WhichOneofReturnType__shared_interface: _TypeAlias = _typing.Literal["shared_interface"]  # noqa: Y015
+    _WhichOneofArgType__shared_interface: _TypeAlias = _typing.Literal["_shared_interface", b"_shared_interface"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__clashes) -> _WhichOneofReturnType__clashes | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__estimated_tm_score) -> _WhichOneofReturnType__estimated_tm_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__interface_residues) -> _WhichOneofReturnType__interface_residues | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shared_interface) -> _WhichOneofReturnType__shared_interface | None: ...
 
 Global___Model: _TypeAlias = Model  # noqa: Y015
 

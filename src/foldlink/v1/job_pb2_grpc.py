@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from foldlink.v1 import check_pb2 as foldlink_dot_v1_dot_check__pb2
 from foldlink.v1 import job_pb2 as foldlink_dot_v1_dot_job__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -40,6 +41,11 @@ class JobServiceStub:
                 request_serializer=foldlink_dot_v1_dot_job__pb2.CreateJobRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_job__pb2.Job.FromString,
                 _registered_method=True)
+        self.CheckJob = channel.unary_unary(
+                '/foldlink.v1.JobService/CheckJob',
+                request_serializer=foldlink_dot_v1_dot_job__pb2.CheckJobRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_check__pb2.JobCheck.FromString,
+                _registered_method=True)
         self.GetJob = channel.unary_unary(
                 '/foldlink.v1.JobService/GetJob',
                 request_serializer=foldlink_dot_v1_dot_job__pb2.GetJobRequest.SerializeToString,
@@ -68,6 +74,13 @@ class JobServiceServicer:
 
     def CreateJob(self, request, context):
         """Checks a job and queues it. Bad input fails here, with INVALID_ARGUMENT.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckJob(self, request, context):
+        """Reads and maps a job's files as `foldlink check` does, and queues nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -109,6 +122,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.CreateJob,
                     request_deserializer=foldlink_dot_v1_dot_job__pb2.CreateJobRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_job__pb2.Job.SerializeToString,
+            ),
+            'CheckJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckJob,
+                    request_deserializer=foldlink_dot_v1_dot_job__pb2.CheckJobRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_check__pb2.JobCheck.SerializeToString,
             ),
             'GetJob': grpc.unary_unary_rpc_method_handler(
                     servicer.GetJob,
@@ -159,6 +177,33 @@ class JobService:
             '/foldlink.v1.JobService/CreateJob',
             foldlink_dot_v1_dot_job__pb2.CreateJobRequest.SerializeToString,
             foldlink_dot_v1_dot_job__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/foldlink.v1.JobService/CheckJob',
+            foldlink_dot_v1_dot_job__pb2.CheckJobRequest.SerializeToString,
+            foldlink_dot_v1_dot_check__pb2.JobCheck.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from foldlink.v1 import check_pb2 as _check_pb2
 from foldlink.v1 import job_pb2 as _job_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -18,6 +19,8 @@ class JobServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     CreateJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.CreateJobRequest, _job_pb2.Job]
     """Checks a job and queues it. Bad input fails here, with INVALID_ARGUMENT."""
+    CheckJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.CheckJobRequest, _check_pb2.JobCheck]
+    """Reads and maps a job's files as `foldlink check` does, and queues nothing."""
     GetJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.GetJobRequest, _job_pb2.Job]
     """Returns a job as it stands."""
     ListJobs: _grpc.UnaryUnaryMultiCallable[_job_pb2.ListJobsRequest, _job_pb2.ListJobsResponse]
@@ -39,6 +42,14 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _job_pb2.Job:
         """Checks a job and queues it. Bad input fails here, with INVALID_ARGUMENT."""
+
+    @_abc_1.abstractmethod
+    def CheckJob(
+        self,
+        request: _job_pb2.CheckJobRequest,
+        context: _grpc.ServicerContext,
+    ) -> _check_pb2.JobCheck:
+        """Reads and maps a job's files as `foldlink check` does, and queues nothing."""
 
     @_abc_1.abstractmethod
     def GetJob(

@@ -1,26 +1,77 @@
 """Starting poses by IMPROVISeD: some of the links, localized into scaffolds, then registered."""
 
 import itertools
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
 
-from foldlink.core.arrays import Ints
+from foldlink.core.arrays import Floats, Ints
 from foldlink.core.superposition import Pose
+from foldlink_assembly.bodies import Body
 from foldlink_assembly.localization import localize
-from foldlink_assembly.problem import Body, Links
+from foldlink_assembly.problem import Problem
 from foldlink_assembly.registration import Patch, Registrar
 
-SUBSET_SIZES = (6, 7, 8)  # Links kept between two subunits, as in the published method.
-BOUND_NOISE = 2.0  # Å, the standard deviation added to each bound.
+_RUNS_PER_READING = 10  # Of links with alternatives; each new reading compiles a new program.
 # Each subunit brings its centre and three axes to a scaffold. Its pose is then defined even when
 # its linked residues are fewer than three, or in a line.
 _FRAME = np.vstack([np.zeros(3), np.eye(3)])
 _LEAST_SEPARATION = 0.8  # Between two centres, as a share of the summed radii of gyration.
 
 
+@dataclass(frozen=True, kw_only=True)
+class Improvised:
+    iterations: int = 300
+    subset_sizes: tuple[int, ...] = (6, 7, 8)  # Links kept between two subunits, as published.
+    noise: float = 2.0  # Å, the standard deviation added to each bound
+    # A run is pruned past either threshold. They are lenient, since even rightly placed unbound or
+    # predicted subunits overlap a little and miss some links.
+    max_violated: float = 0.5  # Share of the links
+    max_clashes: int = 100  # For each subunit after the first
+
+
+class Anchors(NamedTuple):
+    """Links without alternatives."""
+
+    bodies: Ints  # (n_links, 2) the body of each end
+    points: Floats  # (n_links, 2, 3) each end's Cα, in its body's coordinates
+    bounds: Floats  # (n_links,)
+
+    def take(self, indices: Ints) -> "Anchors":
+        return Anchors(self.bodies[indices], self.points[indices], self.bounds[indices])
+
+
+def improvise(
+    problem: Problem, settings: Improvised, runs: int, rng: np.random.Generator
+) -> Floats:
+    """Return (runs, n_bodies, 3, 4) poses."""
+    ambiguous, found = len(problem.links.bodies) > len(problem.links.bounds), []
+    for run in range(runs):
+        problem.progress.report("localizing and registering", run / runs)
+        if run == 0 or (ambiguous and run % _RUNS_PER_READING == 0):
+            sampler = StartSampler(problem.bodies, read_links(problem, rng), settings)
+        found.append([np.column_stack(pose) for pose in sampler.sample(rng)[0]])
+    return np.array(found)
+
+
+def read_links(problem: Problem, rng: np.random.Generator) -> Anchors:
+    """Settle alternatives at random, along a random tree so that every body stays joined."""
+    links, count = problem.links, len(problem.bodies)
+    link = np.repeat(np.arange(len(links.bounds)), np.diff(links.starts))
+    low, high = np.sort(links.bodies, axis=1).T
+    graph = np.zeros((count, count))
+    graph[low, high] = 1 + rng.random(len(link))
+    in_tree = minimum_spanning_tree(graph).toarray()[low, high] > 0
+    rows = rng.permutation(np.flatnonzero(in_tree | (np.diff(links.starts)[link] == 1)))
+    rows = rows[np.unique(np.column_stack([link, low, high])[rows], axis=0, return_index=True)[1]]
+    return Anchors(links.bodies, links.points, links.bounds[link]).take(rows)
+
+
 class StartSampler:
-    def __init__(self, bodies: list[Body], links: Links) -> None:
-        self._radii = np.array([body.radius for body in bodies])
+    def __init__(self, bodies: list[Body], links: Anchors, settings: Improvised) -> None:
+        self._radii, self._settings = np.array([body.radius for body in bodies]), settings
         self._links = links
         pairs = np.sort(links.bodies, axis=1)
         self._by_pair: dict[tuple[int, int], Ints] = {
@@ -30,13 +81,14 @@ class StartSampler:
         self._scaffolds = _choose_scaffolds(self._by_pair, len(bodies))
         self._registrar = Registrar(len(bodies) + len(self._scaffolds))
 
-    def sample(self, rng: np.random.Generator) -> tuple[list[Pose], Links]:
+    def sample(self, rng: np.random.Generator) -> tuple[list[Pose], Anchors]:
         """Return a pose for each body, and the links and noisy bounds that led to it."""
         chosen = [
-            rng.permutation(ids)[: _subset_size(len(ids), rng)] for ids in self._by_pair.values()
+            rng.permutation(ids)[: self._subset_size(len(ids), rng)]
+            for ids in self._by_pair.values()
         ]
         links = self._links.take(np.concatenate(chosen))
-        noisy = links.bounds + rng.normal(0.0, BOUND_NOISE, len(links.bounds))
+        noisy = links.bounds + rng.normal(0.0, self._settings.noise, len(links.bounds))
         links = links._replace(bounds=np.maximum(noisy, links.bounds / 2))
 
         n_bodies = len(self._radii)
@@ -61,10 +113,10 @@ class StartSampler:
         ]
         return self._registrar.register(subunits, scaffolds), links
 
-
-def _subset_size(available: int, rng: np.random.Generator) -> int:
-    # Half of the runs leave a link out even when there are few, so that a false one can be escaped.
-    return min(int(rng.choice(SUBSET_SIZES)), max(available - int(rng.integers(2)), 1))
+    def _subset_size(self, available: int, rng: np.random.Generator) -> int:
+        # Half of the runs leave a link out even when there are few, to escape a false one.
+        wanted = int(rng.choice(self._settings.subset_sizes))
+        return min(wanted, max(available - int(rng.integers(2)), 1))
 
 
 def _choose_scaffolds(by_pair: dict[tuple[int, int], Ints], n_bodies: int) -> list[tuple[int, ...]]:

@@ -1,0 +1,63 @@
+"""How much the best solution owes to each link."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink_assembly.docking import SOFT
+from foldlink_assembly.kernel.energy import Links
+from foldlink_assembly.likelihood import marginal
+from foldlink_assembly.ranking import Pool, body_rmsds, mobile_rmsd, probabilities
+
+BOUND_SHIFT = 3.0  # Å
+_SLACK = 2 * BOUND_SHIFT  # A link this far within its bound does not pull, even when tightened.
+_EVALUATIONS = 15
+_TIE = 0.9  # Poses of one cluster have nearly the same mass, so the best keeps its place in a tie.
+
+
+class Influence(NamedTuple):
+    """Each is (n_links,)."""
+
+    false_chance: Floats
+    dropped: Floats  # Å of RMSD by which the best solution moves without the link
+    perturbed: Floats  # The larger of its moves when the bound is tightened and when loosened
+
+
+def weigh_links(pool: Pool) -> Influence:
+    """Rank the pool again under each change, and minimize the winner under it."""
+    problem, likelihood = pool.problem, pool.likelihood
+    everyone = range(len(problem.bodies))
+    scene = problem.scene(everyone, [body for body in everyone if body != problem.copies[0][0]])
+    terms = likelihood.terms()
+    sums = terms.sum(axis=-1)
+
+    ((best, _),) = pool.select(1)
+
+    def winner(changed_sums: Floats) -> int:
+        masses = pool.membership @ probabilities(pool.interfaces - marginal(changed_sums))
+        return best if masses[best] >= _TIE * masses.max() else int(masses.argmax())
+
+    def settle(index: int, links: Links) -> Floats:
+        start = pool.arrangements[index, None]
+        return problem.minimize(scene._replace(links=links), SOFT, start, _EVALUATIONS)[0]
+
+    reference = settle(best, scene.links)
+    moves = np.zeros((len(likelihood.bounds), 3))
+    for k in np.flatnonzero(~likelihood.idle):
+        problem.progress.report("weighing the links", k / len(moves))
+        one = np.arange(len(moves)) == k
+        pulls = likelihood.lengths[best, k] > likelihood.bounds[k] - _SLACK
+        for column, shift in enumerate((0.0, -BOUND_SHIFT, BOUND_SHIFT)):
+            instead = likelihood.terms(slice(k, k + 1), shift)[..., 0] if shift else 0.0
+            index = winner(sums - terms[..., k] + instead)
+            if index != best or pulls:
+                weights = scene.links.weights * (~one if not shift else 1)
+                links = scene.links._replace(
+                    bounds=scene.links.bounds + shift * one, weights=weights
+                )
+                moves[k, column] = mobile_rmsd(
+                    problem, body_rmsds(problem, reference, settle(index, links))
+                )[0, 0]
+    false_chance = probabilities(pool.scores) @ likelihood.false_chances()
+    return Influence(false_chance, moves[:, 0], moves[:, 1:].max(axis=1))

@@ -1,0 +1,162 @@
+"""A job's options: as Python keywords, as a JobSpec, and as the request that a plan reads."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+from foldlink.client.enums import from_enum, to_enum
+from foldlink.core.errors import InputError
+from foldlink.core.limits import MAX_MODELS, MAX_SEED, MAX_SUBUNITS
+from foldlink.formats.files import InputFile
+from foldlink.plan.job import Request
+from foldlink.plan.mapping import TableOptions
+from foldlink.v1 import assembly_pb2, common_pb2, crosslinks_pb2, folding_pb2, job_pb2
+
+PathLike = str | Path
+# The settings of IMPROVISeD, and their ranges.
+_IMPROVISED = {
+    "iterations": (1, 100_000),
+    "subset_size": (1, 1000),
+    "noise": (0, 20),
+    "max_violated": (0, 1),
+    "max_clashes": (0, 1_000_000),
+}
+_FILTERS = ("min_score", "max_score", "max_fdr")
+
+
+class LinkOptions(TypedDict, total=False):
+    """How to read a crosslink table."""
+
+    crosslinks: PathLike | None
+    linker: str | None
+    columns: Mapping[str, str]
+    min_score: float | None
+    max_score: float | None
+    max_fdr: float | None
+    protein_map: Mapping[str, str]
+    sequences: PathLike | None
+
+
+class JobOptions(LinkOptions, total=False):
+    """The options of `foldlink predict`, and the fields of a JobSpec."""
+
+    database: PathLike | None  # A FASTA file; with a server, one of its databases' names.
+    single_sequence: bool
+    query: str | None
+    geometry: PathLike | None
+    models: int | None
+    effort: str
+    engine: str
+    seed: int
+    restraints: str
+    fold_with_links: bool
+    copies: Mapping[str, int]
+    contacts: Iterable[tuple[str, str]]
+    symmetry: int | None
+    method: str
+    minimize: str
+    iterations: int | None
+    subset_size: int | None
+    noise: float | None
+    max_violated: float | None
+    max_clashes: int | None
+
+
+def to_spec(options: Mapping[str, Any]) -> job_pb2.JobSpec:
+    """Check and convert the options that are not files."""
+    if unknown := options.keys() - JobOptions.__annotations__.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    given = {name: value for name, value in options.items() if value is not None}
+    ranges = {"seed": (0, MAX_SEED), "models": (1, MAX_MODELS), "symmetry": (1, MAX_SUBUNITS)}
+    _check_ranges(given, ranges | _IMPROVISED)
+    for count in given.get("copies", {}).values():
+        _check_ranges({"copies": count}, {"copies": (1, MAX_SUBUNITS)})
+    return job_pb2.JobSpec(
+        **_pick(
+            given,
+            "linker",
+            "single_sequence",
+            "query",
+            "models",
+            "seed",
+            "fold_with_links",
+            "copies",
+        ),
+        effort=to_enum(common_pb2.Effort, given.get("effort", "standard")),
+        engine=to_enum(common_pb2.Engine, given.get("engine", "built-in")),
+        restraints=to_enum(folding_pb2.Restraints, given.get("restraints", "all")),
+        contacts=[crosslinks_pb2.Contact(first=a, second=b) for a, b in given.get("contacts", ())],
+        table_options=crosslinks_pb2.TableOptions(
+            **_pick(given, "columns", "protein_map", *_FILTERS)
+        ),
+        assembly=assembly_pb2.AssemblyOptions(
+            method=to_enum(assembly_pb2.Method, given.get("method", "dense")),
+            minimize=to_enum(assembly_pb2.Minimize, given.get("minimize", "rigid")),
+            **_pick(given, "symmetry", *_IMPROVISED),
+        ),
+    )
+
+
+def to_table_options(
+    message: job_pb2.JobSpec
+    | assembly_pb2.AssembleComplexRequest
+    | assembly_pb2.ScoreCrosslinksRequest,
+    sequences: InputFile | None,
+) -> TableOptions:
+    options = message.table_options
+    return TableOptions(
+        linker=message.linker,
+        columns=dict(options.columns),
+        protein_map=dict(options.protein_map),
+        sequences=sequences,
+        **{field.name: value for field, value in options.ListFields() if field.name in _FILTERS},
+    )
+
+
+def to_request(
+    message: job_pb2.JobSpec | assembly_pb2.AssembleComplexRequest,
+    inputs: list[InputFile],
+    crosslinks: InputFile | None,
+    sequences: InputFile | None,
+) -> Request:
+    improvised_settings(message.assembly)
+    return Request(
+        inputs=inputs,
+        crosslinks=crosslinks,
+        table=to_table_options(message, sequences),
+        copies=dict(sorted(message.copies.items())),
+        contacts=[(contact.first, contact.second) for contact in message.contacts],
+        symmetry=message.assembly.symmetry or 1,
+        query=getattr(message, "query", ""),
+    )
+
+
+def improvised_settings(options: assembly_pb2.AssemblyOptions) -> dict[str, Any] | None:
+    """Check the options. Return those that are set for IMPROVISeD, if that is the method."""
+    from_enum(assembly_pb2.Minimize, options.minimize or assembly_pb2.MINIMIZE_RIGID)
+    method = from_enum(assembly_pb2.Method, options.method or assembly_pb2.METHOD_DENSE)
+    given = {
+        field.name: value for field, value in options.ListFields() if field.name in _IMPROVISED
+    }
+    _check_ranges(given, _IMPROVISED)
+    if given and method != "improvised":
+        raise InputError(
+            f"--{min(given).replace('_', '-')} needs --method improvised", field="assembly"
+        )
+    if method == "improvised" and options.symmetry > 1:
+        raise InputError("--method improvised cannot impose symmetry", field="assembly")
+    return given if method == "improvised" else None
+
+
+def load_optional(options: Mapping[str, Any], name: str) -> InputFile | None:
+    return InputFile.load(path) if (path := options.get(name)) else None
+
+
+def _pick(given: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: given[name] for name in names if name in given}
+
+
+def _check_ranges(given: Mapping[str, Any], ranges: Mapping[str, tuple[float, float]]) -> None:
+    for name, (low, high) in ranges.items():
+        if name in given and not low <= given[name] <= high:
+            raise InputError(f"{name} {given[name]} is not between {low} and {high}", field=name)

@@ -1,0 +1,1 @@
+"""Crosslink tables, in the formats that search engines and modelling tools write."""

@@ -1,0 +1,54 @@
+"""Crosslinks and the files that they come with, to and from messages."""
+
+from collections.abc import Sequence
+
+from foldlink.client.specs import to_request
+from foldlink.core.crosslinks import Link, Site
+from foldlink.core.limits import MAX_SUBUNITS, require_at_most
+from foldlink.formats.files import InputFile
+from foldlink.formats.tables.cells import check_bound, parse_residue
+from foldlink.plan.job import Request
+from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.v1 import assembly_pb2, crosslinks_pb2, job_pb2
+from foldlink.v1.common_pb2 import Input
+
+
+def load_request(
+    message: job_pb2.JobSpec | assembly_pb2.AssembleComplexRequest, field: str, store: ArtifactStore
+) -> Request:
+    """Fetch the files of a request whose subunits are in `field`."""
+    given: Sequence[Input] = getattr(message, field)
+    require_at_most(len(given), MAX_SUBUNITS, "input files", field=field)
+    inputs = [store.read(one, f"{field}[{k}]") for k, one in enumerate(given)]
+    table = store.read(message.crosslinks, "crosslinks") if message.HasField("crosslinks") else None
+    return to_request(message, inputs, table, load_sequences(message.table_options, store))
+
+
+def load_sequences(options: crosslinks_pb2.TableOptions, store: ArtifactStore) -> InputFile | None:
+    if not options.HasField("sequences"):
+        return None
+    return store.read(options.sequences, "table_options.sequences")
+
+
+def encode_site(site: Site) -> crosslinks_pb2.Site:
+    return crosslinks_pb2.Site(chain=site.chain, residue=str(site.residue))
+
+
+def decode_site(site: crosslinks_pb2.Site) -> Site:
+    return Site(site.chain, parse_residue(site.residue))
+
+
+def encode_pair(first: Site, second: Site) -> crosslinks_pb2.SitePair:
+    return crosslinks_pb2.SitePair(first=encode_site(first), second=encode_site(second))
+
+
+def encode_link(line: int, link: Link) -> crosslinks_pb2.Link:
+    pairs = [encode_pair(*pair) for pair in link.pairs]
+    return crosslinks_pb2.Link(
+        pairs=pairs, max_distance=link.max_distance, line=line, contact=link.chosen
+    )
+
+
+def decode_link(link: crosslinks_pb2.Link) -> tuple[int, Link]:
+    pairs = tuple((decode_site(pair.first), decode_site(pair.second)) for pair in link.pairs)
+    return link.line, Link(pairs, check_bound(link.max_distance), link.contact)

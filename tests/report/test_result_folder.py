@@ -1,0 +1,205 @@
+"""One job with awkward names, and every file that it writes. The page opens in Chromium."""
+
+import csv
+import re
+
+import gemmi
+import modelcif.reader
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from foldlink import Client
+from foldlink.formats.coordinates import read_structure, write_mmcif
+from foldlink.formats.files import InputFile
+from foldlink.plan.job import Request, read_plan
+from foldlink.plan.mapping import Fate, TableOptions
+from foldlink.plan.subunits import read_subunits
+from tests.support import HEADER, PEPTIDE, STRUCTURES, program
+
+SCRIPT = "../<script>document.title=1</script>"
+CHAIN = "=B;x"
+ROWS = [
+    "=1+1,7,beta,8,DSS",
+    "=1+1,11,beta,120,DSS",
+    f"{SCRIPT},11,beta,65,DSS",
+    f'{SCRIPT},"7;16",=1+1,16,DSS',
+    "beta,1,beta,144,DSS,5",
+    "@other,1,beta,8,DSS",
+]
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory, server):
+    folder = tmp_path_factory.mktemp("awkward")
+    (folder / "pair.fasta").write_text(f">=1+1\n{PEPTIDE}\n>{SCRIPT}\n{PEPTIDE}\n")
+    (folder / "links.csv").write_text(HEADER + "\n".join(ROWS))
+    beta = read_structure(InputFile.load(STRUCTURES[1]))
+    del beta[0][0][40:43]
+    beta[0][0].name = CHAIN
+    for place in beta[0].all():
+        place.atom.b_iso = 20
+    (folder / "beta.cif").write_bytes(write_mmcif(beta))
+    with Client(server.address) as client:
+        result = client.predict(
+            [folder / "pair.fasta", folder / "beta.cif"],
+            crosslinks=folder / "links.csv",
+            database="globins",
+            effort="fast",
+            models=3,
+            output=folder / "out",
+        )
+    assert [stage.tier for stage in result.stages].count("msa") == 1  # Identical chains fold once.
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def page(out):
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+        opened, problems = browser.new_context(offline=True).new_page(), []
+        opened.on("pageerror", lambda error: problems.append(error))
+        opened.on("console", lambda message: message.type == "error" and problems.append(message))
+        opened.on("request", lambda r: r.url.endswith("report.html") or problems.append(r.url))
+        opened.goto((out / "report.html").as_uri())
+        yield opened
+        browser.close()
+    assert problems == []
+
+
+def colours(page, selector):
+    """Count the colours on a canvas."""
+    return page.locator(selector).first.evaluate(
+        """canvas => {
+            const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+            copy.drawImage(canvas, 0, 0);
+            const image = copy.getImageData(0, 0, canvas.width, canvas.height);
+            return new Set(new Uint32Array(image.data.buffer)).size;
+        }"""
+    )
+
+
+def table(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_the_viewer_draws_each_model_with_its_links_by_chain_or_confidence(page):
+    viewer = page.locator("#viewer")
+    assert viewer.get_attribute("data-drawn") == "213 residues, 5 links"
+    assert colours(page, "#viewer canvas") > 200
+    pictures = [viewer.screenshot()]
+
+    for change in (
+        lambda: page.select_option("#colouring", "confidence"),
+        lambda: page.click("button[data-rank='2']"),
+        lambda: page.uncheck("#links"),
+    ):
+        change()
+        pictures.append(viewer.screenshot())
+
+    assert len(set(pictures)) == 4
+    assert viewer.get_attribute("data-drawn") == "213 residues, 0 links"
+
+
+def test_the_page_has_its_plots_and_shows_names_as_text(page):
+    assert page.title() == f"=1+1 + {SCRIPT} + beta · Foldlink"
+    assert SCRIPT in page.locator("#crosslinks").inner_text()
+    assert "not a confident answer" in page.locator(".verdict").inner_text()
+    assert (
+        page.locator("#link-map path.met").count() + page.locator("#link-map path.violated").count()
+        == 5
+    )
+    assert page.locator("#link-map path.violated").count() >= 1
+    assert page.locator("#histogram rect").count() > 10
+    assert page.locator("#clusters tr").count() == 4
+    assert page.locator(".depth polygon").count() == 2
+    assert colours(page, "canvas[data-kind=distances]") > 20
+    assert "crosslinks" in page.locator("#digests").inner_text()
+
+
+def test_names_stay_text_in_tables_scripts_and_file_names(out):
+    assert [row["protein1"] for row in table(out / "crosslinks.csv")][::5] == ["'=1+1", "'@other"]
+    for path in out.rglob("*.csv"):
+        cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
+        assert not any(cell.startswith(("=", "@")) for cell in cells), path.name
+    for path in (*out.glob("view.*"), *out.glob("links/*.tbl"), *out.glob("links/*.dat")):
+        assert not re.search(r"script|1\+1|=B", path.read_text()), path.name
+    assert all(re.fullmatch(r"[\w.-]+", path.name) for path in out.rglob("*"))
+    assert sorted(path.name for path in out.glob("chains/*.a3m")) == [
+        "1_1.a3m",
+        "script_document_title_1_script.a3m",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"), [("view.cxc", r"serial_number=(\d+)"), ("view.pml", r" id (\d+)")]
+)
+def test_viewer_scripts_join_the_linked_atoms(out, name, pattern):
+    block = gemmi.cif.read(str(out / "model_1.cif")).sole_block()
+    atoms = {
+        row[0]: row for row in block.find("_atom_site.", ["id", "Cartn_x", "Cartn_y", "Cartn_z"])
+    }
+
+    ends = [
+        [float(x) for x in list(atoms[k])[1:]]
+        for k in re.findall(pattern, (out / name).read_text())
+    ]
+
+    lengths = np.linalg.norm(np.diff(np.reshape(ends, (-1, 2, 3)), axis=1), axis=2).ravel()
+    listed = [float(row["distance_1"]) for row in table(out / "crosslinks.csv")[:5]]
+    assert lengths == pytest.approx(listed, abs=0.01)
+
+
+def test_modelcif_reads_back_with_confidence_for_the_folded_chains_alone(out):
+    with (out / "model_2.cif").open() as file:
+        (system,) = modelcif.reader.read(file)
+
+    ((model,),) = system.model_groups
+    assert [len(entity.sequence) for entity in system.entities] == [35, 35, 146]
+    assert len(model.qa_metrics) == 70
+    assert (
+        len(list(model.get_atoms()))
+        == gemmi.read_structure(str(out / "model_2.pdb"))[0].count_atom_sites()
+    )
+
+
+def test_interfaces_and_contacts_are_listed(out):
+    rows, lines = table(out / "interfaces.csv"), (out / "chains/1_1.rr").read_text().splitlines()
+
+    assert {row["chain"] for row in rows if row["model_1"] == "1"} == {"A", "B", f"'{CHAIN}"}
+    assert (lines[0], lines[4], lines[-1]) == ("PFRMAT RR", PEPTIDE, "END")
+    i, j, _, _, chances = np.array([line.split() for line in lines[5:-1]], float).T
+    predicted = np.load(out / "chains/1_1.npz")["dist"][..., 1:13].sum(axis=-1)
+    assert chances == pytest.approx(predicted[i.astype(int) - 1, j.astype(int) - 1], abs=0.002)
+    assert (np.diff(chances) <= 0).all()
+
+
+def test_exported_links_read_back_as_the_same_links(server, tmp_path):
+    (tmp_path / "links.csv").write_text(HEADER + 'HBA,7,HBB,8,DSS\nHBB,65,HBA,"11;16",DSS\n')
+    with Client(server.address) as client:
+        client.assemble(
+            STRUCTURES,
+            crosslinks=tmp_path / "links.csv",
+            effort="fast",
+            models=1,
+            output=tmp_path / "o",
+        )
+
+    def links(name):
+        files = {
+            "inputs": list(map(InputFile.load, STRUCTURES)),
+            "crosslinks": InputFile.load(tmp_path / name),
+        }
+        plan = read_plan(Request(**files, table=TableOptions(linker="DSS")))
+        return [
+            (set(map(frozenset, link.pairs)), link.max_distance) for link in plan.links(Fate.USED)
+        ]
+
+    assert links("o/links/xiview.csv") == links("o/links/haddock.tbl") == links("links.csv")
+    for (pairs, bound), given in zip(
+        links("o/links/disvis.HBA.HBB.dat"), links("links.csv"), strict=True
+    ):
+        assert (pairs <= given[0], bound) == (True, given[1])
+    assert read_subunits([InputFile.load(tmp_path / "o/model_1.pdb")])[0].predicted
+    assert read_subunits([InputFile.load(tmp_path / "o/model_1.cif")])[0].predicted
