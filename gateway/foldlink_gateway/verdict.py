@@ -10,8 +10,8 @@ _ADVICE = {
     "uncertain": "the fold is uncertain, and more homologues would help",
     "likely right": "the overall fold is likely right, though details will be off",
 }
-ABOUT_AS_MANY = 0.89  # The share of true links that rightly placed unbound subunits meet.
-SAME_INTERFACE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
+_OTHER_POSE = 10.0  # Å
+_CLEAR_LEAD = 0.2  # With less of the probability, any small change puts another pose first.
 _SHOWN = 5
 
 
@@ -41,22 +41,19 @@ def _judge_complex(result: job_pb2.JobResult) -> Iterator[str]:
     else:
         doubts = "; ".join(assessment.doubts)
         yield f"Model 1 is not a confident answer: {doubts}. Treat the models as hypotheses."
-    rivals = [
-        model.rmsd_to_best
-        for model in result.models
-        if model.met_links >= ABOUT_AS_MANY * best.met_links
-        and model.rmsd_to_best > SAME_INTERFACE_RMSD
-    ]
-    if rivals:
-        others = "1 other model meets" if len(rivals) == 1 else f"{len(rivals)} other models meet"
+    if count := assessment.rivals:
+        others = "1 other pose meets" if count == 1 else f"{count} other poses meet"
         yield (
             f"The crosslinks do not decide the arrangement: {others} about as many, up to "
-            f"{max(rivals):.0f} Å away. The fit of the surfaces ranks them."
+            f"{assessment.farthest_rival:.0f} Å away. The fit of the surfaces ranks them."
         )
     links = [link for link in assessment.links if link.line]
     if suspect := [link for link in links if link.suspect]:
-        yield f"Suspect, and perhaps false: {_lines(suspect)}."
-    if decisive := [link for link in links if link.shift_if_dropped > SAME_INTERFACE_RMSD]:
+        yield f"Judged over all likely poses, these may be false: {_lines(suspect)}."
+    if essential := [link for link in links if link.essential]:
+        yield f"A subunit hangs on one link alone: {_lines(essential)}."
+    decisive = [link for link in links if link.shift_if_dropped > _OTHER_POSE]
+    if decisive and best.probability >= _CLEAR_LEAD:
         yield f"Another pose would come first without any one of: {_lines(decisive)}."
     if assessment.suggestions and not assessment.confident:
         pairs = ", ".join(_pair(suggestion.pair) for suggestion in assessment.suggestions[:3])

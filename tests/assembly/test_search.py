@@ -72,7 +72,7 @@ def test_the_interface_is_found_however_the_inputs_lie_and_a_false_link_is_flagg
     assert (found.doubts, best.clashes <= 3) == ([], True)
     assert [k for k, influence in found.links.items() if influence.false_chance > 0.5] == [FALSE]
     assert max(influence.dropped for influence in found.links.values()) < 2
-    assert found.precision.max() < 3
+    assert found.precision is None or found.precision.max() < 3
     assert {site("A", 122), site("B", 112)} <= set(best.interface)
 
 
@@ -94,6 +94,8 @@ def test_few_links_give_touching_subunits_and_say_that_the_pose_is_open(haemoglo
     assert len(best.interface) > 15
     assert "other poses score nearly as well" in found.doubts
     assert found.spread.max() > 10
+    assert 1 < found.precision.max() < 12
+    assert (found.links[links[0]].dropped is None) == (len(links) == 1)
     assert found.suggestions
     for first, second, distances in found.suggestions:
         models = [alpha_carbons(solution.complex.structure) for solution in found.solutions]
@@ -118,6 +120,29 @@ def test_contradictory_links_are_suspect_and_no_confident_answer(haemoglobin):
 
     assert "it violates most of the links" in found.doubts
     assert sum(influence.false_chance > 0.5 for influence in found.links.values()) >= 3
+
+
+def test_one_model_still_comes_with_its_rivals_and_suggestions(haemoglobin):
+    found = run(haemoglobin[0], [link("A", 16, "B", 120)], predicted=True, models=1)
+
+    assert len(found.solutions) == 1
+    assert found.rivals.number >= 5
+    assert {len(suggestion.distances) for suggestion in found.suggestions} == {1}
+
+
+def test_random_links_are_no_confident_answer(deposited):
+    pairs = np.random.default_rng(0).integers(1, 141, (100, 2)).tolist()
+    links = list({link("A", a, "B", b, 25.0): None for a, b in pairs})
+
+    found = run([deposited[1][name] for name in "AB"], links)
+
+    assert "the links fit it no better than random pairs would" in found.doubts
+
+
+def test_contacts_that_cannot_all_be_made_are_a_doubt(haemoglobin):
+    contacts = [link("A", k, "B", 120, 10.0)._replace(chosen=True) for k in (1, 45, 78, 114)]
+
+    assert "it misses a contact that you asked for" in run(haemoglobin[0], contacts).doubts
 
 
 def test_a_chosen_contact_overrules_the_links(haemoglobin, deposited):

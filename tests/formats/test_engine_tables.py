@@ -130,7 +130,12 @@ def zeros(size):
         (lambda: zeros(10), "not a readable .xlsx"),
         (lambda: zeros(257 << 20), "bytes, unpacked, is past the limit"),
         (lambda: b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
-        (lambda: b"A 12 CA B 30 CA 0 20\nA 13 CA B 30\n", "line 2: .* 8 fields of a DisVis row"),
+        (lambda: b"A 12 CA B 30 CA 0 20\nA 13 CA B 30\n", "line 2: .* 8 fields of DisVis"),
+        (lambda: b"residue1,protein2,residue2,linker,max\n11,B,12,DSS,30\n", "no header row"),
+        (
+            lambda: b"x assign (resid 1) (resid 2) 9 9 0\nassign (resid 1) (resid 3) 9 9 0",
+            "own line",
+        ),
         (lambda: b"A 12 OD1 B 30 CA 0 20\n", "give it on CA, CB or NZ"),
         (lambda: b"assign (segid A and resid 1) (segid B and resid 2) 2 2 0", "not between 4"),
         (lambda: b"assign " + b"(" * 5000, "nested brackets"),

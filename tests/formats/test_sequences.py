@@ -124,3 +124,10 @@ def test_real_alignments_have_their_known_shapes(name):
     alignment = read_alignment(InputFile.load(shared(f"formats/alignments/{name}")))
 
     assert alignment.encode().shape == (expected["rows"], expected["columns"])
+
+
+def test_a_table_of_sequences_reads_like_fasta():
+    file = text_file("batch.csv", 'Run 7\n\nSequence; note ;ID\n"MQIFV : KTITL";x;pair\n;;\n')
+
+    assert file.kind == "sequence"
+    assert read_sequences(file) == read_sequences(text_file("x.fa", ">pair\nMQIFV:KTITL"))

@@ -70,7 +70,7 @@ def test_swapped_files_are_matched_by_sequence_or_else_flagged_by_residue_type()
     by_sequence = plan(swapped, *example_rows(), sequences=FASTA)
 
     assert by_name.crosslinks.fates() == {"used": 4}
-    assert any("do not fit the reagent: line 2 (DSS does not link" in n for n in by_name.notices)
+    assert any("amiss: line 2 (DSS does not link" in n for n in by_name.notices)
     assert by_sequence.links(Fate.USED) == plan(FILES, *example_rows()).links(Fate.USED)
     assert not any(row.remark for row in by_sequence.crosslinks.rows)
 

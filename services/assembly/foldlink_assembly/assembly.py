@@ -10,22 +10,22 @@ import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link
-from foldlink.core.effort import EFFORTS
+from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.progress import Progress
 from foldlink.formats.coordinates import write_pdb
 from foldlink.molecule.rosetta import run_task
 from foldlink_assembly.bodies import to_body
 from foldlink_assembly.complexes import Complex, build_complex
+from foldlink_assembly.doubts import Rivals, find_doubts, find_rivals
 from foldlink_assembly.problem import Problem, build_problem
-from foldlink_assembly.ranking import CONFIDENT_FROM, Pool, body_rmsds, mobile_rmsd, probabilities
+from foldlink_assembly.ranking import body_rmsds, mobile_rmsd, probabilities
 from foldlink_assembly.score import Score, fitted_score
 from foldlink_assembly.search import Search, search
 from foldlink_assembly.sensitivity import weigh_links
 from foldlink_assembly.suggestions import Suggestion, suggest_links
 
 SUSPECT_FROM = 0.3  # Chosen by cross-validation on data/interfaces.
-_SURE_SUBUNIT = 0.85  # Its firmness; a confidence of about 85.
-_LEAST_MET = 0.5
+_FEWEST_POSES = 1.5  # A cluster whose weight lies on fewer has no width to measure.
 
 
 class Solution(NamedTuple):
@@ -37,7 +37,7 @@ class Solution(NamedTuple):
 
 class LinkInfluence(NamedTuple):
     false_chance: float
-    dropped: float
+    dropped: float | None  # None if a subunit has no other link to hold it.
     perturbed: float
 
 
@@ -46,7 +46,8 @@ class Assembly:
     solutions: list[Solution]  # Distinct, and best first.
     doubts: list[str]  # Why the first cannot be called confident; empty if it can.
     links: dict[Link, LinkInfluence]
-    precision: Floats  # (n_subunits,) Å of RMSD from the first solution, within its cluster
+    rivals: Rivals
+    precision: Floats | None  # (n_subunits,) Å of RMSD from the first solution, within its cluster
     spread: Floats  # (n_subunits,) the same over all clusters
     suggestions: list[Suggestion]
     all_pruned: bool
@@ -79,7 +80,9 @@ def assemble(
     pool, all_pruned = search(problem, settings)
 
     progress.report("removing clashes")
-    picked, chances = map(np.array, zip(*pool.select(models), strict=True))
+    # What the links leave open does not depend on how few models are asked for.
+    clusters, masses = map(np.array, zip(*pool.select(max(models, COMPLEX_MODELS)), strict=True))
+    picked, chances = clusters[:models], masses[:models]
     finished = list(
         cores.map(
             lambda k: build_complex(problem, subunits, pool.arrangements[k], minimize), picked
@@ -93,40 +96,33 @@ def assemble(
         energies, version = _rescore(problem, finished, settings.seed)
         scores, engine = energies + (pool.scores - pool.interfaces)[picked], f"{engine}, {version}"
     order = np.argsort(scores, kind="stable")
-    best, poses = picked[order[0]], np.array([finished[k].poses for k in order])
+    best = picked[order[0]]
+    poses = np.array([*(finished[k].poses for k in order), *pool.arrangements[clusters[models:]]])
+    suggestions = suggest_links(problem, poses, np.r_[chances[order], masses[models:]])
     apart = mobile_rmsd(problem, body_rmsds(problem, poses[:1], poses))[0]
 
     weights = probabilities(pool.scores)
     squares = np.square(body_rmsds(problem, pool.arrangements[best, None], pool.arrangements)[0])
     near = (weights + 1e-300) * (pool.membership[best] > 0.1)
-    influence = np.column_stack(weigh_links(pool)).tolist()
+    sampled = near.sum() ** 2 >= _FEWEST_POSES * np.square(near).sum()
+    influence = [
+        LinkInfluence(false, None if np.isnan(dropped) else dropped, perturbed)
+        for false, dropped, perturbed in np.column_stack(weigh_links(pool)).tolist()
+    ]
     return Assembly(
         solutions=[
             Solution(finished[k], float(scores[k]), float(chances[k]), float(rmsd))
-            for k, rmsd in zip(order, apart, strict=True)
+            for k, rmsd in zip(order, apart[:models], strict=True)
         ],
-        doubts=find_doubts(pool, best, chances[order[0]], settings),
-        links={link: LinkInfluence(*row) for link, row in zip(ordered, influence, strict=True)},
-        precision=np.sqrt(np.average(squares, axis=0, weights=near)),
+        doubts=find_doubts(pool, best, finished[order[0]], chances[order[0]], settings),
+        links=dict(zip(ordered, influence, strict=True)),
+        rivals=find_rivals(problem, poses, apart),
+        precision=np.sqrt(np.average(squares, axis=0, weights=near)) if sampled else None,
         spread=np.sqrt(weights @ squares),
-        suggestions=suggest_links(problem, poses, chances[order]),
+        suggestions=[s._replace(distances=s.distances[:models]) for s in suggestions],
         all_pruned=all_pruned,
         engine=engine,
     )
-
-
-def find_doubts(pool: Pool, best: int, probability: float, settings: Search) -> list[str]:
-    likelihood, bodies = pool.likelihood, pool.problem.bodies
-    met = (likelihood.lengths[best] <= likelihood.bounds)[~likelihood.idle]
-    doubts = {
-        "other poses score nearly as well": probability < CONFIDENT_FROM,
-        "the search was too sparse to rule others out": settings.starts
-        < EFFORTS["standard"].docking_starts,
-        "the subunits are rough predictions": any(b.firmness < _SURE_SUBUNIT for b in bodies),
-        "it violates most of the links": met.sum() < _LEAST_MET * len(met),
-        "no link needs two subunits to be met": not len(met),
-    }
-    return [reason for reason, holds in doubts.items() if holds]
 
 
 def _rescore(problem: Problem, complexes: list[Complex], seed: int) -> tuple[Floats, str]:

@@ -40,9 +40,8 @@ _SURFACE_BLUR = 4.0  # Å
 @dataclass(frozen=True)
 class Fields:
     shapes: Shapes
-    spots: list[
-        Floats
-    ]  # For each shape, (n_spots, 3, 4) frames on its surface with z pointing out.
+    # For each shape, (n_spots, 3, 4) frames on its surface with z pointing out.
+    spots: list[Floats]
     # For each shape, what a residue roughly feels at each voxel of the distance map.
     rough: list[Floats]
 
@@ -96,9 +95,13 @@ def _tabulate(body: Body, corner: Floats, spacing: float, out: Ints) -> None:
 
 
 def _distance_map(points: Floats, size: Floats) -> Floats:
-    voxels = np.moveaxis(np.indices(np.ceil(size / COARSE_SPACING).astype(int) + 1), 0, -1)
-    distances: Floats = KDTree(points).query(voxels * COARSE_SPACING, distance_upper_bound=11.0)[0]
-    return distances.astype(np.float32)
+    tree = KDTree(points)
+    distances = np.empty(np.ceil(size / COARSE_SPACING).astype(int) + 1, np.float32)
+    slab = COARSE_SPACING * np.moveaxis(np.indices((1, *distances.shape[1:]))[:, 0], 0, -1)
+    for x in range(len(distances)):
+        slab[..., 0] = COARSE_SPACING * x
+        distances[x] = tree.query(slab, distance_upper_bound=11.0)[0]
+    return distances
 
 
 def _rough_field(distances: Floats) -> Floats:

@@ -19,10 +19,8 @@ _ROOM = 2.9  # Å that minimization tries to leave between them
 # Unbound side chains overlap even in the right pose, and a body that backed fully out of them would
 # leave it. So a rigid body is tethered, at this cost for each Å² of its atoms' mean movement.
 _BODY_TETHER = 6.0
-_LINK_WALL, _LINK_GRACE = (
-    60.0,
-    2.0,
-)  # A link up to that many Å too long is drawn back within bounds.
+_LINK_WALL = 60.0
+_LINK_GRACE = 2.0  # A link up to this many Å too long is drawn back within its bound.
 _BOND_BELOW, _SULFUR_BOND_BELOW, _FLAT_BOND_BELOW = 1.75, 2.2, 1.43
 _STIFFNESS, _ATOM_TETHER = 30.0, 0.02
 _FLEXIBLE_WITHIN = 6.0  # Å of another subunit

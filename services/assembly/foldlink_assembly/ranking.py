@@ -13,10 +13,9 @@ from foldlink_assembly.poses import compose, fingerprints, invert
 from foldlink_assembly.problem import Problem
 
 DISTINCT_ABOVE = 4.0  # Å of Cα RMSD between solutions, for at least one subunit
-# These three were chosen by cross-validation on data/interfaces.
+# These two were chosen by cross-validation on data/interfaces.
 CLUSTER_RADIUS = 8.0  # Å at which a pose counts half for a solution
 _SHARPNESS = 0.8  # The score is fitted to minima, whose basins overlap.
-CONFIDENT_FROM = 0.45
 _SMALLEST_POOL, _LARGEST_POOL = 120, 1000
 
 

@@ -18,12 +18,12 @@ _TIGHTNESS = (0.6, 1.0)  # Neighbours interlock, so they start nearer than their
 
 def search_rings(problem: Problem, order: int, starts: int, rng: np.random.Generator) -> Floats:
     """Return (n, n_bodies, 3, 4) rings."""
-    if any(len(copies) != order for copies in problem.copies):
+    if any(len(copies) % order for copies in problem.copies):
         raise InputError(
             f"C{order} symmetry needs {order} copies of each subunit, with the same links"
         )
-    members = [copies[k] for k in range(order) for copies in problem.copies]
-    unit = members[: len(problem.copies)]
+    members = [body for k in range(order) for copies in problem.copies for body in copies[k::order]]
+    unit = members[: len(members) // order]
     units = grow(problem, unit, starts, rng)[:_UNITS] if len(unit) > 1 else IDENTITY[None, None]
     scene = problem.scene(members, range(len(unit)), order)
     each = max(starts // len(units) // len(unit), 1)

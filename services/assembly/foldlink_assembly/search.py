@@ -51,6 +51,9 @@ def search(problem: Problem, settings: Search) -> tuple[Pool, bool]:
     arrangements, interfaces = _best(problem, found)
     # The score is fitted to crystal structures. On rough subunits it is noisier, and counts less.
     interfaces *= max(min(body.firmness for body in problem.bodies), _LEAST_TRUST)
+    if len(everyone) > 2:
+        # A ring repeats each interface, and with it the score's error, but is no surer for that.
+        interfaces /= settings.symmetry
     return Pool(problem=problem, arrangements=arrangements, interfaces=interfaces), all_pruned
 
 

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
-from foldlink.core.arrays import Floats
+from foldlink.core.arrays import Bools, Floats
 from foldlink_assembly.docking import SOFT
 from foldlink_assembly.kernel.energy import Links
 from foldlink_assembly.likelihood import marginal
@@ -20,7 +21,7 @@ class Influence(NamedTuple):
     """Each is (n_links,)."""
 
     false_chance: Floats
-    dropped: Floats  # Å of RMSD by which the best solution moves without the link
+    dropped: Floats  # Å of RMSD by which the best solution moves without it; NaN if essential
     perturbed: Floats  # The larger of its moves when the bound is tightened and when loosened
 
 
@@ -60,4 +61,15 @@ def weigh_links(pool: Pool) -> Influence:
                     problem, body_rmsds(problem, reference, settle(index, links))
                 )[0, 0]
     false_chance = probabilities(pool.scores) @ likelihood.false_chances()
+    moves[_essential(problem.links, len(everyone)), 0] = np.nan
     return Influence(false_chance, moves[:, 0], moves[:, 1:].max(axis=1))
+
+
+def _essential(links: Links, n_bodies: int) -> Bools:
+    """Mark each link without which no chain of links joins all the bodies."""
+    joins = np.zeros((len(links.bounds), n_bodies, n_bodies), bool)
+    joins[np.repeat(np.arange(len(joins)), np.diff(links.starts)), *np.sort(links.bodies).T] = True
+    counts, essential = joins.sum(axis=0), np.zeros(len(joins), bool)
+    for k in np.flatnonzero((joins & (counts == 1)).any(axis=(1, 2))):
+        essential[k] = connected_components(counts - joins[k], directed=False)[0] > 1
+    return essential

@@ -137,13 +137,17 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
     def _assess(
         self, plan: Plan, found: Assembly, links: list[tuple[int, Link]], progress: Progress
     ) -> assembly_pb2.Assessment:
-        assessment = assembly_pb2.Assessment(confident=not found.doubts, doubts=found.doubts)
-        for subunit, precision, spread in zip(
-            plan.placed, found.precision, found.spread, strict=True
-        ):
-            chains = [chain.name for chain in subunit.chains]
+        assessment = assembly_pb2.Assessment(
+            confident=not found.doubts,
+            doubts=found.doubts,
+            rivals=found.rivals.number,
+            farthest_rival=round(found.rivals.farthest, 1),
+        )
+        for k, subunit in enumerate(plan.placed):
             assessment.placements.add(
-                chains=chains, precision=round(precision, 1), spread=round(spread, 1)
+                chains=[chain.name for chain in subunit.chains],
+                precision=None if found.precision is None else round(found.precision[k], 1),
+                spread=round(found.spread[k], 1),
             )
         for first, second, distances in found.suggestions:
             assessment.suggestions.add(
@@ -159,7 +163,10 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
             if influence := found.links.get(link):
                 entry.false_probability = round(influence.false_chance, 3)
                 entry.suspect = influence.false_chance >= SUSPECT_FROM
-                entry.shift_if_dropped = round(influence.dropped, 1)
+                if influence.dropped is None:
+                    entry.essential = True
+                else:
+                    entry.shift_if_dropped = round(influence.dropped, 1)
                 entry.shift_if_perturbed = round(influence.perturbed, 1)
         return assessment
 

@@ -127,6 +127,8 @@ def export_restraints(
             geometry, chain, output=output, restraints=restraints, watch=bars.watch_call
         )
     show(f"Wrote {output}: {result.count:,} restraints.")
+    if not result.count:
+        show("No pair of residues is likely enough to be near. Pairs with glycine are left out.")
 
 
 @click.command()

@@ -87,7 +87,11 @@ class Link(NamedTuple):
     def shortest(self, ca: Mapping[Site, Floats]) -> tuple[float, tuple[Site, Site]] | None:
         """Return the least Cα distance and its pair, or None if the model has no pair."""
         present = [pair for pair in self.pairs if pair[0] in ca and pair[1] in ca]
-        return min(((math.dist(ca[a], ca[b]), (a, b)) for a, b in present), default=None)
+        lengths = [(math.dist(ca[a], ca[b]), (a, b)) for a, b in present]
+        # In a ring several pairs tie, but for the rounding of coordinates in a file.
+        least = min((length for length, _ in lengths), default=0.0)
+        ties = [pair for length, pair in lengths if length < least + 0.01]
+        return (least, min(ties)) if ties else None
 
     def length(self, ca: Mapping[Site, Floats]) -> float | None:
         return found[0] if (found := self.shortest(ca)) else None

@@ -2,7 +2,7 @@
 
 import re
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Sequence:
 
     name: str
     letters: str
+    record: str = field(default="", compare=False)  # Its record's name, if that has several chains.
 
     def __post_init__(self) -> None:
         if stray := re.search("[^A-Z]", self.letters):

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -38,9 +39,9 @@ def read_alignments(file: InputFile, query: str = "") -> AlignmentFile:
         require_at_most(len(blocks), MAX_SUBUNITS, "or more alignments")
         if header := _COLABFOLD.match(text):
             return _read_colabfold(header, _records(text.replace("\0", "\n"), file.stem))
-        chains: dict[str, Records] = {}
+        chains: dict[tuple[str, str], Records] = {}
         for records in (_records(block, file.stem) for block in blocks if block.strip()):
-            known = chains.setdefault(records[0][1], [])
+            known = chains.setdefault(records[0], [])
             known += records[bool(known) :]  # One query's hits from several databases.
         found = [_aligned(_limited(records), query) for records in chains.values()]
         return AlignmentFile(
@@ -66,6 +67,8 @@ def write_a3m(alignment: Alignment) -> bytes:
 
 def _records(text: str, default_name: str) -> Records:
     records = _limited(r for r in split_records(text) if r[0] not in _HHSUITE_ANNOTATIONS)
+    if len(records) > 1 and records[0][0].endswith("_consensus"):  # HH-suite's, above the query.
+        del records[0]
     return [(records[0][0] or default_name or "query", records[0][1]), *records[1:]]
 
 
@@ -87,20 +90,28 @@ def _one_chain(
 def _read_blocks(text: str, query: str) -> AlignmentFile:
     """Read Stockholm or Clustal: lines of a name and letters, which later blocks continue."""
     parts = [part for part in re.split(r"(?m)^//[ \t]*$", text.lstrip()) if part.strip()]
+    # jackhmmer names an alignment after its query and the round, of which the last is the best.
+    titles = [re.search(r"(?m)^#=GF +ID +(\S+?)(-i\d+)?[ \t]*$", part) for part in parts]
+    stated = [title[1] if title else None for title in titles]
     mentioned = re.compile(rf"^{re.escape(query)}[ \t]", re.MULTILINE)
     place = next((k for k, part in enumerate(parts) if query and mentioned.search(part)), 0)
-    pieces: dict[str, list[str]] = {}
+    place = max(
+        k for k, name in enumerate(stated) if k == place or (name and name == stated[place])
+    )
+    pieces: dict[tuple[str, int], list[str]] = {}
+    in_block = Counter[str]()  # Clustal cuts long names short, so two rows can share one.
     for line in parts[place].lstrip().split("\n")[1:]:
         words = line.split()
-        if words and not line.startswith(("#", " ", "\t")):
+        if not words or line.startswith((" ", "\t")):
+            in_block.clear()
+        elif not line.startswith("#"):
             if len(words) < 2 or not all(word.isdecimal() for word in words[2:]):
                 raise InputError(f"this line is not a name and its letters: {line[:60]!r}")
-            pieces.setdefault(words[0], []).append(words[1].replace("~", "-"))
+            in_block[words[0]] += 1
+            pieces.setdefault((words[0], in_block[words[0]]), []).append(words[1].replace("~", "-"))
             require_at_most(len(pieces), MAX_ALIGNMENT_ROWS, "or more rows")
-    records = _limited((name, "".join(row)) for name, row in pieces.items())
-    # jackhmmer names an alignment after its query and the round.
-    stated = re.search(r"^#=GF +ID +(\S+?)(-i\d+)?[ \t]*$", parts[place], re.MULTILINE)
-    known = next((name for name in (query, stated and stated[1]) if name in pieces), None)
+    records = _limited((name, "".join(row)) for (name, _), row in pieces.items())
+    known = next((name for name in (query, stated[place]) if (name, 1) in pieces), None)
     doubt = ""
     if not known and (len(parts) > 1 or re.search(r"/\d+-\d+$", records[0][0])):
         reason = f"it holds {len(parts)} alignments, and " if len(parts) > 1 else ""
@@ -148,7 +159,8 @@ def _aligned(records: Records, query: str, *, in_columns: bool = False) -> Align
         if stray := re.search(r"[^A-Za-z.*-]", row):
             raise InputError(f"row {number} ({name!r}) holds {stray[0]!r}, not an amino acid")
     letters = Sequence(names[0], re.sub("[.-]", "", rows[0]).upper()).letters
-    if in_columns or (rows[0] != letters and len(set(map(len, rows))) == 1):
+    # An a3m file has rows of one length only if it has no insertions, and then reads the same.
+    if in_columns or len(set(map(len, rows))) == 1:
         _require_width(names, list(map(len, rows)), len(rows[0]))
         runs = [slice(*run.span()) for run in re.finditer("[^.-]+", rows[0])]
         rows = ["".join(row[run] for run in runs).upper().replace(".", "-") for row in rows]

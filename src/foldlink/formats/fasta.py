@@ -2,15 +2,17 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from foldlink.core.errors import InputError
 from foldlink.core.limits import MAX_SUBUNITS, require_at_most
+from foldlink.core.names import first_word, is_decoy
 from foldlink.core.sequence import Sequence
-from foldlink.formats.files import SEQUENCE_TABLE, InputFile
+from foldlink.formats.files import InputFile
+from foldlink.formats.tables.grids import possible_headers, text_rows
 
 
-def split_records(text: str) -> Iterator[tuple[str, str]]:
+def split_records(text: str, *, whole_headers: bool = False) -> Iterator[tuple[str, str]]:
     """Yield each record's name, which is the first word of its header, and its letters."""
     name: str | None = None
     lines: list[str] = []
@@ -18,7 +20,9 @@ def split_records(text: str) -> Iterator[tuple[str, str]]:
         if line.startswith(">"):
             if name is not None:
                 yield name, "".join(lines)
-            name, lines = next(iter(line[1:].split()), ""), []
+            if line.startswith((">P1;", ">F1;")):
+                raise InputError("this is a PIR file; save it as FASTA")
+            name, lines = line[1:].strip() if whole_headers else first_word(line[1:].strip()), []
         elif line.startswith(("#", ";")):
             continue
         elif name is not None:
@@ -40,26 +44,39 @@ def read_sequences(file: InputFile) -> list[Sequence]:
             name = name or file.stem or "query"
             for number, chain in enumerate(chains, start=1):
                 label = f"{name}_{number}" if len(chains) > 1 else name
-                sequences.append(Sequence(label, chain.removesuffix("*")))
+                sequences.append(Sequence(label, chain.removesuffix("*"), name))
                 require_at_most(len(sequences), MAX_SUBUNITS, "or more chains in one job")
     return sequences
 
 
-def read_search_sequences(file: InputFile) -> dict[str, str]:
-    """Read the FASTA file of a crosslink search, whose proteins may be any number and size."""
+def read_search_sequences(file: InputFile) -> list[tuple[str, str]]:
+    """Read the headers and letters of a crosslink search's FASTA file, without its decoys."""
     with file.reading():
-        return {name: letters.upper().rstrip("*") for name, letters in split_records(file.text)}
+        records = split_records(file.text, whole_headers=True)
+        return [
+            (name, re.sub("[^A-Z]", "", x.upper())) for name, x in records if not is_decoy(name)
+        ]
 
 
-def _named_letters(text: str) -> Iterator[tuple[str, str]]:
-    if not (header := SEQUENCE_TABLE.match(text)):
-        yield from split_records(text)
-        return
-    rows = [line.replace('"', "").split(header[1]) for line in text[header.end() :].split("\n")]
-    if not (rows := [cells for cells in rows if "".join(cells).strip()]):
-        raise InputError("the table has a header but no rows")
-    for name, *letters in rows:
-        yield name.strip(), "".join("".join(letters).split())
+def _named_letters(text: str) -> Iterable[tuple[str, str]]:
+    """Read FASTA, or a table with the columns id and sequence, as ColabFold takes."""
+    if re.search(r"^[ \t]*>", text, re.MULTILINE):
+        return split_records(text)
+    lines = text.split("\n")
+    for number, delimiter, header in possible_headers(lines):
+        words = [cell.lower() for cell in header]
+        if delimiter != " " and {"id", "sequence"} <= set(words):
+            rows = (
+                dict(zip(words, c, strict=False))
+                for _, c in text_rows(lines, number, delimiter)
+                if any(c)
+            )
+            if records := [
+                (row.get("id", ""), "".join(row.get("sequence", "").split())) for row in rows
+            ]:
+                return records
+            raise InputError("the table has a header but no rows")
+    raise InputError("no line starts with '>', and no header names the columns id and sequence")
 
 
 def read_one_sequence(file: InputFile) -> Sequence:

@@ -22,10 +22,7 @@ Kind = Literal["sequence", "alignment", "structure"]
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
-BLOCKED_ALIGNMENT = re.compile(r"\s*(# STOCKHOLM|CLUSTAL|MUSCLE \()")
-SEQUENCE_TABLE = re.compile(
-    r'\s*"?id"?([,;\t]) *"?sequence"?[,;\t ]*\n', re.IGNORECASE
-)  # ColabFold's
+BLOCKED_ALIGNMENT = re.compile(r"\s*(# STOCKHOLM|CLUSTAL|MUSCLE \(|PROBCONS |Kalign )")
 
 
 @dataclass(frozen=True)
@@ -98,13 +95,13 @@ class InputFile:
                 return "structure"
             if BLOCKED_ALIGNMENT.match(text):
                 return "alignment"
-            if SEQUENCE_TABLE.match(text):
-                return "sequence"
             # An alignment without gaps differs from a list of sequences only by its name.
             marked = self.suffix in {".a3m", ".a2m", ".afa", ".aln"}
             if not re.search(r"^[ \t]*>", text, re.MULTILINE):
                 if re.fullmatch(r"[A-Za-z.\s-]+", text) and (marked or "-" in text):
                     return "alignment"
+                if re.search(r"(?im)(^|[,;\t])[ \"]*sequence[ \"]*($|[,;\t])", text[:5000]):
+                    return "sequence"  # A table of them.
                 raise InputError(
                     "this is not FASTA (no line starts with '>'), an alignment, PDB or mmCIF"
                 )

@@ -1,5 +1,6 @@
 """From the rows of a crosslink table to residues of the subunits. Every row gets a fate."""
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Mapping
@@ -57,6 +58,7 @@ class LinkMap:
     table: Table
     rows: list[MappedRow]
     proteins: dict[str, list[Match]]  # For each protein of the rows that were looked up.
+    without_values: int  # Rows that a filter left out for having no number in its column.
 
     def links(self, *fates: Fate) -> list[Link]:
         return [row.link for row in self.rows if row.link and row.fate in fates]
@@ -75,12 +77,15 @@ _NOT_LINKS = {
 
 def map_crosslinks(table: Table, subunits: list[Subunit], options: TableOptions) -> LinkMap:
     check_filters(table, options)
-    given = read_search_sequences(options.sequences) if options.sequences else {}
+    given = read_search_sequences(options.sequences) if options.sequences else []
     names = (end.protein for row in table.rows for pair in row.pairs for end in pair)
     proteins = Proteins(
-        subunits, names, table.naming, options.protein_map, {**table.sequences, **given}
+        subunits, names, table.naming, options.protein_map, given or list(table.sequences.items())
     )
     rows, seen, candidates = [], dict[str, list[Match]](), 0
+    if given and not proteins.sequences:
+        raise InputError("none of its proteins is named in the --sequences file")
+    known: dict[object, MappedRow] = {}  # Tables of spectra repeat each link many times.
     for row in table.rows:
         if row.decoy or row.kind in _NOT_LINKS or not _passes(row, options):
             rows.append(
@@ -91,10 +96,12 @@ def map_crosslinks(table: Table, subunits: list[Subunit], options: TableOptions)
             seen.update(
                 (end.protein, proteins.find(end.protein)) for pair in row.pairs for end in pair
             )
-            rows.append(mapped := map_row(row, proteins, options.linker))
-        candidates += len(mapped.link.pairs) if mapped.link else 0
+            if (key := (row.kind, row.pairs, row.linker, row.max_distance)) not in known:
+                known[key] = mapped = map_row(row, proteins, options.linker)
+                candidates += len(mapped.link.pairs) if mapped.link else 0
+        rows.append(replace(known[key], row=row))
         require_at_most(candidates, MAX_CANDIDATES_IN_ALL, "or more candidate pairs in all")
-    return LinkMap(table, _mark_duplicates(rows), seen)
+    return LinkMap(table, _mark_duplicates(rows), seen, _unreadable(table, options))
 
 
 def check_filters(table: Table, options: TableOptions) -> None:
@@ -147,6 +154,9 @@ def map_row(row: TableRow, proteins: Proteins, linker: str) -> MappedRow:
     remark = ""
     if reagent and not any(reagent.links(*kind) for kind in kinds):
         remark = f"{reagent.name} does not link {min(kinds)[0][0]} to {min(kinds)[1][0]}"
+    for end, match in (end for pair in ends for end in pair if len(row.pairs) > 1):
+        if match.length and not match.holds(end.residue):
+            remark = f"its candidate {end.protein} {end.residue} is out of range"
     link = Link(tuple(pairs.values()), bound)
     return MappedRow(row, Fate.USED if across else Fate.WITHIN, link, reagent, remark)
 
@@ -174,6 +184,14 @@ def _unmapped(row: TableRow, ends: list[tuple[tuple[End, Match], tuple[End, Matc
     return MappedRow(row, Fate.OUT_OF_RANGE, remark=remark, impossible=bool(match.length))
 
 
+def _unreadable(table: Table, options: TableOptions) -> int:
+    by_score, by_fdr = (
+        (options.min_score, options.max_score) != (None, None),
+        options.max_fdr is not None,
+    )
+    return sum((by_score and r.score is None) or (by_fdr and r.fdr is None) for r in table.rows)
+
+
 def _passes(row: TableRow, options: TableOptions) -> bool:
     low, high, rate = options.min_score, options.max_score, options.max_fdr
     return (
@@ -185,11 +203,11 @@ def _passes(row: TableRow, options: TableOptions) -> bool:
 
 def _mark_duplicates(rows: list[MappedRow]) -> list[MappedRow]:
     """Of the rows that join the same residues, keep the first with the tightest bound."""
-    seen = set()
+    seen, key_of = set(), functools.cache(lambda link: frozenset(map(frozenset, link.pairs)))
     marked = list(rows)
     linked = [(row.link, index) for index, row in enumerate(rows) if row.link]
     for link, index in sorted(linked, key=lambda entry: entry[0].max_distance):
-        key = frozenset(map(frozenset, link.pairs))
+        key = key_of(link)
         if key in seen:
             marked[index] = replace(rows[index], fate=Fate.DUPLICATE)
         seen.add(key)

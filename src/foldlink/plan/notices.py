@@ -12,6 +12,7 @@ from foldlink.plan.subunits import Subunit
 
 _OFFSETS = sorted(range(-40, 41), key=abs)[1:]
 _SHOWN = 5
+_NEARLY_IDENTICAL = 0.97
 
 
 def explain(mapped: LinkMap, subunits: list[Subunit]) -> str:
@@ -30,15 +31,25 @@ def mapping_notices(mapped: LinkMap, subunits: list[Subunit]) -> Iterator[str]:
     yield from mapped.table.notices
     if len(mapped.links(Fate.USED if len(subunits) > 1 else Fate.WITHIN)) < len(mapped.rows):
         yield explain(mapped, subunits)
-    for name, matches in mapped.proteins.items():
-        if matches and matches[0].how == "order" and name != matches[0].chain.given_name:
-            yield f"The table's protein {name} is taken to be {matches[0].subunit.name}."
+    if mapped.without_values:
+        yield f"{mapped.without_values:,} rows are filtered out for having no number to filter on."
+    aligned = any(match.numbering for matches in mapped.proteins.values() for match in matches)
+    for name, (match, *_) in (item for item in mapped.proteins.items() if item[1]):
+        if match.how in ("order", "first word") and name != match.chain.given_name:
+            yield f"The table's protein {name} is taken to be {match.subunit.name}."
+        if aligned and not match.numbering:
+            yield f"The search's sequences have no {name}, so its positions are used as they are."
+        chain = f"chain {match.chain.name}"
+        if match.numbering and match.numbering.identity < _NEARLY_IDENTICAL:
+            yield f"{name} is only {match.numbering.identity:.0%} identical to {chain}."
+        if match.numbering and match.numbering.repeats:
+            yield f"{name} or {chain} has repeats; check which one its links land on."
     if outside := [row for row in mapped.rows if row.fate == Fate.OUT_OF_RANGE]:
         yield f"Out of range, and not used: {_remarks(outside)}."
     if odd := [
         row for row in mapped.rows if row.link and row.remark and row.fate != Fate.DUPLICATE
     ]:
-        yield f"Kept, though their residues do not fit the reagent: {_remarks(odd)}."
+        yield f"Kept, though something is amiss: {_remarks(odd)}."
     if offset := offset_hint(mapped):
         yield offset
     replaced = {(r.row.linker, r.reagent.name) for r in mapped.rows if r.reagent and r.row.linker}

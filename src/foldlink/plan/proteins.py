@@ -1,26 +1,27 @@
 """Which chains a table's protein stands for, and how its positions become their residues."""
 
+import re
 import string
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError
-from foldlink.plan.numbering import Numbering, align, words
-from foldlink.plan.subunits import Chain, Subunit, aliases
+from foldlink.core.names import first_word, identifiers, same_protein
+from foldlink.plan.numbering import Numbering, align
+from foldlink.plan.search_sequences import LEAST_COVERAGE, Records, find_chains, look_up
+from foldlink.plan.subunits import Chain, Subunit
 
-# A sequence finds a chain by itself at this identity and coverage, and fits a named one at the
-# lower identity.
-_SAME_IDENTITY, _SAME_COVERAGE, _RELATED_IDENTITY = 0.9, 0.5, 0.3
-_NEAR_BEST = 0.02
+_RELATED_IDENTITY = 0.3  # A sequence must be this like the chain that its name points to.
+_FRAGMENT = re.compile(r"/(?!1-)\d+-\d+$")  # It is numbered otherwise than its accession.
 
 
 @dataclass(frozen=True)
 class Match:
     subunit: Subunit
     chain: Chain
-    how: str  # "name", "order", "sequence" or "--map"
+    how: str  # "name", "first word", "order", "sequence" or "--map"
     numbering: Numbering | None = None
     length: int = 0  # Of the protein, where that is known.
 
@@ -45,25 +46,22 @@ class Proteins:
         names: Iterable[str],
         naming: str = "name",
         overrides: Mapping[str, str] | None = None,
-        sequences: Mapping[str, str] | None = None,
+        records: Records = (),
     ) -> None:
         self._subunits, self._names, self._naming = subunits, set(names), naming
         self._overrides, self._cache = overrides or {}, dict[str, list[Match]]()
         self._chains = [Match(s, c, "name") for s in subunits for c in s.chains if c.residues]
         self._originals = [match for match in self._chains if not match.subunit.copy]
-        known = {alias for name in self._names for alias in aliases(name)}
+        self._first_words = Counter(map(first_word, self._names))
+        known = {alias for name in self._names for alias in _aliases(name)}
         if unknown := self._overrides.keys() - known:
             raise InputError(f"--map names {min(unknown)!r}, which the table does not have")
-        sequences = sequences or {}
-        index = {alias: x for name, x in sequences.items() for alias in aliases(name)} | dict(
-            sequences
+        self.sequences = look_up(self._names, records)
+        self._by_letters = find_chains(records, [match.chain for match in self._originals])
+        # A table that names a copy's own chain speaks of single chains throughout.
+        self._names_copies = any(
+            m.subunit.copy and m.chain.name in self._names for m in self._chains
         )
-        self._sequences = {
-            name: letters
-            for name in self._names
-            if (letters := next(filter(None, map(index.get, [name, *sorted(aliases(name))])), None))
-        }
-        self._by_sequence = self._align_all()
 
     def find(self, protein: str) -> list[Match]:
         if protein not in self._cache:
@@ -71,47 +69,88 @@ class Proteins:
         return self._cache[protein]
 
     def _find(self, protein: str) -> list[Match]:
-        chosen = (self._overrides.get(name) for name in [protein, *sorted(aliases(protein))])
-        if target := next(filter(None, chosen), None):
-            parts = (
-                [self._by_name(target)]
-                if self._by_name(target)
-                else map(self._by_name, target.split(","))
-            )
-            found = [match for part in parts for match in part or self._refuse_target(target)]
-            return [replace(match, how="--map") for match in found]
-        if found := self._by_sequence.get(protein, []):
-            return self._with_copies(found)
+        if target := next(filter(None, map(self._overrides.get, _aliases(protein))), None):
+            return [replace(match, how="--map") for match in self._targets(target)]
+        if fitting := self._by_letters.get(self.sequences.get(protein, "")):
+            found = [
+                replace(match, how="sequence", numbering=fitting[match.chain])
+                for match in self._originals
+                if match.chain in fitting
+            ]
+            return self._with_copies([m for m in found if m.chain.given_name == protein] or found)
         if self._naming == "file":
             return self._by_file(protein)
         if self._naming == "order" or (self._naming == "segment" and protein == "query"):
-            place = "A" if protein == "query" else protein.upper()
-            ordered = dict(zip(string.ascii_uppercase, self._chains, strict=False))
-            if protein == "query" and len(self._originals) > 1:
-                raise InputError("the table names no chain; choose one with --map query=SUBUNIT")
-            return [replace(ordered[place], how="order")] if place in ordered else []
+            return self._by_order(protein)
         if self._naming == "segment" and protein.startswith("not "):
-            excluded = {match.chain for match in self._by_name(protein[4:])}
+            excluded = {match.chain for match in self.find(protein[4:])}
             return [match for match in self._chains if match.chain not in excluded]
+        if self._naming == "segment" or self._names_copies:
+            exact = [match for match in self._chains if match.chain.name == protein]
+            if exact and (self._names_copies or not exact[0].subunit.copy):
+                return exact if self._names_copies else self._with_copies(exact)
         return self._by_name(protein)
+
+    def _targets(self, target: str) -> list[Match]:
+        """Read the right side of --map: a name, FILE:CHAIN, or several of those with commas."""
+        stem, _, chain = target.rpartition(":")
+        qualified = [
+            m for m in self._originals if (m.subunit.name, m.chain.given_name) == (stem, chain)
+        ]
+        if found := self._with_copies(qualified) or self._by_name(target):
+            return found
+        if "," not in target:
+            raise InputError(
+                f"--map points to {target!r}, but the inputs are {describe(self._subunits)}"
+            )
+        return [match for part in target.split(",") for match in self._targets(part)]
 
     def _by_name(self, protein: str) -> list[Match]:
         """Find the chains that a name fits, by record, by chain or by file stem."""
         # Large complexes have a chain A and a chain a. A table that uses both means two proteins.
         cased = len(protein) == 1 and protein.swapcase() in self._names
-        for names in ({protein}, aliases(protein)):
+        # "Hemoglobin alpha" and "Hemoglobin beta" are not both the record "Hemoglobin".
+        loose = [True] * (self._first_words[first_word(protein)] < 2 or bool(identifiers(protein)))
+        for in_part in (False, *loose):
             for fold in (str,) if cased else (str, str.casefold):
-                wanted = set(map(fold, names))
-                records = [
-                    m for m in self._originals if wanted & set(map(fold, m.subunit.record_names))
+                wanted = fold(protein)
+                readings = [
+                    [m for m in self._originals if _fits(wanted, map(fold, names(m)), in_part)]
+                    for names in (
+                        _record_names,
+                        lambda m: [m.chain.given_name],
+                        lambda m: [m.subunit.file.stem],
+                    )
                 ]
-                chains = [m for m in self._originals if fold(m.chain.given_name) in wanted]
-                stems = [m for m in self._originals if fold(m.subunit.file.stem) in wanted]
-                if readings := [found for found in (records, chains, stems) if found]:
+                if any(readings):
+                    agreed = _agree(
+                        protein,
+                        list(filter(None, readings)),
+                        alike=bool(readings[0]) or not readings[1],
+                    )
+                    by_word = (
+                        in_part and not identifiers(protein) and first_word(protein) != protein
+                    )
                     return self._with_copies(
-                        _agree(protein, readings, alike=bool(records) or not chains)
+                        [replace(m, how="first word") for m in agreed] if by_word else agreed
                     )
         return [replace(m, how="order") for m in self._chains if protein == m.chain.name]
+
+    def _by_order(self, protein: str) -> list[Match]:
+        if protein == "query" and len(self._originals) > 1:
+            raise InputError("the table names no chain; choose one with --map query=SUBUNIT")
+        letters = {"A" if name == "query" else name.upper() for name in self._names}
+        counts_copies = bool(letters - set(string.ascii_uppercase[: len(self._originals)]))
+        ordered = dict(
+            zip(
+                string.ascii_uppercase,
+                self._chains if counts_copies else self._originals,
+                strict=False,
+            )
+        )
+        match = ordered.get("A" if protein == "query" else protein.upper())
+        found = [replace(match, how="order")] if match else []
+        return found if counts_copies else self._with_copies(found)
 
     def _by_file(self, protein: str) -> list[Match]:
         role, _, name = protein.partition("/")
@@ -140,49 +179,16 @@ class Proteins:
                 found.append(replace(match, subunit=subunit, chain=subunit.chains[place]))
         return found
 
-    def _align_all(self) -> dict[str, list[Match]]:
-        """Give each chain to the proteins that it resembles most, so that no paralogue takes it."""
-        found = defaultdict(list)
-        vocabulary = {m.chain: words(m.chain.letters) for m in self._originals if self._sequences}
-        candidates = defaultdict(list)
-        for name, letters in sorted(self._sequences.items()):
-            own = words(letters)
-            for k, match in enumerate(self._originals):
-                if (
-                    len(own & vocabulary[match.chain])
-                    >= 0.2 * min(len(own), len(vocabulary[match.chain]))
-                    > 0
-                ):
-                    numbering = align(letters, match.chain)
-                    if (
-                        numbering.identity >= _SAME_IDENTITY
-                        and numbering.coverage >= _SAME_COVERAGE
-                    ):
-                        candidates[k].append((name, numbering))
-        for k, fitting in sorted(candidates.items()):
-            best = max(numbering.identity for _, numbering in fitting)
-            for name, numbering in fitting:
-                if numbering.identity >= best - _NEAR_BEST:
-                    found[name].append(
-                        replace(self._originals[k], how="sequence", numbering=numbering)
-                    )
-        return found
-
     def _numbered(self, protein: str, match: Match) -> Match:
-        if not (letters := self._sequences.get(protein)):
+        if not (letters := self.sequences.get(protein)):
             return replace(match, length=len(match.chain.residues) if match.subunit.sequence else 0)
         numbering = match.numbering or align(letters, match.chain)
-        if numbering.identity < _RELATED_IDENTITY or numbering.coverage < _SAME_COVERAGE:
+        if numbering.identity < _RELATED_IDENTITY or numbering.coverage < LEAST_COVERAGE:
             raise InputError(
                 f"the sequence of {protein!r} is not that of chain {match.chain.name} "
                 f"({match.subunit.name}), which its name points to"
             )
         return replace(match, numbering=numbering, length=len(letters))
-
-    def _refuse_target(self, target: str) -> list[Match]:
-        raise InputError(
-            f"--map points to {target!r}, but the inputs are {describe(self._subunits)}"
-        )
 
 
 def describe(subunits: list[Subunit]) -> str:
@@ -193,17 +199,44 @@ def describe(subunits: list[Subunit]) -> str:
     return ", ".join(one(subunit) for subunit in subunits if not subunit.copy)
 
 
+def _aliases(name: str) -> list[str]:
+    return [name, first_word(name), *identifiers(name)]
+
+
+def _record_names(match: Match) -> list[str]:
+    return [match.subunit.record, *([match.subunit.name] if match.subunit.sequence else [])]
+
+
+def _fits(protein: str, names: Iterable[str], in_part: bool) -> bool:
+    whole = [name for name in names if name]
+    return protein in whole or (
+        in_part
+        and bool(whole)
+        and not _FRAGMENT.search(whole[0])
+        and same_protein(protein, whole[0])
+    )
+
+
 def _agree(protein: str, readings: list[list[Match]], *, alike: bool) -> list[Match]:
     """Narrow one reading by another, as when A.pdb and B.pdb both hold a chain A.
 
-    With `alike`, the name may stand for several chains if they have one sequence.
+    With `alike`, the name may stand for several chains if they are one protein.
     """
     agreed = [match for match in readings[0] if all(match in reading for reading in readings)]
-    if len(agreed) == 1 or (alike and len({match.chain.letters for match in agreed}) == 1):
+    if len(agreed) == 1 or (
+        alike and agreed and all(_alike(agreed[0].chain, m.chain) for m in agreed)
+    ):
         return agreed
     rivals = {match.chain: match.subunit for found in readings for match in found}
-    shown = [f"{c.given_name or s.name} in {s.file.filename}" for c, s in rivals.items()]
+    shown = [f"{s.name}:{c.given_name}" if s.structure else s.name for c, s in rivals.items()]
     raise InputError(
-        f"{protein!r} could be {' or '.join(shown)}. Choose with --map {protein}=SUBUNIT, or "
-        "match by sequence with --sequences"
+        f"{protein!r} could be {' or '.join(shown)}. Choose one with --map, or match by sequence "
+        "with --sequences"
     )
+
+
+def _alike(first: Chain, second: Chain) -> bool:
+    """Copies in one structure can lack different residues."""
+    shared = first.residues.keys() & second.residues.keys()
+    most = 2 * len(shared) > max(len(first.residues), len(second.residues))
+    return most and all(first.residues[k] == second.residues[k] for k in shared)

@@ -8,10 +8,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import gemmi
+import numpy as np
 
 from foldlink.core.crosslinks import ResidueId
-from foldlink.core.errors import InputError
-from foldlink.core.limits import MAX_SUBUNITS, require_at_most
+from foldlink.core.errors import InputError, LimitError
+from foldlink.core.limits import MAX_SUBUNIT_BOX, MAX_SUBUNITS, require_at_most
+from foldlink.core.names import identifiers
 from foldlink.core.sequence import AMINO_ACIDS, Alignment, Sequence
 from foldlink.core.structure import amino_acids, one_letter, with_chain_names
 from foldlink.formats.alignments import AlignmentFile, read_alignments
@@ -20,6 +22,7 @@ from foldlink.formats.fasta import read_sequences
 from foldlink.formats.files import InputFile, Kind
 
 _CHAIN_LETTERS = string.ascii_uppercase + string.ascii_lowercase + string.digits
+_BOX_MARGIN = 25.0  # Å that grids add, so that a flat box is not free.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,17 +60,12 @@ class Subunit:
         return sum(len(chain.residues) for chain in self.chains)
 
     @functools.cached_property
-    def record_names(self) -> set[str]:
-        """Its record's names, or the accession in an AlphaFold DB file's name."""
-        found = re.match(r"AF-(\w+)", self.file.stem)
-        return aliases(self.name) if self.sequence else {found[1]} if found else set()
-
-
-def aliases(name: str) -> set[str]:
-    """Return a name, its first word, and the parts of one such as sp|P69905|HBA_HUMAN."""
-    word = next(iter(name.lstrip(">").split()), name)
-    parts = word.split("|")[1:] if re.match(r"\w{2,3}\|", word) else []
-    return {name, word, *filter(None, parts)}
+    def record(self) -> str:
+        """Its record's name, or the accession of a whole chain from AlphaFold DB."""
+        if self.sequence:
+            return self.sequence.record or self.name
+        found = re.match(r"AF-(\w+)(-F1\b|$)", self.file.stem)
+        return found[1] if found else ""
 
 
 def read_subunits(
@@ -87,6 +85,11 @@ def read_subunits(
             )
         counts[named[0]] = count
     require_at_most(sum(counts.values()), MAX_SUBUNITS, "subunits", field="inputs")
+    if sum(counts.values()) > 1:
+        for subunit in counts:
+            if subunit.structure:
+                with subunit.file.reading():
+                    _require_compact(subunit.structure)
     return list(_name_chains([replace(s, copy=k) for s, n in counts.items() for k in range(n)]))
 
 
@@ -115,9 +118,31 @@ def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:
             yield f"{subunit.file.filename}: {notice}"
 
 
+def _require_compact(structure: gemmi.Structure) -> None:
+    sites = list(structure[0].all())
+    positions = np.array([site.atom.pos.tolist() for site in sites])
+    sizes = np.ptp(positions, axis=0)
+    if (sizes + _BOX_MARGIN).prod() > (MAX_SUBUNIT_BOX + _BOX_MARGIN) ** 3:
+        away = np.linalg.norm(positions - np.median(positions, axis=0), axis=1)
+        raise LimitError(
+            f"it spans {' × '.join(f'{size:,.0f}' for size in sizes)} Å, past the limit of a "
+            f"{MAX_SUBUNIT_BOX:g} Å cube for a subunit. Its farthest atom is "
+            f"{sites[away.argmax()]}, {away.max():,.0f} Å from the middle"
+        )
+
+
 def _names(subunit: Subunit) -> set[str]:
     given = {chain.given_name for chain in subunit.chains}
-    return {name.casefold() for name in (subunit.file.stem, *subunit.record_names, *given)}
+    return {
+        name.casefold()
+        for name in (
+            subunit.name,
+            subunit.file.stem,
+            *identifiers(subunit.record),
+            subunit.record,
+            *given,
+        )
+    }
 
 
 def _read(file: InputFile, query: str) -> list[tuple[Subunit, int]]:

@@ -383,8 +383,14 @@ class Assessment(_message.Message):
     PLACEMENTS_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
     SUGGESTIONS_FIELD_NUMBER: _builtins.int
+    RIVALS_FIELD_NUMBER: _builtins.int
+    FARTHEST_RIVAL_FIELD_NUMBER: _builtins.int
     confident: _builtins.bool
     """It is likely to be right. docs/assembly.md says how likely."""
+    rivals: _builtins.int
+    """Clusters, of the best ten or more, that lie over 10 Å away and meet about as many links."""
+    farthest_rival: _builtins.float
+    """The RMSD of the farthest of those."""
     @_builtins.property
     def doubts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """If not, why not."""
@@ -409,10 +415,12 @@ class Assessment(_message.Message):
         placements: _abc.Iterable[Global___Placement] | None = ...,
         links: _abc.Iterable[_crosslinks_pb2.ScoredCrosslink] | None = ...,
         suggestions: _abc.Iterable[Global___Suggestion] | None = ...,
+        rivals: _builtins.int = ...,
+        farthest_rival: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confident", b"confident", "doubts", b"doubts", "links", b"links", "placements", b"placements", "suggestions", b"suggestions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confident", b"confident", "doubts", b"doubts", "farthest_rival", b"farthest_rival", "links", b"links", "placements", b"placements", "rivals", b"rivals", "suggestions", b"suggestions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -428,7 +436,9 @@ class Placement(_message.Message):
     PRECISION_FIELD_NUMBER: _builtins.int
     SPREAD_FIELD_NUMBER: _builtins.int
     precision: _builtins.float
-    """Its Cα RMSD from the best complex over the poses of that cluster, weighted by probability."""
+    """Its Cα RMSD from the best complex over the poses of that cluster, weighted by probability.
+    Unset if nearly all of that lies on one pose.
+    """
     spread: _builtins.float
     """The same over all poses."""
     @_builtins.property
@@ -439,14 +449,16 @@ class Placement(_message.Message):
         self,
         *,
         chains: _abc.Iterable[_builtins.str] | None = ...,
-        precision: _builtins.float = ...,
+        precision: _builtins.float | None = ...,
         spread: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "precision", b"precision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chains", b"chains", "precision", b"precision", "spread", b"spread"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "chains", b"chains", "precision", b"precision", "spread", b"spread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
+    _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
 
 Global___Placement: _TypeAlias = Placement  # noqa: Y015
 

@@ -8,9 +8,9 @@ from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError
 
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
-_FLAGS = dict.fromkeys(("true", "yes", "1", "+", "reverse", "decoy"), True) | dict.fromkeys(
-    ("false", "no", "0", "forward", "target", *BLANKS), False
-)
+_FLAGS = dict.fromkeys(
+    ("true", "yes", "1", "+", "reverse", "decoy", "td", "dt", "dd"), True
+) | dict.fromkeys(("false", "no", "0", "forward", "target", "tt", *BLANKS), False)
 _PLAUSIBLE_BOUNDS = (4.0, 200.0)  # Å. Neighbouring Cα atoms are 3.8 Å apart; 3.0 would mean nm.
 # How much further apart two Cα atoms can be, for each end that a bound measures from another atom.
 _FROM_CA = {"CA": 0.0, "CB": 1.5, "NZ": 6.4}
@@ -29,8 +29,9 @@ def parse_residue(cell: str) -> ResidueId:
 
 def parse_number(cell: str) -> float | None:
     """Read a score or a rate, or return None if the cell holds none."""
+    digits = cell.lstrip("<≤ ").removesuffix("%")
     try:
-        value = float(cell.removesuffix("%").replace(",", "."))
+        value = float(digits.replace(",", "" if "." in digits else "."))
     except ValueError:
         return None
     return None if math.isnan(value) else value / 100 if cell.endswith("%") else value

@@ -10,6 +10,7 @@ from foldlink.core.errors import InputError
 SITES = ("protein1", "residue1", "protein2", "residue2")
 # The roles that a user can assign. With start1, residue1 counts from that position of the protein.
 ROLES = (*SITES, "start1", "start2", "linker", "max_distance", "decoy", "score", "fdr")
+Words = list[tuple[str, int]]  # Forms of a header, each with its column.
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,8 @@ class Dialect:
     """Columns by role, as patterns over headers in lower case without punctuation.
 
     In a role and its pattern, "#" stands for each end in turn. A repeated header gets "@2". Beyond
-    ROLES: decoy#, type, peptide (xQuest's Id), order (a nested table's first column), pairs (whole
-    links in one cell), and sign, which only tells the format.
+    ROLES: further decoy flags, type, peptide (xQuest's Id), order (a nested table's first column),
+    pairs (whole links in one cell), and sign, which only tells the format.
     """
 
     name: str
@@ -27,26 +28,32 @@ class Dialect:
     ends: tuple[str, str] = ("1", "2")
     lower_is_better: bool = False
     zero_is_first: bool = False  # Position 0 stands for the N-terminus.
-    lettered: bool = False  # A position follows its residue's letter, and a name a ">".
+    name_end: str = ""  # What follows this in a name has no position of its own.
     strict: bool = False  # Columns may not be ambiguous, and names are never split.
 
-    def locate(self, header: list[str], given: Mapping[str, int]) -> dict[str, int] | None:
+    def locate(self, words: Words, given: Mapping[str, int]) -> dict[str, int] | None:
         """Return the column of each role, or None if one that is needed is missing."""
-        columns, words = dict(given), _words(header)
+        columns, twice = dict(given), []
         for roles in (self.needed, {**_COMMON, **self.optional}):
             for role, pattern in self._each_end(roles).items():
-                options = [re.compile(option) for option in pattern.split(" ")]
-                found = [k for o in options for k, forms in words if any(map(o.fullmatch, forms))]
-                if role in columns:
+                # A position that the user names is in the protein, unless they name a start too.
+                if role in given or (role.startswith("start") and f"residue{role[-1]}" in given):
                     continue
-                if self.strict and role in ROLES[:9] and len(set(found)) > 1:
-                    columns[f"twice {role}"] = found[0]
+                found = [
+                    k
+                    for option in map(re.compile, pattern.split(" "))
+                    for word, k in words
+                    if option.fullmatch(word) and k not in given.values()
+                ]
                 if found:
                     columns[role] = found[0]
                 elif roles is self.needed:
                     return None
-        if twice := [role for role in columns if role.startswith("twice ")]:
-            raise InputError(f"two columns both mean {twice[0][6:]}; choose one with --column")
+                twice += [role] * (
+                    role in (*SITES, "linker", "max_distance") and len(set(found)) > 1
+                )
+        if self.strict and twice:
+            raise InputError(f"two columns both mean {twice[0]}; choose one with --column")
         return columns
 
     def _each_end(self, roles: Mapping[str, str]) -> dict[str, str]:
@@ -58,25 +65,28 @@ class Dialect:
 
 
 def normalize(cell: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", cell.lower())
+    return re.sub(r"[\W_]", "", cell.lower())
 
 
-def _words(header: list[str]) -> list[tuple[int, set[str]]]:
-    """Give each header's forms: whole, and without a unit in brackets."""
+def header_words(header: list[str]) -> Words:
+    """Give each header's forms: whole, without a unit in brackets, and with its repeat's number."""
     seen, words = Counter[str](), []
     for k, cell in enumerate(header):
         word = normalize(cell)
         seen[word] += 1
-        words.append((k, {word, normalize(re.split(r"[(\[]", cell)[0]), f"{word}@{seen[word]}"}))
+        forms = word, normalize(re.split(r"[(\[]", cell)[0]), f"{word}@{seen[word]}"
+        words += [(form, k) for form in dict.fromkeys(forms)]
     return words
 
 
 # Where a role has several patterns, the first that a table has wins.
 _COMMON = {
-    "linker": "(cross?|x)?linkers? reagent",
-    "max_distance": "(max(imum)?(dist(ance)?|length)|upperbound)(in)?(a|a?ngstroms?|nm)?",
-    "decoy": "(is)?decoy",
+    "linker": "(cross?|x)?linker(s|name|type)? reagent",
+    "max_distance": "(max(imum)?(c[aα])*(dist(ance)?|length)|upperbound)(c[aα])*"
+    "(in)?(a|å|[aå]ngstr[oö]ms?|nm)?",
+    "decoy": "(is|target)?decoy decoytype istd",
     "decoy#": "decoy#",
+    "decoy3": "isdd",
     "score": "score",
     "fdr": "fdr qvalue",
 }
@@ -98,7 +108,7 @@ DIALECTS = (
         "MeroX",
         {**_XI, "start#": "from@#", "residue#": "bestlinkagepositionpeptide#"},
         {"fdr": "localfalsediscoveryrate"},
-        lettered=True,
+        name_end="(>",
     ),
     Dialect(
         "MS Annika",
@@ -120,8 +130,9 @@ DIALECTS = (
     ),
     Dialect(
         "MaxLynx",
-        {"protein#": "proteins#", "residue#": "proteinindexofcrosslink#"},
+        {"protein#": "proteins#", "residue#": "proteinindexofcrosslink# prointerlink#"},
         {"type": "crosslinkproducttype"},
+        name_end="(",
     ),
     Dialect(
         "Scout",
@@ -132,7 +143,7 @@ DIALECTS = (
     Dialect("xiFDR", {**_XI, "residue#": "proteinlinkpos#"}),
     Dialect("xiFDR Links", {**_XI, "residue#": "#site"}, ends=("(1|from)", "(2|to)")),
     Dialect("xiVIEW", {**_XI, "residue#": "seqpos# abspos#"}),
-    Dialect("xiVIEW", {**_XI, "residue#": "linkpos#", "start#": "peppos#"}),
+    Dialect("xiVIEW", {**_XI, "residue#": "linkpos#", "start#": "peppos# (pep(tide)?)?start#"}),
     Dialect("xiNET", {**_XI, "residue#": "linkpos#"}),
     Dialect("IMP", {"protein#": "pep#accession", "residue#": "pep#xlinkedaa"}),
     PLAIN,

@@ -18,7 +18,9 @@ HEADER_SEARCH_ROWS = 50
 def possible_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     """Yield each early line's number, a delimiter, and the cells that it would give."""
     filled = ((k, line) for k, line in enumerate(lines, start=1) if line.strip(DELIMITERS))
-    for number, line in itertools.islice(filled, HEADER_SEARCH_ROWS):
+    # Some programs comment their header out, but a plain header wins over a comment.
+    early = sorted(itertools.islice(filled, HEADER_SEARCH_ROWS), key=lambda x: x[1].startswith("#"))
+    for number, line in early:
         for delimiter in DELIMITERS:
             if delimiter in line:
                 ((_, cells),) = text_rows([line[:10_000].lstrip("#")], 0, delimiter, strict=False)
@@ -29,7 +31,9 @@ def text_rows(
     lines: list[str], start: int, delimiter: str, *, strict: bool = True
 ) -> Iterator[Row]:
     """Yield the rows after the first `start` lines."""
-    stream = (f"{line.strip(' ')}\n" for line in itertools.islice(lines, start, None))
+    # A comment may hold a quotation mark that would otherwise swallow the rows after it.
+    kept = (line.strip(" ") for line in itertools.islice(lines, start, None))
+    stream = ("\n" if line.startswith("# ") else f"{line}\n" for line in kept)
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
     ended = start
     try:

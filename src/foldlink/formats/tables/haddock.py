@@ -24,6 +24,8 @@ Selection = list[dict[str, str]]  # Its alternatives, each with some of the valu
 def read_haddock(text: str) -> Table:
     text = re.sub(r"[!#].*|\{[^{}]*\}", lambda comment: "\n" * comment[0].count("\n"), text)
     before, *statements = ASSIGN.split(text)
+    if re.search(r"(?i)\bresi|assign\s*\(", before):
+        raise InputError("each restraint must start with 'assign', on its own line")
     require_at_most(len(statements), MAX_TABLE_ROWS, "restraints")
     rows, line, candidates = [], 1 + before.count("\n"), 0
     for statement in statements:

@@ -19,14 +19,15 @@ _FIELDS = {
     "r": r"-?\d+[A-Za-z]?",
     "c": r"\w{1,20}",
     "a": r"[A-Za-z]\w{0,3}",
-    "x": r"\d*\.?\d+(e-?\d+)?",
+    "f": r"0?\.\d+|[01](\.0*)?|[\d.]+[eE]-\d+",
+    "x": r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?",
 }
 _TITLE_LINES = 5
 
 
 class _Format(NamedTuple):
     name: str
-    fields: str  # Each a key of _FIELDS: residue, chain, atom or number.
+    fields: str  # Each a key of _FIELDS: residue, chain, atom, share or number.
     naming: Literal["name", "file", "order"]
     read: Callable[[list[str]], dict[str, Any]]
 
@@ -65,15 +66,15 @@ def _combfold(words: list[str]) -> dict[str, Any]:
 
 _FORMATS = (
     _Format("DisVis", "cracraxx", "file", _disvis),
-    _Format("AlphaLink", "rrx", "order", _alphalink1),
-    _Format("AlphaLink2", "rcrcx", "order", _alphalink2),
+    _Format("AlphaLink", "rrf", "order", _alphalink1),
+    _Format("AlphaLink2", "rcrcf", "order", _alphalink2),
     _Format("CombFold", "rcrcxxx", "name", _combfold),
 )
 
 
 def read_headerless(lines: list[str]) -> Table | None:
     split = (
-        (k, re.findall(r"[^\s,;]+", line.partition("#")[0])) for k, line in enumerate(lines, 1)
+        (k, re.findall(r'[^\s,;"]+', line.partition("#")[0])) for k, line in enumerate(lines, 1)
     )
     filled = [(number, words) for number, words in split if words]
     for start, (_, words) in enumerate(filled[:_TITLE_LINES]):
@@ -89,5 +90,7 @@ def read_headerless(lines: list[str]) -> Table | None:
 def _read_row(kind: _Format, number: int, words: list[str]) -> TableRow:
     with blame(f"line {number}"):
         if not kind.fits(words):
-            raise InputError(f"it does not have the {len(kind.fields)} fields of a {kind.name} row")
+            raise InputError(
+                f"it does not have the {len(kind.fields)} fields of {kind.name}'s rows"
+            )
         return TableRow(line=number, **kind.read(words))

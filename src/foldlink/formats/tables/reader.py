@@ -13,7 +13,7 @@ from foldlink.formats.tables.dialects import SITES
 from foldlink.formats.tables.haddock import ASSIGN, read_haddock
 from foldlink.formats.tables.headerless import read_headerless
 from foldlink.formats.tables.mzidentml import read_mzidentml
-from foldlink.formats.tables.tabular import Layout, read_rows, recognize
+from foldlink.formats.tables.tabular import Layout, read_rows, recognize, unread_columns
 
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
@@ -55,26 +55,29 @@ def _read_text(text: str, chosen: Mapping[str, str]) -> Table | None:
 
 
 def _read_workbook(data: bytes, chosen: Mapping[str, str]) -> Table | None:
-    tables = {}
-    for name, rows in grids.read_sheets(data).items():
-        with blame(f"sheet {name!r}"):
-            layouts = (recognize(cells, chosen) for _, cells in rows[: grids.HEADER_SEARCH_ROWS])
-            for start, layout in enumerate(layouts, start=1):
-                if layout:
-                    tables[name] = _to_table(layout, rows[start:])
-                    break
-            else:
-                lines = dict(rows)
-                text = [" ".join(lines.get(k, [])) for k in range(1, max(lines, default=0) + 1)]
-                if not chosen and (table := read_headerless(text)):
-                    tables[name] = table
-    if len(tables) < 2:
-        return next(iter(tables.values()), None)
-    first, *others = tables
+    sheets, headed = grids.read_sheets(data), {}
+    for name, rows in sheets.items():
+        for start, (_, cells) in enumerate(rows[: grids.HEADER_SEARCH_ROWS], start=1):
+            with blame(f"sheet {name!r}"):
+                layout = recognize(cells, chosen)
+            if layout:
+                headed[name] = layout, rows[start:]
+                break
+    if not headed:
+        lines = dict(next(filter(None, sheets.values()), []))
+        text = [" ".join(lines.get(k, [])) for k in range(1, max(lines, default=0) + 1)]
+        return None if chosen else read_headerless(text)
+    first, *others = headed
+    with blame(f"sheet {first!r}"):
+        table = _to_table(*headed[first])
     notice = f"Only sheet {first!r} is read, not {', '.join(map(repr, others))}."
-    return replace(tables[first], notices=(notice,))
+    return replace(table, notices=(*table.notices, notice)) if others else table
 
 
 def _to_table(layout: Layout, rows: Iterable[grids.Row]) -> Table:
-    name, lower_is_better = layout.dialect.name, layout.dialect.lower_is_better
-    return Table(format=name, rows=read_rows(layout, rows), lower_is_better=lower_is_better)
+    return Table(
+        format=layout.dialect.name,
+        rows=read_rows(layout, rows),
+        lower_is_better=layout.dialect.lower_is_better,
+        notices=tuple(unread_columns(layout)),
+    )

@@ -1,0 +1,31 @@
+"""The names that sequence databases give proteins."""
+
+import functools
+import re
+
+_DECOY = re.compile(
+    r"(^|\|)((?i:decoy[_:|]|reverse_|rev(__|\||_sp\||_tr\|))|REV_[A-Z]\d|DEC_)|_REVERSED$"
+)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def is_decoy(name: str) -> bool:
+    return bool(_DECOY.search(first_word(name)))
+
+
+def first_word(name: str) -> str:
+    return next(iter(name.lstrip(">").split()), name)
+
+
+def identifiers(name: str) -> list[str]:
+    """Return the accession and entry name of one such as sp|P69905|HBA_HUMAN, or else nothing."""
+    word = first_word(name)
+    return list(filter(None, word.split("|")[1:])) if re.match(r"\w{2,3}\|", word) else []
+
+
+def same_protein(first: str, second: str) -> bool:
+    """Compare accessions if both names have one, and else a bare name with the other's parts."""
+    ours, theirs = identifiers(first), identifiers(second)
+    if ours and theirs:
+        return ours[0] == theirs[0]
+    return first_word(first) in (first_word(second), *theirs) or first_word(second) in ours
