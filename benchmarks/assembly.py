@@ -45,7 +45,7 @@ def run(case: Path, client: Client, scorer: list[Path | str], **options: object)
     confident = result.assessment.confident
     print(
         f"{case.name:28} rank 1 {weakest[0]:.2f}  top 10 {max(weakest):.2f}",
-        "confident" * confident,
+        "; ".join(result.assessment.doubts) or "confident",
         flush=True,
     )
     return Outcome([dockq >= ACCEPTABLE for dockq in weakest], confident, flags)

@@ -10,7 +10,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import gemmi
 import numpy as np
@@ -18,7 +17,7 @@ import numpy as np
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.geometry import Geometry
 from foldlink.core.progress import Progress
-from foldlink.core.sequence import AMINO_ACIDS, Alignment, Sequence
+from foldlink.core.sequence import AMINO_ACIDS, Alignment
 from foldlink.core.settings import load_settings
 from foldlink.core.structure import alpha_carbons
 from foldlink.formats.alignments import read_alignment
@@ -28,10 +27,8 @@ from scripts import fetch_test_weights
 from scripts.reference_data import DATA, ROOT, interface_chains, load_structure, manifest
 
 CACHE = ROOT / ".cache/chain-cases"
-UNIPROT_SAMPLE = Path("/usr/share/doc/mmseqs2/example-data/DB.fasta.gz")  # mmseqs2-examples
 _THINNED_ROWS = (1, 6, 24)
 _LENGTHS = range(55, 176)
-_FEWEST_ROWS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,30 +76,6 @@ def calibration_cases() -> Iterator[Case]:
         )
 
 
-def development_cases() -> Iterator[Case]:
-    """Chains of data/interfaces with homologues in a sample of UniProt, for choosing weights."""
-    from foldlink.formats.alignments import write_a3m
-    from foldlink_msa.search import search
-
-    CACHE.mkdir(parents=True, exist_ok=True)
-    for name, letters, ca in _interface_chains():
-        path = CACHE / f"{name}.a3m"
-        if not path.exists():
-            found = search(Sequence(name, letters), UNIPROT_SAMPLE, "sample", 1, Progress())
-            path.write_bytes(write_a3m(found.alignment))
-        alignment = read_alignment(InputFile.load(path))
-        if len(alignment.rows) >= _FEWEST_ROWS:
-            yield Case(
-                name=f"{name}-{len(alignment.rows)}",
-                chain=name,
-                letters=letters,
-                resolved=np.arange(len(letters)),
-                native=ca,
-                alignment=functools.partial(_thin, alignment, len(alignment.rows)),
-            )
-
-
-@functools.cache
 def _interface_chains() -> list[tuple[str, str, Floats]]:
     """List the small, unbroken chains of data/interfaces, one of each family."""
     kept: list[tuple[str, str, Floats]] = []

@@ -20,7 +20,17 @@ q         VKTLTG
 CLUSTAL = "CLUSTAL W\n\nq    MQIF-- 4\nhit  M-IFAA 5\n     * **\n\nq    VKTLTG\nhit  VKTLT-\n"
 
 
-@pytest.mark.parametrize("text", [STOCKHOLM, CLUSTAL, "MQIF--VKTLTG\nM-IFAAVKTLT-\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        STOCKHOLM,
+        "# STOCKHOLM 1.0\n#=GF ID q-i1\nq MQIFVKTLTG\n//\n" + STOCKHOLM,
+        CLUSTAL,
+        CLUSTAL.replace("hit ", "q   "),
+        "MQIF--VKTLTG\nM-IFAAVKTLT-\n",
+        ">q_consensus\nxQxxxKxxxx\n>q\nMQIFVKTLTG\n>hit\nM-IFVKTLT-\n",
+    ],
+)
 def test_each_format_gives_the_querys_columns(text):
     (subunit,) = read_subunits([text_file("q.txt", text)])
 

@@ -9,36 +9,12 @@ from foldlink.core.structure import join, with_chain_names
 from foldlink.core.superposition import Pose
 from foldlink.formats.coordinates import read_structure, write_pdb
 from foldlink.formats.files import InputFile
-from foldlink.plan.job import Request, examine, read_plan
-from foldlink.plan.mapping import Fate, TableOptions
+from foldlink.plan.job import examine
+from foldlink.plan.mapping import Fate
 from foldlink.plan.subunits import read_subunits
 from tests.assembly.cases import link
-from tests.support import EXAMPLE, HEADER, LINKS, PEPTIDE, STRUCTURES, text_file
-
-FILES = [InputFile.load(path) for path in STRUCTURES]
-ALPHA, BETA = (subunit.chains[0].letters for subunit in read_subunits(FILES))
-FASTA = InputFile.load(EXAMPLE / "haemoglobin.fasta")
-
-
-def request(inputs, *rows, header=HEADER, copies=None, contacts=(), symmetry=1, **options):
-    return Request(
-        inputs=inputs,
-        crosslinks=text_file("links.csv", header + "\n".join(rows)),
-        table=TableOptions(**options),
-        copies=copies or {},
-        contacts=contacts,
-        symmetry=symmetry,
-    )
-
-
-def plan(*arguments, **options):
-    return read_plan(request(*arguments, **options))
-
-
-def edited(file, change):
-    structure = read_structure(file)
-    change(structure)
-    return InputFile(file.filename, write_pdb(structure))
+from tests.plan.cases import ALPHA, BETA, FASTA, FILES, edited, plan, request
+from tests.support import HEADER, LINKS, PEPTIDE, text_file
 
 
 def example_rows(shift=0):

@@ -1,0 +1,33 @@
+"""Plans for small tables over the example's two chains."""
+
+from foldlink.formats.coordinates import read_structure, write_pdb
+from foldlink.formats.files import InputFile
+from foldlink.plan.job import Request, read_plan
+from foldlink.plan.mapping import TableOptions
+from foldlink.plan.subunits import read_subunits
+from tests.support import EXAMPLE, HEADER, STRUCTURES, text_file
+
+FILES = [InputFile.load(path) for path in STRUCTURES]
+ALPHA, BETA = (subunit.chains[0].letters for subunit in read_subunits(FILES))
+FASTA = InputFile.load(EXAMPLE / "haemoglobin.fasta")
+
+
+def request(inputs, *rows, header=HEADER, copies=None, contacts=(), symmetry=1, **options):
+    return Request(
+        inputs=inputs,
+        crosslinks=text_file("links.csv", header + "\n".join(rows)),
+        table=TableOptions(**options),
+        copies=copies or {},
+        contacts=contacts,
+        symmetry=symmetry,
+    )
+
+
+def plan(*arguments, **options):
+    return read_plan(request(*arguments, **options))
+
+
+def edited(file, change):
+    structure = read_structure(file)
+    change(structure)
+    return InputFile(file.filename, write_pdb(structure))
