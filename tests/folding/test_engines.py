@@ -95,10 +95,12 @@ def test_a_decoy_depends_on_its_seed_and_index_alone(engine, small):
 
 
 @pytest.mark.parametrize("kind", ["distance", "orientation"])
-def test_one_kind_of_restraint_is_enough(engine, small, globin, kind):
-    backbone = best_of(engine(replace(small, restraints=kind)), 5)
+def test_one_kind_of_restraint_is_enough(engine, globin, kind):
+    sequence, whole = globin
+    target = Target(letters=sequence.letters, geometry=ideal_geometry(whole), restraints=kind)
 
-    native = globin[1][:40, 1]
+    backbone, native = best_of(engine(target), 5), whole[:, 1]
+
     assert fitted_rmsd(backbone[:, 1], native) < 3.0 < fitted_rmsd(backbone[:, 1], -native)
 
 
