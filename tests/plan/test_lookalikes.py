@@ -83,6 +83,8 @@ def test_a_chain_name_that_two_files_share_is_mapped_with_its_file():
     [
         ("ΔScore,Score", "2,100", {"min_score": 50}, "used"),
         ("ΔScore,Score", "60,10", {"min_score": 50}, "filtered"),
+        ("score", '"1.234,5"', {"min_score": 50}, "used"),
+        ("score", '"1,234.5"', {"min_score": 50}, "used"),
         ("FDR (%)", "1", {"max_fdr": 0.05}, "used"),
         ("type", "non-linear", {}, "used"),
         ("type", "monomer", {}, "used"),

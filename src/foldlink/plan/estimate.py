@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from foldlink.core.effort import Effort
 from foldlink.plan.job import Plan
 
-_SERVICES_BYTES = 1.45e9  # The five idle servers, with the networks loaded.
+_GATEWAY_BYTES = 0.25e9  # With the command itself.
+_FOLDING_BYTES = 0.95e9  # The servers that fold chains, with the networks loaded.
+_ASSEMBLY_BYTES = 0.65e9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +37,14 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         if unit.sequence
     }
     cpu_seconds = sum(
-        8e-4 * length**2 + (1.3e-4 * effort.decoys + 6e-4 * max(effort.relaxed, 5)) * length**1.55
+        1.05e-3 * length**2
+        + (1.7e-4 * effort.decoys + 8e-4 * max(effort.relaxed, 5)) * length**1.55
         for length, _, _ in chains
     )
     if plan.is_complex:
-        cpu_seconds += (len(plan.placed) - 1) * (4 + 6e-4 * effort.docking_starts)
-    seconds = 8 + cpu_seconds / cores
+        cpu_seconds += (len(plan.placed) - 1) * (2 + 4e-4 * effort.docking_starts)
+    seconds = 12 + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
-    return Estimate(seconds=seconds, memory_bytes=int(_SERVICES_BYTES) + max(peaks, default=0))
+    servers = _GATEWAY_BYTES + _FOLDING_BYTES * bool(chains) + _ASSEMBLY_BYTES * plan.is_complex
+    return Estimate(seconds=seconds, memory_bytes=int(servers) + max(peaks, default=0))

@@ -30,8 +30,10 @@ def parse_residue(cell: str) -> ResidueId:
 def parse_number(cell: str) -> float | None:
     """Read a score or a rate, or return None if the cell holds none."""
     digits = cell.lstrip("<≤ ").removesuffix("%")
+    # Of a point and a comma, the later one marks the decimals.
+    grouping = "," if digits.rfind(".") > digits.rfind(",") else "."
     try:
-        value = float(digits.replace(",", "" if "." in digits else "."))
+        value = float(digits.replace(grouping, "").replace(",", "."))
     except ValueError:
         return None
     return None if math.isnan(value) else value / 100 if cell.endswith("%") else value
