@@ -21,7 +21,7 @@ example: $(READY)
 		--crosslinks examples/haemoglobin/crosslinks.csv -o results/haemoglobin
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import filelock
 import hypothesis
 import pytest
 
@@ -35,7 +36,8 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def weights():
-    subprocess.run([sys.executable, "-m", "scripts.fetch_test_weights"], cwd=ROOT, check=True)
+    with filelock.FileLock(fetch_test_weights.FOLDER.with_suffix(".lock")):  # Workers share them.
+        subprocess.run([sys.executable, "-m", "scripts.fetch_test_weights"], cwd=ROOT, check=True)
     return fetch_test_weights.FOLDER
 
 

@@ -124,6 +124,8 @@ def test_copies_keep_their_order_and_links_may_or_must_join_them():
 
     made = plan(FILES, *rows, header=HEADER[:-1] + ",type\n", copies={"HBA": 2, "b": 2})
 
+    assert "The copies of HBA are chains A, C in the models." in made.notices
+
     assert [(s.name, s.chains[0].name) for s in made.placed] == [
         *(("HBA", "A"), ("HBA", "C"), ("HBB", "B"), ("HBB", "D"))
     ]

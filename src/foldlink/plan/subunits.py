@@ -94,11 +94,12 @@ def read_subunits(
 
 
 def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:
-    for subunit in subunits:
+    for k, subunit in enumerate(subunits):
         if subunit.copy:
-            chains = ", ".join(chain.name for chain in subunit.chains)
-            yield f"Copy {subunit.copy + 1} of {subunit.name} is chain {chains} in the models."
             continue
+        if copies := list(itertools.takewhile(lambda later: later.copy, subunits[k + 1 :])):
+            names = ", ".join("+".join(c.name for c in unit.chains) for unit in [subunit, *copies])
+            yield f"The copies of {subunit.name} are chains {names} in the models."
         for chain in subunit.chains:
             if chain.given_name not in ("", chain.name):
                 yield (
