@@ -27,7 +27,6 @@ class Case:
     name: str
     state: str  # "bound" or "unbound"
     fold: int
-    given_links: bool  # Otherwise they are simulated here.
     structures: list[gemmi.Structure]  # The larger first, each moved at random.
     bodies: list[Body]
     links: list[Link]
@@ -101,7 +100,6 @@ def load_case(entry: dict[str, str], state: str) -> Case:
         name=name,
         state=state,
         fold=int(entry["fold"]),
-        given_links=given,
         structures=[structure for _, structure in both],
         bodies=bodies,
         links=[link for link, _ in rows],

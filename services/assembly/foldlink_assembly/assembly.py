@@ -21,7 +21,7 @@ from foldlink_assembly.problem import Problem, build_problem
 from foldlink_assembly.ranking import body_rmsds, mobile_rmsd, probabilities
 from foldlink_assembly.score import Score, fitted_score
 from foldlink_assembly.search import Search, search
-from foldlink_assembly.sensitivity import weigh_links
+from foldlink_assembly.sensitivity import LinkInfluence, weigh_links
 from foldlink_assembly.suggestions import Suggestion, suggest_links
 
 SUSPECT_FROM = 0.3  # Chosen by cross-validation on data/interfaces.
@@ -33,12 +33,6 @@ class Solution(NamedTuple):
     score: float
     probability: float
     rmsd_to_best: float
-
-
-class LinkInfluence(NamedTuple):
-    false_chance: float
-    dropped: float | None  # None if a subunit has no other link to hold it.
-    perturbed: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,17 +99,13 @@ def assemble(
     squares = np.square(body_rmsds(problem, pool.arrangements[best, None], pool.arrangements)[0])
     near = (weights + 1e-300) * (pool.membership[best] > 0.1)
     sampled = near.sum() ** 2 >= _FEWEST_POSES * np.square(near).sum()
-    influence = [
-        LinkInfluence(false, None if np.isnan(dropped) else dropped, perturbed)
-        for false, dropped, perturbed in np.column_stack(weigh_links(pool)).tolist()
-    ]
     return Assembly(
         solutions=[
             Solution(finished[k], float(scores[k]), float(chances[k]), float(rmsd))
             for k, rmsd in zip(order, apart[:models], strict=True)
         ],
         doubts=find_doubts(pool, best, finished[order[0]], chances[order[0]], settings),
-        links=dict(zip(ordered, influence, strict=True)),
+        links=dict(zip(ordered, weigh_links(pool), strict=True)),
         rivals=find_rivals(problem, poses, apart),
         precision=np.sqrt(np.average(squares, axis=0, weights=near)) if sampled else None,
         spread=np.sqrt(weights @ squares),

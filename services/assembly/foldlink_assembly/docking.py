@@ -10,7 +10,7 @@ from foldlink_assembly.bodies import Body
 from foldlink_assembly.kernel.energy import COARSE_SPACING, Links, Scene, Weights
 from foldlink_assembly.kernel.placement import SPINS, rough_energies, screen
 from foldlink_assembly.poses import IDENTITY, about_z, apply, compose, fingerprints, invert
-from foldlink_assembly.problem import Problem
+from foldlink_assembly.problem import Problem, link_indices
 
 SOFT = Weights(clash=1.0, link=1.0, pull=0.0)
 # Evaluations for each stage of minimization, and the share of the poses that then go on.
@@ -104,7 +104,7 @@ def _contact_poses(
 
 def _across(links: Links, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
     """Pick links that restrain: their rows between bodies, starts and indices."""
-    link = np.repeat(np.arange(len(links.bounds)), np.diff(links.starts))
+    link = link_indices(links)
     inner = links.bodies[:, 0] == links.bodies[:, 1]
     useful = np.unique(link[~inner & (links.weights[link] > 0)])
     order = np.lexsort([rng.random(len(useful)), -links.weights[useful]])

@@ -67,5 +67,5 @@ def _excess(problem: Problem, poses: Floats) -> Floats:
 
 
 def _measured(problem: Problem) -> Bools:
-    measured: Bools = (problem.links.weights > 0) & ~np.array(problem.chosen)
+    measured: Bools = (problem.links.weights > 0) & ~problem.chosen
     return measured

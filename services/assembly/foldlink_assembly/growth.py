@@ -10,7 +10,7 @@ from foldlink.core.arrays import Floats
 from foldlink_assembly.docking import SOFT, dock, leaders
 from foldlink_assembly.kernel.minimizer import link_energies, measure
 from foldlink_assembly.poses import IDENTITY, compose, fingerprints, invert
-from foldlink_assembly.problem import Problem
+from foldlink_assembly.problem import Problem, link_indices
 
 _LIBRARY = 250  # Poses kept for a pair.
 _BEAM = 100
@@ -55,7 +55,7 @@ def grow(problem: Problem, members: list[int], starts: int, rng: np.random.Gener
 
 def _count_links(problem: Problem, group: dict[int, int]) -> Counter[tuple[int, int]]:
     """Count the links that can join each ordered pair of copy groups."""
-    link = np.repeat(np.arange(len(problem.links.bounds)), np.diff(problem.links.starts))
+    link = link_indices(problem.links)
     joins = {
         (k, group[a], group[b])
         for k, pair in zip(link.tolist(), problem.links.bodies.tolist(), strict=True)

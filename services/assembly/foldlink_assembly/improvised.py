@@ -11,7 +11,7 @@ from foldlink.core.arrays import Floats, Ints
 from foldlink.core.superposition import Pose
 from foldlink_assembly.bodies import Body
 from foldlink_assembly.localization import localize
-from foldlink_assembly.problem import Problem
+from foldlink_assembly.problem import Problem, link_indices
 from foldlink_assembly.registration import Patch, Registrar
 
 _RUNS_PER_READING = 10  # Of links with alternatives; each new reading compiles a new program.
@@ -59,7 +59,7 @@ def improvise(
 def read_links(problem: Problem, rng: np.random.Generator) -> Anchors:
     """Settle alternatives at random, along a random tree so that every body stays joined."""
     links, count = problem.links, len(problem.bodies)
-    link = np.repeat(np.arange(len(links.bounds)), np.diff(links.starts))
+    link = link_indices(links)
     low, high = np.sort(links.bodies, axis=1).T
     graph = np.zeros((count, count))
     graph[low, high] = 1 + rng.random(len(link))

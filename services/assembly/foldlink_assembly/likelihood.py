@@ -65,14 +65,14 @@ def marginal(sums: Floats) -> Floats:
 
 
 def build_likelihood(problem: Problem, arrangements: Floats) -> Likelihood:
-    bounds, chosen = problem.links.bounds, np.array(problem.chosen)
+    bounds = problem.links.bounds
     counts = _reactive_distances(problem, arrangements)
     distinct, which = np.unique(bounds, return_inverse=True)
     by_bound = counts @ _yields(np.arange(_LONGEST + 1)[:, None] + 0.5, distinct) + _UNSEEN_PAIRS
     return Likelihood(
         lengths=link_lengths(problem.links, arrangements),
         bounds=bounds,
-        chosen=chosen,
+        chosen=problem.chosen,
         idle=problem.links.weights == 0,
         in_reach=by_bound[..., which] / (counts[0].sum() + _UNSEEN_PAIRS),
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldlink.core.arrays import Floats, Ints
+from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.core.crosslinks import Link
 from foldlink.core.progress import Progress
 from foldlink_assembly.bodies import Body
@@ -32,7 +32,7 @@ class Problem:
     bodies: list[Body]
     links: Links
     ends: Ints  # (n_alternatives, 2) the residue of each end, as a row of its body
-    chosen: list[bool]  # For each link, whether it is a user's contact.
+    chosen: Bools  # (n_links,) whether each is a user's contact
     score: Score
     progress: Progress
     cores: Executor
@@ -47,7 +47,7 @@ class Problem:
     @functools.cached_property
     def copies(self) -> list[list[int]]:
         """Group the bodies that can change places: those of one shape that have the same links."""
-        link = np.repeat(np.arange(len(self.links.bounds)), np.diff(self.links.starts))
+        link = link_indices(self.links)
         groups: dict[object, list[int]] = {}
         for body, shape in enumerate(self.shapes):
             rows, sides = np.nonzero(self.links.bodies == body)
@@ -65,6 +65,12 @@ class Problem:
     @functools.cached_property
     def cells(self) -> list[Cells]:
         return list(map(to_cells, self.bodies))
+
+    @functools.cached_property
+    def whole_scene(self) -> Scene:
+        """All bodies, of which the largest is held in place."""
+        everyone = range(len(self.bodies))
+        return self.scene(everyone, [body for body in everyone if body != self.copies[0][0]])
 
     def interface_scores(
         self, members: Sequence[int], arrangements: Floats, pairs: Sequence[tuple[int, int]] = ()
@@ -156,6 +162,11 @@ class Problem:
         return moved, np.concatenate(list(self.cores.map(run, range(0, len(moved), size))))
 
 
+def link_indices(links: Links) -> Ints:
+    """Return (n_alternatives,) the link that each belongs to."""
+    return np.repeat(np.arange(len(links.bounds)), np.diff(links.starts))
+
+
 def build_problem(
     bodies: list[Body], links: Sequence[Link], score: Score, progress: Progress, cores: Executor
 ) -> Problem:
@@ -163,7 +174,7 @@ def build_problem(
     owner = {site: (k, row) for k, body in enumerate(bodies) for site, row in body.sites.items()}
     pairs = [pair for link in links for pair in link.pairs]
     ends = np.array([[owner[first], owner[second]] for first, second in pairs])
-    chosen = [link.chosen for link in links]
+    chosen = np.array([link.chosen for link in links])
     starts = np.cumsum([0, *(len(link.pairs) for link in links)])
     points = np.array([[bodies[k].ca[row] for k, row in pair] for pair in ends])
     bounds = np.array([link.max_distance for link in links], float)

@@ -67,9 +67,7 @@ def _best(problem: Problem, arrangements: Floats) -> tuple[Floats, Floats]:
 
 def _refine(problem: Problem, arrangements: Floats, pull: float = 0.0) -> Floats:
     """Minimize all bodies together."""
-    everyone = range(len(problem.bodies))
-    scene = problem.scene(everyone, [body for body in everyone if body != problem.copies[0][0]])
-    return problem.minimize(scene, SOFT._replace(pull=pull), arrangements, 40)[0]
+    return problem.minimize(problem.whole_scene, SOFT._replace(pull=pull), arrangements, 40)[0]
 
 
 def _improvised(

@@ -9,6 +9,7 @@ from foldlink.core.arrays import Bools, Floats
 from foldlink_assembly.docking import SOFT
 from foldlink_assembly.kernel.energy import Links
 from foldlink_assembly.likelihood import marginal
+from foldlink_assembly.problem import link_indices
 from foldlink_assembly.ranking import Pool, body_rmsds, mobile_rmsd, probabilities
 
 BOUND_SHIFT = 3.0  # Å
@@ -17,19 +18,16 @@ _EVALUATIONS = 15
 _TIE = 0.9  # Poses of one cluster have nearly the same mass, so the best keeps its place in a tie.
 
 
-class Influence(NamedTuple):
-    """Each is (n_links,)."""
+class LinkInfluence(NamedTuple):
+    false_chance: float
+    # Å of RMSD by which the best solution moves without it; None if nothing else holds a subunit.
+    dropped: float | None
+    perturbed: float  # The larger of its moves when the bound is tightened and when loosened
 
-    false_chance: Floats
-    dropped: Floats  # Å of RMSD by which the best solution moves without it; NaN if essential
-    perturbed: Floats  # The larger of its moves when the bound is tightened and when loosened
 
-
-def weigh_links(pool: Pool) -> Influence:
+def weigh_links(pool: Pool) -> list[LinkInfluence]:
     """Rank the pool again under each change, and minimize the winner under it."""
-    problem, likelihood = pool.problem, pool.likelihood
-    everyone = range(len(problem.bodies))
-    scene = problem.scene(everyone, [body for body in everyone if body != problem.copies[0][0]])
+    problem, likelihood, scene = pool.problem, pool.likelihood, pool.problem.whole_scene
     terms = likelihood.terms()
     sums = terms.sum(axis=-1)
 
@@ -61,14 +59,17 @@ def weigh_links(pool: Pool) -> Influence:
                     problem, body_rmsds(problem, reference, settle(index, links))
                 )[0, 0]
     false_chance = probabilities(pool.scores) @ likelihood.false_chances()
-    moves[_essential(problem.links, len(everyone)), 0] = np.nan
-    return Influence(false_chance, moves[:, 0], moves[:, 1:].max(axis=1))
+    essential = _essential(problem.links, len(problem.bodies))
+    return [
+        LinkInfluence(float(false_chance[k]), None if essential[k] else dropped, max(perturbed))
+        for k, (dropped, *perturbed) in enumerate(moves.tolist())
+    ]
 
 
 def _essential(links: Links, n_bodies: int) -> Bools:
     """Mark each link without which no chain of links joins all the bodies."""
     joins = np.zeros((len(links.bounds), n_bodies, n_bodies), bool)
-    joins[np.repeat(np.arange(len(joins)), np.diff(links.starts)), *np.sort(links.bodies).T] = True
+    joins[link_indices(links), *np.sort(links.bodies).T] = True
     counts, essential = joins.sum(axis=0), np.zeros(len(joins), bool)
     for k in np.flatnonzero((joins & (counts == 1)).any(axis=(1, 2))):
         essential[k] = connected_components(counts - joins[k], directed=False)[0] > 1

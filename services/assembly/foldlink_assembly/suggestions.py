@@ -25,7 +25,7 @@ class Suggestion(NamedTuple):
 
 def suggest_links(problem: Problem, solutions: Floats, chances: Floats) -> list[Suggestion]:
     """Pick pairs of reactive residues, each for what the ones before leave undecided."""
-    measured = problem.links.bounds[~np.array(problem.chosen)]
+    measured = problem.links.bounds[~problem.chosen]
     bound, rows = np.median(measured) if len(measured) else np.nan, reactive_rows(problem)
     sites = [list(body.sites) for body in problem.bodies]
     places = [apply(solutions[:, k], body.ca[rows[k]]) for k, body in enumerate(problem.bodies)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import gemmi
 
 from foldlink.core.crosslinks import ResidueId
+from foldlink.molecule.residues import residue_names
 from foldlink.plan.subunits import Chain
 
 _WORD = 5
@@ -36,10 +37,7 @@ def align(letters: str, chain: Chain) -> Numbering:
     letters, ids = letters[:_LONGEST], list(chain.residues)
     # A gap is free at the ends, and where the chain's numbers jump.
     jumps = [0 if b.number - a.number > 1 else _GAP_OPENING for a, b in itertools.pairwise(ids)]
-    query, target = (
-        [gemmi.expand_one_letter(x, gemmi.ResidueKind.AA) or "UNK" for x in sequence]
-        for sequence in (letters, chain.letters)
-    )
+    query, target = residue_names(letters), residue_names(chain.letters)
     found = gemmi.align_string_sequences(query, target, [0, *jumps, 0], gemmi.AlignmentScoring("b"))
     pairs, i, j = list[tuple[int, int]](), 0, 0
     for count, step in re.findall(r"(\d+)([MID])", found.cigar_str()):

@@ -53,7 +53,7 @@ def write_disvis(outcome: Outcome) -> dict[str, bytes]:
     placed = outcome.plan.placed
     owner = {chain.name: k for k, subunit in enumerate(placed) for chain in subunit.chains}
     stems, files = safe_stems([subunit.name for subunit in placed]), defaultdict(list)
-    for link in outcome.measure(0):
+    for link in outcome.best_links:
         first, second = sorted([link.first, link.second], key=lambda site: owner[site.chain])
         if owner[first.chain] != owner[second.chain]:
             text = f"# line {link.line}: left out, as DisVis cannot name one of its residues\n"

@@ -58,6 +58,11 @@ class Outcome:
         """By line, what assembly found of each link."""
         return {link["line"]: link for link in self.summary.get("assessment", {}).get("links", [])}
 
+    @functools.cached_property
+    def best_links(self) -> list[Measured]:
+        """The links as measured in model 1."""
+        return self.measure(0)
+
     def measure(self, model: int) -> list[Measured]:
         ca = self.alpha_carbons[model]
         found = ((line, link, link.shortest(ca)) for line, link in self.plan.numbered_links())

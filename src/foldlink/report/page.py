@@ -29,7 +29,7 @@ def render_report(outcome: Outcome) -> bytes:
         for name in ("vendor/3Dmol-LICENSE.txt", "vendor/3Dmol-min.js", "templates/report.js")
     )
     script = f"/*\n{licence.replace('*/', '')}*/\n{library}\n{ours}"
-    links = outcome.measure(0)
+    links = outcome.best_links
     by_line = {link.line: link for link in links}
     rows = sorted(outcome.rows, key=lambda row: row.row.line not in by_line)[:_MOST_ROWS]
     page = _TEMPLATES.get_template("report.html.jinja").render(

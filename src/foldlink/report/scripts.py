@@ -56,5 +56,5 @@ def _links(outcome: Outcome) -> Iterator[tuple[int, int, bool]]:
         for serial, place in enumerate(outcome.models[0][0].all(), start=1)
         if place.atom.name == "CA" and place.residue.label_seq
     }
-    for link in outcome.measure(0)[:_MOST_LINKS]:
+    for link in outcome.best_links[:_MOST_LINKS]:
         yield serials[link.first], serials[link.second], link.met

@@ -11,6 +11,7 @@ from foldlink.core.arrays import Floats
 from foldlink.core.geometry import REACH
 from foldlink.core.structure import ca_trace
 from foldlink.core.superposition import superpose
+from foldlink.molecule.residues import BACKBONE
 from foldlink.report.outcome import Folded, Outcome
 from foldlink.report.scripts import CONFIDENCE_COLOURS, MET, VIOLATED
 
@@ -18,7 +19,6 @@ from foldlink.report.scripts import CONFIDENCE_COLOURS, MET, VIOLATED
 CHAIN_COLOURS = ("009e73", "e69f00", "cc79a7", "56b4e9", "8c8c8c", "7b5ea7", "b8a800", "8c564b")
 _MOST_ATOMS = 150_000  # Over all models shown, though the first always is.
 _MOST_MODELS, _MOST_LINKS, _MOST_PIXELS = 10, 1000, 400
-_BACKBONE = ("N", "CA", "C", "O")
 
 
 def chain_colours(outcome: Outcome) -> dict[str, str]:
@@ -49,7 +49,7 @@ def _cartoon_atoms(structure: gemmi.Structure) -> list[tuple[int, gemmi.Residue,
         for place, chain in enumerate(structure[0])
         for residue in chain
         for atom in residue
-        if not atom.is_hydrogen() and (atom.name in _BACKBONE or not residue.get_ca())
+        if not atom.is_hydrogen() and (atom.name in BACKBONE or not residue.get_ca())
     ]
 
 
