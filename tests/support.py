@@ -1,13 +1,17 @@
 """What several test modules need: paths, the command, and servers in processes of their own."""
 
+import json
 import os
 import re
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,11 +23,14 @@ from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 from prometheus_client.parser import text_string_to_metric_families
 
+from foldlink.client.channels import Endpoint
 from foldlink.core.engines import installed_engines
+from foldlink.core.settings import load_settings
 from foldlink.core.structure import alpha_carbons
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.v1.common_pb2 import Input
+from foldlink.v1.job_pb2 import JOB_STATE_RUNNING
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples/haemoglobin"
@@ -34,6 +41,7 @@ GLOBINS = EXAMPLE / "globins45.fasta"
 PEPTIDE = "VLSPADKTNVKAAWGKVGAHAGEYGAEALERMFLS"
 HEADER = "protein1,residue1,protein2,residue2,linker,max_distance\n"
 FOLDLINK = [sys.executable, "-m", "foldlink"]
+CHAIN_TIERS = ("msa", "inference", "folding")
 
 
 def shared(path):
@@ -92,6 +100,10 @@ class Running:
     address: str
     metrics_url: str
     channel: grpc.Channel
+    log: Path
+
+    def logged(self):
+        return [json.loads(line) for line in self.log.read_text().splitlines()]
 
     def metric(self, name, **labels):
         families = text_string_to_metric_families(requests.get(self.metrics_url, timeout=30).text)
@@ -104,27 +116,46 @@ class Running:
 
 
 @contextmanager
-def serving(state, *arguments, listen="127.0.0.1:0", **variables):
-    command = [*FOLDLINK, "serve", *map(str, arguments), *(["--listen", listen] if listen else [])]
-    environment = os.environ | {"FOLDLINK_STATE": str(state)} | variables
+def serving(state, *arguments, listen="127.0.0.1:0", program=(*FOLDLINK, "serve"), **variables):
+    command = [*program, *map(str, arguments), *(["--listen", listen] if listen else [])]
+    given = {"FOLDLINK_STATE": state} | variables
+    environment = os.environ | {name: str(value) for name, value in given.items()}
     with (
+        tempfile.NamedTemporaryFile() as said,
         tempfile.NamedTemporaryFile() as log,
-        subprocess.Popen(command, stderr=log, env=environment) as process,
+        subprocess.Popen(command, stdout=log, stderr=said, env=environment) as process,
     ):
 
         def announced():
-            text = Path(log.name).read_text()
+            text = Path(said.name).read_text()
             assert process.poll() is None, text
             return re.search(r"Serving .* at (\S+)\nMetrics at (\S+)\n", text)
 
         try:
             address, metrics_url = until(announced).groups()
-            with grpc.insecure_channel(address) as channel:
-                yield Running(process, state, address, metrics_url, channel)
+            with Endpoint(address, load_settings()).open() as channel:
+                yield Running(process, state, address, metrics_url, channel, Path(log.name))
+        except BaseException:
+            print(*(Path(file.name).read_text()[-6000:] for file in (said, log)))
+            raise
         finally:
-            process.terminate()
-        logged = Path(log.name).read_text()
-        assert "Traceback" not in logged, logged
+            process.send_signal(signal.SIGCONT)
+            process.send_signal(signal.SIGINT)
+        logged = Path(said.name).read_text() + Path(log.name).read_text()
+        assert not re.search('Traceback|"traceback"', logged), logged
+
+
+@contextmanager
+def side_by_side(*managers):
+    """Enter context managers in threads, so that their servers start at the same time."""
+    with ExitStack() as stack, ThreadPoolExecutor(len(managers)) as threads:
+        yield list(threads.map(stack.enter_context, managers))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def result_of(stream):
@@ -145,3 +176,29 @@ def refusal(call):
         detail.Unpack(request)
     field = request.field_violations[0].field if request.field_violations else ""
     return caught.value.code().name, info.reason, field, status.message
+
+
+def stand_in(state, *services, **variables):
+    """Serve with tiers that compute nothing. See stand_in.py."""
+    script = (sys.executable, "-P", str(ROOT / "tests/stand_in.py"))
+    return serving(state, *(services or ("gateway", *CHAIN_TIERS)), program=script, **variables)
+
+
+def tiers_at(address, tiers=CHAIN_TIERS):
+    return {f"FOLDLINK_{tier.upper()}_ADDRESS": address for tier in tiers}
+
+
+def numbered(number, tenths=0):
+    """A sequence for this number alone, which a stand-in folds in so many tenths of a second."""
+    return (
+        "MPEQ" + f"{number:08}".translate(str.maketrans("0123456789", "ACDEFGHMNP")) + "W" * tenths
+    )
+
+
+def submit(client, letters, name="q", **options):
+    quick = {"database": "db", "effort": "fast", "models": 1}
+    return client.submit([text_file("q.fa", f">{name}\n{letters}\n")], **quick | options).name
+
+
+def await_stage(client, name, word, state=JOB_STATE_RUNNING):
+    until(lambda: any(word in s.title and s.state == state for s in client.get_job(name).stages))

@@ -1,29 +1,21 @@
 """From a JobSpec to its plan: what CreateJob checks, and what it stores."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+import asyncio
+from collections.abc import Iterator
 
-import grpc
-
-from foldlink.client.wire import CHANNEL_OPTIONS, calling
 from foldlink.core.engines import require_engine
-from foldlink.core.errors import InputError, UnavailableError, blame
-from foldlink.core.limits import MAX_MODELS, require_at_most
+from foldlink.core.errors import InputError, blame
+from foldlink.core.limits import MAX_LABEL_CHARACTERS, MAX_LABELS, MAX_MODELS, require_at_most
 from foldlink.formats.database import require_database
 from foldlink.formats.files import InputFile
+from foldlink.plan.estimate import require_memory, tier_needs
 from foldlink.plan.job import Plan, needed_tiers, read_plan
-from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.runtime.artifacts import ArtifactStore, name_of
 from foldlink.runtime.links import load_request
 from foldlink.runtime.messages import decode_effort, decode_engine, decode_restraints
-from foldlink.runtime.server import Host
-from foldlink.v1 import common_pb2, job_pb2, msa_pb2
-from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
-from foldlink.v1.common_pb2 import ListEnginesRequest
-from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
-from foldlink.v1.msa_pb2_grpc import MsaServiceStub
-
-_ENGINE_STUBS = {"folding": FoldingServiceStub, "assembly": AssemblyServiceStub}
+from foldlink.v1 import common_pb2, job_pb2
+from foldlink.v1.worker_pb2 import Worker
+from foldlink_gateway.environment import Gateway
 
 
 def load_plan(spec: job_pb2.JobSpec, store: ArtifactStore) -> tuple[Plan, list[InputFile]]:
@@ -32,13 +24,25 @@ def load_plan(spec: job_pb2.JobSpec, store: ArtifactStore) -> tuple[Plan, list[I
     return read_plan(request), request.files
 
 
-def admit(spec: job_pb2.JobSpec, host: Host) -> Plan:
-    """Refuse a job that cannot run."""
+def check_labels(labels: dict[str, str]) -> None:
+    require_at_most(len(labels), MAX_LABELS, "labels", field="labels")
+    for text in (*labels, *labels.values()):
+        check_text(text, "labels")
+
+
+def check_text(text: str, field: str) -> None:
+    require_at_most(len(text), MAX_LABEL_CHARACTERS, f"characters in {field}", field=field)
+    if "\0" in text:
+        raise InputError(f"{field} cannot hold a NUL character", field=field)
+
+
+def admit(spec: job_pb2.JobSpec, store: ArtifactStore, gateway: Gateway) -> tuple[Plan, list[str]]:
+    """Refuse a job that cannot run. Return its plan and the tiers that it needs."""
     decode_effort(spec.effort)
     decode_restraints(spec.restraints)
-    engine = decode_engine(spec.engine)
+    decode_engine(spec.engine)
     require_at_most(spec.models, MAX_MODELS, "models", field="models")
-    plan, _ = load_plan(spec, host.store)
+    plan, _ = load_plan(spec, store)
     tiers = needed_tiers(
         plan,
         database=bool(spec.database),
@@ -48,42 +52,50 @@ def admit(spec: job_pb2.JobSpec, host: Host) -> Plan:
     # The gateway loads no tensors, so the folding tier checks what geometry holds.
     if spec.geometry.HasField("artifact"):
         with blame("geometry", field="geometry"):
-            host.store.describe(spec.geometry.artifact)
+            store.describe(spec.geometry.artifact)
     elif spec.HasField("geometry"):
-        host.store.read(spec.geometry, "geometry")
+        store.read(spec.geometry, "geometry")
     if spec.fold_with_links and not (plan.crosslinks and "folding" in tiers):
         raise InputError(
             "--fold-with-links needs --crosslinks and a chain to fold", field="fold_with_links"
         )
-    # A tier that does not answer may be restarting. It checks again when its work starts.
-    for address in host.tier_addresses["msa"] if "msa" in tiers else ():
-        with suppress(UnavailableError):
-            listed = _ask(address, MsaServiceStub, "ListDatabases", msa_pb2.ListDatabasesRequest())
-            require_database(spec.database, [database.name for database in listed.databases])
-    for tier in _ENGINE_STUBS.keys() & tiers if engine == "rosetta" else ():
-        for address in host.tier_addresses[tier]:
-            with suppress(UnavailableError):
-                listed = _ask(address, _ENGINE_STUBS[tier], "ListEngines", ListEnginesRequest())
-                require_engine(engine, [decode_engine(value) for value in listed.engines])
-    return plan
+    for tier in tiers:
+        pool = gateway.pools[tier]
+        try:
+            if not pool.live and not pool.just_refreshed:
+                asyncio.run_coroutine_threadsafe(pool.refresh(), gateway.loop).result()
+            _require_worker(spec, plan, tier, gateway)
+        except InputError:
+            # What the gateway knows of the workers is up to a second old.
+            asyncio.run_coroutine_threadsafe(pool.refresh(), gateway.loop).result()
+            _require_worker(spec, plan, tier, gateway)
+    return plan, tiers
 
 
-def without_inline_bytes(spec: job_pb2.JobSpec, store: ArtifactStore) -> job_pb2.JobSpec:
-    """Move inline files to the artifact store, so that the job store holds only their names."""
-    stored = job_pb2.JobSpec()
-    stored.CopyFrom(spec)
-    given: common_pb2.Input
-    for given in (
-        *stored.inputs,
-        stored.crosslinks,
-        stored.geometry,
-        stored.table_options.sequences,
-    ):
+def by_name(spec: job_pb2.JobSpec) -> tuple[job_pb2.JobSpec, list[bytes]]:
+    """Replace inline files by their names as artifacts. Also return their bytes, to be stored."""
+    named, contents = job_pb2.JobSpec(), []
+    named.CopyFrom(spec)
+    for given in _files(named):
         if given.HasField("content"):
-            given.artifact = store.put(given.content).name
-    return stored
+            contents.append(given.content)
+            given.artifact = name_of(given.content)
+    return named, contents
 
 
-def _ask(address: str, stub: Callable[[grpc.Channel], Any], method: str, request: object) -> Any:
-    with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel, calling(address):
-        return getattr(stub(channel), method)(request, timeout=30)
+def _files(spec: job_pb2.JobSpec) -> Iterator[common_pb2.Input]:
+    yield from (*spec.inputs, spec.crosslinks, spec.geometry, spec.table_options.sequences)
+
+
+def _require_worker(spec: job_pb2.JobSpec, plan: Plan, tier: str, gateway: Gateway) -> None:
+    """A tier at zero is not held against a job. Its workers check again when they get the work."""
+    pool = gateway.pools[tier]
+    workers: list[Worker] = [replica.worker for replica in pool.live]
+    if workers and tier == "msa":
+        require_database(spec.database, sorted({name for w in workers for name in w.revisions}))
+    if workers and tier in ("folding", "assembly"):
+        engines = {decode_engine(engine) for worker in workers for engine in worker.engines}
+        require_engine(decode_engine(spec.engine), engines)
+    for name, needed in tier_needs(plan, tier) if pool.largest_memory else ():
+        with blame(name, field="inputs"):
+            require_memory(tier, needed, pool.largest_memory)

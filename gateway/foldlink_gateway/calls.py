@@ -2,138 +2,157 @@
 
 import asyncio
 import hashlib
-import time
-from collections.abc import Awaitable, Callable
+import json
+import logging
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TypedDict
 
-import grpc
-from dbos import DBOS, WorkflowHandleAsync
+from dbos import DBOS, SetEnqueueOptions, SetWorkflowID, WorkflowHandleAsync
 from google.protobuf.message import Message
 
-from foldlink.client.wire import CHANNEL_OPTIONS, RETRY_SECONDS, calling
-from foldlink.core.errors import BusyError, FoldlinkError, UnavailableError
-from foldlink.v1 import assembly_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
-from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
-from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
-from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
-from foldlink.v1.msa_pb2_grpc import MsaServiceStub
-from foldlink_gateway import replicas
-from foldlink_gateway.engine import POLL_SECONDS
+from foldlink.core.errors import CancelledError
+from foldlink.runtime import logs
+from foldlink.runtime.access import on_behalf_of
+from foldlink_gateway import environment, metrics, stages
+from foldlink_gateway.dispatch import ROUTES, Dispatch
 from foldlink_gateway.records import M, Record, decode, encode, outcome_of, unwrap
+from foldlink_gateway.replicas import Needs
+from foldlink_gateway.stages import StageRef
+
+logger = logging.getLogger(__name__)
+
+RESULT_POLL_SECONDS = 0.1
+MOST_RECOVERIES = 20  # A job that outlives more gateways than this is probably what kills them.
+_WAIT_SECONDS = 0.3
+_WAKE_SECONDS = 0.02  # DBOS frees a call's place in its queue just after the call returns.
 
 
-class _Route(NamedTuple):
-    tier: str
-    stub: Callable[[Any], object]
-    request: type[Message]
+class Ticket(TypedDict):
+    """What every part of a job knows of it."""
+
+    id: str
+    owner: str
+    rank: int
 
 
-_ROUTES = {
-    "BuildAlignment": _Route("msa", MsaServiceStub, msa_pb2.BuildAlignmentRequest),
-    "LoadModel": _Route("inference", InferenceServiceStub, inference_pb2.LoadModelRequest),
-    "PredictGeometry": _Route(
-        "inference", InferenceServiceStub, inference_pb2.PredictGeometryRequest
-    ),
-    "FoldDecoys": _Route("folding", FoldingServiceStub, folding_pb2.FoldDecoysRequest),
-    "RelaxStructure": _Route("folding", FoldingServiceStub, folding_pb2.RelaxStructureRequest),
-    "AssembleComplex": _Route("assembly", AssemblyServiceStub, assembly_pb2.AssembleComplexRequest),
-}
-_PAUSES = (0.5, 1, 2, 4, 8, 16)  # Seconds between attempts to reach a tier; enough for a restart.
-_DEADLINE_SECONDS = 24 * 3600
+class _Task(TypedDict):
+    stage: StageRef
+    owner: str
+    method: str
+    request: Record
+    memory: int
 
 
 @dataclass(frozen=True)
 class Call:
-    handle: WorkflowHandleAsync[Record]
+    outcome: Record | WorkflowHandleAsync[Record]
 
     async def result(self, kind: type[M]) -> M:
-        return decode(unwrap(await self.handle.get_result(polling_interval_sec=POLL_SECONDS)), kind)
+        outcome = self.outcome
+        if not isinstance(outcome, dict):
+            outcome = await outcome.get_result(polling_interval_sec=RESULT_POLL_SECONDS)
+        return decode(unwrap(outcome), kind)
 
 
-async def start(job_id: str, title: str, request: Message) -> Call:
-    """Queue the call that `request` is for. Only a workflow may do this."""
+async def start(job: Ticket, title: str, request: Message, memory: int = 0) -> Call:
+    """Queue the call that `request` is for, unless an equal one answers it. For workflows only."""
     method = request.DESCRIPTOR.name.removesuffix("Request")
-    arguments = job_id, title, method, encode(request)
-    return Call(await DBOS.enqueue_workflow_async(_ROUTES[method].tier, _run, *arguments))
+    stage_id, tier = f"{job['id']}-{digest(title)[:16]}", ROUTES[method].tier
+    task = _Task(
+        stage=StageRef(job=job["id"], id=stage_id, title=title, tier=tier),
+        owner=job["owner"],
+        method=method,
+        request=encode(request),
+        memory=memory,
+    )
+    claimed = await _claim(task)
+    if "revision" not in claimed:
+        return Call(claimed)
+    options = SetEnqueueOptions(priority=job["rank"], queue_partition_key=job["owner"])
+    with SetWorkflowID(stage_id), options:
+        handle = await DBOS.enqueue_workflow_async(tier, _run, task, claimed["revision"])
+    _wake(tier)
+    return Call(handle)
 
 
-async def call(job_id: str, title: str, request: Message, kind: type[M]) -> M:
-    return await (await start(job_id, title, request)).result(kind)
+async def call(job: Ticket, title: str, request: Message, kind: type[M], memory: int = 0) -> M:
+    return await (await start(job, title, request, memory)).result(kind)
 
 
-def read_stages(attributes: Record) -> list[job_pb2.Stage]:
-    """Return the stages that a job's calls have recorded on it, oldest first."""
-    records = [record for key, record in attributes.items() if key.startswith("stage_")]
-    return [decode(r["stage"], job_pb2.Stage) for r in sorted(records, key=lambda r: r["started"])]
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-@DBOS.workflow(name="call")
-async def _run(job_id: str, title: str, method: str, request: Record) -> Record:
-    return await _perform(job_id, title, method, request)
+@DBOS.step(name="claim", preemptible=True)
+async def _claim(task: _Task) -> Record:
+    """Return the outcome of an equal call, or the revision under which to compute this one."""
+    gateway, stage = environment.current(), task["stage"]
+    pool, turn, shown = gateway.pools[stage["tier"]], None, ""
+    while turn != "ended":
+        if not pool.live:
+            # Only a replica can say whether an old result still holds. The stage is listed
+            # meanwhile, since that is what makes a tier at zero start.
+            if shown != (shown := pool.absence):
+                turn = await gateway.database.run(stages.claim, stage, None, shown)
+            await asyncio.sleep(_WAIT_SECONDS)
+            continue
+        revision = pool.revision(_needs(task).subject)
+        reusable = revision and task["method"] != "LoadModel"
+        key = digest(task["owner"], revision, task["method"], task["request"]) if reusable else None
+        turn, shown = await gateway.database.run(stages.claim, stage, key), ""
+        if turn == "compute" or isinstance(turn, dict):
+            metrics.CACHE.labels(stage["tier"], "miss" if turn == "compute" else "hit").inc()
+            return {"revision": revision} if turn == "compute" else {"result": turn}
+        while turn == "wait" and key and await gateway.database.run(stages.is_promised, key):
+            await asyncio.sleep(_WAIT_SECONDS)
+    return {"error": {"reason": CancelledError.reason, "message": "the job has ended"}}
+
+
+@DBOS.workflow(name="call", max_recovery_attempts=MOST_RECOVERIES)
+async def _run(task: _Task, revision: str | None) -> Record:
+    outcome = await _perform(task, revision)
+    asyncio.get_running_loop().call_later(_WAKE_SECONDS, _wake, task["stage"]["tier"])
+    return outcome
 
 
 # Preemptible, so that cancelling the job hangs up on the tier, which then stops.
 @DBOS.step(name="perform", preemptible=True)
-async def _perform(job_id: str, title: str, method: str, request: Record) -> Record:
-    stage = job_pb2.Stage(title=title, tier=_ROUTES[method].tier, state=job_pb2.JOB_STATE_RUNNING)
-    key, started = f"stage_{hashlib.sha256(title.encode()).hexdigest()[:16]}", time.time()
+async def _perform(task: _Task, revision: str | None) -> Record:
+    database, stage = environment.current().database, task["stage"]
 
-    async def publish() -> None:
-        record = {"started": started, "stage": encode(stage)}
-        await DBOS.update_workflow_attributes_async(job_id, {key: record}, merge=True)
+    async def report(state: int, progress: Record) -> None:
+        if not await database.run(stages.report, stage, state, progress):
+            raise CancelledError("the job has ended")
 
-    async def report(progress: Any) -> None:
-        stage.progress.CopyFrom(progress)
-        await publish()
-
-    await publish()
-    outcome = await outcome_of(_persist(method, request, report))
-    stage.ClearField("progress")
-    stage.seconds = round(time.time() - started, 2)
-    stage.state = job_pb2.JOB_STATE_FAILED if "error" in outcome else job_pb2.JOB_STATE_SUCCEEDED
-    if made := outcome.get("result", {}).get("provenance"):
-        stage.provenance.CopyFrom(decode(made, type(stage.provenance)))
-    await publish()
+    dispatch = Dispatch(
+        method=task["method"],
+        request=task["request"],
+        needs=_needs(task),
+        metadata=on_behalf_of(task["owner"], stage["job"]),
+        report=report,
+    )
+    outcome = await outcome_of(dispatch.run())
+    reason = outcome.get("error", {}).get("reason", "")
+    if reason == CancelledError.reason:
+        # Or a gateway died between storing this stage's result and telling DBOS so.
+        kept = await database.run(stages.kept_result, stage)
+        return outcome if kept is None else {"result": kept}
+    reusable = dispatch.revision == revision
+    await database.run(stages.finish, stage, outcome, dispatch.seconds, reusable=reusable)
+    metrics.STAGE_DURATION.labels(stage["tier"], task["method"]).observe(dispatch.seconds)
+    details = logs.fields(job=stage["job"], method=task["method"], reason=reason)
+    logger.info("stage ended", extra=details)
     return outcome
 
 
-async def _persist(
-    method: str, request: Record, report: Callable[[Any], Awaitable[None]]
-) -> Record:
-    """Wait out a busy tier, and try an absent one a few times. Bad input is never tried again."""
-    tier, pauses = _ROUTES[method].tier, list(_PAUSES)
-    while True:
-        addresses, busy = replicas.least_busy_first(tier), False
-        for address in addresses:
-            try:
-                with replicas.occupying(tier, address):
-                    return await _attempt(address, method, request, report)
-            except BusyError:
-                busy = True
-            except UnavailableError:
-                continue
-        if not (busy or pauses):
-            raise UnavailableError(
-                f"the {tier} service at {', '.join(addresses)} does not answer; it is not "
-                "running, or it ran out of memory"
-            )
-        await asyncio.sleep(RETRY_SECONDS if busy else pauses.pop(0))
+def _needs(task: _Task) -> Needs:
+    request = decode(task["request"], ROUTES[task["method"]].request)
+    subject, engine = getattr(request, "database", ""), getattr(request, "engine", 0)
+    return Needs(subject=subject, engine=engine, memory=task["memory"])
 
 
-async def _attempt(
-    address: str, method: str, request: Record, report: Callable[[Any], Awaitable[None]]
-) -> Record:
-    route, result = _ROUTES[method], None
-    async with grpc.aio.insecure_channel(address, CHANNEL_OPTIONS) as channel:
-        rpc = getattr(route.stub(channel), method)
-        with calling(address):
-            # Read to the end, or the tier would count the call as cancelled.
-            async for event in rpc(decode(request, route.request), timeout=_DEADLINE_SECONDS):
-                if event.HasField("result"):
-                    result = encode(event.result)
-                else:
-                    await report(event.progress)
-    if result is None:
-        raise FoldlinkError(f"the {route.tier} service ended {method} without a result")
-    return result
+def _wake(tier: str) -> None:
+    gateway = environment.current()
+    pool = gateway.pools[tier]
+    if pool.calls < pool.slots and not gateway.host.stopping.is_set():
+        DBOS.wake_queue(tier)

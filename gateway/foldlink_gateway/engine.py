@@ -1,57 +1,141 @@
-"""Starting DBOS on the state folder's SQLite database, with a queue for jobs and for each tier."""
+"""Starting and stopping a gateway: DBOS, and the chores that run beside it."""
 
+import asyncio
+import functools
 import logging
-import sqlite3
-from contextlib import closing
+import threading
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
-import sqlalchemy
 from dbos import DBOS, DBOSPortableJSONSerializer
 from dbos import error as dbos_error
+from prometheus_client import REGISTRY
 
-from foldlink.runtime.server import Host
-from foldlink.runtime.slots import SLOTS
-from foldlink_gateway import environment
+from foldlink.core.errors import StorageError
+from foldlink.runtime.host import Host
+from foldlink_gateway import environment, metrics, queues, retention
+from foldlink_gateway.database import Database
+from foldlink_gateway.environment import Gateway
+from foldlink_gateway.peers import Peers
+from foldlink_gateway.replicas import Pool
+from foldlink_gateway.tables import FORMAT_VERSION
 
-JOBS_QUEUE = "jobs"
-POLL_SECONDS = 0.1
+logger = logging.getLogger(__name__)
 
-# Jobs are resumed only by a gateway of the same version. Change it only when the order of a
-# workflow's steps changes; DBOS's default would change with every edit and strand them.
-_WORKFLOW_VERSION = "1"
-_RUNNING_JOBS = 16
-
-
-class _Connection(sqlite3.Connection):
-    def __init__(self, *args: str, **kwargs: bool) -> None:
-        super().__init__(*args, **kwargs)  # type: ignore[arg-type]
-        # With WAL this survives a killed process, and is three times faster than the default.
-        self.execute("PRAGMA synchronous=NORMAL")
+APPLICATION = "foldlink"
+_DISCOVERY_SECONDS = 1.0
+_CLEARING_SECONDS = 10.0
+_LONGEST_SWEEP_PAUSE = 3600.0
+_RESIZE_SECONDS = 30.0
+_QUIET_SECONDS = 0.5
 
 
-def launch(host: Host) -> None:
+def launch(host: Host) -> Gateway:
     """Open the job store, and resume the jobs that an earlier gateway left unfinished."""
-    environment.install(host)
-    database = host.settings.state_folder / "jobs.sqlite"
-    with closing(sqlite3.connect(database)) as connection:
-        connection.execute("PRAGMA journal_mode=WAL")
+    settings, loop = host.settings, asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="workflows", daemon=True).start()
+    gateway = Gateway(
+        host=host,
+        database=(database := Database(settings)),
+        pools={tier: Pool(tier, found, settings) for tier, found in host.tier_addresses.items()},
+        loop=loop,
+    )
+    environment.install(gateway)
+    # SQLite has one gateway at a time, and DBOS resumes what it left under the same name.
+    own_id = uuid.uuid4().hex if database.shared else "local"
+    peers = Peers(database, own_id, settings.takeover_seconds)
+    if database.shared:
+        peers.announce()
     DBOS(
         config={
-            "name": "foldlink",
-            "system_database_url": sqlalchemy.URL.create(
-                "sqlite", database=str(database)
-            ).render_as_string(),
-            "db_engine_kwargs": {"connect_args": {"factory": _Connection}},
-            "application_version": _WORKFLOW_VERSION,
+            "name": APPLICATION,
+            "system_database_url": database.url,
+            "db_engine_kwargs": database.options,
+            # DBOS's default would change with every edit, and strand the jobs in flight.
+            "application_version": str(FORMAT_VERSION),
+            "executor_id": own_id,
             "serializer": DBOSPortableJSONSerializer(),
+            "use_listen_notify": False,
             "enable_otlp": False,
             "log_level": "ERROR",
         }
     )
-    logging.getLogger("dbos").addFilter(_is_not_a_cancellation)
-    DBOS.launch()
-    tiers = {tier: slots * len(host.tier_addresses[tier]) for tier, slots in SLOTS.items()}
-    for queue, slots in {JOBS_QUEUE: _RUNNING_JOBS, **tiers}.items():
-        DBOS.register_queue(queue, worker_concurrency=slots, polling_interval_sec=POLL_SECONDS)
+    _adopt_logger(logging.getLogger("dbos"))
+    asyncio.run_coroutine_threadsafe(_start(gateway, peers), loop).result()
+    REGISTRY.register(metrics.Backlog(database))
+    host.drains.append(functools.partial(_drain, gateway, peers))
+    return gateway
+
+
+async def _start(gateway: Gateway, peers: Peers) -> None:
+    DBOS.launch()  # Launched on this loop, it runs its workflows here.
+    settings, pools, sizes = gateway.host.settings, gateway.pools, queues.Sizes()
+
+    async def fit() -> None:
+        if not gateway.host.stopping.is_set():
+            await sizes.fit({tier: pool.slots for tier, pool in pools.items()}, peers.count)
+
+    async def resize() -> None:
+        sizes.forget()
+
+    await fit()
+    sweep_pause = min(3600 * settings.keep_unused_hours, 86_400 * settings.keep_days) / 2
+    chores: list[tuple[Callable[[], Awaitable[None]], float]] = [
+        *((pool.refresh, _DISCOVERY_SECONDS) for pool in pools.values()),
+        (fit, _DISCOVERY_SECONDS / 4),
+        (resize, _RESIZE_SECONDS),
+        (_in_thread(retention.clear_workflows), _CLEARING_SECONDS),
+        (_in_thread(retention.expire), min(sweep_pause, _LONGEST_SWEEP_PAUSE)),
+    ]
+    if gateway.database.shared:
+        chores.append((_in_thread(peers.beat), settings.takeover_seconds / 10))
+    for tier, pool in pools.items():
+        metrics.REPLICAS.labels(tier).set_function(functools.partial(_count, pool))
+    _chores.extend(asyncio.create_task(_repeat(*chore)) for chore in chores)
+
+
+_chores: list[asyncio.Task[None]] = []  # The loop keeps no strong reference to a task.
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], pause: float) -> None:
+    while True:
+        try:
+            with suppress(StorageError):  # It has been logged.
+                await chore()
+        except Exception:
+            logger.exception("a chore failed, and will be tried again")
+        await asyncio.sleep(pause)
+
+
+def _in_thread(work: Callable[[], None]) -> Callable[[], Awaitable[None]]:
+    return functools.partial(asyncio.to_thread, work)
+
+
+def _count(pool: Pool) -> int:
+    return len(pool.live)
+
+
+def _drain(gateway: Gateway, peers: Peers, grace: float) -> None:
+    """Take no more work, and let the tiers finish the calls that they have from this gateway."""
+    deadline = time.monotonic() + grace
+    # DBOS stops its queues at once. It then waits for whole jobs, which others can take over.
+    stop = functools.partial(DBOS.destroy, workflow_completion_timeout_sec=int(grace) + 60)
+    threading.Thread(target=stop, daemon=True).start()
+    busy = time.monotonic()
+    while (now := time.monotonic()) < min(deadline, busy + _QUIET_SECONDS):
+        busy = now if any(pool.calls for pool in gateway.pools.values()) else busy
+        time.sleep(_QUIET_SECONDS / 10)
+    if gateway.database.shared:
+        with suppress(StorageError):
+            peers.leave()
+
+
+def _adopt_logger(library: logging.Logger) -> None:
+    library.handlers.clear()
+    library.propagate = True
+    library.addFilter(_is_not_a_cancellation)
 
 
 def _is_not_a_cancellation(record: logging.LogRecord) -> bool:

@@ -1,13 +1,27 @@
 """What workflows need from their process. DBOS calls them with stored arguments alone."""
 
-from foldlink.runtime.server import Host
+import asyncio
+from dataclasses import dataclass
 
-_hosts: list[Host] = []
+from foldlink.runtime.host import Host
+from foldlink_gateway.database import Database
+from foldlink_gateway.replicas import Pool
 
 
-def install(host: Host) -> None:
-    _hosts[:] = [host]
+@dataclass(frozen=True, kw_only=True)
+class Gateway:
+    host: Host
+    database: Database
+    pools: dict[str, Pool]  # By tier.
+    loop: asyncio.AbstractEventLoop  # Workflows run on it, and it alone changes the pools.
 
 
-def host() -> Host:
-    return _hosts[0]
+_gateways: list[Gateway] = []
+
+
+def install(gateway: Gateway) -> None:
+    _gateways[:] = [gateway]
+
+
+def current() -> Gateway:
+    return _gateways[0]

@@ -8,6 +8,7 @@ import numpy as np
 from google.protobuf import json_format
 
 from foldlink.core.crosslinks import Site
+from foldlink.core.names import safe_stems
 from foldlink.core.structure import with_chain_names
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.coordinates import write_pdb
@@ -15,12 +16,11 @@ from foldlink.formats.files import InputFile
 from foldlink.formats.modelcif import write_modelcif
 from foldlink.plan.job import Plan
 from foldlink.report import exports, scripts, table
-from foldlink.report.names import safe_stems
 from foldlink.report.outcome import Folded, Outcome
 from foldlink.report.page import render_report
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import job_pb2
-from foldlink_gateway.chains import FoldedChain, relaxed_models
+from foldlink_gateway.chains import FoldedChain, relaxed_models, renamed
 
 
 def subunit_structure(
@@ -55,8 +55,9 @@ def write_folder(
         yield job_pb2.ResultFile(path=path, artifact=store.put(content))
     stems = safe_stems([chain.name for chain in folded])
     for stem, (_, chain), described in zip(stems, own, folded, strict=True):
-        stored = {"a3m": chain["alignment"], "npz": chain["geometry"]}
-        artifacts = {kind: store.describe(name) for kind, name in stored.items() if name}
+        artifacts = {"npz": store.describe(chain["geometry"])}
+        if chain["alignment"]:
+            artifacts["a3m"] = store.put(renamed(store.get(chain["alignment"]), described.name))
         artifacts["pdb"] = store.put(write_pdb(described.structure, predicted=True))
         artifacts["rr"] = store.put(exports.write_casp_rr(described, stem))
         for kind, artifact in artifacts.items():

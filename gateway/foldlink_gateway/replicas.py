@@ -1,24 +1,210 @@
-"""Choosing among the replicas of a tier."""
+"""Finding the replicas of a tier, and a free slot among them.
 
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+gRPC's own balancing takes turns, which leaves half of the replicas idle when calls are uneven.
+"""
 
-from foldlink_gateway import environment
+import asyncio
+import logging
+import random
+import socket
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
 
-_calls = Counter[tuple[str, str]]()  # Running, by tier and address. Only the event loop changes it.
+import grpc
+
+from foldlink.client.channels import Endpoint, join_address, split_address
+from foldlink.client.wire import calling
+from foldlink.core.errors import DeadlineError, FoldlinkError
+from foldlink.core.settings import Settings
+from foldlink.runtime import logs
+from foldlink.v1.worker_pb2 import GetWorkerRequest, Worker
+from foldlink.v1.worker_pb2_grpc import WorkerServiceStub
+
+logger = logging.getLogger(__name__)
+
+_ASK_SECONDS = 3.0
+_REST_SECONDS = (0.03, 0.12)  # After a refusal; at random, so that gateways do not keep in step.
+_LOOK_SECONDS = 0.03
+_FRESH_SECONDS = 0.1
 
 
-def least_busy_first(tier: str) -> list[str]:
-    return sorted(
-        environment.host().tier_addresses[tier], key=lambda address: _calls[tier, address]
-    )
+@dataclass(eq=False)
+class Replica:
+    endpoint: Endpoint
+    channel: grpc.aio.Channel
+    worker: Worker = field(default_factory=Worker)
+    taken: int = 0  # Slots that this gateway has in use.
+    resting_until: float = 0.0
+    refusals: int = 0  # In a row.
+    _calls: dict[str, Any] = field(default_factory=dict)
+
+    def method(self, stub: Callable[[Any], object], name: str) -> Any:
+        if name not in self._calls:
+            self._calls[name] = getattr(stub(self.channel), name)
+        return self._calls[name]
+
+    def rest(self) -> None:
+        """Leave it alone for a moment, and for a few if another caller's work keeps it full."""
+        self.refusals += 1
+        pause = random.uniform(*_REST_SECONDS) * min(1 + self.refusals // 10, 5)
+        self.resting_until = time.monotonic() + pause
 
 
-@contextmanager
-def occupying(tier: str, address: str) -> Iterator[None]:
-    _calls[tier, address] += 1
-    try:
-        yield
-    finally:
-        _calls[tier, address] -= 1
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    subject: str = ""  # The database that the replica must have.
+    engine: int = 0
+    memory: int = 0
+    alone: bool = False
+
+    def met_by(self, worker: Worker) -> bool:
+        equipped = not self.engine or self.engine in worker.engines
+        return equipped and self.subject in worker.revisions and self.memory <= worker.memory_bytes
+
+    def slots_of(self, worker: Worker) -> int:
+        whole = self.alone or self.memory * worker.slots > worker.memory_bytes
+        return worker.slots if whole else 1
+
+
+class Pool:
+    def __init__(self, tier: str, addresses: list[str], settings: Settings) -> None:
+        self._tier, self._addresses, self._settings = tier, addresses, settings
+        self._known: dict[str, Replica] = {}
+        self._resolved: dict[str, list[Endpoint]] = {}
+        self._freed = asyncio.Event()
+        self._refreshing = asyncio.Lock()
+        self._problem, self._refreshed = "", 0.0
+        self.live: list[Replica] = []
+        self.largest_memory = 0  # Of the last replicas seen, so that it outlasts a tier at zero.
+        for address in addresses:
+            if not address.startswith("unix:"):
+                split_address(address)
+
+    @property
+    def slots(self) -> int:
+        return sum(replica.worker.slots for replica in self.live)
+
+    @property
+    def calls(self) -> int:
+        return sum(replica.taken for replica in self._known.values())
+
+    @property
+    def idle_replicas(self) -> int:
+        """Those that this gateway has no call on, less any that are full of others' calls."""
+        return sum(not r.taken and r.worker.busy_slots < r.worker.slots for r in self.live)
+
+    @property
+    def just_refreshed(self) -> bool:
+        return time.monotonic() < self._refreshed + _FRESH_SECONDS
+
+    @property
+    def absence(self) -> str:
+        """Say what a call is waiting for while there is no replica."""
+        return f"waiting for the {self._tier} service to start{self._problem}"
+
+    def revision(self, subject: str) -> str | None:
+        """Return what all the replicas that know `subject` would answer with, if they agree."""
+        known = (replica.worker.revisions for replica in self.live)
+        revisions = {revision[subject] for revision in known if subject in revision}
+        return revisions.pop() if len(revisions) == 1 else None
+
+    async def refresh(self) -> None:
+        async with self._refreshing:
+            found = await asyncio.gather(*map(self._resolve, self._addresses))
+            endpoints = {endpoint.address: endpoint for some in found for endpoint in some}
+            for address, endpoint in endpoints.items():
+                if address not in self._known:
+                    self._known[address] = Replica(endpoint, endpoint.open_async())
+            listed = [self._known[address] for address in endpoints]
+            answers = await asyncio.gather(*map(self._ask, listed))
+            by_id = {r.worker.id: r for r, ok in zip(listed, answers, strict=True) if ok}
+            self.live = list(by_id.values())
+            self._refreshed = time.monotonic()
+            if self.live:
+                self.largest_memory = max(replica.worker.memory_bytes for replica in self.live)
+            for address, replica in list(self._known.items()):
+                # One that has left may be finishing its calls. A new channel has no back-off.
+                if replica not in self.live and not replica.taken:
+                    await self._known.pop(address).channel.close()
+
+    @asynccontextmanager
+    async def slot(
+        self, needs: Needs, on_absence: Callable[[], Awaitable[None]]
+    ) -> AsyncIterator[Replica]:
+        """Wait for a replica that has room, as far as this gateway knows."""
+        while not (replica := self._choose(needs)):
+            if not self.live:
+                await on_absence()
+            self._freed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LOOK_SECONDS if self.live else 10 * _LOOK_SECONDS):
+                    await self._freed.wait()
+        replica.taken += 1
+        try:
+            yield replica
+        finally:
+            replica.taken -= 1
+            self._freed.set()
+
+    def drop(self, replica: Replica) -> None:
+        """Send it nothing until it answers again."""
+        self.live = [other for other in self.live if other is not replica]
+
+    def _choose(self, needs: Needs) -> Replica | None:
+        # If none is fit, any will do: it refuses the call, and says why.
+        fit = [replica for replica in self.live if needs.met_by(replica.worker)] or self.live
+        now = time.monotonic()
+        free = [
+            replica
+            for replica in fit
+            if replica.resting_until <= now
+            # A call that wants a whole replica asks a full one too, which then lets itself empty.
+            and (replica.taken < replica.worker.slots or needs.slots_of(replica.worker) > 1)
+        ]
+        random.shuffle(free)
+        return min(
+            free, key=lambda r: (r.taken / r.worker.slots, r.worker.busy_slots), default=None
+        )
+
+    async def _resolve(self, address: str) -> list[Endpoint]:
+        if address.startswith("unix:"):
+            return [Endpoint(address, self._settings)]
+        host, port = split_address(address)
+        try:
+            async with asyncio.timeout(_ASK_SECONDS):
+                loop = asyncio.get_running_loop()
+                records = await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        except (TimeoutError, socket.gaierror):
+            # Whether the name has no replica or DNS is down, those that still answer are of use.
+            return [e for e in self._resolved.get(address, []) if self._is_live(e.address)]
+        self._resolved[address] = [
+            Endpoint(join_address(str(record[4][0]), port), self._settings, host)
+            for record in records
+        ]
+        return self._resolved[address]
+
+    def _is_live(self, address: str) -> bool:
+        return self._known.get(address) in self.live
+
+    async def _ask(self, replica: Replica) -> bool:
+        try:
+            with calling(replica.endpoint.address):
+                replica.worker = await replica.method(WorkerServiceStub, "GetWorker")(
+                    GetWorkerRequest(tier=self._tier),
+                    timeout=_ASK_SECONDS,
+                    metadata=replica.endpoint.metadata(),
+                )
+        except DeadlineError:
+            return replica in self.live  # Hard at work, perhaps. Pings will tell if it is gone.
+        except FoldlinkError as error:
+            plain = error.message == f"no server answers at {replica.endpoint.address}"
+            problem = self._problem if plain else f" (the gateway is refused: {error.reason})"
+            if problem != self._problem:
+                logger.warning("%s", error, extra=logs.fields(tier=self._tier))
+                self._problem = problem
+            return False
+        self._problem = ""
+        return True

@@ -1,67 +1,76 @@
 """A job as a DBOS workflow: each chain in parallel, then assembly, then the result folder."""
 
-import asyncio
-from typing import cast
+from typing import TypedDict, cast
 
+import sqlalchemy as sa
 from dbos import DBOS
 
 from foldlink.core.effort import CHAIN_MODELS
-from foldlink.core.errors import FoldlinkError
 from foldlink.formats.modelcif import write_modelcif
+from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.links import encode_link
 from foldlink.v1 import assembly_pb2, inference_pb2, job_pb2
-from foldlink_gateway import calls, environment
+from foldlink_gateway import calls, endings, environment, holds, jobs, stages
 from foldlink_gateway.admission import load_plan
-from foldlink_gateway.chains import ChainTask, FoldedChain, fold_chain
-from foldlink_gateway.engine import POLL_SECONDS
+from foldlink_gateway.calls import MOST_RECOVERIES, RESULT_POLL_SECONDS, Ticket
+from foldlink_gateway.chains import ChainTask, FoldedChain, fold, fold_chain
 from foldlink_gateway.folder import subunit_structure
 from foldlink_gateway.records import Record, decode, encode, outcome_of, unwrap
 from foldlink_gateway.results import build_result
+from foldlink_gateway.steps import failing_the_job, with_artifacts
+
+NAME = "job"
 
 
-@DBOS.workflow(name="job")
-async def run_job(spec: Record, tasks: list[ChainTask], is_complex: bool) -> Record:
-    return await outcome_of(_run(spec, tasks, is_complex))
+class Order(TypedDict):
+    """What admission decided."""
+
+    spec: Record
+    chains: list[ChainTask]
+    is_complex: bool
+    assembly_memory: int
+    load_weights: bool
 
 
-async def _run(record: Record, tasks: list[ChainTask], is_complex: bool) -> Record:
-    job_id, spec = DBOS.workflow_id, decode(record, job_pb2.JobSpec)
-    assert job_id
-    if tasks and not spec.HasField("geometry"):
+@DBOS.workflow(name=NAME, max_recovery_attempts=MOST_RECOVERIES)
+async def run_job(job: Ticket, order: Order) -> None:
+    await failing_the_job(job, _run(job, order))
+
+
+async def _run(job: Ticket, order: Order) -> Record:
+    record = order["spec"]
+    if order["load_weights"]:
         # First, so that missing weights are heard of in seconds and not after a long search.
         load = inference_pb2.LoadModelRequest()
-        await calls.call(job_id, "weights", load, inference_pb2.NetworkModel)
-
-    models = 1 if is_complex else spec.models or CHAIN_MODELS
-    handles = [
-        await DBOS.start_workflow_async(fold_chain, job_id, t, record, models) for t in tasks
-    ]
-    try:
-        chains = [
-            cast(FoldedChain, unwrap(await handle.get_result(polling_interval_sec=POLL_SECONDS)))
+        await calls.call(job, "weights", load, inference_pb2.NetworkModel)
+    models = 1 if order["is_complex"] else record.get("models", CHAIN_MODELS)
+    if len(order["chains"]) == 1:
+        folded = [await fold(job, order["chains"][0], record, models)]
+    else:
+        handles = [
+            await DBOS.start_workflow_async(fold_chain, job, task, record, models)
+            for task in order["chains"]
+        ]
+        folded = [
+            unwrap(await handle.get_result(polling_interval_sec=RESULT_POLL_SECONDS))
             for handle in handles
         ]
-    except FoldlinkError:
-        await DBOS.cancel_workflows_async([h.workflow_id for h in handles], cancel_children=True)
-        raise
-
-    assembled = None
-    if is_complex:
-        request = decode(
-            unwrap(await _prepare_assembly(record, chains)), assembly_pb2.AssembleComplexRequest
-        )
-        assembled = encode(
-            await calls.call(job_id, "assembly", request, assembly_pb2.AssemblyResult)
-        )
-    return unwrap(await _finish(job_id, record, chains, assembled))
+    chains, assembled = cast(list[FoldedChain], folded), None
+    if order["is_complex"]:
+        prepared = unwrap(await _prepare_assembly(job, record, chains))
+        request = decode(prepared, assembly_pb2.AssembleComplexRequest)
+        kind, memory = assembly_pb2.AssemblyResult, order["assembly_memory"]
+        assembled = encode(await calls.call(job, "assembly", request, kind, memory))
+    await _finish(job, record, chains, assembled)
+    return {}
 
 
 @DBOS.step(name="prepare_assembly")
-async def _prepare_assembly(record: Record, chains: list[FoldedChain]) -> Record:
+async def _prepare_assembly(job: Ticket, record: Record, chains: list[FoldedChain]) -> Record:
     """Give the assembly tier the placed subunits and their links, under the models' chain names."""
 
-    def prepare() -> Record:
-        spec, store = decode(record, job_pb2.JobSpec), environment.host().store
+    def prepare(store: ArtifactStore) -> Record:
+        spec = decode(record, job_pb2.JobSpec)
         plan, _ = load_plan(spec, store)
         request = assembly_pb2.AssembleComplexRequest(
             links=[encode_link(*numbered) for numbered in plan.numbered_links()],
@@ -78,24 +87,25 @@ async def _prepare_assembly(record: Record, chains: list[FoldedChain]) -> Record
             request.subunits.append(store.put_input(f"subunit {index + 1}.cif", text))
         return encode(request)
 
-    return await outcome_of(asyncio.to_thread(prepare))
+    def hold(connection: sa.Connection) -> None:
+        if jobs.keep_running(connection, job["id"]):
+            holds.hold(connection, job["id"], outcome)
+
+    outcome = await outcome_of(with_artifacts(job, prepare))
+    await environment.current().database.run(hold)
+    return outcome
 
 
 @DBOS.step(name="finish")
 async def _finish(
-    job_id: str, record: Record, chains: list[FoldedChain], assembled: Record | None
-) -> Record:
-    status = await DBOS.get_workflow_status_async(job_id)
-    assert status
+    job: Ticket, record: Record, chains: list[FoldedChain], assembled: Record | None
+) -> None:
+    listed = await environment.current().database.run(stages.of_job, job["id"])
 
-    def finish() -> Record:
-        result = build_result(
-            decode(record, job_pb2.JobSpec),
-            chains,
-            decode(assembled, assembly_pb2.AssemblyResult) if assembled else None,
-            calls.read_stages(status.attributes or {}),
-            environment.host().store,
+    def finish(store: ArtifactStore) -> Record:
+        complexes = decode(assembled, assembly_pb2.AssemblyResult) if assembled else None
+        return encode(
+            build_result(decode(record, job_pb2.JobSpec), chains, complexes, listed, store)
         )
-        return encode(result)
 
-    return await outcome_of(asyncio.to_thread(finish))
+    await endings.end(job["id"], await outcome_of(with_artifacts(job, finish)))

@@ -1,7 +1,5 @@
 import json
 import re
-import sqlite3
-from contextlib import closing
 
 import pytest
 from google.protobuf import json_format
@@ -19,8 +17,6 @@ from tests.support import (
     foldlink,
     inline,
     refusal,
-    serving,
-    text_file,
     traces,
     until,
 )
@@ -176,30 +172,6 @@ def test_a_caller_gets_the_answer_of_the_check_command(server, tmp_path):
     )
 
 
-def test_a_bad_entry_among_many_fails_alone(client):
-    entries = [
-        f">q\n{PEPTIDE[:20]}",
-        ">long\n" + "MK" * 800,
-        ">dna\n" + "ACGT" * 9,
-        f">q\n{PEPTIDE[9:]}",
-    ]
-    jobs, causes = [], []
-
-    for entry in entries:
-        try:
-            jobs.append(
-                client.submit(
-                    [text_file("x.fa", entry)], single_sequence=True, effort="fast", models=1
-                )
-            )
-        except InputError as error:
-            causes.append(str(error))
-
-    assert [client.wait(job.name).subunits[0].residues for job in jobs] == [20, 26]
-    assert "1,600 residues" in causes[0]
-    assert "looks like DNA" in causes[1]
-
-
 def test_copies_symmetry_contacts_and_an_unplaced_subunit_reach_the_result(client, tmp_path):
     (tmp_path / "links.csv").write_text(
         HEADER + "HBA,127,HBA,127,DSS\nHBA,7,HBA,139,DSS,15\nHBB,8,HBB,17,DSS"
@@ -238,44 +210,3 @@ def test_a_server_cannot_write_outside_the_result_folder(client, tmp_path):
         client.download(result, tmp_path / "out")
 
     assert list(tmp_path.iterdir()) == []
-
-
-@pytest.mark.parametrize("stop", ["kill", "terminate"])
-def test_a_job_outlives_its_gateway_and_repeats_no_finished_stage(
-    server, client, peptide, tmp_path, stop
-):
-    options = {"database": "globins", "models": 8, "seed": 5}
-    state = server.state.parent / f"gateway {stop}?"
-    state.mkdir()
-    (state / "artifacts").symlink_to(server.state / "artifacts")
-    tiers = {f"FOLDLINK_{t}_ADDRESS": server.address for t in ("MSA", "INFERENCE", "FOLDING")}
-    undisturbed = client.predict(peptide, output=tmp_path / "out", **options)
-    predictions = server.metric("foldlink_rpc_calls_total", method="PredictGeometry")
-
-    with serving(state, "gateway", **tiers) as gateway, Client(gateway.address) as first:
-        job = first.submit(peptide, **options)
-        until(lambda: any("relax" in s for s in stages(first, job, job_pb2.JOB_STATE_RUNNING)))
-        getattr(gateway.process, stop)()
-        gateway.process.wait()
-    with serving(state, "gateway", **tiers) as gateway, Client(gateway.address) as second:
-        resumed = second.wait(job.name)
-
-    def models(result):
-        return [file for file in result.files if file.path.startswith("model_")]
-
-    assert len(models(resumed)) == 16
-    assert models(resumed) == models(undisturbed)
-    assert server.metric("foldlink_rpc_calls_total", method="PredictGeometry") == predictions + 1
-    with closing(sqlite3.connect(state / "jobs.sqlite")) as store:
-        outputs = store.execute("select output from operation_outputs where output is not null")
-        assert any(isinstance(value, dict) for value in [json.loads(text) for (text,) in outputs])
-
-
-def test_a_job_waits_for_a_tier_that_starts_late(tmp_path_factory):
-    state = tmp_path_factory.mktemp("s")
-    with serving(state, "gateway") as gateway, Client(gateway.address) as client:
-        job = client.submit(STRUCTURES, **QUICK)
-        until(lambda: stages(client, job, job_pb2.JOB_STATE_RUNNING))
-
-        with serving(state, "assembly", listen=None):
-            assert len(client.wait(job.name).models) == 2

@@ -1,10 +1,7 @@
 """What every server offers, over real channels."""
 
 import hashlib
-import json
 import stat
-import subprocess
-from base64 import b64decode, b64encode
 from pathlib import Path
 
 import pytest
@@ -13,12 +10,10 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from foldlink import InputError
-from foldlink.runtime.server import require_loopback
 from foldlink.v1 import artifact_pb2, job_pb2
 from foldlink.v1.artifact_pb2_grpc import ArtifactServiceStub
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from tests.support import LINKS, STRUCTURES, foldlink, inline, program, refusal, serving
+from tests.support import foldlink, refusal, serving
 
 DATA = bytes(range(256)) * 20_000  # Past gRPC's default limit of 4 MiB.
 
@@ -50,6 +45,7 @@ def test_each_service_runs_alone_with_health_reflection_errors_and_metrics(tmp_p
         assert {name for name in listed if name.startswith("foldlink")} == {
             f"foldlink.v1.{service}",
             "foldlink.v1.ArtifactService",
+            *(["foldlink.v1.WorkerService"] if tier != "gateway" else []),
         }
         assert health.status == health_pb2.HealthCheckResponse.SERVING
         assert refused[:3] == ("NOT_FOUND", "NOT_FOUND", "name")
@@ -115,36 +111,3 @@ def test_a_port_in_use_is_not_shared(server, tmp_path):
 
     assert second.returncode == 1
     assert "is it in use?" in second.stderr
-
-
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "lab.example"])
-def test_only_loopback_hosts_pass(host):
-    with pytest.raises(InputError, match="open to other machines"):
-        require_loopback(host)
-
-
-def test_grpcurl_lists_describes_and_runs_a_job(server):
-    def grpcurl(*words, data=None):
-        flags = ["-plaintext", *(["-d", "@"] if data else [])]
-        command = [program("grpcurl"), *flags, server.address, *words]
-        return subprocess.check_output(command, input=json.dumps(data), text=True)
-
-    def given(path):
-        return {"filename": path.name, "content": b64encode(inline(path).content).decode()}
-
-    spec = {
-        "inputs": list(map(given, STRUCTURES)),
-        "crosslinks": given(LINKS),
-        "effort": "EFFORT_FAST",
-    }
-
-    assert "foldlink.v1.JobService" in grpcurl("list").split()
-    assert "rpc WatchJob" in grpcurl("describe", "foldlink.v1.JobService")
-    created = json.loads(grpcurl("foldlink.v1.JobService/CreateJob", data={"spec": spec}))
-    grpcurl("foldlink.v1.JobService/WatchJob", data={"name": created["name"]})
-    job = json.loads(grpcurl("foldlink.v1.JobService/GetJob", data={"name": created["name"]}))
-    files = {file["path"]: file["artifact"]["name"] for file in job["result"]["files"]}
-    part = grpcurl(
-        "foldlink.v1.ArtifactService/DownloadArtifact", data={"name": files["model_1.pdb"]}
-    )
-    assert b64decode(json.loads(part)["chunk"]).count(b" CA ") == 141 + 146

@@ -14,12 +14,16 @@ from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.engines import installed_engines, require_engine
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_MODELS, require_at_most
+from foldlink.core.machine import memory_bytes
 from foldlink.core.progress import Progress
 from foldlink.core.structure import alpha_carbons
 from foldlink.formats.files import InputFile
 from foldlink.formats.modelcif import write_modelcif
+from foldlink.plan.estimate import require_memory, tier_needs
 from foldlink.plan.job import Plan, Request, read_plan, with_links
 from foldlink.plan.mapping import Fate
+from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.runtime.host import Host
 from foldlink.runtime.links import (
     decode_link,
     encode_pair,
@@ -28,7 +32,6 @@ from foldlink.runtime.links import (
     load_sequences,
 )
 from foldlink.runtime.messages import decode_effort, decode_engine, list_engines, provenance
-from foldlink.runtime.server import Host
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import assembly_pb2, assembly_pb2_grpc, common_pb2
 from foldlink.v1.crosslinks_pb2 import ScoredCrosslink
@@ -50,19 +53,21 @@ def register(host: Host) -> str:
 
 class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
     def __init__(self, host: Host) -> None:
-        self._store = host.store
-        self._slots = Slots("assembly")
+        self._host = host
+        self._slots = Slots(host, "assembly")
         self._cores = ThreadPoolExecutor(host.settings.threads)  # The kernel releases the GIL.
 
     def AssembleComplex(
         self, request: assembly_pb2.AssembleComplexRequest, context: grpc.ServicerContext
     ) -> Iterator[assembly_pb2.AssembleComplexResponse]:
-        def work(progress: Progress) -> assembly_pb2.AssemblyResult:
+        def work(store: ArtifactStore, progress: Progress) -> assembly_pb2.AssemblyResult:
             require_at_most(request.models, MAX_MODELS, "models", field="models")
             settings, wanted = _decode_search(request), request.models or COMPLEX_MODELS
             require_engine(decode_engine(request.engine), installed_engines())
-            files = load_request(request, "subunits", self._store)
+            files = load_request(request, "subunits", store)
             plan, links = _plan(request, files)
+            for _, needed in tier_needs(plan, "assembly"):
+                require_memory("assembly", needed, memory_bytes(self._host.settings))
             joining = [link for _, link in links if plan.joins(link)]
             found = assemble(
                 [subunit.structure for subunit in plan.placed if subunit.structure],
@@ -79,7 +84,7 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
             if len(found.solutions) < wanted:
                 notices.append(f"{len(found.solutions)} distinct poses were found, not {wanted}.")
             return assembly_pb2.AssemblyResult(
-                complexes=self._encode_complexes(plan, found, joining),
+                complexes=self._encode_complexes(store, plan, found, joining),
                 assessment=self._assess(plan, found, links, progress),
                 notices=notices,
                 unplaced=[subunit.name for subunit in plan.subunits if subunit not in plan.placed],
@@ -91,10 +96,11 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
     def ScoreCrosslinks(
         self, request: assembly_pb2.ScoreCrosslinksRequest, context: grpc.ServicerContext
     ) -> assembly_pb2.ScoreCrosslinksResponse:
+        store = self._host.store(context)
         files = Request(
-            inputs=[_require_structure(self._store.read(request.structure, "structure"))],
-            crosslinks=self._store.read(request.crosslinks, "crosslinks"),
-            table=to_table_options(request, load_sequences(request.table_options, self._store)),
+            inputs=[_require_structure(store.read(request.structure, "structure"))],
+            crosslinks=store.read(request.crosslinks, "crosslinks"),
+            table=to_table_options(request, load_sequences(request.table_options, store)),
         )
         plan, progress = read_plan(files), Progress()
         context.add_callback(progress.cancel)
@@ -118,14 +124,12 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         return list_engines()
 
     def _encode_complexes(
-        self, plan: Plan, found: Assembly, links: list[Link]
+        self, store: ArtifactStore, plan: Plan, found: Assembly, links: list[Link]
     ) -> Iterator[assembly_pb2.Complex]:
         for model, score, probability, rmsd_to_best in found.solutions:
             ca = alpha_carbons(model.structure)
             yield assembly_pb2.Complex(
-                structure=self._store.put(
-                    write_modelcif(model.structure, plan.scored_chains, None)
-                ),
+                structure=store.put(write_modelcif(model.structure, plan.scored_chains, None)),
                 score=score,
                 probability=probability,
                 violated_links=sum(not link.chosen and not link.is_met(ca) for link in links),

@@ -17,13 +17,16 @@ from foldlink.core.limits import (
     MAX_TABLE_ROWS,
     require_at_most,
 )
+from foldlink.core.machine import memory_bytes
 from foldlink.core.progress import Progress
 from foldlink.formats.coordinates import read_structure, write_mmcif
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.formats.files import InputFile
 from foldlink.formats.npz import read_geometry
+from foldlink.plan.estimate import folding_bytes, require_memory
+from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.runtime.host import Host
 from foldlink.runtime.messages import decode_engine, decode_restraints, list_engines, provenance
-from foldlink.runtime.server import Host
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import common_pb2, folding_pb2, folding_pb2_grpc
 from foldlink_folding import confidence
@@ -48,24 +51,24 @@ def register(host: Host) -> str:
 
 class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
     def __init__(self, host: Host) -> None:
-        self._store = host.store
-        self._slots = Slots("folding")
+        self._host = host
+        self._slots = Slots(host, "folding")
         self._cores = ThreadPoolExecutor(host.settings.threads)  # The engines release the GIL.
 
     def FoldDecoys(
         self, request: folding_pb2.FoldDecoysRequest, context: grpc.ServicerContext
     ) -> Iterator[folding_pb2.FoldDecoysResponse]:
-        def work(progress: Progress) -> folding_pb2.DecoysResult:
+        def work(store: ArtifactStore, progress: Progress) -> folding_pb2.DecoysResult:
             indices, kind = _decode_range(request), _engine_kind(request.engine)
-            fasta = self._store.read(request.sequence, "sequence")
-            target, npz = self._target(request, read_one_sequence(fasta).letters)
+            fasta = store.read(request.sequence, "sequence")
+            target, npz = self._target(store, request, read_one_sequence(fasta).letters)
             engine = kind(target, progress)
 
             def fold(index: int) -> folding_pb2.Decoy:
                 decoy, (cutoff, schedule) = engine.fold(index, request.seed), recipe(index)
                 return folding_pb2.Decoy(
                     index=index,
-                    structure=self._put(target.letters, decoy.backbone),
+                    structure=_put(store, target.letters, decoy.backbone),
                     energy=decoy.energy,
                     cutoff=cutoff,
                     schedule=schedule,
@@ -75,7 +78,7 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
             return folding_pb2.DecoysResult(
                 decoys=sorted(decoys, key=lambda decoy: decoy.energy),
                 contact_probability=target.geometry.contact_probability(),
-                maps=self._store.put(target.geometry.maps().astype("<f2").tobytes()),
+                maps=store.put(target.geometry.maps().astype("<f2").tobytes()),
                 provenance=provenance(engine.name, [npz, fasta], seed=request.seed),
             )
 
@@ -84,10 +87,10 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
     def RelaxStructure(
         self, request: folding_pb2.RelaxStructureRequest, context: grpc.ServicerContext
     ) -> Iterator[folding_pb2.RelaxStructureResponse]:
-        def work(progress: Progress) -> folding_pb2.RelaxResult:
+        def work(store: ArtifactStore, progress: Progress) -> folding_pb2.RelaxResult:
             kind = _engine_kind(request.engine)
-            letters, backbones, files = self._read_chains(request)
-            target, npz = self._target(request, letters)
+            letters, backbones, files = _read_chains(store, request)
+            target, npz = self._target(store, request, letters)
             engine = kind(target, progress)
             starts, peers = files[: len(request.structures)], files[len(request.structures) :]
             traces = {file.digest: backbones[file.digest][:, 1] for file in peers}
@@ -103,7 +106,7 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
                     [trace for digest, trace in traces.items() if digest != start.digest],
                 )
                 return folding_pb2.RelaxedModel(
-                    structure=self._put(letters, model.residues, judged.residues),
+                    structure=_put(store, letters, model.residues, judged.residues),
                     energy=model.energy,
                     estimated_tm_score=judged.tm_score,
                     agreement=judged.agreement,
@@ -119,18 +122,18 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
     def ExportRestraints(
         self, request: folding_pb2.ExportRestraintsRequest, context: grpc.ServicerContext
     ) -> Iterator[folding_pb2.ExportRestraintsResponse]:
-        def work(progress: Progress) -> folding_pb2.RestraintsResult:
-            file = self._store.read(request.sequence, "sequence")
+        def work(store: ArtifactStore, progress: Progress) -> folding_pb2.RestraintsResult:
+            file = store.read(request.sequence, "sequence")
             if file.kind == "structure":
                 letters = _read_chain(file)[0]
             else:
                 letters = read_one_sequence(file).letters
-            target, npz = self._target(request, letters)
+            target, npz = self._target(store, request, letters)
             progress.report("writing restraints")
             restraints = build_restraints(target.geometry, target.restraints)
             text = full_atom_constraints(target, restraints)
             return folding_pb2.RestraintsResult(
-                constraints=self._store.put(text),
+                constraints=store.put(text),
                 count=text.count(b"\n") - 1,
                 provenance=provenance("foldlink", [npz, file]),
             )
@@ -142,35 +145,43 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
     ) -> common_pb2.ListEnginesResponse:
         return list_engines()
 
-    def _target(self, request: Request, letters: str) -> tuple[Target, InputFile]:
+    def _target(
+        self, store: ArtifactStore, request: Request, letters: str
+    ) -> tuple[Target, InputFile]:
         restraints = decode_restraints(request.restraints)
         links = _decode_links(request.links, len(letters))
-        npz = self._store.read(request.geometry, "geometry")
+        require_memory("folding", folding_bytes(len(letters)), memory_bytes(self._host.settings))
+        npz = store.read(request.geometry, "geometry")
         geometry = read_geometry(npz, len(letters))
         return Target(letters=letters, geometry=geometry, restraints=restraints, links=links), npz
 
-    def _read_chains(
-        self, request: folding_pb2.RelaxStructureRequest
-    ) -> tuple[str, dict[str, Floats], list[InputFile]]:
-        """Return the sequence, each file's backbone by its digest, and the files."""
-        if not request.structures:
-            raise InputError("give at least one structure", field="structures")
-        files = []
-        for field, inputs in (("structures", request.structures), ("peers", request.peers)):
-            require_at_most(len(inputs), MAX_MODELS, field, field=field)
-            files += [self._store.read(given, f"{field}[{k}]") for k, given in enumerate(inputs)]
-        chains = {file.digest: _read_chain(file) for file in files}
-        letters = chains[files[0].digest][0]
-        for file in files:
-            if chains[file.digest][0] != letters:
-                with file.reading():
-                    raise InputError("its sequence is not that of the first structure")
-        return letters, {digest: chain[1] for digest, chain in chains.items()}, files
 
-    def _put(
-        self, letters: str, residues: Sequence[Floats] | Floats, scores: Floats | None = None
-    ) -> common_pb2.Artifact:
-        return self._store.put(write_mmcif(to_structure(letters, residues, scores)))
+def _read_chains(
+    store: ArtifactStore, request: folding_pb2.RelaxStructureRequest
+) -> tuple[str, dict[str, Floats], list[InputFile]]:
+    """Return the sequence, each file's backbone by its digest, and the files."""
+    if not request.structures:
+        raise InputError("give at least one structure", field="structures")
+    files = []
+    for field, inputs in (("structures", request.structures), ("peers", request.peers)):
+        require_at_most(len(inputs), MAX_MODELS, field, field=field)
+        files += [store.read(given, f"{field}[{k}]") for k, given in enumerate(inputs)]
+    chains = {file.digest: _read_chain(file) for file in files}
+    letters = chains[files[0].digest][0]
+    for file in files:
+        if chains[file.digest][0] != letters:
+            with file.reading():
+                raise InputError("its sequence is not that of the first structure")
+    return letters, {digest: chain[1] for digest, chain in chains.items()}, files
+
+
+def _put(
+    store: ArtifactStore,
+    letters: str,
+    residues: Sequence[Floats] | Floats,
+    scores: Floats | None = None,
+) -> common_pb2.Artifact:
+    return store.put(write_mmcif(to_structure(letters, residues, scores)))
 
 
 def _engine_kind(value: common_pb2.Engine.ValueType) -> Callable[[Target, Progress], Engine]:

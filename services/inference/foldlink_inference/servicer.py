@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 import grpc
-import psutil
 
-from foldlink.core.errors import LimitError
+from foldlink.core.machine import memory_bytes
 from foldlink.core.progress import Progress
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.npz import write_geometry
-from foldlink.plan.estimate import inference_bytes
+from foldlink.plan.estimate import inference_bytes, require_memory
+from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.runtime.host import Host
 from foldlink.runtime.messages import provenance
-from foldlink.runtime.server import Host
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import inference_pb2, inference_pb2_grpc
 from foldlink_inference import release
@@ -27,20 +27,21 @@ def register(host: Host) -> str:
 class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._slots = Slots("inference")
+        self._slots = Slots(host, "inference", cold=lambda: self._ensemble is None)
         self._ensemble: Ensemble | None = None
 
     def PredictGeometry(
         self, request: inference_pb2.PredictGeometryRequest, context: grpc.ServicerContext
     ) -> Iterator[inference_pb2.PredictGeometryResponse]:
-        def work(progress: Progress) -> inference_pb2.GeometryResult:
-            file = self._host.store.read(request.alignment, "alignment")
+        def work(store: ArtifactStore, progress: Progress) -> inference_pb2.GeometryResult:
+            file = store.read(request.alignment, "alignment")
             alignment = read_alignment(file)
             with file.reading():
-                _require_memory(len(alignment.query.letters), len(alignment.rows))
+                needed = inference_bytes(len(alignment.query.letters), len(alignment.rows))
+                require_memory("inference", needed, memory_bytes(self._host.settings))
             geometry = self._load(progress).predict(alignment, progress)
             return inference_pb2.GeometryResult(
-                geometry=self._host.store.put(write_geometry(geometry)),
+                geometry=store.put(write_geometry(geometry)),
                 length=len(geometry),
                 contact_probability=geometry.contact_probability(),
                 provenance=provenance(ENGINE, [file], weights_digest=release.DIGEST),
@@ -51,7 +52,7 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
     def LoadModel(
         self, request: inference_pb2.LoadModelRequest, context: grpc.ServicerContext
     ) -> Iterator[inference_pb2.LoadModelResponse]:
-        def work(progress: Progress) -> inference_pb2.NetworkModel:
+        def work(store: ArtifactStore, progress: Progress) -> inference_pb2.NetworkModel:
             self._load(progress)
             return self._describe()
 
@@ -75,13 +76,4 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
             weights_digest=release.DIGEST,
             networks=len(release.NETWORKS),
             loaded=self._ensemble is not None,
-        )
-
-
-def _require_memory(length: int, rows: int) -> None:
-    needed, total = inference_bytes(length, rows), psutil.virtual_memory().total
-    if needed > total:
-        raise LimitError(
-            f"{length:,} residues need about {needed / 1e9:.1f} GB of memory, and this machine "
-            f"has {total / 1e9:.1f} GB. Fold its domains apart"
         )

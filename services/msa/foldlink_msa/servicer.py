@@ -9,8 +9,9 @@ from foldlink.core.progress import Progress
 from foldlink.formats.alignments import write_a3m
 from foldlink.formats.database import database_name, require_database
 from foldlink.formats.fasta import read_one_sequence
+from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.runtime.host import Host
 from foldlink.runtime.messages import provenance
-from foldlink.runtime.server import Host
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import msa_pb2, msa_pb2_grpc
 from foldlink_msa.search import ENGINE, search
@@ -24,25 +25,25 @@ def register(host: Host) -> str:
 class MsaServicer(msa_pb2_grpc.MsaServiceServicer):
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._slots = Slots("msa")
+        self._slots = Slots(host, "msa", versions=self._versions)
 
     def BuildAlignment(
         self, request: msa_pb2.BuildAlignmentRequest, context: grpc.ServicerContext
     ) -> Iterator[msa_pb2.BuildAlignmentResponse]:
-        def work(progress: Progress) -> msa_pb2.AlignmentResult:
-            file = self._host.store.read(request.query, "query")
+        def work(store: ArtifactStore, progress: Progress) -> msa_pb2.AlignmentResult:
+            file = store.read(request.query, "query")
             query, name, databases = read_one_sequence(file), request.database, self._databases()
             require_database(name, databases)
             found = search(query, databases[name], name, self._host.settings.threads, progress)
             return msa_pb2.AlignmentResult(
-                alignment=self._host.store.put(write_a3m(found.alignment)),
+                alignment=store.put(write_a3m(found.alignment)),
                 rows=len(found.alignment.rows),
                 rounds=found.rounds,
                 notices=found.notices,
                 provenance=provenance(f"{ENGINE} on {name}", [file]),
             )
 
-        return self._slots.stream(context, msa_pb2.BuildAlignmentResponse, work)
+        return self._slots.stream(context, msa_pb2.BuildAlignmentResponse, work, request.database)
 
     def ListDatabases(
         self, request: msa_pb2.ListDatabasesRequest, context: grpc.ServicerContext
@@ -53,6 +54,10 @@ class MsaServicer(msa_pb2_grpc.MsaServiceServicer):
                 for name, path in self._databases().items()
             ]
         )
+
+    def _versions(self) -> dict[str, str]:
+        files = {name: path.stat() for name, path in self._databases().items()}
+        return {name: f"{file.st_size} {file.st_mtime_ns}" for name, file in files.items()}
 
     def _databases(self) -> dict[str, Path]:
         in_folder = {database_name(p): p for p in self._host.settings.databases_folder.glob("*")}

@@ -8,10 +8,9 @@ import click
 
 from foldlink.cli import options
 from foldlink.cli.display import show, show_table
-from foldlink.client.specs import JobOptions, load_optional, to_request, to_spec
+from foldlink.client.specs import JobOptions, load_files, to_spec
 from foldlink.core.effort import EFFORTS
 from foldlink.core.settings import load_settings
-from foldlink.formats.files import InputFile
 from foldlink.plan.estimate import estimate
 from foldlink.plan.findings import check_files
 
@@ -31,9 +30,7 @@ def check(inputs: tuple[Path, ...], rows: bool, as_json: bool, **job: Unpack[Job
 
     It computes nothing and starts no service.
     """
-    files = [InputFile.load(path) for path in inputs]
-    table, sequences = load_optional(job, "crosslinks"), load_optional(job, "sequences")
-    findings, plan = check_files(to_request(to_spec(job), files, table, sequences))
+    findings, plan = check_files(load_files(inputs, job).request(to_spec(job)))
     if plan:
         cost = estimate(plan, EFFORTS[job["effort"]], load_settings().threads)
         findings["estimate"] = {"seconds": round(cost.seconds), "memory_bytes": cost.memory_bytes}

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Unpack
 
 import click
-from click.core import ParameterSource
 
 from foldlink.cli import options
 from foldlink.cli.display import Bars, show
@@ -15,36 +14,20 @@ from foldlink.client.specs import JobOptions
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
-@options.crosslinks()
 @options.result_folder
-@options.database()
-@options.single_sequence
-@options.query
-@options.weights
-@options.models
-@options.effort
-@options.engine
-@options.restraints
-@options.fold_with_links
-@options.assembly
-@options.seed
+@options.job
+@options.network
 @options.server
 def predict(
-    inputs: tuple[Path, ...],
-    output: Path,
-    server: str | None,
-    weights: Path | None,
-    **job: Unpack[JobOptions],
+    inputs: tuple[Path, ...], output: Path, server: str | None, **job: Unpack[JobOptions]
 ) -> None:
     """Model a chain or a complex.
 
     Each INPUT is a FASTA file, an alignment or a structure. Together they are the subunits of one
     complex, which needs --crosslinks.
     """
-    source = click.get_current_context().get_parameter_source("database")
-    if job["single_sequence"] and source == ParameterSource.ENVIRONMENT:
-        job["database"] = None
-    with Bars() as bars, Client(server, weights=weights) as client:
+    options.drop_inherited_database(job)
+    with Bars() as bars, options.client(server, job) as client:
         result = client.predict(inputs, output=output, watch=bars.watch_job, **job)
     show_result(result, output)
 

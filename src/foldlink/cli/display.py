@@ -74,13 +74,19 @@ class Bars:
         self.notify([*job.notices, *job.result.notices])
         for stage in job.stages:
             self._remove("")
-            if stage.state == job_pb2.JOB_STATE_RUNNING:
+            if stage.state in (job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING):
                 label = " · ".join(filter(None, [stage.title, stage.progress.activity]))
                 self._update(stage.title, label, stage.progress.fraction)
             else:
                 self._remove(stage.title)
             if stage.state == job_pb2.JOB_STATE_SUCCEEDED:
-                self._say_once(f"{stage.title} ({stage.seconds:.1f} s)", "dim")
+                cost = "cached" if stage.cached else f"{stage.seconds:.1f} s"
+                self._say_once(f"{stage.title} ({cost})", "dim")
+            elif stage.state == job_pb2.JOB_STATE_QUEUED and not _ERR.is_terminal:
+                self._say_once(stage.progress.activity, "dim")  # Why it waits, if it is known.
+
+    def show_count(self, done: int, total: int) -> None:
+        self._update("", f"{done:,} of {total:,} jobs", done / total)
 
     def notify(self, notices: list[str]) -> None:
         for notice in notices:
@@ -96,6 +102,6 @@ class Bars:
             self._progress.remove_task(self._tasks.pop(key))
 
     def _say_once(self, text: str, style: str) -> None:
-        if text not in self._said:
+        if text and text not in self._said:
             self._said.add(text)
             say(text, style=style)

@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
+from foldlink.client.client import Client
+from foldlink.client.specs import JobOptions
 from foldlink.core.effort import EFFORTS
 from foldlink.core.engines import ENGINES, RESTRAINTS
 
@@ -187,3 +190,27 @@ assembly = together(
         help="Prune runs with more per subunit.  [default: 100]",
     ),
 )
+labels = _assignments("label", "labels", "KEY=VALUE", str, "A label of the jobs. May be repeated.")
+homologues = together(database(), single_sequence)
+network = together(weights)
+job = together(
+    *(crosslinks(), homologues, query, models, effort, engine, restraints, fold_with_links),
+    *(assembly, seed),
+)
+
+
+def priority(default: str) -> Callable[[Command], Command]:
+    kinds = click.Choice(["high", "normal", "low"], case_sensitive=False)
+    return _option("priority", type=kinds, default=default, help="The place among your own jobs.")
+
+
+def client(server: str | None, given: Any) -> Client:
+    """Make a client, and take the options that are its own out of `given`."""
+    return Client(server, **{name: given.pop(name) for name in ("weights",) if name in given})
+
+
+def drop_inherited_database(job: JobOptions) -> None:
+    """--single-sequence outweighs a FOLDLINK_DATABASE that is set for other work."""
+    source = click.get_current_context().get_parameter_source("database")
+    if job["single_sequence"] and source == ParameterSource.ENVIRONMENT:
+        job["database"] = None

@@ -1,8 +1,8 @@
 """`foldlink serve`."""
 
 import importlib
-import logging
 import os
+import queue
 import signal
 import sys
 import threading
@@ -12,11 +12,10 @@ import click
 
 from foldlink.cli import options
 from foldlink.cli.display import say
+from foldlink.client.channels import split_address
 from foldlink.core.errors import InputError
 from foldlink.core.settings import SERVICES, load_settings
 from foldlink.formats.database import check_database, database_name
-
-_GRACE_SECONDS = 5.0
 
 
 @click.command()
@@ -25,7 +24,8 @@ _GRACE_SECONDS = 5.0
     "--listen",
     envvar="FOLDLINK_LISTEN",
     metavar="HOST:PORT",
-    help="A loopback address, or unix:PATH.  [default: a socket that only you can open]",
+    help="An address, or unix:PATH. Beyond loopback it needs TLS and credentials.  "
+    "[default: a socket that only you can open]",
 )
 @click.option(
     "--metrics",
@@ -33,6 +33,12 @@ _GRACE_SECONDS = 5.0
     default="127.0.0.1:0",
     metavar="HOST:PORT",
     help="Where Prometheus metrics are served, or 'off'.  [default: a free port on 127.0.0.1]",
+)
+@click.option(
+    "--probes",
+    envvar="FOLDLINK_PROBES",
+    metavar="HOST:PORT",
+    help="Also answer health checks, and nothing else, here without TLS.",
 )
 @click.option(
     "--database",
@@ -47,23 +53,26 @@ def serve(
     tiers: tuple[str, ...],
     listen: str | None,
     metrics: str,
+    probes: str | None,
     databases: tuple[str, ...],
     weights: Path | None,
     attached: bool,
 ) -> None:
     """Run services until interrupted.
 
-    TIER is gateway, msa, inference, folding or assembly. With none, all five run.
+    TIER is gateway, msa, inference, folding or assembly. With none, all five run. SIGTERM lets
+    running calls finish; Ctrl-C does not. Either way, a restarted gateway resumes its jobs.
     """
     # Imported here, so that the other commands start without loading what only servers need.
     import prometheus_client
     import threadpoolctl
 
-    from foldlink.runtime.server import Server, split_address
+    from foldlink.runtime import logs
+    from foldlink.runtime.server import Server
 
     os.umask(0o077)  # Sockets, jobs and artifacts are for this user alone.
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     settings = load_settings(weights=weights)
+    logs.configure(settings.log_level)
     names = [name for name in SERVICES if name in tiers or not tiers]
     offered = _name_databases(databases or tuple(filter(None, [os.getenv("FOLDLINK_DATABASE")])))
     exporter = None
@@ -74,26 +83,29 @@ def serve(
     # Only the features are large enough to gain from BLAS threads, which spin while they wait.
     threadpoolctl.threadpool_limits(settings.threads if "inference" in names else 1)
 
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
-    server = Server(services, settings, listen, offered)
+    graces = queue.SimpleQueue[float]()  # Safe to fill from a signal handler.
+    signal.signal(signal.SIGINT, lambda *_: graces.put(0.0))
+    signal.signal(
+        signal.SIGTERM, lambda *_: graces.put(0.0 if attached else settings.drain_seconds)
+    )
+    server = Server(services, settings, listen=listen, probes=probes, databases=offered)
     say(f"Serving {', '.join(names)} at {server.addresses[0]}")
     if exporter:
         say(f"Metrics at http://{metrics.rpartition(':')[0]}:{exporter.server_port}/metrics")
-    if not server.addresses[0].startswith("unix:"):
-        say("Note: every user of this machine can call that address.", style="yellow")
+    if server.token_file:
+        say(f"Callers need the token in {server.token_file}. Your own commands find it there.")
     if attached:
-        threading.Thread(target=_stop_at_end_of_input, args=[stopping], daemon=True).start()
-    stopping.wait()
-    server.stop(0.0 if attached else _GRACE_SECONDS)
+        threading.Thread(target=_stop_at_end_of_input, args=[graces], daemon=True).start()
+    grace = graces.get()
+    signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    server.stop(grace)
     # Jobs are durable, so nothing is left to save, and threads in a long solve need not be awaited.
     os._exit(0)
 
 
-def _stop_at_end_of_input(stopping: threading.Event) -> None:
+def _stop_at_end_of_input(graces: queue.SimpleQueue[float]) -> None:
     sys.stdin.read()
-    stopping.set()
+    graces.put(0.0)
 
 
 def _name_databases(entries: tuple[str, ...]) -> dict[str, Path]:

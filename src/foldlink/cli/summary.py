@@ -10,7 +10,7 @@ from foldlink.v1 import job_pb2
 _GRADE_STYLES = {"poor": "bold red", "uncertain": "yellow"}
 
 
-def show_result(result: job_pb2.JobResult, folder: Path) -> None:
+def show_result(result: job_pb2.JobResult, folder: Path | None) -> None:
     models = result.models
     columns = {"Model": [str(model.rank) for model in models]}
     if result.HasField("assessment"):
@@ -33,4 +33,5 @@ def show_result(result: job_pb2.JobResult, folder: Path) -> None:
     styles = [_GRADE_STYLES.get(grade(estimate)) for estimate in folded.values()]
     for sentence, style in itertools.zip_longest(result.verdict, styles):
         show(sentence, style=style)
-    show(f"Open {folder / 'report.html'}; the best model is {folder / 'model_1.pdb'}.")
+    if folder:
+        show(f"Open {folder / 'report.html'}; the best model is {folder / 'model_1.pdb'}.")

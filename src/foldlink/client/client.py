@@ -1,69 +1,47 @@
 """`foldlink.Client`: Foldlink from Python."""
 
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path, PurePosixPath
-from typing import Any, Self, Unpack
-
-import grpc
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Unpack
 
 from foldlink.client import transfer
+from foldlink.client.batch import Batch, BatchWatcher
 from foldlink.client.enums import to_enum
-from foldlink.client.local import LocalServices
+from foldlink.client.jobs import JobControl, Watcher
+from foldlink.client.ledger import BatchRow, open_ledger
 from foldlink.client.output import check_file, check_folder, staged
 from foldlink.client.specs import (
     JobOptions,
     LinkOptions,
     PathLike,
+    Paths,
     load_optional,
-    to_request,
+    load_paths,
     to_spec,
 )
-from foldlink.client.wire import CHANNEL_OPTIONS, RETRY_SECONDS, calling
-from foldlink.core.errors import BusyError, CancelledError, FoldlinkError, InputError, error_for
-from foldlink.core.settings import load_settings
+from foldlink.client.wire import RETRY_SECONDS, calling
+from foldlink.core.errors import BusyError, FoldlinkError, InputError
 from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.formats.files import InputFile
-from foldlink.plan.job import SINGLE_SEQUENCE_UNUSED, needed_tiers, read_plan
+from foldlink.plan.entries import read_entries
+from foldlink.plan.job import SINGLE_SEQUENCE_UNUSED
 from foldlink.v1 import assembly_pb2, common_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
 from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
-from foldlink.v1.job_pb2_grpc import JobServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
 
-Paths = PathLike | Iterable[PathLike | InputFile]
-Watcher = Callable[[job_pb2.Job], None]
 ProgressWatcher = Callable[[common_pb2.Progress], None]
 
 
-class Client:
+class Client(JobControl):
     """Runs jobs on the server at `address`, or else on private servers that last until `close`.
 
     Bad input raises `foldlink.InputError`, and any other failure `foldlink.FoldlinkError`.
     """
-
-    def __init__(self, address: str | None = None, *, weights: PathLike | None = None) -> None:
-        if address and weights:
-            raise InputError("a server uses its own weights; give --weights to `foldlink serve`")
-        self._address = address
-        self._weights = Path(weights) if weights else None
-        self._services: LocalServices | None = None
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        if self._services:
-            self._services.close()
-            self._services = None
 
     def predict(
         self,
@@ -97,11 +75,37 @@ class Client:
         **options: Unpack[JobOptions],
     ) -> job_pb2.JobResult:
         """As `predict`, for subunits that are all structures. It needs no network weights."""
-        files = _load(structures)
+        files = load_paths(structures)
         for file in files:
             if file.kind != "structure":
                 raise InputError(f"{file.filename} is not a structure; `predict` takes sequences")
         return self.predict(files, output=output, watch=watch, **options)
+
+    def batch(
+        self,
+        inputs: PathLike | Iterable[PathLike],
+        *,
+        output: PathLike,
+        labels: Mapping[str, str] | None = None,
+        priority: str = "low",
+        watch: BatchWatcher = lambda *_: None,
+        notify: Callable[[list[str]], None] = lambda _: None,
+        **options: Unpack[JobOptions],
+    ) -> list[BatchRow]:
+        """Run a job for each FASTA record, alignment or manifest row. Return summary.csv's rows.
+
+        An entry that fails raises nothing. Calling this again redoes what is missing or has failed.
+        """
+        to_spec(options)
+        template = job_pb2.CreateJobRequest(
+            labels=labels, priority=to_enum(job_pb2.Priority, priority)
+        )
+        notices: list[str] = []
+        paths = [inputs] if isinstance(inputs, str | Path) else inputs
+        entries = read_entries(map(Path, paths), notices)
+        notify(notices)
+        with open_ledger(Path(output), entries) as ledger, Batch.like(self) as run:
+            return run.run(ledger, entries, template, options, watch)
 
     def search(
         self,
@@ -174,7 +178,7 @@ class Client:
     ) -> folding_pb2.RestraintsResult:
         """Write a Rosetta constraint file for a chain, given as a FASTA file or a model."""
         check_file(Path(output), [Path(geometry), Path(chain)])
-        kind, files = to_enum(folding_pb2.Restraints, restraints), _load([geometry, chain])
+        kind, files = to_enum(folding_pb2.Restraints, restraints), load_paths([geometry, chain])
         with self._connect("folding") as channel:
             npz, sequence = (transfer.upload(channel, file) for file in files)
             request = folding_pb2.ExportRestraintsRequest(
@@ -186,35 +190,6 @@ class Client:
             with staged(Path(output)) as draft:
                 transfer.download(channel, result.constraints, draft)
         return result
-
-    def submit(
-        self, inputs: Paths, *, request_id: str = "", **options: Unpack[JobOptions]
-    ) -> job_pb2.Job:
-        """Queue a job and return at once. Submitting a `request_id` again returns the first job."""
-        spec, files = to_spec(options), _load(inputs)
-        crosslinks, sequences, geometry = (
-            load_optional(options, name) for name in ("crosslinks", "sequences", "geometry")
-        )
-        database = options.get("database")
-        tiers = []
-        if not self._address:
-            # The gateway makes the same plan. Making it here refuses bad input without a wait for
-            # servers, and tells which of them to start.
-            tiers = needed_tiers(
-                read_plan(to_request(spec, files, crosslinks, sequences)),
-                database=bool(database),
-                single_sequence=spec.single_sequence,
-                geometry=bool(geometry),
-            )
-        spec.database = self._database_name(database) if database else ""
-        with self._connect("gateway", *tiers) as channel:
-            spec.inputs.extend(transfer.upload(channel, file) for file in files)
-            fields = spec.crosslinks, spec.table_options.sequences, spec.geometry
-            for field, file in zip(fields, (crosslinks, sequences, geometry), strict=True):
-                if file:
-                    field.CopyFrom(transfer.upload(channel, file))
-            request = job_pb2.CreateJobRequest(spec=spec, request_id=request_id)
-            return JobServiceStub(channel).CreateJob(request)
 
     def score(
         self, structure: PathLike, **options: Unpack[LinkOptions]
@@ -235,64 +210,6 @@ class Client:
                     field.CopyFrom(transfer.upload(channel, file))
             return AssemblyServiceStub(channel).ScoreCrosslinks(request)
 
-    def get_job(self, name: str) -> job_pb2.Job:
-        with self._connect("gateway") as channel:
-            return JobServiceStub(channel).GetJob(job_pb2.GetJobRequest(name=name))
-
-    def list_jobs(self) -> Iterator[job_pb2.Job]:
-        """Yield every job, newest first."""
-        request = job_pb2.ListJobsRequest()
-        with self._connect("gateway") as channel:
-            while True:
-                page = JobServiceStub(channel).ListJobs(request)
-                yield from page.jobs
-                if not page.next_page_token:
-                    return
-                request.page_token = page.next_page_token
-
-    def cancel(self, name: str) -> job_pb2.Job:
-        with self._connect("gateway") as channel:
-            return JobServiceStub(channel).CancelJob(job_pb2.CancelJobRequest(name=name))
-
-    def wait(self, name: str, *, watch: Watcher | None = None) -> job_pb2.JobResult:
-        """Wait for a job to end. Return its result, or raise what it failed with."""
-        with self._connect("gateway") as channel:
-            for job in JobServiceStub(channel).WatchJob(job_pb2.WatchJobRequest(name=name)):
-                if watch:
-                    watch(job)
-        if job.state == job_pb2.JOB_STATE_FAILED:
-            raise error_for(job.error.reason, job.error.message)
-        if job.state != job_pb2.JOB_STATE_SUCCEEDED:
-            raise CancelledError(f"{name} was cancelled")
-        return job.result
-
-    def download(self, result: job_pb2.JobResult, output: PathLike) -> None:
-        """Write a job's result folder."""
-        with self._connect("gateway") as channel, staged(Path(output)) as draft:
-            for file in result.files:
-                path = PurePosixPath(file.path)
-                if path.is_absolute() or ".." in path.parts:
-                    raise FoldlinkError(f"the server named a file outside the result: {path}")
-                (draft / path).parent.mkdir(parents=True, exist_ok=True)
-                transfer.download(channel, file.artifact, draft / path)
-
-    def _local(self) -> LocalServices:
-        with self._lock:
-            if not self._services:
-                self._services = LocalServices(load_settings(weights=self._weights))
-            return self._services
-
-    def _database_name(self, database: PathLike) -> str:
-        return str(database) if self._address else self._local().add_database(Path(database))
-
-    @contextmanager
-    def _connect(self, service: str, *also_needed: str) -> Iterator[grpc.Channel]:
-        if not self._address:
-            self._local().start([service, *also_needed])
-        address = self._address or self._local().address(service)
-        with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel, calling(address):
-            yield channel
-
     def _follow(self, call: Callable[[], Iterator[Any]], watch: ProgressWatcher | None) -> Any:
         """Return the result that ends a tier's stream, waiting first for a free slot."""
         report = watch or (lambda _: None)
@@ -304,8 +221,3 @@ class Client:
                     report(event.progress)
             report(common_pb2.Progress(activity="waiting for a free slot"))
             time.sleep(RETRY_SECONDS)
-
-
-def _load(paths: Paths) -> list[InputFile]:
-    items = [paths] if isinstance(paths, str | Path) else paths
-    return [item if isinstance(item, InputFile) else InputFile.load(item) for item in items]

@@ -22,8 +22,9 @@ def from_enum(kind: Any, value: int) -> str:
 
 
 def _words(kind: Any) -> dict[str, int]:
+    prefix = kind.Name(0).removesuffix("UNSPECIFIED")
     return {
-        name.partition("_")[2].lower().replace("_", "-"): value
+        name.removeprefix(prefix).lower().replace("_", "-"): value
         for name, value in kind.items()
         if value
     }

@@ -15,7 +15,7 @@ import filelock
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from foldlink.client.wire import CHANNEL_OPTIONS
+from foldlink.client.channels import Endpoint
 from foldlink.core.errors import FoldlinkError
 from foldlink.core.settings import TIERS, Settings
 from foldlink.formats.database import check_database, database_name
@@ -24,25 +24,37 @@ _START_SECONDS = 300.0
 _STOP_SECONDS = 10.0
 
 
-class LocalServices:
-    """Their jobs and artifacts last until `close`, so clients never run each other's jobs."""
+# Private servers share nothing with a cluster that the same shell is set up for.
+_NOT_INHERITED = ("database", "postgres_url", "artifacts", "tokens", "probes")
+_WATCH_SECONDS = 0.5
 
-    def __init__(self, settings: Settings) -> None:
+
+class LocalServices:
+    """Their jobs and artifacts last until `close`, unless they are given a folder for their state.
+
+    So clients never run each other's jobs.
+    """
+
+    def __init__(self, settings: Settings, state: Path | None = None) -> None:
         runs = settings.home.absolute() / "runs"
         runs.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(runs / "lock"):
             _remove_abandoned(runs)
-            state = Path(tempfile.mkdtemp(dir=runs))
-            self._in_use = filelock.FileLock(state / "in-use", thread_local=False)
+            self._run = Path(tempfile.mkdtemp(dir=runs))
+            self._in_use = filelock.FileLock(self._run / "in-use", thread_local=False)
             self._in_use.acquire()
-        self._settings = settings.model_copy(update={"state": state})
-        self._settings.databases_folder.mkdir()
+        self._settings = settings.model_copy(update={"state": state or self._run})
+        shutil.rmtree(self._settings.databases_folder, ignore_errors=True)
+        self._settings.databases_folder.mkdir(parents=True)
         # Not under the state folder, whose path may pass the 100 bytes that a socket's can have.
         self._sockets = Path(tempfile.mkdtemp(prefix="foldlink-"))
-        (state / "sockets").symlink_to(self._sockets)
+        (self._run / "sockets").symlink_to(self._sockets)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._databases: dict[Path, str] = {}
+        self._failure: FoldlinkError | None = None
         self._lock = threading.Lock()
+        self._closed = threading.Event()
+        threading.Thread(target=self._supervise, daemon=True).start()
 
     def address(self, service: str) -> str:
         return f"unix:{self._sockets / service}"
@@ -62,6 +74,10 @@ class LocalServices:
     def start(self, services: Iterable[str]) -> None:
         """Start those that are not running, side by side, and wait until they answer."""
         with self._lock:
+            if self._failure:
+                raise self._failure
+            if self._closed.is_set():
+                return
             alive = {name for name, process in self._processes.items() if process.poll() is None}
             started = {name: self._spawn(name) for name in services if name not in alive}
             self._processes.update(started)
@@ -69,9 +85,11 @@ class LocalServices:
                 self._await(name)
 
     def close(self) -> None:
-        for process in self._processes.values():
-            if process.stdin:
-                process.stdin.close()
+        self._closed.set()
+        with self._lock:
+            for process in self._processes.values():
+                if process.stdin:
+                    process.stdin.close()
         for process in self._processes.values():
             try:
                 process.wait(_STOP_SECONDS)
@@ -79,12 +97,24 @@ class LocalServices:
                 process.kill()
                 process.wait()
         self._in_use.release()
-        shutil.rmtree(self._settings.state_folder, ignore_errors=True)
+        shutil.rmtree(self._run, ignore_errors=True)
         shutil.rmtree(self._sockets, ignore_errors=True)
 
+    def _supervise(self) -> None:
+        """Restart a server that dies, such as for lack of memory. Its jobs wait for that."""
+        while not self._closed.wait(_WATCH_SECONDS):
+            try:
+                self.start(list(self._processes))
+            except FoldlinkError as error:
+                self._failure = error
+                for process in self._processes.values():
+                    process.kill()  # Whoever waits on one then asks for it again, and hears why.
+                return
+
     def _spawn(self, service: str) -> subprocess.Popen[bytes]:
-        values = self._settings.model_dump(exclude_none=True)
+        values = self._settings.model_dump(exclude_none=True, exclude={"token"})
         values |= {f"{tier}_address": self.address(tier) for tier in TIERS}
+        values |= dict.fromkeys(_NOT_INHERITED, "") | {"log_level": "warning"}
         variables = {f"FOLDLINK_{key.upper()}": str(value) for key, value in values.items()}
         command = [sys.executable, "-P", "-m", "foldlink", "serve", service, "--attached"]
         command += ["--listen", self.address(service), "--metrics", "off"]
@@ -93,7 +123,7 @@ class LocalServices:
             # In a session of its own, it is spared the Ctrl-C that the client handles.
             return subprocess.Popen(
                 command,
-                env=os.environ | variables | {"FOLDLINK_DATABASE": ""},
+                env=os.environ | variables,
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -103,9 +133,10 @@ class LocalServices:
     def _await(self, service: str) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while self._processes[service].poll() is None and time.monotonic() < deadline:
-            time.sleep(0.05)
+            if self._closed.wait(0.05):
+                return
             if (self._sockets / service).exists():
-                channel = grpc.insecure_channel(self.address(service), CHANNEL_OPTIONS)
+                channel = Endpoint(self.address(service), self._settings).open()
                 with channel, suppress(grpc.RpcError):
                     request = health_pb2.HealthCheckRequest()
                     health_pb2_grpc.HealthStub(channel).Check(request, timeout=5)  # type: ignore[attr-defined]
@@ -114,7 +145,7 @@ class LocalServices:
         raise FoldlinkError(f"the {service} service did not start: {cause}")
 
     def _log(self, service: str) -> Path:
-        return self._settings.state_folder / f"{service}.log"
+        return self._run / f"{service}.log"
 
 
 def _remove_abandoned(runs: Path) -> None:

@@ -1,8 +1,8 @@
 """A job's options: as Python keywords, as a JobSpec, and as the request that a plan reads."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from foldlink.client.enums import from_enum, to_enum
 from foldlink.core.errors import InputError
@@ -13,6 +13,7 @@ from foldlink.plan.mapping import TableOptions
 from foldlink.v1 import assembly_pb2, common_pb2, crosslinks_pb2, folding_pb2, job_pb2
 
 PathLike = str | Path
+Paths = PathLike | Iterable[PathLike | InputFile]
 # The settings of IMPROVISeD, and their ranges.
 _IMPROVISED = {
     "iterations": (1, 100_000),
@@ -60,6 +61,38 @@ class JobOptions(LinkOptions, total=False):
     noise: float | None
     max_violated: float | None
     max_clashes: int | None
+
+
+class JobFiles(NamedTuple):
+    inputs: list[InputFile]
+    crosslinks: InputFile | None
+    sequences: InputFile | None
+    geometry: InputFile | None
+
+    def request(self, spec: job_pb2.JobSpec) -> Request:
+        return to_request(spec, self.inputs, self.crosslinks, self.sequences)
+
+
+def load_paths(paths: Paths) -> list[InputFile]:
+    items = [paths] if isinstance(paths, str | Path) else paths
+    return [item if isinstance(item, InputFile) else InputFile.load(item) for item in items]
+
+
+def load_files(inputs: Paths, options: Mapping[str, Any]) -> JobFiles:
+    others = (load_optional(options, name) for name in ("crosslinks", "sequences", "geometry"))
+    return JobFiles(load_paths(inputs), *others)
+
+
+def attach_files(
+    spec: job_pb2.JobSpec, files: JobFiles, send: Callable[[InputFile], common_pb2.Input]
+) -> None:
+    spec.inputs.extend(map(send, files.inputs))
+    fields = spec.crosslinks, spec.table_options.sequences, spec.geometry
+    for field, file in zip(
+        fields, (files.crosslinks, files.sequences, files.geometry), strict=True
+    ):
+        if file:
+            field.CopyFrom(send(file))
 
 
 def to_spec(options: Mapping[str, Any]) -> job_pb2.JobSpec:

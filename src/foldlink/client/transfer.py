@@ -13,6 +13,11 @@ from foldlink.v1 import artifact_pb2, common_pb2
 from foldlink.v1.artifact_pb2_grpc import ArtifactServiceStub
 
 
+def by_name(file: InputFile) -> common_pb2.Input:
+    """Refer to a file as if it had been uploaded."""
+    return common_pb2.Input(filename=file.filename, artifact=f"artifacts/{file.digest}")
+
+
 def upload(channel: grpc.Channel, file: InputFile) -> common_pb2.Input:
     def messages() -> Iterator[artifact_pb2.UploadArtifactRequest]:
         yield artifact_pb2.UploadArtifactRequest(sha256=file.digest)

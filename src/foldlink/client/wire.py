@@ -1,5 +1,6 @@
-"""Channels, and errors in both directions between Python and gRPC."""
+"""Errors in both directions between Python and gRPC."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,16 +17,18 @@ from foldlink.core.limits import MIB
 DOMAIN = "foldlink"
 RETRY_SECONDS = 1
 CHUNK_BYTES = MIB
-# Room for 20 inline subunits and a table, or for the scores of the longest table.
-MESSAGE_SIZE = ("grpc.max_receive_message_length", 32 * MIB)
-# A proxy named in the environment would otherwise be sent the sequences.
-CHANNEL_OPTIONS = (MESSAGE_SIZE, ("grpc.enable_http_proxy", 0))
 
 _CODES: dict[type[FoldlinkError], grpc.StatusCode] = {
     errors.InputError: grpc.StatusCode.INVALID_ARGUMENT,
     errors.LimitError: grpc.StatusCode.INVALID_ARGUMENT,
     errors.NotFoundError: grpc.StatusCode.NOT_FOUND,
     errors.ConflictError: grpc.StatusCode.ALREADY_EXISTS,
+    errors.JobActiveError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
+    errors.DeniedError: grpc.StatusCode.PERMISSION_DENIED,
+    errors.QuotaError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.StorageError: grpc.StatusCode.UNAVAILABLE,
+    errors.DeadlineError: grpc.StatusCode.DEADLINE_EXCEEDED,
     errors.WeightsError: grpc.StatusCode.FAILED_PRECONDITION,
     errors.EngineError: grpc.StatusCode.FAILED_PRECONDITION,
     errors.DownloadError: grpc.StatusCode.FAILED_PRECONDITION,
@@ -78,7 +81,11 @@ def _from_failure(failure: grpc.RpcError, address: str) -> FoldlinkError:
         field = next((violation.field for violation in request.field_violations), "")
         return errors.error_for(info.reason, failure.details() or "", field)
     if failure.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-        return errors.UnavailableError(f"no server answers at {address}")
+        refused_tls = re.search("(?i)ssl|tls|handshake|certificate", failure.details() or "")
+        cause = f" over TLS ({failure.details()})" if refused_tls else ""
+        return errors.UnavailableError(f"no server answers at {address}{cause}")
+    if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return errors.DeadlineError(f"the call to {address} passed its deadline")
     if failure.code() == grpc.StatusCode.UNIMPLEMENTED:
         return FoldlinkError(f"the server at {address} does not run the service that this needs")
     return FoldlinkError(f"the call to {address} failed: {failure.details()}")

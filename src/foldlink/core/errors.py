@@ -34,6 +34,10 @@ class ConflictError(InputError):
     reason = "REQUEST_ID_REUSED"
 
 
+class JobActiveError(InputError):
+    reason = "JOB_NOT_ENDED"
+
+
 class WeightsError(InputError):
     reason = "INVALID_WEIGHTS"
 
@@ -58,18 +62,47 @@ class UnavailableError(FoldlinkError):
     reason = "UNAVAILABLE"
 
 
+class AuthenticationError(FoldlinkError):
+    reason = "UNAUTHENTICATED"
+
+
+class DeniedError(FoldlinkError):
+    reason = "PERMISSION_DENIED"
+
+
+class QuotaError(FoldlinkError):
+    reason = "QUOTA_EXCEEDED"
+
+
+class StorageError(FoldlinkError):
+    reason = "STORAGE_FAILED"
+
+
+class WorkerLostError(FoldlinkError):
+    reason = "WORKER_LOST"
+
+
+class DeadlineError(FoldlinkError):
+    reason = "DEADLINE_EXCEEDED"
+
+
 class CancelledError(FoldlinkError):
     reason = "CANCELLED"
 
 
+_KINDS: list[type[FoldlinkError]] = [
+    FoldlinkError,
+    *FoldlinkError.__subclasses__(),
+    *InputError.__subclasses__(),
+]
+KINDS = {kind.reason: kind for kind in _KINDS}
+# Failures that the same call may not meet a little later.
+TRANSIENT = (BusyError, UnavailableError, StorageError)
+
+
 def error_for(reason: str, message: str, field: str = "") -> FoldlinkError:
     """Rebuild an error that crossed the network or the job store."""
-    kinds: list[type[FoldlinkError]] = [
-        *InputError.__subclasses__(),
-        *FoldlinkError.__subclasses__(),
-    ]
-    kind = next((kind for kind in kinds if kind.reason == reason), FoldlinkError)
-    return kind(message, field=field)
+    return KINDS.get(reason, FoldlinkError)(message, field=field)
 
 
 @contextmanager

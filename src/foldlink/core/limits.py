@@ -20,6 +20,10 @@ MAX_SUBUNIT_BOX = 500.0  # Å; the edge of a cube as large as the box around a s
 MAX_SUBUNITS = 20
 MAX_MODELS = 100
 MAX_DECOYS_PER_CALL = 1_000
+MAX_BATCH_ENTRIES = 200_000
+MAX_JOBS_PER_CALL = 1_000
+MAX_LABELS = 32
+MAX_LABEL_CHARACTERS = 200  # Also of a request ID and of a job's display name.
 MAX_SEED = 2**32 - 1
 
 

@@ -1,11 +1,13 @@
-"""The names that sequence databases give proteins."""
+"""The names that sequence databases give proteins, and file names made from them."""
 
 import functools
 import re
+from collections import Counter
 
 _DECOY = re.compile(
     r"(^|\|)((?i:decoy[_:|]|reverse_|rev(__|\||_sp\||_tr\|))|REV_[A-Z]\d|DEC_)|_REVERSED$"
 )
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -29,3 +31,16 @@ def same_protein(first: str, second: str) -> bool:
     if ours and theirs:
         return ours[0] == theirs[0]
     return first_word(first) in (first_word(second), *theirs) or first_word(second) in ours
+
+
+def safe_stems(names: list[str]) -> list[str]:
+    """Make each name safe as a file's stem, and distinct even where case does not count."""
+    stems: dict[str, str] = {}
+    copies = Counter[str]()
+    for name in names:
+        stem = base = re.sub(r"[^A-Za-z0-9-]+", "_", name)[:60].strip("_-") or "chain"
+        while stem.lower() in stems or _RESERVED_ON_WINDOWS.fullmatch(stem):
+            copies[base.lower()] += 1
+            stem = f"{base}_{copies[base.lower()] + 1}"
+        stems[stem.lower()] = stem
+    return list(stems.values())

@@ -1,6 +1,7 @@
 """Settings of a machine or a server, read from FOLDLINK_* variables."""
 
 from pathlib import Path
+from typing import Any, Literal
 
 import joblib
 import platformdirs
@@ -25,6 +26,39 @@ class Settings(BaseSettings):
     inference_address: str | None = None
     folding_address: str | None = None
     assembly_address: str | None = None
+    slots: pydantic.PositiveInt | None = None
+    memory_gb: pydantic.PositiveFloat | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    # Shared state, for a cluster.
+    postgres_url: pydantic.SecretStr | None = None
+    artifacts: str | None = None
+
+    # How a server knows its callers.
+    tokens: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_client_ca: Path | None = None
+    gateway_name: str = "gateway"
+
+    # How a client, or a gateway before its tiers, proves itself.
+    token: pydantic.SecretStr | None = None
+    tls_ca: Path | None = None
+    client_cert: Path | None = None
+    client_key: Path | None = None
+
+    # What each caller may ask for, and how long it is kept.
+    max_queued_jobs: pydantic.PositiveInt = 20_000
+    max_upload_gb: pydantic.PositiveFloat | None = None
+    daily_upload_gb: pydantic.PositiveFloat = 200.0
+    keep_days: pydantic.PositiveFloat = 30.0
+    keep_unused_hours: pydantic.PositiveFloat = 24.0
+
+    # How long to wait.
+    call_hours: pydantic.PositiveFloat = 12.0
+    retry_seconds: pydantic.PositiveFloat = 300.0
+    drain_seconds: pydantic.NonNegativeFloat = 3600.0
+    takeover_seconds: pydantic.PositiveFloat = 30.0
 
     @property
     def state_folder(self) -> Path:
@@ -44,9 +78,18 @@ class Settings(BaseSettings):
         return list(dict.fromkeys(filter(None, listed))) or [self.socket_address(tier)]
 
 
-def load_settings(*, weights: Path | None = None) -> Settings:
+def read_setting_file(settings: Settings, name: str) -> bytes | None:
+    path: Path | None = getattr(settings, name)
     try:
-        return Settings(weights=weights) if weights else Settings()
+        return path.read_bytes() if path else None
+    except OSError as error:
+        raise InputError(f"FOLDLINK_{name.upper()}={path}: {error.strerror}") from None
+
+
+def load_settings(**given: Any) -> Settings:
+    """Read the variables. What is `given`, and is not None, overrides them."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         variable = f"FOLDLINK_{problem['loc'][0]}".upper()

@@ -22,6 +22,7 @@ Kind = Literal["sequence", "alignment", "structure"]
 
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
+ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".afa", ".aln")
 BLOCKED_ALIGNMENT = re.compile(r"\s*(# STOCKHOLM|CLUSTAL|MUSCLE \(|PROBCONS |Kalign )")
 
 
@@ -96,7 +97,7 @@ class InputFile:
             if BLOCKED_ALIGNMENT.match(text):
                 return "alignment"
             # An alignment without gaps differs from a list of sequences only by its name.
-            marked = self.suffix in {".a3m", ".a2m", ".afa", ".aln"}
+            marked = self.suffix in ALIGNMENT_SUFFIXES
             if not re.search(r"^[ \t]*>", text, re.MULTILINE):
                 if re.fullmatch(r"[A-Za-z.\s-]+", text) and (marked or "-" in text):
                     return "alignment"

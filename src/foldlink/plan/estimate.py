@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from foldlink.core.effort import Effort
+from foldlink.core.errors import LimitError
 from foldlink.plan.job import Plan
 
 _GATEWAY_BYTES = 0.25e9  # With the command itself.
-_FOLDING_BYTES = 0.95e9  # The servers that fold chains, with the networks loaded.
-_ASSEMBLY_BYTES = 0.65e9
+_IDLE_BYTES = {"inference": 0.45e9, "folding": 0.5e9, "assembly": 0.65e9}  # A server that is ready.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,12 +17,42 @@ class Estimate:
 
 
 def inference_bytes(length: int, rows: int) -> int:
-    """Estimate the peak of one prediction, beyond the loaded networks."""
+    """Estimate the peak of an inference server during one prediction."""
     features = 526 * 4 * length**2
     size = 21 * length
     couplings = 4 * (size**2 if rows >= size else rows * (rows + size)) + 3 * 4 * 1024 * size
     network = 3000 * length**2
-    return features + max(couplings, network)
+    return int(_IDLE_BYTES["inference"]) + features + max(couplings, network)
+
+
+def folding_bytes(length: int) -> int:
+    return int(_IDLE_BYTES["folding"]) + 1300 * length**2
+
+
+def assembly_bytes(residues: int) -> int:
+    """The grids are coarser for large subunits, so they stop growing."""
+    return int(_IDLE_BYTES["assembly"] + min(3e5 * residues, 1.5e9) + 2e4 * residues)
+
+
+def tier_needs(plan: Plan, tier: str) -> list[tuple[str, int]]:
+    """List what a job gives one tier, each with the least memory that a worker needs for it."""
+    chains = [unit for unit in plan.subunits if unit.sequence and not unit.copy]
+    if tier == "inference":
+        rows = (len(unit.alignment.rows) if unit.alignment else 1 for unit in chains)
+        return [(u.name, inference_bytes(u.residues, n)) for u, n in zip(chains, rows, strict=True)]
+    if tier == "folding":
+        return [(unit.name, folding_bytes(unit.residues)) for unit in chains]
+    if tier == "assembly" and plan.is_complex:
+        return [("the complex", assembly_bytes(sum(u.residues for u in plan.placed if not u.copy)))]
+    return []
+
+
+def require_memory(tier: str, needed: int, available: int) -> None:
+    if needed > available:
+        raise LimitError(
+            f"{tier} needs about {needed / 1e9:.2f} GB of memory, and the limit of its workers is "
+            f"{available / 1e9:.2f} GB. Model its domains apart, or give a worker more memory"
+        )
 
 
 def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
@@ -46,5 +76,6 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     seconds = 12 + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
-    servers = _GATEWAY_BYTES + _FOLDING_BYTES * bool(chains) + _ASSEMBLY_BYTES * plan.is_complex
+    idle = _IDLE_BYTES["folding"] * bool(chains) + _IDLE_BYTES["assembly"] * plan.is_complex
+    servers = _GATEWAY_BYTES + idle
     return Estimate(seconds=seconds, memory_bytes=int(servers) + max(peaks, default=0))

@@ -7,10 +7,10 @@ from collections import defaultdict
 import numpy as np
 
 from foldlink.core.crosslinks import Site
+from foldlink.core.names import safe_stems
+from foldlink.formats.tables.writer import write_csv
 from foldlink.plan.mapping import Fate
-from foldlink.report.names import safe_stems
 from foldlink.report.outcome import Folded, Outcome
-from foldlink.report.table import write_csv
 
 _RR_SEPARATION = 6
 _RR_PER_RESIDUE = 10

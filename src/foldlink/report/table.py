@@ -1,11 +1,10 @@
 """A result's CSV files: every crosslink row with its fate, and the residues of the interfaces."""
 
-import csv
-import io
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from foldlink.core.structure import amino_acids
+from foldlink.formats.tables.writer import write_csv
 from foldlink.plan.findings import ends_of
 from foldlink.report.outcome import Outcome
 
@@ -17,12 +16,6 @@ _ASSESSED = (
     "shift_if_dropped",
     "shift_if_perturbed",
 )
-
-
-def write_csv(rows: Iterable[Iterable[object]]) -> bytes:
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
-    return buffer.getvalue().encode()
 
 
 def write_link_table(outcome: Outcome) -> bytes:
@@ -65,11 +58,3 @@ def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
             *map(assessed.get, _ASSESSED),
             *(f"{shortest[0]:.2f}" if shortest else "" for shortest in found),
         ]
-
-
-def _as_text(cell: object) -> object:
-    """Keep a spreadsheet from running a cell as a formula."""
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if risky and not str(cell)[1:].isdecimal() else cell

@@ -1,1 +1,1 @@
-"""What every server shares: serving, artifacts, slots, errors and metrics."""
+"""What every server shares: serving, access, artifacts, slots, errors, logs and metrics."""

@@ -1,68 +1,129 @@
-"""The content-addressed store through which large values travel."""
+"""The content-addressed store through which large values travel: a folder, or an S3 bucket."""
 
 import hashlib
+import logging
 import re
+import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import IO
 
 import gemmi
-import grpc
 import obstore
-from obstore.store import LocalStore
+from obstore.store import LocalStore, S3Store
 
 from foldlink.client.wire import CHUNK_BYTES
-from foldlink.core.errors import ChecksumError, InputError, LimitError, NotFoundError, blame
-from foldlink.core.limits import MAX_FILE_BYTES, MAX_INLINE_BYTES, require_at_most
+from foldlink.core.errors import (
+    ChecksumError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    StorageError,
+    blame,
+)
+from foldlink.core.limits import MAX_INLINE_BYTES, MIB
+from foldlink.core.settings import Settings
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
-from foldlink.v1 import artifact_pb2, artifact_pb2_grpc
 from foldlink.v1.common_pb2 import Artifact, Input
+
+logger = logging.getLogger(__name__)
+
+NAME = re.compile("artifacts/([0-9a-f]{64})")
+_PART_BYTES = 8 * MIB
+_SPARED_BYTES = 32 * MIB  # On a laptop the job store shares the disk, and must record the failure.
+
+
+def name_of(data: bytes) -> str:
+    return f"artifacts/{hashlib.sha256(data).hexdigest()}"
+
+
+class Storage:
+    """Everyone's artifacts, as objects named OWNER/SHA-256."""
+
+    def __init__(self, settings: Settings) -> None:
+        place = settings.artifacts or str(settings.state_folder / "artifacts")
+        self.objects: LocalStore | S3Store
+        self._folder: Path | None = None
+        self._spools = settings.state_folder
+        if place.startswith("s3://"):
+            patience = timedelta(seconds=min(30, settings.retry_seconds))
+            self.objects = S3Store.from_url(place, retry_config={"retry_timeout": patience})
+        elif "://" in place:
+            raise InputError("FOLDLINK_ARTIFACTS must be a folder, or s3://BUCKET/PREFIX")
+        else:
+            self._folder = self._spools = Path(place).absolute()
+            self.objects = LocalStore(self._folder, mkdir=True)
+
+    def of(self, owner: str) -> "ArtifactStore":
+        return ArtifactStore(self, owner)
+
+    def write(self, path: str, data: bytes | IO[bytes], size: int) -> None:
+        with _reaching():
+            self.require_room(size)
+            obstore.put(self.objects, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
+
+    def require_room(self, size: int) -> None:
+        if self._folder and shutil.disk_usage(self._folder).free < size + _SPARED_BYTES:
+            raise StorageError("the disk that holds the artifacts is full")
+
+    @contextmanager
+    def spool(self) -> Iterator[IO[bytes]]:
+        """Give a file with no name, which not even a killed server leaves behind."""
+        with _reaching(), tempfile.TemporaryFile(dir=self._spools) as file:
+            yield file
+
+    def written_before(self, time: datetime) -> Iterator[list[tuple[str, str]]]:
+        """Yield owners and digests, some hundreds at a time."""
+        with _reaching():
+            for found in obstore.list(self.objects, chunk_size=500):
+                paths = (entry["path"] for entry in found if entry["last_modified"] < time)
+                ours = (re.fullmatch("([0-9a-f]{32})/([0-9a-f]{64})", path) for path in paths)
+                yield [(match[1], match[2]) for match in ours if match]
+
+    def remove(self, owner: str, digest: str, *, if_written_before: datetime) -> None:
+        path = f"{owner}/{digest}"
+        try:
+            with _reaching():
+                if obstore.head(self.objects, path)["last_modified"] < if_written_before:
+                    obstore.delete(self.objects, path)
+        except FileNotFoundError:
+            return  # Another gateway was quicker.
 
 
 class ArtifactStore:
-    """Keeps artifacts in the folder `artifacts` under `root`."""
+    """One owner's artifacts. Nothing that a request holds can reach another's."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._store = LocalStore(root, mkdir=True)
+    def __init__(self, storage: Storage, owner: str) -> None:
+        self._storage = storage
+        self._owner = owner
 
     def put(self, data: bytes) -> Artifact:
-        name = f"artifacts/{hashlib.sha256(data).hexdigest()}"
-        obstore.put(self._store, name, data)
+        name = name_of(data)
+        self._storage.write(self._path(name), data, len(data))
         return Artifact(name=name, size_bytes=len(data))
 
     def put_input(self, filename: str, data: bytes) -> Input:
         return Input(filename=filename, artifact=self.put(data).name)
 
-    def put_stream(self, messages: Iterable[artifact_pb2.UploadArtifactRequest]) -> Artifact:
-        """Store an upload without holding it in memory, if it has the digest it claims."""
-        digest, claimed = hashlib.sha256(), ""
-        with tempfile.NamedTemporaryFile(dir=self._root) as spool:
-            for message in messages:
-                claimed = message.sha256.lower() or claimed
-                digest.update(message.chunk)
-                spool.write(message.chunk)
-                require_at_most(spool.tell(), MAX_FILE_BYTES, "or more bytes", field="chunk")
-            if not claimed:
-                raise InputError("an upload must state its sha256", field="sha256")
-            if claimed != digest.hexdigest():
-                raise ChecksumError(f"the bytes have SHA-256 {digest.hexdigest()}, not {claimed}")
-            spool.flush()
-            obstore.put(self._store, f"artifacts/{claimed}", Path(spool.name))
-            return Artifact(name=f"artifacts/{claimed}", size_bytes=spool.tell())
+    def put_file(self, file: IO[bytes], digest: str) -> Artifact:
+        """Store all that was written to `file`, without holding it in memory."""
+        artifact = Artifact(name=f"artifacts/{digest}", size_bytes=file.tell())
+        file.seek(0)
+        self._storage.write(self._path(artifact.name), file, artifact.size_bytes)
+        return artifact
 
     def describe(self, name: str) -> Artifact:
-        if not re.fullmatch("artifacts/[0-9a-f]{64}", name):
-            raise InputError(f"{name!r} is not an artifact's name: 'artifacts/' and a SHA-256")
-        try:
-            return Artifact(name=name, size_bytes=obstore.head(self._store, name)["size"])
-        except FileNotFoundError:
-            raise NotFoundError(f"this server's store has no {name}") from None
+        with self._opening(name) as path:
+            return Artifact(name=name, size_bytes=obstore.head(self._storage.objects, path)["size"])
 
     def get(self, name: str) -> bytes:
-        data = bytes(obstore.get(self._store, self.describe(name).name).bytes())
-        if name != f"artifacts/{hashlib.sha256(data).hexdigest()}":
+        with self._opening(name) as path:
+            data = bytes(obstore.get(self._storage.objects, path).bytes())
+        if name != name_of(data):
             raise ChecksumError(f"{name} is damaged in the store; upload or compute it again")
         return data
 
@@ -73,9 +134,13 @@ class ArtifactStore:
         size = self.describe(name).size_bytes
         if not 0 <= offset <= size:
             raise InputError(f"offset {offset} is outside the {size} bytes", field="offset")
-        for start in range(offset, size, CHUNK_BYTES):
-            end = min(start + CHUNK_BYTES, size)
-            yield bytes(obstore.get_range(self._store, name, start=start, end=end))
+        for start in range(offset, size, _PART_BYTES):
+            with self._opening(name) as path:
+                end = min(start + _PART_BYTES, size)
+                part = memoryview(
+                    obstore.get_range(self._storage.objects, path, start=start, end=end)
+                )
+            yield from (bytes(part[k : k + CHUNK_BYTES]) for k in range(0, len(part), CHUNK_BYTES))
 
     def read(self, given: Input, field: str) -> InputFile:
         """Fetch the file in one field of a request."""
@@ -88,25 +153,29 @@ class ArtifactStore:
                 raise LimitError("inline content is limited to 1 MiB; upload it as an artifact")
             return InputFile(given.filename, given.content, field)
 
+    def _path(self, name: str) -> str:
+        if not (found := NAME.fullmatch(name)):
+            raise InputError(f"{name!r} is not an artifact's name: 'artifacts/' and a SHA-256")
+        return f"{self._owner}/{found[1]}"
 
-class ArtifactServicer(artifact_pb2_grpc.ArtifactServiceServicer):
-    def __init__(self, store: ArtifactStore) -> None:
-        self._store = store
+    @contextmanager
+    def _opening(self, name: str) -> Iterator[str]:
+        try:
+            with _reaching():
+                yield self._path(name)
+        except FileNotFoundError:
+            raise NotFoundError(f"this server's store has no {name}") from None
 
-    def UploadArtifact(
-        self, requests: Iterator[artifact_pb2.UploadArtifactRequest], context: grpc.ServicerContext
-    ) -> Artifact:
-        return self._store.put_stream(requests)
 
-    def DownloadArtifact(
-        self, request: artifact_pb2.DownloadArtifactRequest, context: grpc.ServicerContext
-    ) -> Iterator[artifact_pb2.DownloadArtifactResponse]:
-        with blame(field="name"):
-            for chunk in self._store.chunks(request.name, request.offset):
-                yield artifact_pb2.DownloadArtifactResponse(chunk=chunk)
-
-    def GetArtifact(
-        self, request: artifact_pb2.GetArtifactRequest, context: grpc.ServicerContext
-    ) -> Artifact:
-        with blame(field="name"):
-            return self._store.describe(request.name)
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except (obstore.exceptions.BaseError, OSError) as error:
+        # The cause names hosts and paths, which are for the operator and not for callers.
+        logger.warning("the artifact store failed: %s", str(error).partition("\n")[0])
+        full = "No space left" in str(error) or "quota exceeded" in str(error)
+        cause = "is full" if full else "cannot be reached or written"
+        raise StorageError(f"the artifact store {cause}") from None

@@ -1,9 +1,10 @@
 """A gRPC server with what every Foldlink server offers: artifacts, health and reflection."""
 
-import ipaddress
-from collections.abc import Callable, Mapping
+import tempfile
+import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
 from pathlib import Path
 
 import filelock
@@ -11,30 +12,34 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from foldlink.client.wire import MESSAGE_SIZE
+from foldlink.client.channels import (
+    MESSAGE_SIZE,
+    PING_SECONDS,
+    is_loopback,
+    join_address,
+    split_address,
+    token_file,
+)
 from foldlink.core.errors import FoldlinkError, InputError
-from foldlink.core.settings import TIERS, Settings
-from foldlink.runtime.artifacts import ArtifactServicer, ArtifactStore
+from foldlink.core.settings import TIERS, Settings, read_setting_file
+from foldlink.runtime.access import Gate
+from foldlink.runtime.allowance import Allowance
+from foldlink.runtime.artifacts import Storage
+from foldlink.runtime.host import Host, Registration
 from foldlink.runtime.interceptor import Interceptor
+from foldlink.runtime.slots import WorkerServicer
+from foldlink.runtime.transfers import ArtifactServicer
 from foldlink.v1.artifact_pb2_grpc import add_ArtifactServiceServicer_to_server
+from foldlink.v1.worker_pb2_grpc import add_WorkerServiceServicer_to_server
 
-_THREADS = 256  # Most wait on streams; slots limit the computing.
+_THREADS = 1024  # Made as needed. Most wait on streams; slots limit the computing.
 _SOCKET_PATH_BYTES = 103  # The shorter of Linux's and macOS's limits.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Host:
-    """What a server gives each service that it runs."""
-
-    server: grpc.Server
-    settings: Settings
-    store: ArtifactStore
-    databases: Mapping[str, Path]
-    tier_addresses: Mapping[str, list[str]]
-
-
-# Adds a service to a host's server, and returns its full name.
-Registration = Callable[[Host], str]
+_LOCK_SECONDS = 5.0  # A server whose client was just killed takes a moment to end.
+_OPTIONS = (
+    MESSAGE_SIZE,
+    ("grpc.so_reuseport", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 1000 * PING_SECONDS // 3),
+)
 
 
 class Server:
@@ -42,47 +47,62 @@ class Server:
         self,
         services: Mapping[str, Registration],
         settings: Settings,
+        *,
         listen: str | None,
+        probes: str | None = None,
         databases: Mapping[str, Path],
     ) -> None:
         """Run `services` at `listen`, or else on a socket for each in the state folder."""
         settings.state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._settings, self._gate, allowance = settings, Gate(settings), Allowance(settings)
+        self._held = ExitStack()
         self._server = grpc.server(
             ThreadPoolExecutor(_THREADS),
-            interceptors=[Interceptor()],
-            options=[MESSAGE_SIZE, ("grpc.so_reuseport", 0)],
+            interceptors=[Interceptor(self._gate, allowance)],
+            options=_OPTIONS,
         )
-        self._locks: list[filelock.BaseFileLock] = []
+        self.token_file: Path | None = None
         wanted = [listen] if listen else [settings.socket_address(name) for name in services]
         self.addresses = [self._bind(address) for address in wanted]
-        if "gateway" in services:
-            self._claim(settings.state_folder / "jobs", "keeps its jobs in")
-        host = Host(
+        if "gateway" in services and not settings.postgres_url:
+            self._claim(settings.state_folder / "jobs", "keeps its jobs in", _LOCK_SECONDS)
+        own = self._inner_address() if "gateway" in services and len(services) > 1 else ""
+        self._host = host = Host(
             server=self._server,
             settings=settings,
-            store=ArtifactStore(settings.state_folder),
+            gate=self._gate,
+            allowance=allowance,
+            storage=Storage(settings),
             databases=databases,
             tier_addresses={
-                tier: self.addresses[:1] if tier in services else settings.tier_addresses(tier)
-                for tier in TIERS
+                tier: [own] if tier in services else settings.tier_addresses(tier) for tier in TIERS
             },
         )
-        add_ArtifactServiceServicer_to_server(ArtifactServicer(host.store), self._server)
+        add_ArtifactServiceServicer_to_server(ArtifactServicer(host), self._server)
         names = ["foldlink.v1.ArtifactService", *(add(host) for add in services.values())]
-        self._health = health.HealthServicer()
+        if host.workers:
+            add_WorkerServiceServicer_to_server(WorkerServicer(host), self._server)
+            names.append("foldlink.v1.WorkerService")
+        self._health = health.HealthServicer(experimental_non_blocking=False)
         for name in names:
             self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names += [health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)
         self._server.start()
+        if probes:
+            self._serve_probes(probes)
 
     def stop(self, grace: float) -> None:
         """Refuse new calls, give running ones `grace` seconds, and cancel the rest."""
+        deadline = time.monotonic() + grace
         self._health.enter_graceful_shutdown()
-        self._server.stop(grace).wait()
-        for lock in self._locks:
-            lock.release()
+        self._host.stopping.set()
+        stopped = self._server.stop(grace)
+        for drain in self._host.drains:
+            drain(max(0.0, deadline - time.monotonic()))
+        stopped.wait()
+        self._held.close()
 
     def _bind(self, address: str) -> str:
         if address.startswith("unix:"):
@@ -90,38 +110,78 @@ class Server:
             if len(bytes(path)) > _SOCKET_PATH_BYTES:
                 raise InputError(f"{path} is too long for a socket; give --listen a shorter path")
             # gRPC would silently take over the socket of a running server.
-            self._claim(path, "listens on")
-        else:
-            host, _ = split_address(address)
-            require_loopback(host)
-        try:
-            port = self._server.add_insecure_port(address)
-        except RuntimeError:
-            raise FoldlinkError(f"cannot listen on {address}; is it in use?") from None
-        return address if address.startswith("unix:") else f"{address.rpartition(':')[0]}:{port}"
+            self._claim(path, "listens on", 0)
+            _listen(self._server, address, None)
+            return address
+        host, _ = split_address(address)
+        credentials = tls_credentials(self._settings)
+        require_protection(host, tls=bool(credentials), logins=self._gate.has_credentials)
+        address = join_address(host, _listen(self._server, address, credentials))
+        if not self._gate.has_credentials:
+            self.token_file = token_file(self._settings, address)
+            self._gate.invent_token(self.token_file)
+            self._held.callback(self.token_file.unlink, missing_ok=True)
+        return address
 
-    def _claim(self, path: Path, use: str) -> None:
-        self._locks.append(filelock.FileLock(f"{path}.lock", timeout=0, thread_local=False))
+    def _inner_address(self) -> str:
+        """Where a gateway calls the tiers of its own process, with no need of credentials."""
+        if self.addresses[0].startswith("unix:"):
+            return self.addresses[0]
+        folder = self._held.enter_context(tempfile.TemporaryDirectory(prefix="foldlink-"))
+        return self._bind(f"unix:{folder}/tiers")
+
+    def _serve_probes(self, address: str) -> None:
+        """Offer health alone, in the clear, because Kubernetes' gRPC probes cannot speak TLS."""
+        split_address(address)
+        check = grpc.unary_unary_rpc_method_handler(
+            self._health.Check,
+            health_pb2.HealthCheckRequest.FromString,
+            health_pb2.HealthCheckResponse.SerializeToString,
+        )
+        handlers = [grpc.method_handlers_generic_handler(health.SERVICE_NAME, {"Check": check})]
+        server = grpc.server(ThreadPoolExecutor(2), handlers, options=[("grpc.so_reuseport", 0)])
+        _listen(server, address, None)
+        server.start()
+        self._held.callback(server.stop, 0)
+
+    def _claim(self, path: Path, use: str, patience: float) -> None:
         try:
-            self._locks[-1].acquire()
+            lock = filelock.FileLock(f"{path}.lock", timeout=patience, thread_local=False)
+            self._held.enter_context(lock)
         except filelock.Timeout:
             raise FoldlinkError(f"another Foldlink server {use} {path}") from None
 
 
-def split_address(address: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    if not (host and port.isdecimal() and int(port) < 2**16):
-        raise InputError(f"{address!r} is not an address such as 127.0.0.1:50051")
-    return host.strip("[]"), int(port)
+def tls_credentials(settings: Settings) -> grpc.ServerCredentials | None:
+    key, certificate, clients = (
+        read_setting_file(settings, name) for name in ("tls_key", "tls_cert", "tls_client_ca")
+    )
+    if not (key or certificate or clients):
+        return None
+    if not (key and certificate):
+        raise InputError("TLS needs both FOLDLINK_TLS_CERT and FOLDLINK_TLS_KEY")
+
+    def current() -> grpc.ServerCertificateConfiguration:
+        """Asked at every connection, so that a renewed certificate needs no restart."""
+        pair = (read_setting_file(settings, name) or b"" for name in ("tls_key", "tls_cert"))
+        return grpc.ssl_server_certificate_configuration([(next(pair), next(pair))], clients)
+
+    return grpc.dynamic_ssl_server_credentials(current(), current, bool(clients))
 
 
-def require_loopback(host: str) -> None:
-    try:
-        local = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        local = host == "localhost"
-    if not local:
+def require_protection(host: str, *, tls: bool, logins: bool) -> None:
+    if not (is_loopback(host) or (tls and logins)):
         raise InputError(
-            f"{host} is open to other machines, and Foldlink has no encryption or login. Listen "
-            "on 127.0.0.1 or a unix: socket, and reach that through SSH or a TLS proxy"
+            f"{host} is open to other machines, so it needs TLS (FOLDLINK_TLS_CERT and "
+            "FOLDLINK_TLS_KEY) and credentials (FOLDLINK_TOKENS or FOLDLINK_TLS_CLIENT_CA)"
         )
+
+
+def _listen(server: grpc.Server, address: str, credentials: grpc.ServerCredentials | None) -> int:
+    try:
+        if credentials:
+            return server.add_secure_port(address, credentials)
+        return server.add_insecure_port(address)
+    except RuntimeError:
+        doubt = ", and does the key fit the certificate" if credentials else ""
+        raise FoldlinkError(f"cannot listen on {address}; is it in use{doubt}?") from None

@@ -27,7 +27,8 @@ if _version_not_supported:
 
 
 class ArtifactServiceStub:
-    """Moves files in and out of the store. Every server offers it.
+    """Moves files in and out of the store. Every server offers it. Each caller has a store of its own,
+    so the name of another's artifact gives NOT_FOUND.
     """
 
     def __init__(self, channel):
@@ -54,7 +55,8 @@ class ArtifactServiceStub:
 
 
 class ArtifactServiceServicer:
-    """Moves files in and out of the store. Every server offers it.
+    """Moves files in and out of the store. Every server offers it. Each caller has a store of its own,
+    so the name of another's artifact gives NOT_FOUND.
     """
 
     def UploadArtifact(self, request_iterator, context):
@@ -105,7 +107,8 @@ def add_ArtifactServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ArtifactService:
-    """Moves files in and out of the store. Every server offers it.
+    """Moves files in and out of the store. Every server offers it. Each caller has a store of its own,
+    so the name of another's artifact gives NOT_FOUND.
     """
 
     @staticmethod

@@ -14,7 +14,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ArtifactServiceStub:
-    """Moves files in and out of the store. Every server offers it."""
+    """Moves files in and out of the store. Every server offers it. Each caller has a store of its own,
+    so the name of another's artifact gives NOT_FOUND.
+    """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     UploadArtifact: _grpc.StreamUnaryMultiCallable[_artifact_pb2.UploadArtifactRequest, _common_pb2.Artifact]
@@ -25,7 +27,9 @@ class ArtifactServiceStub:
     """Describes an artifact, or fails with NOT_FOUND."""
 
 class ArtifactServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Moves files in and out of the store. Every server offers it."""
+    """Moves files in and out of the store. Every server offers it. Each caller has a store of its own,
+    so the name of another's artifact gives NOT_FOUND.
+    """
 
     @_abc_1.abstractmethod
     def UploadArtifact(

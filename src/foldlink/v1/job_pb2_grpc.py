@@ -28,6 +28,7 @@ if _version_not_supported:
 
 class JobServiceStub:
     """The gateway: runs whole jobs through the tiers. Jobs outlive both the caller and a restart.
+    A caller sees only the jobs that it created.
     """
 
     def __init__(self, channel):
@@ -40,6 +41,11 @@ class JobServiceStub:
                 '/foldlink.v1.JobService/CreateJob',
                 request_serializer=foldlink_dot_v1_dot_job__pb2.CreateJobRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_job__pb2.Job.FromString,
+                _registered_method=True)
+        self.BatchCreateJobs = channel.unary_unary(
+                '/foldlink.v1.JobService/BatchCreateJobs',
+                request_serializer=foldlink_dot_v1_dot_job__pb2.BatchCreateJobsRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_job__pb2.BatchCreateJobsResponse.FromString,
                 _registered_method=True)
         self.CheckJob = channel.unary_unary(
                 '/foldlink.v1.JobService/CheckJob',
@@ -66,14 +72,27 @@ class JobServiceStub:
                 request_serializer=foldlink_dot_v1_dot_job__pb2.CancelJobRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_job__pb2.Job.FromString,
                 _registered_method=True)
+        self.DeleteJob = channel.unary_unary(
+                '/foldlink.v1.JobService/DeleteJob',
+                request_serializer=foldlink_dot_v1_dot_job__pb2.DeleteJobRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_job__pb2.DeleteJobResponse.FromString,
+                _registered_method=True)
 
 
 class JobServiceServicer:
     """The gateway: runs whole jobs through the tiers. Jobs outlive both the caller and a restart.
+    A caller sees only the jobs that it created.
     """
 
     def CreateJob(self, request, context):
         """Checks a job and queues it. Bad input fails here, with INVALID_ARGUMENT.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchCreateJobs(self, request, context):
+        """Queues up to 1,000 jobs. Each is accepted or refused by itself.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -115,6 +134,13 @@ class JobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteJob(self, request, context):
+        """Forgets a job that has ended. Its artifacts then expire, unless another job has them too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_JobServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -122,6 +148,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.CreateJob,
                     request_deserializer=foldlink_dot_v1_dot_job__pb2.CreateJobRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_job__pb2.Job.SerializeToString,
+            ),
+            'BatchCreateJobs': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchCreateJobs,
+                    request_deserializer=foldlink_dot_v1_dot_job__pb2.BatchCreateJobsRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_job__pb2.BatchCreateJobsResponse.SerializeToString,
             ),
             'CheckJob': grpc.unary_unary_rpc_method_handler(
                     servicer.CheckJob,
@@ -148,6 +179,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     request_deserializer=foldlink_dot_v1_dot_job__pb2.CancelJobRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_job__pb2.Job.SerializeToString,
             ),
+            'DeleteJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteJob,
+                    request_deserializer=foldlink_dot_v1_dot_job__pb2.DeleteJobRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_job__pb2.DeleteJobResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'foldlink.v1.JobService', rpc_method_handlers)
@@ -158,6 +194,7 @@ def add_JobServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class JobService:
     """The gateway: runs whole jobs through the tiers. Jobs outlive both the caller and a restart.
+    A caller sees only the jobs that it created.
     """
 
     @staticmethod
@@ -177,6 +214,33 @@ class JobService:
             '/foldlink.v1.JobService/CreateJob',
             foldlink_dot_v1_dot_job__pb2.CreateJobRequest.SerializeToString,
             foldlink_dot_v1_dot_job__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchCreateJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/foldlink.v1.JobService/BatchCreateJobs',
+            foldlink_dot_v1_dot_job__pb2.BatchCreateJobsRequest.SerializeToString,
+            foldlink_dot_v1_dot_job__pb2.BatchCreateJobsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -312,6 +376,33 @@ class JobService:
             '/foldlink.v1.JobService/CancelJob',
             foldlink_dot_v1_dot_job__pb2.CancelJobRequest.SerializeToString,
             foldlink_dot_v1_dot_job__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/foldlink.v1.JobService/DeleteJob',
+            foldlink_dot_v1_dot_job__pb2.DeleteJobRequest.SerializeToString,
+            foldlink_dot_v1_dot_job__pb2.DeleteJobResponse.FromString,
             options,
             channel_credentials,
             insecure,

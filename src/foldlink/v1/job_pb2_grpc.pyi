@@ -14,11 +14,15 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class JobServiceStub:
-    """The gateway: runs whole jobs through the tiers. Jobs outlive both the caller and a restart."""
+    """The gateway: runs whole jobs through the tiers. Jobs outlive both the caller and a restart.
+    A caller sees only the jobs that it created.
+    """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     CreateJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.CreateJobRequest, _job_pb2.Job]
     """Checks a job and queues it. Bad input fails here, with INVALID_ARGUMENT."""
+    BatchCreateJobs: _grpc.UnaryUnaryMultiCallable[_job_pb2.BatchCreateJobsRequest, _job_pb2.BatchCreateJobsResponse]
+    """Queues up to 1,000 jobs. Each is accepted or refused by itself."""
     CheckJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.CheckJobRequest, _check_pb2.JobCheck]
     """Reads and maps a job's files as `foldlink check` does, and queues nothing."""
     GetJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.GetJobRequest, _job_pb2.Job]
@@ -31,9 +35,13 @@ class JobServiceStub:
     """
     CancelJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.CancelJobRequest, _job_pb2.Job]
     """Stops a job and its running tier calls. A job that has ended is left as it is."""
+    DeleteJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.DeleteJobRequest, _job_pb2.DeleteJobResponse]
+    """Forgets a job that has ended. Its artifacts then expire, unless another job has them too."""
 
 class JobServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The gateway: runs whole jobs through the tiers. Jobs outlive both the caller and a restart."""
+    """The gateway: runs whole jobs through the tiers. Jobs outlive both the caller and a restart.
+    A caller sees only the jobs that it created.
+    """
 
     @_abc_1.abstractmethod
     def CreateJob(
@@ -42,6 +50,14 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _job_pb2.Job:
         """Checks a job and queues it. Bad input fails here, with INVALID_ARGUMENT."""
+
+    @_abc_1.abstractmethod
+    def BatchCreateJobs(
+        self,
+        request: _job_pb2.BatchCreateJobsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _job_pb2.BatchCreateJobsResponse:
+        """Queues up to 1,000 jobs. Each is accepted or refused by itself."""
 
     @_abc_1.abstractmethod
     def CheckJob(
@@ -84,5 +100,13 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _job_pb2.Job:
         """Stops a job and its running tier calls. A job that has ended is left as it is."""
+
+    @_abc_1.abstractmethod
+    def DeleteJob(
+        self,
+        request: _job_pb2.DeleteJobRequest,
+        context: _grpc.ServicerContext,
+    ) -> _job_pb2.DeleteJobResponse:
+        """Forgets a job that has ended. Its artifacts then expire, unless another job has them too."""
 
 def add_JobServiceServicer_to_server(servicer: JobServiceServicer, server: _grpc.Server) -> None: ...

@@ -1,0 +1,91 @@
+"""Connections to the job store: PostgreSQL if one is set, and else SQLite in the state folder."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from foldlink.core.errors import InputError, StorageError
+from foldlink.core.settings import Settings
+from foldlink_gateway import tables
+
+logger = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_PAUSE_SECONDS = 0.5
+_POOL = 8  # DBOS has as many connections again.
+
+
+class _Sqlite(sqlite3.Connection):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Together these survive a killed process, and are three times faster than the defaults.
+        self.execute("PRAGMA journal_mode=WAL")
+        self.execute("PRAGMA synchronous=NORMAL")
+        self.execute("PRAGMA foreign_keys=ON")
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.shared = bool(settings.postgres_url)
+        self.options: dict[str, Any] = {
+            "hide_parameters": True,
+            "pool_size": _POOL,
+            "max_overflow": 0,
+        }
+        if settings.postgres_url:
+            url = _postgres_url(settings.postgres_url.get_secret_value())
+            self.options["connect_args"] = {"connect_timeout": 10, "tcp_user_timeout": 30_000}
+        else:
+            url = sa.URL.create("sqlite", database=str(settings.state_folder / "jobs.sqlite"))
+            self.options["connect_args"] = {"factory": _Sqlite, "timeout": 30}
+        self.url = url.render_as_string(hide_password=False)
+        self.engine = sa.create_engine(url, **self.options)
+        with self.transaction() as connection:
+            tables.prepare(connection)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.begin() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            logger.warning("the job store failed: %s", cause)
+            raise StorageError("the job store cannot be reached or written") from None
+
+    async def run(
+        self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Do `work` in a transaction, and wait out any outage as DBOS does for its own."""
+
+        def attempt() -> T:
+            with self.transaction() as connection:
+                return work(connection, *args, **kwargs)
+
+        while True:
+            try:
+                return await asyncio.to_thread(attempt)
+            except StorageError:
+                await asyncio.sleep(_PAUSE_SECONDS)
+
+
+def upsert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """Start an INSERT that can say what to do on a conflict."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+def _postgres_url(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text.strip())
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if not url or not url.drivername.startswith("postgres") or not url.database:
+        raise InputError("FOLDLINK_POSTGRES_URL must be postgresql://USER:PASSWORD@HOST/DATABASE")
+    return url.set(drivername="postgresql+psycopg")

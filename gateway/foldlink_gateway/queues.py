@@ -1,0 +1,51 @@
+"""DBOS's queues: one for jobs, and one for each tier's calls.
+
+Each has a partition for every owner, and DBOS serves partitions in random order. So owners share
+the workers evenly, and priority orders the jobs of one owner alone.
+"""
+
+import math
+from collections.abc import Mapping
+
+from dbos import DBOS
+
+from foldlink.v1 import job_pb2
+
+JOBS = "jobs"
+POLL_SECONDS = 0.2
+_LEAST_RUNNING_JOBS = 16
+_RANKS_PER_PRIORITY = 500_000_000  # DBOS's priorities end at 2³¹.
+
+
+def rank(priority: int, number: int) -> int:
+    """Lower runs first. Within a priority, older jobs finish before newer ones get a worker."""
+    return (
+        priority or job_pb2.PRIORITY_NORMAL
+    ) * _RANKS_PER_PRIORITY + number % _RANKS_PER_PRIORITY
+
+
+class Sizes:
+    """How much of each queue one gateway takes at once."""
+
+    def __init__(self) -> None:
+        self._set: dict[str, int] = {}
+
+    async def fit(self, slots: Mapping[str, int], gateways: int) -> None:
+        # One call more than its share of the slots, so that a freed slot need not wait for a poll.
+        sizes = {tier: math.ceil(count / gateways) + 1 for tier, count in slots.items()}
+        # More jobs than the workers can take, so that the backlog shows which tier should grow.
+        sizes[JOBS] = _LEAST_RUNNING_JOBS + 2 * math.ceil(sum(slots.values()) / gateways)
+        for queue, size in sizes.items():
+            if self._set.get(queue) != size:
+                await DBOS.register_queue_async(
+                    queue,
+                    worker_concurrency=None if queue == JOBS else size,
+                    partition_worker_concurrency=size,
+                    polling_interval_sec=POLL_SECONDS,
+                    on_conflict="always_update",
+                )
+                self._set[queue] = size
+
+    def forget(self) -> None:
+        """Have the next `fit` write every size, over any that a departed gateway wrote."""
+        self._set.clear()

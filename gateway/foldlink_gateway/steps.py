@@ -1,0 +1,57 @@
+"""What the workflows of a job and of its chains share."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from dbos import DBOS
+from dbos import error as dbos_error
+
+from foldlink.core.errors import StorageError
+from foldlink.runtime import logs
+from foldlink.runtime.artifacts import ArtifactStore
+from foldlink_gateway import endings, environment
+from foldlink_gateway.calls import Ticket
+from foldlink_gateway.dispatch import Patience
+from foldlink_gateway.records import Record, outcome_of
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+# Reading inputs and writing results hold the GIL and whole alignments, so few run at once.
+_READERS = asyncio.Semaphore(2)
+
+
+async def with_artifacts(job: Ticket, work: Callable[[ArtifactStore], T]) -> T:
+    """Do `work` in a thread, and again if the store fails. For steps only."""
+    store, patience = environment.current().host.storage.of(job["owner"]), Patience()
+    while True:
+        try:
+            async with _READERS:
+                return await asyncio.to_thread(work, store)
+        except StorageError as error:
+            await patience.pause_or_raise(error)
+
+
+async def failing_the_job(job: Ticket, work: Awaitable[Record]) -> Record:
+    """Return the outcome of part of a job. If it fails, the whole job does so at once."""
+    try:
+        outcome = await outcome_of(work)
+    except dbos_error.DBOSAwaitedWorkflowCancelledError:
+        outcome = endings.failure("part of the job was cancelled")  # As a rule, it has ended.
+    except dbos_error.DBOSAwaitedWorkflowMaxRecoveryAttemptsExceeded:
+        outcome = endings.failure("gateways died again and again while they ran this job")
+    except dbos_error.DBOSException:
+        raise  # This gateway no longer has the workflow.
+    except Exception as error:
+        logger.exception("a job failed unexpectedly", extra=logs.fields(job=job["id"]))
+        outcome = endings.failure(f"the gateway failed unexpectedly: {error!r}")
+    if "error" in outcome:
+        await _fail(job["id"], outcome)
+    return outcome
+
+
+@DBOS.step(name="fail")
+async def _fail(job_id: str, outcome: Record) -> None:
+    await endings.end(job_id, outcome)

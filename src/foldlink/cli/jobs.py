@@ -1,0 +1,190 @@
+"""`foldlink jobs`: the jobs that a server keeps."""
+
+import itertools
+import json
+from collections.abc import Iterable
+from datetime import UTC
+from pathlib import Path
+from typing import Unpack
+
+import click
+from google.protobuf import json_format
+
+from foldlink.cli import options
+from foldlink.cli.display import Bars, say, show, show_table
+from foldlink.cli.summary import show_result
+from foldlink.client.client import Client
+from foldlink.client.enums import from_enum
+from foldlink.client.output import check_folder
+from foldlink.client.specs import JobOptions
+from foldlink.core.settings import load_settings
+from foldlink.v1 import job_pb2
+
+_LIVE, _ENDED = ("queued", "running"), ("succeeded", "failed", "cancelled")
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_names = click.argument("names", nargs=-1, metavar="[JOB]...")
+_states = click.option(
+    "--state",
+    "states",
+    multiple=True,
+    type=click.Choice([*_LIVE, *_ENDED], case_sensitive=False),
+    help="Only jobs in this state. May be repeated.",
+)
+
+
+@click.group()
+def jobs() -> None:
+    """Submit, list, follow, cancel and delete a server's jobs.
+
+    Without --server, the server is your own `foldlink serve` on its default socket.
+    """
+
+
+@jobs.command()
+@click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
+@options.job
+@click.option("--name", default="", help="A name to list it under.")
+@click.option("--request-id", default="", help="Submitting the same ID again gives the first job.")
+@options.labels
+@options.priority("normal")
+@options.server
+def submit(
+    inputs: tuple[Path, ...],
+    name: str,
+    request_id: str,
+    labels: dict[str, str],
+    priority: str,
+    server: str | None,
+    **job: Unpack[JobOptions],
+) -> None:
+    """Queue a job as `foldlink predict` does, and print its name at once."""
+    options.drop_inherited_database(job)
+    with _client(server) as client:
+        queued = client.submit(
+            inputs, name=name, request_id=request_id, labels=labels, priority=priority, **job
+        )
+    for notice in queued.notices:
+        say(f"Note: {notice}", style="yellow")
+    show(queued.name)
+
+
+@jobs.command("list")
+@_states
+@options.labels
+@click.option("--limit", type=click.IntRange(0), default=50, show_default=True, help="0 for all.")
+@_as_json
+@options.server
+def list_jobs(
+    states: tuple[str, ...], labels: dict[str, str], limit: int, as_json: bool, server: str | None
+) -> None:
+    """List your jobs, newest first."""
+    with _client(server) as client:
+        every = client.list_jobs(states=states, labels=labels)
+        found, more = list(itertools.islice(every, limit or None)), next(every, None)
+    if as_json:
+        click.echo(json.dumps(list(map(_to_dict, found)), indent=2))
+    elif found:
+        for job in found:
+            show(_line(job))
+    else:
+        show("No job.")
+    if more:
+        say(f"These are the newest {limit}; --limit 0 lists all.")
+
+
+@jobs.command()
+@click.argument("name", metavar="JOB")
+@_as_json
+@options.server
+def get(name: str, as_json: bool, server: str | None) -> None:
+    """Show a job and its stages."""
+    with _client(server) as client:
+        job = client.get_job(_full(name))
+    if as_json:
+        click.echo(json.dumps(_to_dict(job), indent=2))
+        return
+    show(_line(job))
+    rows = [
+        [
+            *(stage.title, _state(stage.state)),
+            "cached" if stage.cached else f"{stage.seconds:.1f} s" * bool(stage.seconds),
+            stage.progress.activity,
+        ]
+        for stage in job.stages
+    ]
+    if rows:
+        show_table(["Stage", "State", "Time", ""], rows)
+    for line in filter(None, [*job.result.verdict, job.error.message]):
+        show(line)
+
+
+@jobs.command()
+@click.argument("name", metavar="JOB")
+@click.option("-o", "--output", type=options.PATH, metavar="DIR", help="Write its result here.")
+@options.server
+def watch(name: str, output: Path | None, server: str | None) -> None:
+    """Follow a job to its end, and fetch its result. Ctrl-C leaves it running."""
+    if output:
+        check_folder(output)
+    with Bars() as bars, _client(server) as client:
+        result = client.wait(_full(name), watch=bars.watch_job)
+        if output:
+            client.download(result, output)
+    show_result(result, output)
+
+
+@jobs.command()
+@_names
+@options.labels
+@options.server
+def cancel(names: tuple[str, ...], labels: dict[str, str], server: str | None) -> None:
+    """Stop the named jobs, or all with some labels."""
+    with _client(server) as client:
+        for name in _chosen(client, names, labels, _LIVE):
+            show(_line(client.cancel(name)))
+
+
+@jobs.command()
+@_names
+@options.labels
+@options.server
+def delete(names: tuple[str, ...], labels: dict[str, str], server: str | None) -> None:
+    """Forget the named jobs, or all with some labels. They must have ended."""
+    with _client(server) as client:
+        for name in _chosen(client, names, labels, _ENDED):
+            client.delete(name)
+            show(f"Deleted {name}")
+
+
+def _client(server: str | None) -> Client:
+    return Client(server or load_settings().socket_address("gateway"))
+
+
+def _chosen(
+    client: Client, names: tuple[str, ...], labels: dict[str, str], states: Iterable[str]
+) -> list[str]:
+    if bool(names) == bool(labels):
+        raise click.UsageError("give either the names of jobs, or --label")
+    if names:
+        return list(map(_full, names))
+    return [job.name for job in client.list_jobs(states=states, labels=labels)]
+
+
+def _full(name: str) -> str:
+    return f"jobs/{name.removeprefix('jobs/')}"
+
+
+def _state(state: int) -> str:
+    return from_enum(job_pb2.JobState, state)
+
+
+def _line(job: job_pb2.Job) -> str:
+    """One line that is never wrapped, so that the job's name can be copied or cut."""
+    created = job.create_time.ToDatetime(UTC).astimezone()
+    labels = " ".join(f"{key}={value}" for key, value in sorted(job.labels.items()))
+    cells = job.name, f"{_state(job.state):9}", f"{created:%Y-%m-%d %H:%M}", job.display_name
+    return "  ".join(filter(None, [*cells, labels, job.error.reason]))
+
+
+def _to_dict(job: job_pb2.Job) -> dict[str, object]:
+    return json_format.MessageToDict(job, preserving_proto_field_name=True)

@@ -1,0 +1,202 @@
+"""Running a batch: queue what is missing, and collect each result as it comes."""
+
+import hashlib
+import shutil
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from foldlink.client import transfer
+from foldlink.client.jobs import LIVE, JobControl
+from foldlink.client.ledger import BatchRow, Ledger
+from foldlink.client.specs import attach_files, load_files, to_spec
+from foldlink.core.errors import (
+    CancelledError,
+    ChecksumError,
+    InputError,
+    NotFoundError,
+    QuotaError,
+)
+from foldlink.core.limits import MAX_LABEL_CHARACTERS, MIB
+from foldlink.formats.files import InputFile
+from foldlink.plan.entries import Entry
+from foldlink.v1 import job_pb2
+from foldlink.v1.common_pb2 import Input
+from foldlink.v1.job_pb2_grpc import JobServiceStub
+
+BatchWatcher = Callable[[Ledger, int], None]  # Also given the number of entries.
+
+_ENTRIES_PER_CALL, _BYTES_PER_CALL, _INLINE_BYTES = 100, 8 * MIB, MIB // 16
+_POLL_SECONDS, _SUMMARY_SECONDS, _FULL_QUEUE_SECONDS = 0.5, 2.0, 5.0
+_ROLL_CALL_SECONDS = 30.0
+
+
+@dataclass
+class _Order:
+    entry: Entry
+    attempt: int = 0
+    digest: str = ""
+
+
+class Batch(JobControl):
+    """One run. Its private servers keep their jobs in the output folder until all is done."""
+
+    def run(
+        self,
+        ledger: Ledger,
+        entries: list[Entry],
+        template: job_pb2.CreateJobRequest,
+        options: Mapping[str, Any],
+        watch: BatchWatcher,
+    ) -> list[BatchRow]:
+        self._ledger, self._options, self._template = ledger, options, template
+        self._waiting = deque(map(_Order, entries))
+        self._running: dict[str, _Order] = {}  # By job name.
+        self._uploaded: set[str] = set()
+        self._unfinished = False  # A job failed, and its finished stages are worth keeping.
+        if not self._address:
+            self._local(ledger.state)
+        database = options.get("database")
+        self._database = self._database_name(database) if database else ""
+        try:
+            self._work(lambda: watch(ledger, len(entries)))
+        finally:
+            ledger.write_summary()
+        self.close()
+        if not self._unfinished:
+            shutil.rmtree(ledger.state, ignore_errors=True)
+        return ledger.in_order()
+
+    def _work(self, show: Callable[[], None]) -> None:
+        since, written, resume, called = datetime.now(UTC), 0.0, 0.0, time.monotonic()
+        while self._waiting or self._running:
+            show()
+            if self._waiting and time.monotonic() >= resume:
+                if not self._queue_some():
+                    resume = time.monotonic() + _FULL_QUEUE_SECONDS
+                called = called if self._waiting else 0.0
+            else:
+                time.sleep(_POLL_SECONDS)
+            if self._running:
+                # Jobs can end out of the order of their times, and someone may delete one.
+                pause = min(
+                    _ROLL_CALL_SECONDS, 1 + len(self._running) + len(self._ledger.rows) / 500
+                )
+                if time.monotonic() > called + pause:
+                    self._call_the_roll(show)
+                    called = time.monotonic()
+                for job in list(self.list_jobs(labels=self._label, min_end_time=since)):
+                    since = max(since, job.end_time.ToDatetime(UTC))
+                    self._collect(job)
+                    show()
+            if time.monotonic() > written + _SUMMARY_SECONDS:
+                self._ledger.write_summary()
+                written = time.monotonic()
+        show()
+
+    @property
+    def _label(self) -> dict[str, str]:
+        return {"batch": self._ledger.id}
+
+    def _call_the_roll(self, show: Callable[[], None]) -> None:
+        missing = set(self._running)
+        for job in self.list_jobs(labels=self._label):
+            missing.discard(job.name)
+            if job.state not in LIVE:
+                self._collect(job)
+                show()
+            elif job.name not in self._running and not self._waiting:
+                self.cancel(job.name)  # An earlier run queued it, for an entry that has changed.
+        for name in missing:
+            entry = self._running.pop(name).entry
+            self._ledger.fail(entry, NotFoundError.reason, f"{name} was deleted", "cancelled")
+
+    def _queue_some(self) -> bool:
+        """Return whether the server had room for them."""
+        orders: list[_Order] = []
+        request, size = job_pb2.BatchCreateJobsRequest(), 0
+        while self._waiting and len(orders) < _ENTRIES_PER_CALL and size < _BYTES_PER_CALL:
+            order = self._waiting.popleft()
+            try:
+                if one := self._request(order):
+                    orders.append(order)
+                    request.requests.append(one)
+                    size += one.ByteSize()
+            except (InputError, QuotaError) as error:
+                self._ledger.fail(order.entry, error.reason, error.message)
+        if not orders:
+            return True
+        response = self._persist(lambda channel: JobServiceStub(channel).BatchCreateJobs(request))
+        room = True
+        for order, outcome in zip(orders, response.outcomes, strict=True):
+            if outcome.error.reason == QuotaError.reason:
+                self._waiting.append(order)
+                room = False
+            elif outcome.HasField("error"):
+                self._ledger.fail(order.entry, outcome.error.reason, outcome.error.message)
+            elif outcome.job.state in (job_pb2.JOB_STATE_FAILED, job_pb2.JOB_STATE_CANCELLED):
+                order.attempt += 1  # That is an earlier run's job.
+                self._waiting.append(order)
+            else:
+                self._running[outcome.job.name] = order
+                self._collect(outcome.job)
+        return room
+
+    def _request(self, order: _Order) -> job_pb2.CreateJobRequest | None:
+        """Return nothing for an entry that is done."""
+        entry = order.entry
+        if entry.refusal:
+            raise InputError(entry.refusal)
+        options = {**self._options, **entry.options}
+        spec, files = to_spec(options), load_files(entry.inputs, options)
+        kinds = {file.kind for file in files.inputs}
+        spec.single_sequence &= "sequence" in kinds
+        spec.database = self._database if "sequence" in kinds else ""
+        request = job_pb2.CreateJobRequest(
+            spec=spec, display_name=entry.name[:MAX_LABEL_CHARACTERS]
+        )
+        attach_files(spec, files, transfer.by_name)
+        order.digest = hashlib.sha256(spec.SerializeToString(deterministic=True)).hexdigest()
+        if self._ledger.is_done(entry, order.digest):
+            return None
+        if not self._address:
+            folds = kinds != {"structure"}
+            needs = {"gateway": True, "msa": spec.database, "inference": folds, "folding": folds}
+            needs["assembly"] = bool(files.crosslinks)
+            self._local().start(service for service, needed in needs.items() if needed)
+        attach_files(request.spec, files, self._send)
+        request.MergeFrom(self._template)
+        request.labels.update(self._label)
+        request.request_id = f"{self._ledger.id}/{entry.folder}/{order.digest}/{order.attempt}"
+        return request
+
+    def _send(self, file: InputFile) -> Input:
+        if len(file.data) <= _INLINE_BYTES:
+            return Input(filename=file.filename, content=file.data)
+        if (named := transfer.by_name(file)).artifact not in self._uploaded:
+            self._persist(lambda channel: transfer.upload(channel, file))
+            self._uploaded.add(named.artifact)
+        return named
+
+    def _collect(self, job: job_pb2.Job) -> None:
+        if job.state in LIVE or not (order := self._running.pop(job.name, None)):
+            return
+        entry, ledger = order.entry, self._ledger
+        if job.state == job_pb2.JOB_STATE_SUCCEEDED:
+            try:
+                with ledger.filling(entry, order.digest) as folder:
+                    self._fetch(self.get_job(job.name).result, folder)
+            except (NotFoundError, ChecksumError) as error:
+                ledger.fail(entry, error.reason, error.message)
+                with suppress(NotFoundError):
+                    self.delete(job.name)  # So that the next run makes it anew.
+            return
+        self._unfinished = True
+        if job.state == job_pb2.JOB_STATE_FAILED:
+            ledger.fail(entry, job.error.reason, job.error.message)
+        else:
+            ledger.fail(entry, CancelledError.reason, f"{job.name} was cancelled", "cancelled")

@@ -1,0 +1,103 @@
+"""A batch's output folder: what is done, and summary.csv."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+
+from foldlink.client.output import check_folder, staged
+from foldlink.core.confidence import grade
+from foldlink.core.errors import FoldlinkError, InputError
+from foldlink.formats.tables.writer import write_csv
+from foldlink.plan.entries import BATCH_FOLDER, Entry
+
+_STAMP = ".inputs"  # In each result folder: the digest of the files and options that made it.
+
+
+class BatchRow(NamedTuple):
+    name: str
+    status: str  # "succeeded", "failed" or "cancelled".
+    confidence: float | None = None  # A chain's estimated TM-score, or a complex's probability.
+    verdict: str = ""
+    time: float | None = None  # Seconds of its stages.
+    error: str = ""
+    reason: str = ""
+    folder: str = ""
+
+
+class Ledger:
+    def __init__(self, output: Path, entries: list[Entry]) -> None:
+        self.output, self._entries = output, entries
+        self.rows: dict[str, BatchRow] = {}  # By each entry's folder.
+        self.state = output.absolute() / BATCH_FOLDER / "state"
+        identity = output / BATCH_FOLDER / "id"
+        if not identity.exists():
+            with staged(identity) as draft:
+                draft.write_text(uuid.uuid4().hex[:16])
+        self.id = identity.read_text()
+
+    def is_done(self, entry: Entry, digest: str) -> bool:
+        folder = self.output / entry.folder
+        if not folder.exists():
+            return False
+        if not (folder / _STAMP).is_file() or (folder / _STAMP).read_text() != digest:
+            raise InputError(
+                f"{folder} holds a result of other files or options; move it away, or choose "
+                "another output folder"
+            )
+        self.rows[entry.folder] = _read_row(entry, folder)
+        return True
+
+    @contextmanager
+    def filling(self, entry: Entry, digest: str) -> Iterator[Path]:
+        """Give a folder to fill, which then appears whole."""
+        with staged(self.output / entry.folder) as draft:
+            yield draft
+            (draft / _STAMP).write_text(digest)
+        self.is_done(entry, digest)
+
+    def fail(self, entry: Entry, reason: str, message: str, status: str = "failed") -> None:
+        self.rows[entry.folder] = BatchRow(entry.name, status, error=message, reason=reason)
+
+    def in_order(self) -> list[BatchRow]:
+        return [self.rows[entry.folder] for entry in self._entries if entry.folder in self.rows]
+
+    def write_summary(self) -> None:
+        with staged(self.output / "summary.csv") as draft:
+            draft.write_bytes(write_csv([BatchRow._fields, *self.in_order()]))
+
+
+@contextmanager
+def open_ledger(output: Path, entries: list[Entry]) -> Iterator[Ledger]:
+    if not (output / BATCH_FOLDER).is_dir():
+        check_folder(output)
+        output.mkdir(parents=True, exist_ok=True)
+        (output / BATCH_FOLDER).mkdir(mode=0o700, exist_ok=True)
+    try:
+        lock = filelock.FileLock(output / BATCH_FOLDER / "lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise FoldlinkError(f"another batch is writing to {output}") from None
+    with lock:
+        for draft in output.glob(f"{BATCH_FOLDER}-*"):  # Of a run that was killed.
+            shutil.rmtree(draft, ignore_errors=True)
+        yield Ledger(output, entries)
+
+
+def _read_row(entry: Entry, folder: Path) -> BatchRow:
+    try:
+        result = json.loads((folder / "result.json").read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"{folder} has lost its result.json; remove it to have it again") from None
+    best = result["models"][0]
+    if "assessment" in result:
+        verdict = "confident" if result["assessment"]["confident"] else "not confident"
+        confidence = best["probability"]
+    else:
+        verdict = grade(confidence := best["estimated_tm_score"])
+    seconds = round(sum(stage["seconds"] for stage in result["stages"]), 1)
+    return BatchRow(entry.name, "succeeded", confidence, verdict, seconds, folder=entry.folder)

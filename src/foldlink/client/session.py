@@ -1,0 +1,93 @@
+"""A client's connection: to one server, or to private servers that it starts as it needs them."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self, TypeVar
+
+import grpc
+
+from foldlink.client.channels import Endpoint
+from foldlink.client.local import LocalServices
+from foldlink.client.specs import PathLike
+from foldlink.client.wire import RETRY_SECONDS, calling
+from foldlink.core.errors import TRANSIENT, InputError
+from foldlink.core.settings import load_settings
+
+T = TypeVar("T")
+
+
+class Session:
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        weights: PathLike | None = None,
+    ) -> None:
+        if address and weights:
+            raise InputError("a server uses its own weights; give --weights to `foldlink serve`")
+        self._address = address
+        self._settings = load_settings(weights=weights, token=token)
+        self._services: LocalServices | None = None
+        self._channels: dict[str, grpc.Channel] = {}
+        self._answered = not address
+        self._lock = threading.Lock()
+
+    @classmethod
+    def like(cls, other: "Session") -> Self:
+        """Make a session with the same server and settings, and private servers of its own."""
+        session = cls(other._address)
+        session._settings = other._settings
+        return session
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._channels:
+            self._channels.popitem()[1].close()
+        if self._services:
+            self._services.close()
+            self._services = None
+
+    def _local(self, state: Path | None = None) -> LocalServices:
+        with self._lock:
+            if not self._services:
+                self._services = LocalServices(self._settings, state)
+            return self._services
+
+    def _database_name(self, database: PathLike) -> str:
+        return str(database) if self._address else self._local().add_database(Path(database))
+
+    @contextmanager
+    def _connect(self, service: str, *also_needed: str) -> Iterator[grpc.Channel]:
+        if not self._address:
+            self._local().start([service, *also_needed])
+        address = self._address or self._local().address(service)
+        with self._lock:
+            if address not in self._channels:
+                self._channels[address] = Endpoint(address, self._settings).open()
+        with calling(address):
+            yield self._channels[address]
+        self._answered = True
+
+    def _persist(self, call: Callable[[grpc.Channel], T]) -> T:
+        """Make a call to the gateway that is safe to repeat, through a restart or an outage.
+
+        A server that has never answered is not waited for: its address is more likely wrong.
+        """
+        deadline = time.monotonic() + self._settings.retry_seconds
+        while True:
+            try:
+                with self._connect("gateway") as channel:
+                    return call(channel)
+            except TRANSIENT:
+                if not self._answered or time.monotonic() > deadline:
+                    raise
+            time.sleep(RETRY_SECONDS)

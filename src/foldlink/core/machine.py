@@ -1,0 +1,25 @@
+"""How much memory this process may use."""
+
+import functools
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from foldlink.core.settings import Settings
+
+# A container's limit, under the second and the first version of control groups.
+_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def memory_bytes(settings: Settings) -> int:
+    return int(settings.memory_gb * 1e9) if settings.memory_gb else _available()
+
+
+@functools.cache
+def _available() -> int:
+    limits = [psutil.virtual_memory().total]
+    for path in _LIMIT_FILES:
+        with suppress(OSError, ValueError):  # Absent, or "max".
+            limits.append(int(Path(path).read_text()))
+    return min(limits)

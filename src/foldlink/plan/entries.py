@@ -1,0 +1,162 @@
+"""The jobs of a batch, from FASTA files, alignments, folders and manifests."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from foldlink.core.errors import InputError
+from foldlink.core.limits import MAX_BATCH_ENTRIES, require_at_most
+from foldlink.core.names import safe_stems
+from foldlink.formats.alignments import read_alignments
+from foldlink.formats.fasta import read_sequences, split_records
+from foldlink.formats.files import ALIGNMENT_SUFFIXES, InputFile
+from foldlink.formats.manifest import read_manifest
+
+BATCH_FOLDER = ".foldlink"  # In a batch's output folder, which it marks as such.
+_ALIGNMENTS = {*ALIGNMENT_SUFFIXES, ".sto", ".stk", ".stockholm"}
+_SEQUENCES = {".fasta", ".fa", ".faa", ".fas", ".fsa", ".seq"}
+_TABLES = {".csv", ".tsv", ".xlsx"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    name: str
+    folder: str = ""  # Safe, and unlike any other entry's.
+    inputs: list[Path | InputFile] = field(default_factory=list)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    refusal: str = ""  # Why it can make no job.
+
+
+def read_entries(paths: Iterable[Path], notices: list[str]) -> list[Entry]:
+    """List the entries, and add to `notices`. Only a file named in `paths` can fail them all."""
+    found = (
+        entry
+        for path in paths
+        for entry in (_from_folder(path, notices) if path.is_dir() else _from_file(path, notices))
+    )
+    entries = list(itertools.islice(found, MAX_BATCH_ENTRIES + 1))
+    require_at_most(len(entries), MAX_BATCH_ENTRIES, "or more entries in one batch")
+    if not entries:
+        raise InputError("the inputs hold no FASTA file or alignment")
+    folders = safe_stems([entry.name for entry in entries])
+    return [replace(entry, folder=stem) for entry, stem in zip(entries, folders, strict=True)]
+
+
+def _from_folder(folder: Path, notices: list[str]) -> Iterator[Entry]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}")
+
+    passed = 0
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        if Path(parent, BATCH_FOLDER).is_dir() and Path(parent) != folder:
+            folders.clear()  # A batch's own results, whose alignments are not new work.
+            continue
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            named = InputFile(path.name, b"")
+            name = _text(str(path.relative_to(folder).with_name(named.stem)))
+            if named.suffix not in _ALIGNMENTS | _SEQUENCES:
+                passed += 1
+                continue
+            try:
+                yield from list(_from_sequences(path, name))
+            except InputError as error:
+                yield Entry(name=name, refusal=error.message)
+    if passed:
+        notices.append(f"Files in {folder} that are not named as FASTA or alignments: {passed:,}.")
+
+
+def _from_file(path: Path, notices: list[str]) -> Iterator[Entry]:
+    named = InputFile(_text(path.name), b"")
+    if named.suffix in _ALIGNMENTS and path.is_file():
+        yield Entry(name=named.stem, inputs=[path])
+        return
+    file = InputFile.load(path)
+    with file.reading():
+        is_table = file.suffix in _TABLES or not re.search(
+            r"(?m)^[ \t]*>|\A\s*(# STOCK|CLUSTAL)", file.text
+        )
+    if not is_table:
+        yield from _from_loaded(file, path, file.stem)
+        return
+    manifest = read_manifest(file)
+    if manifest.ignored:
+        notices.append(
+            f"Columns of {file.filename} that are not used: {', '.join(manifest.ignored)}."
+        )
+    for line, row in manifest.rows:
+        inputs = [path.parent / Path(part).expanduser() for part in _parts(row.get("inputs", ""))]
+        name = row.get("name") or "+".join(InputFile(p.name, b"").stem for p in inputs)
+        name = name or f"{file.stem}_{line}"
+        try:
+            letters = "".join(row.get("sequence", "").split())
+            records = [_record(name, letters, file.filename)] if letters else []
+            yield Entry(name=name, inputs=[*records, *inputs], options=_options(row, path.parent))
+        except InputError as error:
+            yield Entry(name=name, refusal=f"line {line} of {file.filename}: {error}")
+
+
+def _from_sequences(path: Path, name: str) -> Iterator[Entry]:
+    if InputFile(path.name, b"").suffix in _ALIGNMENTS:
+        yield Entry(name=name, inputs=[path])
+    else:
+        yield from _from_loaded(InputFile.load(path), path, name)
+
+
+def _from_loaded(file: InputFile, path: Path, name: str) -> Iterator[Entry]:
+    # A stray gap in one record must not make an alignment of a whole list of sequences.
+    with suppress(InputError):
+        if file.kind == "alignment" and read_alignments(file).rows > 1:
+            yield Entry(name=name, inputs=[path])
+            return
+    with file.reading():
+        records = list(itertools.islice(split_records(file.text), MAX_BATCH_ENTRIES + 1))
+    for record, letters in records:
+        try:
+            yield Entry(
+                name=record or name, inputs=[_record(record or name, letters, file.filename)]
+            )
+        except InputError as error:
+            yield Entry(name=record or name, refusal=error.message)
+
+
+def _record(name: str, letters: str, source: str) -> InputFile:
+    text = f">{'_'.join(name.split())}\n{letters}\n".encode()
+    read_sequences(InputFile(source, text))
+    return InputFile("sequence.fasta", text)
+
+
+def _options(row: Mapping[str, str], folder: Path) -> dict[str, Any]:
+    if "" in row:
+        raise InputError("it has more cells than the header; put a cell with ',' or ';' in quotes")
+    options: dict[str, Any] = {}
+    for column, cell in row.items():
+        if column in ("crosslinks", "sequences"):
+            options[column] = folder / Path(cell).expanduser()
+        elif column in ("models", "seed", "symmetry"):
+            options[column] = _number(cell.lstrip("Cc") if column == "symmetry" else cell, column)
+        elif column == "copies":
+            pairs = (part.rpartition("=") for part in _parts(cell))
+            options[column] = {name.strip(): _number(count, "copies") for name, _, count in pairs}
+        elif column in ("linker", "effort"):
+            options[column] = cell.lower() if column == "effort" else cell
+    return options
+
+
+def _parts(cell: str) -> list[str]:
+    return [part.strip() for part in cell.split(";") if part.strip()]
+
+
+def _number(cell: str, column: str) -> int:
+    if not (found := re.fullmatch(r"(\d{1,10})([.,]0{1,2})?", cell.strip())):
+        raise InputError(f"{column} has {cell!r} where a whole number belongs")
+    return int(found[1])
+
+
+def _text(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")

@@ -1,0 +1,37 @@
+"""What a server gives each service that it runs."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import grpc
+
+from foldlink.core.settings import Settings
+from foldlink.runtime.access import Gate
+from foldlink.runtime.allowance import Allowance
+from foldlink.runtime.artifacts import ArtifactStore, Storage
+from foldlink.v1.worker_pb2 import Worker
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    server: grpc.Server
+    settings: Settings
+    gate: Gate
+    allowance: Allowance
+    storage: Storage
+    databases: Mapping[str, Path]
+    tier_addresses: Mapping[str, list[str]]
+    workers: dict[str, Callable[[], Worker]] = field(default_factory=dict)
+    stopping: threading.Event = field(default_factory=threading.Event)
+    # Each is given the seconds of grace, and returns when its own work has ended.
+    drains: list[Callable[[float], None]] = field(default_factory=list)
+
+    def store(self, context: grpc.ServicerContext) -> ArtifactStore:
+        """Return the artifacts that this call may touch."""
+        return self.storage.of(self.gate.identify(context).owner)
+
+
+# Adds a service to a host's server, and returns its full name.
+Registration = Callable[[Host], str]

@@ -1,0 +1,101 @@
+"""`foldlink serve` with tiers that compute nothing, for studying the gateway alone.
+
+They use the real runtime: slots, access and artifacts. A sequence tells them how to behave: each W
+makes folding take a tenth of a second, and with KILL in it the worker kills itself.
+"""
+
+import functools
+import os
+import signal
+import sys
+import time
+import types
+
+import numpy as np
+
+from foldlink.cli.main import main
+from foldlink.formats.coordinates import write_mmcif
+from foldlink.molecule.ideal import ideal_backbone
+from foldlink.runtime.slots import Slots
+from foldlink.v1 import folding_pb2, inference_pb2, msa_pb2
+from foldlink.v1 import folding_pb2_grpc as folding_grpc
+from foldlink.v1 import inference_pb2_grpc as inference_grpc
+from foldlink.v1 import msa_pb2_grpc as msa_grpc
+from foldlink_folding.models import to_structure
+
+
+@functools.cache
+def helix(length):
+    return ideal_backbone(np.tile(np.radians([-63, -42, 180]), (length, 1)))
+
+
+def letters_in(store, given):
+    return store.read(given, "input").text.split()[1]
+
+
+class Msa(msa_grpc.MsaServiceServicer):
+    def __init__(self, host):
+        self.slots = Slots(host, "msa", versions=lambda: {"db": ""})
+
+    def BuildAlignment(self, request, context):
+        def work(store, _):
+            return {"alignment": store.describe(request.query.artifact), "rows": 1}
+
+        return self.slots.stream(context, msa_pb2.BuildAlignmentResponse, work, request.database)
+
+
+class Inference(inference_grpc.InferenceServiceServicer):
+    def __init__(self, host):
+        self.slots = Slots(host, "inference")
+
+    def PredictGeometry(self, request, context):
+        def work(store, _):
+            return {"geometry": store.describe(request.alignment.artifact)}
+
+        return self.slots.stream(context, inference_pb2.PredictGeometryResponse, work)
+
+
+class Folding(folding_grpc.FoldingServiceServicer):
+    def __init__(self, host):
+        self.slots = Slots(host, "folding")
+
+    def FoldDecoys(self, request, context):
+        def work(store, progress):
+            letters = letters_in(store, request.geometry)
+            for _ in range(letters.count("W")):
+                progress.raise_if_cancelled()
+                time.sleep(0.1)
+            if "KILL" in letters:
+                os.kill(os.getpid(), signal.SIGKILL)
+            chain = to_structure(letters, helix(len(letters)), np.full(len(letters), 50.0))
+            structure = store.put(write_mmcif(chain))
+            indices = range(request.first_index, request.first_index + request.count)
+            return {
+                "decoys": [{"index": index, "structure": structure} for index in indices],
+                "maps": store.put(bytes(2 * len(letters) ** 2)),
+            }
+
+        return self.slots.stream(context, folding_pb2.FoldDecoysResponse, work)
+
+    def RelaxStructure(self, request, context):
+        def work(store, _):
+            structures = (store.describe(given.artifact) for given in request.structures)
+            return {"models": [{"structure": s, "estimated_tm_score": 0.5} for s in structures]}
+
+        return self.slots.stream(context, folding_pb2.RelaxStructureResponse, work)
+
+
+def register(tier, kind, module, host):
+    getattr(module, f"add_{tier.title()}ServiceServicer_to_server")(kind(host), host.server)
+    return f"foldlink.v1.{tier.title()}Service"
+
+
+if __name__ == "__main__":
+    for entry in (
+        ("msa", Msa, msa_grpc),
+        ("inference", Inference, inference_grpc),
+        ("folding", Folding, folding_grpc),
+    ):
+        stand_in = types.SimpleNamespace(register=functools.partial(register, *entry))
+        sys.modules[f"foldlink_{entry[0]}.servicer"] = stand_in
+    main(["serve", *sys.argv[1:]])
