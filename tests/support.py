@@ -136,13 +136,13 @@ def serving(state, *arguments, listen="127.0.0.1:0", program=(*FOLDLINK, "serve"
             with Endpoint(address, load_settings()).open() as channel:
                 yield Running(process, state, address, metrics_url, channel, Path(log.name))
         except BaseException:
-            print(*(Path(file.name).read_text()[-6000:] for file in (said, log)))
+            print(*(Path(file.name).read_text()[-2000:] for file in (said, log)))
             raise
         finally:
             process.send_signal(signal.SIGCONT)
             process.send_signal(signal.SIGINT)
         logged = Path(said.name).read_text() + Path(log.name).read_text()
-        assert not re.search('Traceback|"traceback"', logged), logged
+        assert not re.findall('(?s:Traceback.*)|.*"traceback".*', logged)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from foldlink.core.errors import CancelledError
 from foldlink.runtime import logs
 from foldlink.runtime.access import on_behalf_of
-from foldlink_gateway import environment, metrics, stages
+from foldlink_gateway import environment, metrics, queues, stages
 from foldlink_gateway.dispatch import ROUTES, Dispatch
 from foldlink_gateway.records import M, Record, decode, encode, outcome_of, unwrap
 from foldlink_gateway.replicas import Needs
@@ -71,7 +71,7 @@ async def start(job: Ticket, title: str, request: Message, memory: int = 0) -> C
     options = SetEnqueueOptions(priority=job["rank"], queue_partition_key=job["owner"])
     with SetWorkflowID(stage_id), options:
         handle = await DBOS.enqueue_workflow_async(tier, _run, task, claimed["revision"])
-    _wake(tier)
+    queues.wake(tier)
     return Call(handle)
 
 
@@ -111,7 +111,7 @@ async def _claim(task: _Task) -> Record:
 @DBOS.workflow(name="call", max_recovery_attempts=MOST_RECOVERIES)
 async def _run(task: _Task, revision: str | None) -> Record:
     outcome = await _perform(task, revision)
-    asyncio.get_running_loop().call_later(_WAKE_SECONDS, _wake, task["stage"]["tier"])
+    asyncio.get_running_loop().call_later(_WAKE_SECONDS, queues.wake, task["stage"]["tier"])
     return outcome
 
 
@@ -149,10 +149,3 @@ def _needs(task: _Task) -> Needs:
     request = decode(task["request"], ROUTES[task["method"]].request)
     subject, engine = getattr(request, "database", ""), getattr(request, "engine", 0)
     return Needs(subject=subject, engine=engine, memory=task["memory"])
-
-
-def _wake(tier: str) -> None:
-    gateway = environment.current()
-    pool = gateway.pools[tier]
-    if pool.calls < pool.slots and not gateway.host.stopping.is_set():
-        DBOS.wake_queue(tier)

@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 _PAUSE_SECONDS = 0.5
+_OUTAGES = sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError
 _POOL = 8  # DBOS has as many connections again.
 
 
@@ -38,10 +39,17 @@ class Database:
             "hide_parameters": True,
             "pool_size": _POOL,
             "max_overflow": 0,
+            "pool_pre_ping": False,  # A broken connection fails one try, which is made again.
         }
         if settings.postgres_url:
             url = _postgres_url(settings.postgres_url.get_secret_value())
-            self.options["connect_args"] = {"connect_timeout": 10, "tcp_user_timeout": 30_000}
+            # A gateway that freezes must not keep its locks from the one that takes over.
+            idle = f"-c idle_in_transaction_session_timeout={1000 * settings.takeover_seconds:.0f}"
+            self.options["connect_args"] = {
+                "connect_timeout": 10,
+                "tcp_user_timeout": 30_000,
+                "options": f"{url.query.get('options', '')} {idle}",
+            }
         else:
             url = sa.URL.create("sqlite", database=str(settings.state_folder / "jobs.sqlite"))
             self.options["connect_args"] = {"factory": _Sqlite, "timeout": 30}
@@ -55,7 +63,7 @@ class Database:
         try:
             with self.engine.begin() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        except _OUTAGES as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             logger.warning("the job store failed: %s", cause)
             raise StorageError("the job store cannot be reached or written") from None

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer
 from dbos import error as dbos_error
 from prometheus_client import REGISTRY
@@ -90,7 +91,8 @@ async def _start(gateway: Gateway, peers: Peers) -> None:
         (_in_thread(retention.expire), min(sweep_pause, _LONGEST_SWEEP_PAUSE)),
     ]
     if gateway.database.shared:
-        chores.append((_in_thread(peers.beat), settings.takeover_seconds / 10))
+        pause = settings.takeover_seconds / 10
+        chores += [(_in_thread(peers.beat), pause), (_in_thread(peers.take_over), pause)]
     for tier, pool in pools.items():
         metrics.REPLICAS.labels(tier).set_function(functools.partial(_count, pool))
     _chores.extend(asyncio.create_task(_repeat(*chore)) for chore in chores)
@@ -102,7 +104,7 @@ _chores: list[asyncio.Task[None]] = []  # The loop keeps no strong reference to 
 async def _repeat(chore: Callable[[], Awaitable[None]], pause: float) -> None:
     while True:
         try:
-            with suppress(StorageError):  # It has been logged.
+            with suppress(StorageError, sa.exc.OperationalError):  # An outage, which passes.
                 await chore()
         except Exception:
             logger.exception("a chore failed, and will be tried again")

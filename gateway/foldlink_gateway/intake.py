@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from dbos import DBOSClient, DBOSPortableJSONSerializer
 
 from foldlink.client.enums import from_enum
 from foldlink.core.errors import ConflictError, InputError
@@ -125,10 +125,6 @@ class Intake:
             )
         logger.info("job accepted", extra=logs.fields(job=row.id, caller=caller.name))
         return row
-
-    def wake(self) -> None:
-        if not self._gateway.host.stopping.is_set():
-            DBOS.wake_queue(queues.JOBS)
 
 
 @contextmanager

@@ -24,6 +24,7 @@ class Peers:
     def __init__(self, database: Database, own_id: str, takeover_seconds: float) -> None:
         self._database, self._id, self._patience = database, own_id, takeover_seconds
         self._seen: dict[str, tuple[int, float]] = {}  # A beat, and since when it has stood.
+        self._silent: dict[str, tuple[int, float]] = {}
         self._beat, self._last = 0, 0.0
         self.count = 1
 
@@ -42,19 +43,23 @@ class Peers:
             peer: seen if (seen := self._seen.get(peer)) and seen[0] == beat else (beat, now)
             for peer, beat in beats.items()
         }
-        silent = {
-            peer: now - since
+        self._silent = {
+            peer: (beat, now - since)
             for peer, (beat, since) in self._seen.items()
             if beat == _LEFT or now - since > self._patience
         }
-        self.count = len(beats) - len(silent)
-        for peer, seconds in silent.items():
+        self.count = max(1, len(beats) - len(self._silent))
+
+    def take_over(self) -> None:
+        """Kept apart from `beat`, which must go on while this waits for a lock."""
+        silent, self._silent = self._silent, {}
+        for peer, (beat, seconds) in silent.items():
             if taken := DBOS.recover_workflows([peer]):
                 details = logs.fields(gateway=peer, workflows=len(taken))
                 logger.warning("took over from a gateway", extra=details)
             if seconds > _WATCHED_FOR * self._patience:
                 with self._database.transaction() as connection:
-                    gone = GATEWAYS.c.id == peer, GATEWAYS.c.beat == beats[peer]
+                    gone = GATEWAYS.c.id == peer, GATEWAYS.c.beat == beat
                     connection.execute(GATEWAYS.delete().where(*gone))
 
     def leave(self) -> None:

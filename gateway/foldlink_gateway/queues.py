@@ -5,16 +5,19 @@ the workers evenly, and priority orders the jobs of one owner alone.
 """
 
 import math
+import time
 from collections.abc import Mapping
 
 from dbos import DBOS
 
 from foldlink.v1 import job_pb2
+from foldlink_gateway import environment
 
 JOBS = "jobs"
 POLL_SECONDS = 0.2
 _LEAST_RUNNING_JOBS = 16
 _RANKS_PER_PRIORITY = 500_000_000  # DBOS's priorities end at 2³¹.
+_asked: dict[str, float] = {}
 
 
 def rank(priority: int, number: int) -> int:
@@ -24,6 +27,14 @@ def rank(priority: int, number: int) -> int:
     ) * _RANKS_PER_PRIORITY + number % _RANKS_PER_PRIORITY
 
 
+def wake(queue: str) -> None:
+    """Spare a quiet gateway the wait for its next poll. A busy one is better off with polls."""
+    now = time.monotonic()
+    quiet, _asked[queue] = now > _asked.get(queue, 0.0) + POLL_SECONDS, now
+    if quiet and not environment.current().host.stopping.is_set():
+        DBOS.wake_queue(queue)
+
+
 class Sizes:
     """How much of each queue one gateway takes at once."""
 
@@ -31,8 +42,8 @@ class Sizes:
         self._set: dict[str, int] = {}
 
     async def fit(self, slots: Mapping[str, int], gateways: int) -> None:
-        # One call more than its share of the slots, so that a freed slot need not wait for a poll.
-        sizes = {tier: math.ceil(count / gateways) + 1 for tier, count in slots.items()}
+        # More calls than its share of the slots, so that a freed slot need not wait for a poll.
+        sizes = {tier: math.ceil(1.5 * count / gateways) + 1 for tier, count in slots.items()}
         # More jobs than the workers can take, so that the backlog shows which tier should grow.
         sizes[JOBS] = _LEAST_RUNNING_JOBS + 2 * math.ceil(sum(slots.values()) / gateways)
         for queue, size in sizes.items():

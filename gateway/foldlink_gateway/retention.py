@@ -13,7 +13,7 @@ from foldlink_gateway import endings, environment, holds, jobs, workflow
 logger = logging.getLogger(__name__)
 
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
-_SETTLE_SECONDS = 10  # For the children of a workflow that has ended to notice.
+_SETTLE_SECONDS = 60  # For the children of a workflow that has ended to notice.
 _AT_ONCE = 200
 
 

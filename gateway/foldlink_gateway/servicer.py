@@ -11,7 +11,7 @@ from foldlink.plan.findings import check_files
 from foldlink.runtime.host import Host
 from foldlink.runtime.links import load_request
 from foldlink.v1 import check_pb2, job_pb2, job_pb2_grpc
-from foldlink_gateway import endings, engine, jobs, stages
+from foldlink_gateway import endings, engine, jobs, queues, stages
 from foldlink_gateway.admission import check_labels
 from foldlink_gateway.environment import Gateway
 from foldlink_gateway.intake import Intake, within_spec
@@ -35,7 +35,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
     ) -> job_pb2.Job:
         caller = self._host.gate.identify(context)
         job = self._intake.create(request, caller)
-        self._intake.wake()
+        queues.wake(queues.JOBS)
         begun = job.name and job.state != job_pb2.JOB_STATE_QUEUED
         return self._get(caller.owner, job.name) if begun else job
 

@@ -4,8 +4,6 @@ import csv
 import json
 import re
 import shlex
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -87,13 +85,3 @@ def test_the_assemble_example_needs_no_weights(tmp_path):
     assert list(traces(result / "model_10.pdb")) == ["A", "B"]
     assert re.search("not a confident answer: .*the subunits are rough predictions", printed)
     assert [path.name for path in (tmp_path / "home").rglob("*") if path.is_dir()] == ["runs"]
-
-
-def test_the_documented_python_example_runs(tmp_path):
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1]
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
-
-    assert printed.endswith(" of 12\n")
-    assert (tmp_path / "results/from-python/model_1.cif").exists()

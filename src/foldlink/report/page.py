@@ -1,6 +1,7 @@
 """report.html: one page that needs no network."""
 
 import base64
+import functools
 import hashlib
 from importlib import resources
 
@@ -19,16 +20,24 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    auto_reload=False,
 )
 
 
-def render_report(outcome: Outcome) -> bytes:
+@functools.cache
+def _script() -> tuple[str, str]:
+    """Return the page's one script, and its hash."""
     files = resources.files(__package__)
     licence, library, ours = (
         files.joinpath(name).read_text(encoding="utf-8")
         for name in ("vendor/3Dmol-LICENSE.txt", "vendor/3Dmol-min.js", "templates/report.js")
     )
     script = f"/*\n{licence.replace('*/', '')}*/\n{library}\n{ours}"
+    return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+def render_report(outcome: Outcome) -> bytes:
+    script, script_hash = _script()
     links = outcome.best_links
     by_line = {link.line: link for link in links}
     rows = sorted(outcome.rows, key=lambda row: row.row.line not in by_line)[:_MOST_ROWS]
@@ -36,7 +45,7 @@ def render_report(outcome: Outcome) -> bytes:
         **outcome.summary,
         script=script,
         # The page runs this script and no other, whatever text reaches it.
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_hash=script_hash,
         data=viewer_data(outcome),
         chains=list(map(figures.chain_plots, outcome.folded)),
         link_map=links and figures.link_map(outcome, links),

@@ -100,6 +100,7 @@ class ArtifactStore:
     def __init__(self, storage: Storage, owner: str) -> None:
         self._storage = storage
         self._owner = owner
+        self._structures: dict[str, gemmi.Structure] = {}
 
     def put(self, data: bytes) -> Artifact:
         name = name_of(data)
@@ -128,7 +129,10 @@ class ArtifactStore:
         return data
 
     def structure(self, name: str) -> gemmi.Structure:
-        return read_structure(InputFile(name, self.get(name)))
+        """Read a structure once for the life of this object. Do not change it."""
+        if name not in self._structures:
+            self._structures[name] = read_structure(InputFile(name, self.get(name)))
+        return self._structures[name]
 
     def chunks(self, name: str, offset: int) -> Iterator[bytes]:
         size = self.describe(name).size_bytes
