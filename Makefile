@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+# Tests start hundreds of processes, which are three times slower to start without cached bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup example test lint stubs lock test-weights
+.PHONY: setup example test lint stubs release-api lock test-weights
 
 setup: $(READY)
 
@@ -29,11 +31,15 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
+	$(BIN)/buf breaking --against protos/released.binpb
 	$(BIN)/buf format --diff --exit-code
 	$(BIN)/python scripts/generate_stubs.py --check
 
 stubs: $(READY)
 	$(BIN)/python scripts/generate_stubs.py
+
+release-api: $(READY)
+	$(BIN)/buf build --exclude-source-info --output protos/released.binpb
 
 lock:
 	$(BIN)/uv lock

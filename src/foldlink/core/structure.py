@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 import gemmi
 import numpy as np
-from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import ResidueId, Site
@@ -107,6 +106,8 @@ def _add_disulfides(structure: gemmi.Structure) -> None:
         if residue.name == "CYS" and (atom := residue.find_atom("SG", "*"))
     ]
     positions = np.nan_to_num([position for _, position in sulfurs]).reshape(-1, 3)
+    from scipy.spatial import KDTree  # Slow to import, and most commands never come here.
+
     pairs = KDTree(positions).query(positions, 2, distance_upper_bound=_DISULFIDE)[1]
     for first, second in pairs[(pairs[:, 0] < pairs[:, 1]) & (pairs[:, 1] < len(sulfurs))]:
         bond = gemmi.Connection()

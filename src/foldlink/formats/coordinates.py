@@ -4,7 +4,6 @@ import re
 
 import gemmi
 import numpy as np
-from scipy.spatial import KDTree
 
 from foldlink.core.errors import InputError
 from foldlink.core.limits import MAX_ATOMS, MAX_COORDINATE, require_at_most
@@ -112,6 +111,8 @@ def holds_confidence(file: InputFile, structure: gemmi.Structure) -> bool:
     # the core, where true B-factors are lowest.
     if _MEASURED.search(file.text) or any(len({atom.b_iso for atom in r}) > 1 for r in residues):
         return False
+    from scipy.spatial import KDTree  # Slow to import, and most commands never come here.
+
     tree = KDTree(ca_trace(structure))
     burial = tree.query_ball_point(tree.data, 10.0, return_length=True)
     varied = len(values) >= 20 and values.std() > 0 and burial.std() > 0

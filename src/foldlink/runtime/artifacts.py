@@ -33,7 +33,7 @@ from foldlink.v1.common_pb2 import Artifact, Input
 logger = logging.getLogger(__name__)
 
 NAME = re.compile("artifacts/([0-9a-f]{64})")
-_PART_BYTES = 8 * MIB
+_PART_BYTES = 5 * MIB  # The least that S3 takes.
 _SPARED_BYTES = 32 * MIB  # On a laptop the job store shares the disk, and must record the failure.
 
 
