@@ -123,7 +123,8 @@ def artifact(scratch: Path) -> None:
                 assert back.hexdigest() == digest
                 peak = 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
             print(
-                f"400 MB through {place}: {time.monotonic() - started:.0f} s, {(peak - before) / 1e6:.0f} MB of extra memory"
+                f"400 MB through {place}: {time.monotonic() - started:.0f} s,",
+                f"{(peak - before) / 1e6:.0f} MB of extra memory",
             )
 
 

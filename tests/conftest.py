@@ -16,7 +16,8 @@ hypothesis.settings.load_profile("seeded")
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("pyrosetta"):
+    excused = item.get_closest_marker("pyrosetta") or item.get_closest_marker("gpu")
+    if report.skipped and os.environ.get("CI") and not excused:
         report.outcome, report.longrepr = "failed", f"CI allows no such skip: {report.longrepr[2]}"
     return report
 

@@ -39,9 +39,10 @@ class Msa(msa_grpc.MsaServiceServicer):
 
     def BuildAlignment(self, request, context):
         def work(store, _):
-            return {"alignment": store.describe(request.query.artifact), "rows": 1}
+            found = {"alignment": store.describe(request.query.artifact), "rows": 1}
+            return found | {"candidates": [found]}
 
-        return self.slots.stream(context, msa_pb2.BuildAlignmentResponse, work, request.database)
+        return self.slots.stream(context, msa_pb2.BuildAlignmentResponse, work, ("db",))
 
 
 class Inference(inference_grpc.InferenceServiceServicer):
@@ -50,7 +51,8 @@ class Inference(inference_grpc.InferenceServiceServicer):
 
     def PredictGeometry(self, request, context):
         def work(store, _):
-            return {"geometry": store.describe(request.alignment.artifact)}
+            only = {"artifact": request.alignment.artifact, "rows": 1, "chosen": True}
+            return {"geometry": store.describe(request.alignment.artifact), "alignments": [only]}
 
         return self.slots.stream(context, inference_pb2.PredictGeometryResponse, work)
 

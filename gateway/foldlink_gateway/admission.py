@@ -5,14 +5,25 @@ from collections.abc import Iterator
 
 from foldlink.core.engines import require_engine
 from foldlink.core.errors import InputError, blame
-from foldlink.core.limits import MAX_LABEL_CHARACTERS, MAX_LABELS, MAX_MODELS, require_at_most
+from foldlink.core.limits import (
+    MAX_LABEL_CHARACTERS,
+    MAX_LABELS,
+    MAX_MODELS,
+    require_at_most,
+    require_crop,
+)
 from foldlink.formats.database import require_database
 from foldlink.formats.files import InputFile
 from foldlink.plan.estimate import require_memory, tier_needs
 from foldlink.plan.job import Plan, needed_tiers, read_plan
 from foldlink.runtime.artifacts import ArtifactStore, name_of
 from foldlink.runtime.links import load_request
-from foldlink.runtime.messages import decode_effort, decode_engine, decode_restraints
+from foldlink.runtime.messages import (
+    database_names,
+    decode_effort,
+    decode_engine,
+    decode_restraints,
+)
 from foldlink.v1 import common_pb2, job_pb2
 from foldlink.v1.worker_pb2 import Worker
 from foldlink_gateway.environment import Gateway
@@ -42,6 +53,9 @@ def admit(spec: job_pb2.JobSpec, store: ArtifactStore, gateway: Gateway) -> tupl
     decode_restraints(spec.restraints)
     decode_engine(spec.engine)
     require_at_most(spec.models, MAX_MODELS, "models", field="models")
+    require_crop(spec.crop)
+    if spec.metagenomic_database and not spec.database:
+        raise InputError("--metagenomic needs --database", field="metagenomic_database")
     plan, _ = load_plan(spec, store)
     tiers = needed_tiers(
         plan,
@@ -84,7 +98,13 @@ def by_name(spec: job_pb2.JobSpec) -> tuple[job_pb2.JobSpec, list[bytes]]:
 
 
 def _files(spec: job_pb2.JobSpec) -> Iterator[common_pb2.Input]:
-    yield from (*spec.inputs, spec.crosslinks, spec.geometry, spec.table_options.sequences)
+    yield from (
+        *spec.inputs,
+        *spec.candidates,
+        spec.crosslinks,
+        spec.geometry,
+        spec.table_options.sequences,
+    )
 
 
 def _require_worker(spec: job_pb2.JobSpec, plan: Plan, tier: str, gateway: Gateway) -> None:
@@ -92,10 +112,14 @@ def _require_worker(spec: job_pb2.JobSpec, plan: Plan, tier: str, gateway: Gatew
     pool = gateway.pools[tier]
     workers: list[Worker] = [replica.worker for replica in pool.live]
     if workers and tier == "msa":
-        require_database(spec.database, sorted({name for w in workers for name in w.revisions}))
+        offered = sorted({name for worker in workers for name in worker.revisions})
+        for name, field in zip(
+            database_names(spec), ("database", "metagenomic_database"), strict=False
+        ):
+            require_database(name, offered, field)
     if workers and tier in ("folding", "assembly"):
         engines = {decode_engine(engine) for worker in workers for engine in worker.engines}
         require_engine(decode_engine(spec.engine), engines)
-    for name, needed in tier_needs(plan, tier) if pool.largest_memory else ():
+    for name, needed in tier_needs(plan, tier, spec.crop) if pool.largest_memory else ():
         with blame(name, field="inputs"):
             require_memory(tier, needed, pool.largest_memory)

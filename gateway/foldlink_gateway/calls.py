@@ -13,6 +13,7 @@ from google.protobuf.message import Message
 from foldlink.core.errors import CancelledError
 from foldlink.runtime import logs
 from foldlink.runtime.access import on_behalf_of
+from foldlink.runtime.messages import database_names
 from foldlink_gateway import environment, metrics, queues, stages
 from foldlink_gateway.dispatch import ROUTES, Dispatch
 from foldlink_gateway.records import M, Record, decode, encode, outcome_of, unwrap
@@ -96,7 +97,7 @@ async def _claim(task: _Task) -> Record:
                 turn = await gateway.database.run(stages.claim, stage, None, shown)
             await asyncio.sleep(_WAIT_SECONDS)
             continue
-        revision = pool.revision(_needs(task).subject)
+        revision = pool.revision(_needs(task).subjects)
         reusable = revision and task["method"] != "LoadModel"
         key = digest(task["owner"], revision, task["method"], task["request"]) if reusable else None
         turn, shown = await gateway.database.run(stages.claim, stage, key), ""
@@ -147,5 +148,5 @@ async def _perform(task: _Task, revision: str | None) -> Record:
 
 def _needs(task: _Task) -> Needs:
     request = decode(task["request"], ROUTES[task["method"]].request)
-    subject, engine = getattr(request, "database", ""), getattr(request, "engine", 0)
-    return Needs(subject=subject, engine=engine, memory=task["memory"])
+    engine = getattr(request, "engine", 0)
+    return Needs(subjects=database_names(request), engine=engine, memory=task["memory"])

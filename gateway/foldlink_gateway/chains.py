@@ -5,7 +5,7 @@ from typing import TypedDict
 from dbos import DBOS
 
 from foldlink.core.errors import blame
-from foldlink.core.sequence import Sequence
+from foldlink.core.sequence import Alignment, Sequence
 from foldlink.formats.alignments import write_a3m
 from foldlink.formats.fasta import write_fasta
 from foldlink.plan.estimate import folding_bytes, inference_bytes
@@ -14,7 +14,7 @@ from foldlink.plan.mapping import Fate
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.messages import decode_effort
 from foldlink.v1 import folding_pb2, inference_pb2, job_pb2, msa_pb2
-from foldlink.v1.common_pb2 import Input
+from foldlink.v1.common_pb2 import EFFORT_STANDARD, Input
 from foldlink_gateway import calls
 from foldlink_gateway.calls import MOST_RECOVERIES, Ticket
 from foldlink_gateway.records import Record, decode, encode
@@ -32,19 +32,18 @@ class ChainTask(TypedDict):
     residues: int
     subunits: list[int]  # Every subunit of the plan that is this chain.
     fasta: str
-    alignment: str  # Empty if it must be searched for, or if the job brings its own geometry.
-    rows: int
+    # Labels, artifacts and rows. The first is the chain's own, unless one must be searched for.
+    alignments: list[tuple[str, str, int]]
+    search: bool
     links: list[Record]  # ChainLink messages.
 
 
 class FoldedChain(TypedDict):
     subunits: list[int]
-    alignment: str
-    rows: int
+    predicted: Record | None  # A GeometryResult, unless the job brought its own geometry.
     geometry: str
     contact_probability: float
     maps: str
-    weights_digest: str
     decoys: int
     models: list[Record]  # RelaxedModel messages, best first.
     notices: list[str]
@@ -52,6 +51,14 @@ class FoldedChain(TypedDict):
 
 def relaxed_models(chain: FoldedChain) -> list[folding_pb2.RelaxedModel]:
     return [decode(model, folding_pb2.RelaxedModel) for model in chain["models"]]
+
+
+def prediction(chain: FoldedChain) -> inference_pb2.GeometryResult:
+    return decode(chain["predicted"] or {}, inference_pb2.GeometryResult)
+
+
+def chosen_alignment(chain: FoldedChain) -> inference_pb2.ScoredAlignment | None:
+    return next((scored for scored in prediction(chain).alignments if scored.chosen), None)
 
 
 def renamed(a3m: bytes, name: str) -> bytes:
@@ -65,7 +72,9 @@ def chain_tasks(plan: Plan, spec: job_pb2.JobSpec, store: ArtifactStore) -> list
     for index, subunit in enumerate(plan.subunits):
         if not subunit.sequence:
             continue
-        rows = subunit.alignment.rows if subunit.alignment else ()
+        own = [(subunit.file.filename, subunit.alignment)] if subunit.alignment else []
+        if spec.single_sequence and not own:
+            own = [("the sequence alone", Alignment((QUERY,), (subunit.sequence.letters,)))]
         links = sorted(
             (*sorted(site.residue.number for site in link.pairs[0]), link.max_distance)
             for link in inner
@@ -73,19 +82,19 @@ def chain_tasks(plan: Plan, spec: job_pb2.JobSpec, store: ArtifactStore) -> list
             # A link with several candidate sites is only measured.
             and len({(first.residue, second.residue) for first, second in link.pairs}) == 1
         )
-        key = (subunit.sequence.letters, *rows, *links)
+        key = (subunit.sequence.letters, *(alignment.rows for _, alignment in own), *links)
         if key not in tasks:
             fasta = store.put(write_fasta(Sequence(QUERY, subunit.sequence.letters))).name
-            alignment = fasta if spec.single_sequence else ""
             tasks[key] = ChainTask(
                 title=f"{subunit.name} [{subunit.chains[0].name}]",
                 residues=subunit.residues,
                 subunits=[],
                 fasta=fasta,
-                alignment=store.put(renamed(write_a3m(subunit.alignment), QUERY)).name
-                if subunit.alignment
-                else alignment,
-                rows=len(rows) or 1,
+                alignments=[
+                    (label, store.put(renamed(write_a3m(found), QUERY)).name, len(found.rows))
+                    for label, found in (*own, *subunit.candidates)
+                ],
+                search=not own,
                 links=[{"residue1": i, "residue2": j, "max_distance": d} for i, j, d in links],
             )
         tasks[key]["subunits"].append(index)
@@ -99,23 +108,12 @@ async def fold_chain(job: Ticket, task: ChainTask, record: Record, models: int) 
 
 async def fold(job: Ticket, task: ChainTask, record: Record, models: int) -> Record:
     spec, residues = decode(record, job_pb2.JobSpec), task["residues"]
-    title, alignment, rows = task["title"], task["alignment"], task["rows"]
-    fasta, geometry, weights_digest = Input(artifact=task["fasta"]), spec.geometry, ""
-    notices: list[str] = []
+    title, fasta, geometry = task["title"], Input(artifact=task["fasta"]), spec.geometry
+    predicted, notices = None, list[str]()
     if not spec.HasField("geometry"):
         with blame(title):
-            if not alignment:
-                search = msa_pb2.BuildAlignmentRequest(query=fasta, database=spec.database)
-                found = await calls.call(job, f"{title}: search", search, msa_pb2.AlignmentResult)
-                alignment, rows = found.alignment.name, found.rows
-                notices = [f"{title}: {notice}" for notice in found.notices]
-            predict = inference_pb2.PredictGeometryRequest(alignment=Input(artifact=alignment))
-            memory = inference_bytes(residues, rows)
-            predicted = await calls.call(
-                job, f"{title}: geometry", predict, inference_pb2.GeometryResult, memory
-            )
+            predicted = await _predict(job, task, spec, notices)
         geometry = Input(artifact=predicted.geometry.name)
-        weights_digest = predicted.provenance.weights_digest
 
     effort = decode_effort(spec.effort)
     shared: Record = {
@@ -133,14 +131,38 @@ async def fold(job: Ticket, task: ChainTask, record: Record, models: int) -> Rec
     return dict(
         FoldedChain(
             subunits=task["subunits"],
-            alignment=alignment,
-            rows=rows,
+            predicted=predicted and encode(predicted),
             geometry=geometry.artifact,
             contact_probability=last.contact_probability,
             maps=last.maps.name,
-            weights_digest=weights_digest,
             decoys=len(decoys),
             models=[encode(model) for model in relaxed[:models]],
             notices=notices,
         )
+    )
+
+
+async def _predict(
+    job: Ticket, task: ChainTask, spec: job_pb2.JobSpec, notices: list[str]
+) -> inference_pb2.GeometryResult:
+    title, alignments = task["title"], task["alignments"]
+    if task["search"]:
+        search = msa_pb2.BuildAlignmentRequest(
+            query=Input(artifact=task["fasta"]),
+            database=spec.database,
+            metagenomic_database=spec.metagenomic_database,
+        )
+        found = await calls.call(job, f"{title}: search", search, msa_pb2.AlignmentResult)
+        alignments = [*((c.label, c.alignment.name, c.rows) for c in found.candidates), *alignments]
+        notices.extend(f"{title}: {notice}" for notice in found.notices)
+    first, *others = (Input(filename=label, artifact=name) for label, name, _ in alignments)
+    if not others:
+        first.filename = "the only one"  # So that a file's name does not keep it from the cache.
+    predict = inference_pb2.PredictGeometryRequest(
+        alignment=first, candidates=others, effort=spec.effort or EFFORT_STANDARD, crop=spec.crop
+    )
+    rows = max(rows for _, _, rows in alignments)
+    memory = inference_bytes(task["residues"], rows, spec.crop, len(alignments))
+    return await calls.call(
+        job, f"{title}: geometry", predict, inference_pb2.GeometryResult, memory
     )

@@ -20,7 +20,7 @@ from foldlink.report.outcome import Folded, Outcome
 from foldlink.report.page import render_report
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import job_pb2
-from foldlink_gateway.chains import FoldedChain, relaxed_models, renamed
+from foldlink_gateway.chains import FoldedChain, chosen_alignment, relaxed_models, renamed
 
 
 def subunit_structure(
@@ -56,8 +56,8 @@ def write_folder(
     stems = safe_stems([chain.name for chain in folded])
     for stem, (_, chain), described in zip(stems, own, folded, strict=True):
         artifacts = {"npz": store.describe(chain["geometry"])}
-        if chain["alignment"]:
-            artifacts["a3m"] = store.put(renamed(store.get(chain["alignment"]), described.name))
+        if chosen := chosen_alignment(chain):
+            artifacts["a3m"] = store.put(renamed(store.get(chosen.artifact), described.name))
         artifacts["pdb"] = store.put(write_pdb(described.structure, predicted=True))
         artifacts["rr"] = store.put(exports.write_casp_rr(described, stem))
         for kind, artifact in artifacts.items():
@@ -85,12 +85,12 @@ def _job_files(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
 
 
 def _describe(plan: Plan, index: int, chain: FoldedChain, store: ArtifactStore) -> Folded:
-    subunit, aligned = plan.subunits[index], chain["alignment"]
+    subunit, aligned = plan.subunits[index], chosen_alignment(chain)
     maps = np.frombuffer(store.get(chain["maps"]), "<f2").astype(np.float32)
     return Folded(
         name=subunit.name,
         letters=subunit.chains[0].letters,
         structure=subunit_structure(plan, index, [chain], store),
-        alignment=read_alignment(InputFile("", store.get(aligned))) if aligned else None,
+        alignment=read_alignment(InputFile("", store.get(aligned.artifact))) if aligned else None,
         maps=maps.reshape(subunit.residues, subunit.residues),
     )

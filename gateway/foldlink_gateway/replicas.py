@@ -55,14 +55,18 @@ class Replica:
 
 @dataclass(frozen=True, kw_only=True)
 class Needs:
-    subject: str = ""  # The database that the replica must have.
+    subjects: tuple[str, ...] = ("",)  # The databases that the replica must have.
     engine: int = 0
     memory: int = 0
     alone: bool = False
 
     def met_by(self, worker: Worker) -> bool:
         equipped = not self.engine or self.engine in worker.engines
-        return equipped and self.subject in worker.revisions and self.memory <= worker.memory_bytes
+        return (
+            equipped
+            and set(self.subjects) <= set(worker.revisions)
+            and self.memory <= worker.memory_bytes
+        )
 
     def slots_of(self, worker: Worker) -> int:
         whole = self.alone or self.memory * worker.slots > worker.memory_bytes
@@ -105,10 +109,10 @@ class Pool:
         """Say what a call is waiting for while there is no replica."""
         return f"waiting for the {self._tier} service to start{self._problem}"
 
-    def revision(self, subject: str) -> str | None:
-        """Return what all the replicas that know `subject` would answer with, if they agree."""
-        known = (replica.worker.revisions for replica in self.live)
-        revisions = {revision[subject] for revision in known if subject in revision}
+    def revision(self, subjects: tuple[str, ...]) -> str | None:
+        """Return what all the replicas that know `subjects` would answer with, if they agree."""
+        known = (r.worker.revisions for r in self.live if set(subjects) <= set(r.worker.revisions))
+        revisions = {" ".join(each[subject] for subject in subjects) for each in known}
         return revisions.pop() if len(revisions) == 1 else None
 
     async def refresh(self) -> None:

@@ -13,7 +13,7 @@ from foldlink.runtime.links import decode_site
 from foldlink.runtime.messages import provenance
 from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
 from foldlink_gateway.admission import load_plan
-from foldlink_gateway.chains import FoldedChain, relaxed_models
+from foldlink_gateway.chains import FoldedChain, chosen_alignment, prediction, relaxed_models
 from foldlink_gateway.folder import subunit_structure, write_folder
 from foldlink_gateway.verdict import write_verdict
 
@@ -28,16 +28,26 @@ def build_result(
     store: ArtifactStore,
 ) -> job_pb2.JobResult:
     plan, inputs = load_plan(spec, store)
-    weights_digest = next((chain["weights_digest"] for chain in chains), "")
+    predictions = list(map(prediction, chains))
     result = job_pb2.JobResult(
         format_version=FORMAT_VERSION,
         subunits=[_describe_subunit(plan, k, chains, store) for k in range(len(plan.subunits))],
         crosslink_fates=plan.crosslinks.fates() if plan.crosslinks else {},
         notices=[*plan.notices, *(notice for chain in chains for notice in chain["notices"])],
         stages=stages,
-        provenance=provenance("foldlink", inputs, seed=spec.seed, weights_digest=weights_digest),
+        provenance=provenance("foldlink", inputs, seed=spec.seed),
         effort=spec.effort or common_pb2.EFFORT_STANDARD,
     )
+    for made in (found.provenance for found in predictions):
+        result.provenance.MergeFrom(
+            common_pb2.Provenance(
+                device=made.device, model=made.model, weights_digest=made.weights_digest
+            )
+        )
+    doubts = [f"the model {result.provenance.model}, which is not the authors' release"] * any(
+        found.uncalibrated for found in predictions
+    ) + ["crops of the chain"] * any(found.cropped for found in predictions)
+    result.uncalibrated = bool(doubts)
     if spec.HasField("geometry"):
         result.provenance.input_digests["geometry"] = spec.geometry.artifact.rpartition("/")[2]
     interfaces: list[list[Site]] = []
@@ -58,7 +68,7 @@ def build_result(
         model.met_links = sum(link.is_met(ca) for link in links)
         model.met_inner_links = sum(link.is_met(ca) for link in inner)
         model.score, model.rmsd_to_best = round(model.score, 2), round(model.rmsd_to_best, 2)
-    result.verdict.extend(write_verdict(result))
+    result.verdict.extend(write_verdict(result, doubts))
     result.files.extend(list(write_folder(result, plan, structures, interfaces, chains, store)))
     return result
 
@@ -111,8 +121,9 @@ def _describe_subunit(
         )
     for chain in (chain for chain in chains if index in chain["subunits"]):
         best = relaxed_models(chain)[0]
-        if chain["alignment"]:
-            described.alignment_rows = chain["rows"]
+        if chosen := chosen_alignment(chain):
+            described.alignment_rows = chosen.rows
+            described.alignments.extend(prediction(chain).alignments)
         described.contact_probability = round(chain["contact_probability"], 3)
         described.model_agreement = round(best.agreement, 3)
         described.estimated_tm_score = round(best.estimated_tm_score, 2)

@@ -15,13 +15,16 @@ _CLEAR_LEAD = 0.2  # With less of the probability, any small change puts another
 _SHOWN = 5
 
 
-def write_verdict(result: job_pb2.JobResult) -> Iterator[str]:
+def write_verdict(result: job_pb2.JobResult, uncalibrated: list[str]) -> Iterator[str]:
+    """`uncalibrated` names what gave geometry that the estimates were not fitted to."""
     folded = {unit.name: unit for unit in result.subunits if unit.HasField("estimated_tm_score")}
     for unit in folded.values():
         yield (
             f"{unit.name}: {_ADVICE[grade(unit.estimated_tm_score)]} (estimated TM-score "
             f"{unit.estimated_tm_score:.2f}, mean confidence {unit.mean_confidence:.0f} of 100)."
         )
+    if uncalibrated:
+        yield f"These estimates are uncalibrated: geometry is from {' and '.join(uncalibrated)}."
     best = result.models[0]
     if best.measured_links:
         inner = f", and {best.met_inner_links} of {best.inner_links} within one subunit"

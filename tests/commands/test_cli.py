@@ -4,6 +4,7 @@ import re
 import shlex
 import signal
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -56,6 +57,14 @@ def folder(tmp_path):
             "predict two.fasta --crosslinks far.csv --iterations 5 -o out",
             "needs --method improvised",
         ),
+        ("predict q.a3m --candidate two.fasta --crop 9 -o out", "crop 9 is not between 64"),
+        (
+            "predict q.fasta --database q.fasta --msa-server http://127.0.0.1:9 -o out",
+            "cannot go with",
+        ),
+        ("batch far.csv -o out", "no header has the column name"),
+        ("database add ../x q.fasta --version 1", "cannot be a name"),
+        ("train full -o out", "holds no alignment"),
         ("check far.csv", "this is not FASTA"),
         ("serve msa --listen 50051", "not an address"),
     ],
@@ -98,15 +107,19 @@ def test_score_measures_links_in_a_structure(folder, server):
 
 def test_the_tiers_one_by_one_give_the_models_of_one_remote_job(folder, weights, server):
     for command in (
-        ("search", "q.fasta", "--database", GLOBINS, "-o", "found.a3m"),
-        ("geometry", "found.a3m", "--weights", weights, "-o", "new/q.npz"),
+        ("search", "q.fasta", "--database", GLOBINS, "--candidates", "all", "-o", "found.a3m"),
+        ("geometry", "found.a3m", "all", "--weights", weights, "-o", "new/q.npz"),
         ("fold", "new/q.npz", "q.fasta", "--models", 2, "-o", "steps"),
         ("predict", "q.fasta", "--database", "globins", "--server", server.address, "-o", "whole"),
     ):
+        if "all" in command[:3]:
+            command = (*command[:2], *folder.glob("all/*.a3m"), *command[3:])
         done = foldlink(*command, cwd=folder)
         assert done.returncode == 0, done.stderr
 
-    assert (folder / "found.a3m").read_bytes() == (folder / "whole/chains/Q.a3m").read_bytes()
+    assert (folder / "whole/chains/Q.a3m").read_bytes() in map(
+        Path.read_bytes, folder.glob("all/*")
+    )
     assert (folder / "steps/model_2.cif").read_bytes() == (
         folder / "whole/model_2.cif"
     ).read_bytes()

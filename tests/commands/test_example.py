@@ -39,7 +39,11 @@ def test_the_example_passes_through_every_tier_to_ten_ranked_complexes(example):
         "folding",
         "assembly",
     }
-    assert [unit["alignment_rows"] for unit in result["subunits"]] == [46, 46]
+    assert [unit["alignments"][0]["rows"] for unit in result["subunits"]] == [46, 46]
+    for unit in result["subunits"]:
+        (chosen,) = [found for found in unit["alignments"] if found["chosen"]]
+        assert chosen["score"] == max(found["score"] for found in unit["alignments"])
+        assert (example / f"chains/{unit['name']}.a3m").read_text().count(">") == chosen["rows"]
     assert result["provenance"]["weights_digest"] == DIGEST
     scores = [model["score"] for model in result["models"]]
     assert scores == sorted(scores)

@@ -1,56 +1,86 @@
-"""The five networks on ONNX Runtime."""
+"""A model's networks on ONNX Runtime."""
 
-from pathlib import Path
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
 
+from foldlink.core.arrays import Floats, Ints
+from foldlink.core.errors import FoldlinkError
 from foldlink.core.geometry import BINS, Geometry
 from foldlink.core.progress import Progress
-from foldlink.core.sequence import Alignment
-from foldlink_inference.features import compute_features
+from foldlink_inference import architecture, graph
+from foldlink_inference.architecture import Tensors
+from foldlink_inference.devices import Device
+from foldlink_inference.features import Features
 
-ENGINE = f"onnxruntime {onnxruntime.__version__}"
 
-# One arena for all sessions, growing only by what is asked. With an arena each, the five would
-# keep five times the working memory.
-onnxruntime.create_and_register_allocator(
-    onnxruntime.OrtMemoryInfo(
-        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
-    ),
-    onnxruntime.OrtArenaCfg({"arena_extend_strategy": 1}),
-)
+class Prediction(NamedTuple):
+    geometry: Geometry
+    effective_rows: float
 
 
 class Ensemble:
-    def __init__(self, networks: list[Path], threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4  # Failures arrive as exceptions.
-        # Threads that spin between layers would starve a fold running on the same cores.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.use_env_allocators", "1")
-        options.enable_mem_pattern = False  # It would keep a plan and a buffer for each length.
-        self._sessions = [
-            onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-            for path in networks
-        ]
+    def __init__(self, networks: Iterable[Tensors], device: Device) -> None:
+        self.device = device
+        self._kernels: list[Floats] = []
+        self._sessions: list[Any] = []
+        for tensors in networks:
+            self._kernels.append(architecture.kernel(tensors, 0)[0, 0])
+            self._sessions.append(device.session(graph.build_network(tensors, device.form)))
 
-    def predict(self, alignment: Alignment, progress: Progress) -> Geometry:
-        """Average the networks' probabilities."""
-        features = compute_features(alignment.encode(), progress)[None]
-        length = features.shape[-1]
-        means = {key: np.zeros((length, length, n), np.float32) for key, n in BINS.items()}
+    def __len__(self) -> int:
+        return len(self._sessions)
+
+    @property
+    def engine(self) -> str:
+        return f"onnxruntime {onnxruntime.__version__}" + ", float16" * (
+            self.device.form == "float16"
+        )
+
+    def predict(self, codes: Ints, members: range, progress: Progress) -> Prediction:
+        """Average the probabilities of some of the networks."""
+        device, length = self.device, codes.shape[1]
+        with device.computing(length):
+            features = Features(codes, device.algebra, progress)
+            projections = features.project([self._kernels[k] for k in members])
+            sums: dict[str, Floats] = {}
+            for done, k in enumerate(members):
+                progress.report("running the networks", done / len(members))
+                outputs = self._run(k, projections.pop(0), progress)
+                for key in sums:
+                    outputs[key] += sums[key]
+                sums = outputs
+            geometry = Geometry(**{key: device.to_host(total) for key, total in sums.items()})
+        for key in BINS:
+            getattr(geometry, key)[:] /= len(members)
+        if not np.isfinite(geometry.dist).all():
+            raise FoldlinkError(f"the networks overflowed in {self.engine}")
+        return Prediction(geometry, features.effective_rows)
+
+    def _run(self, member: int, projection: Floats, progress: Progress) -> dict[str, Floats]:
+        """Bind the device's own arrays, so that nothing is copied in or out."""
+        device, session = self.device, self._sessions[member]
+        channels, length, _ = projection.shape
+        xp, binding = device.algebra.xp, session.io_binding()
+        projection = xp.ascontiguousarray(projection)
+        outputs = {key: xp.empty((length, length, n), np.float32) for key, n in BINS.items()}
+        place = device.name, 0, np.float32
+        binding.bind_input(graph.INPUT, *place, (1, *projection.shape), device.address(projection))
+        tiling = graph.tiling(length, channels) if device.form == "tiled" else {}
+        for name, indices in tiling.items():
+            binding.bind_cpu_input(name, indices)
+        for key, output in outputs.items():
+            binding.bind_output(key, *place, output.shape, device.address(output))
         options = onnxruntime.RunOptions()
         # Otherwise the arena holds on to the memory of the longest chain it has seen.
-        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", device.arenas)
         progress.on_cancel(lambda: setattr(options, "terminate", True))
-        for done, session in enumerate(self._sessions):
-            progress.report("running the networks", done / len(self._sessions))
-            try:
-                outputs = session.run(list(BINS), {"features": features}, options)
-            finally:
-                progress.raise_if_cancelled()
-            for mean in means.values():
-                mean += outputs.pop(0)[0] / len(self._sessions)
-        return Geometry(**means)
+        device.settle()
+        try:
+            session.run_with_iobinding(binding, options)
+            binding.synchronize_outputs()
+        finally:
+            progress.raise_if_cancelled()
+        return outputs

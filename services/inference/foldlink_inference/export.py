@@ -1,23 +1,21 @@
-"""Checkpoints to ONNX: `python -m foldlink_inference.export CHECKPOINTS OUT`.
+"""Checkpoints to a model folder: `python -m foldlink_inference.export CHECKPOINTS OUT`.
 
 This runs as a process of its own, so that no server holds TensorFlow in memory. If the weights
 are not the pinned ones, it prints why and exits with status 2.
 """
 
-import hashlib
 import sys
 from pathlib import Path
 
-import onnx
 import tensorflow as tf
 
-from foldlink.core.arrays import Floats
 from foldlink.core.errors import WeightsError
 from foldlink_inference import release
-from foldlink_inference.graph import build_network, variable_names
+from foldlink_inference.architecture import Tensors, variable_names
+from foldlink_inference.model import digest_of, write_model
 
 
-def read_checkpoint(prefix: Path) -> dict[str, Floats]:
+def read_checkpoint(prefix: Path) -> Tensors:
     try:
         reader = tf.train.load_checkpoint(str(prefix))
         return {name: reader.get_tensor(name) for name in variable_names()}
@@ -26,18 +24,12 @@ def read_checkpoint(prefix: Path) -> dict[str, Floats]:
 
 
 def export(checkpoints: Path, out: Path) -> None:
-    networks = {name: read_checkpoint(checkpoints / name) for name in release.NETWORKS}
-    digest = hashlib.sha256()
-    for tensors in networks.values():
-        for tensor in tensors.values():
-            digest.update(tensor.astype("<f4").tobytes())
-    if digest.hexdigest() != release.DIGEST:
+    networks = [read_checkpoint(checkpoints / name) for name in release.NETWORKS]
+    if (digest := digest_of(networks)) != release.DIGEST:
         raise WeightsError(
-            f"the tensors have SHA-256 {digest.hexdigest()}, "
-            f"but those of {release.NAME} have {release.DIGEST}"
+            f"the tensors have SHA-256 {digest}, but those of {release.NAME} have {release.DIGEST}"
         )
-    for name, tensors in networks.items():
-        onnx.save(build_network(tensors), out / f"{name}.onnx")
+    write_model(out, release.NAME, networks)
 
 
 if __name__ == "__main__":

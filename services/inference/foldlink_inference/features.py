@@ -1,129 +1,143 @@
-"""The network's 526 input channels, from an alignment (Yang et al. 2020)."""
+"""The network's 526 input channels, from an alignment (Yang et al. 2020).
+
+For each pair of residues: 42 of residue i, 42 of residue j, their 21×21 block of the precision
+matrix, and its corrected norm. Training takes them whole. Serving takes them through the first
+convolution a few rows at a time, so that they never exist whole.
+"""
 
 from collections.abc import Iterator
 
-import numba
 import numpy as np
-import scipy.linalg
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.progress import Progress
+from foldlink_inference.algebra import LETTERS, Algebra, one_hot
 
-LETTERS = 21  # Twenty amino acids and the gap.
 PER_RESIDUE = 42
 CHANNELS = 2 * PER_RESIDUE + LETTERS**2 + 1
 CLUSTER_IDENTITY = 0.8
 SHRINKAGE = 4.5
-_BLOCK_ROWS = 1024
-_BLOCK_RESIDUES = 32
+_COUPLINGS = slice(2 * PER_RESIDUE, CHANNELS - 1)
+_BLOCK_ROWS = 512
+_BLOCK_RESIDUES = 16
 
 
-def compute_features(codes: Ints, progress: Progress) -> Floats:
-    """Describe every pair of residues.
+class Features:
+    def __init__(self, codes: Ints, algebra: Algebra, progress: Progress) -> None:
+        """`codes` are (n_rows, n_residues) letters from `Alignment.encode`; row 0 is the query."""
+        self._xp = xp = algebra.xp
+        self._algebra, self._progress = algebra, progress
+        self._codes: Ints = xp.asarray(np.array(codes, order="C"))
+        self._length = codes.shape[1]
+        self.weights = self._weigh()
+        self.effective_rows = float(self.weights.sum())
+        self._counts = xp.zeros(LETTERS * self._length)
+        for rows in self._row_blocks():
+            self._counts += self.weights[rows] @ one_hot(xp, self._codes[rows])
+        frequencies = self._counts.reshape(-1, LETTERS).T / self.effective_rows + 1e-9
+        entropy = -(frequencies * xp.log(frequencies)).sum(axis=0)
+        query = xp.eye(LETTERS)[self._codes[0], :-1].T
+        self._residues = xp.vstack([query, frequencies, entropy[None]]).astype(np.float32)
 
-    Args:
-        codes: (n_rows, n_residues) letters from `Alignment.encode`; row 0 is the query.
-
-    Returns:
-        (526, n_residues, n_residues) float32: residue i, residue j, their block of the precision
-        matrix, and its corrected norm.
-    """
-    n_rows, length = codes.shape
-    weights = sequence_weights(codes, progress)
-    counts = np.array([np.bincount(column, weights, LETTERS) for column in codes.T], float)
-    frequencies = counts / weights.sum() + 1e-9
-    entropy = -(frequencies * np.log(frequencies)).sum(axis=1)
-    per_residue = np.vstack([np.eye(LETTERS)[codes[0], :-1].T, frequencies.T, entropy])
-
-    features = np.zeros((CHANNELS, length, length), np.float32)
-    features[:PER_RESIDUE] = per_residue[:, :, None]
-    features[PER_RESIDUE : 2 * PER_RESIDUE] = per_residue[:, None, :]
-    if n_rows == 1:
+    def whole(self) -> Floats:
+        """Return (526, n_residues, n_residues)."""
+        features: Floats = self._xp.zeros((CHANNELS, self._length, self._length), np.float32)
+        features[:PER_RESIDUE] = self._residues[:, :, None]
+        features[PER_RESIDUE : 2 * PER_RESIDUE] = self._residues[:, None, :]
+        for rows, columns, couplings in self._couplings(features[-1]):
+            features[_COUPLINGS, rows, columns] = couplings
         return features
 
-    couplings = features[2 * PER_RESIDUE : -1].reshape(LETTERS, LETTERS, length, length)
-    for start, rows in _precision_rows(codes, weights, counts.ravel(), progress):
-        blocks = rows.reshape(-1, LETTERS, length, LETTERS)
-        couplings[:, :, start : start + len(blocks)] = blocks.transpose(1, 3, 0, 2)
-    without_gap = couplings[:-1, :-1]
-    norms = np.sqrt(np.einsum("abij,abij->ij", without_gap, without_gap))
-    np.fill_diagonal(norms, 0.0)
-    if total := norms.sum():  # Zero when the rows are all alike.
-        features[-1] = norms - np.outer(norms.sum(axis=1), norms.sum(axis=0) / total)
-    np.fill_diagonal(features[-1], 0.0)
-    return features
+    def project(self, kernels: list[Floats]) -> list[Floats]:
+        """Apply each (526, n) matrix to every pair. Return (n, n_residues, n_residues) for each."""
+        xp, length = self._xp, self._length
+        kernels = [xp.asarray(kernel) for kernel in kernels]
+        projections = [
+            (kernel[:PER_RESIDUE].T @ self._residues)[:, :, None]
+            + (kernel[PER_RESIDUE : 2 * PER_RESIDUE].T @ self._residues)[:, None, :]
+            for kernel in kernels
+        ]
+        scores = xp.zeros((length, length), np.float32)
+        for rows, columns, couplings in self._couplings(scores):
+            for kernel, projection in zip(kernels, projections, strict=True):
+                projection[:, rows, columns] += xp.tensordot(kernel[_COUPLINGS].T, couplings, 1)
+        for kernel, projection in zip(kernels, projections, strict=True):
+            for channel, weight in zip(projection, kernel[-1], strict=True):
+                channel += weight * scores
+        return projections
 
+    def _row_blocks(self) -> Iterator[slice]:
+        count = len(self._codes)
+        return (slice(k, min(k + _BLOCK_ROWS, count)) for k in range(0, count, _BLOCK_ROWS))
 
-def sequence_weights(codes: Ints, progress: Progress) -> Floats:
-    """Return (n_rows,) one over the number of rows, itself included, that resemble each row."""
-    neighbours = np.ones(len(codes), np.int64)
-    threshold = CLUSTER_IDENTITY * codes.shape[1]
-    for start in range(0, len(codes), _BLOCK_ROWS):
-        progress.report("weighting sequences", (start / len(codes)) ** 2)
-        _count_neighbours(codes, start, min(start + _BLOCK_ROWS, len(codes)), threshold, neighbours)
-    return 1.0 / neighbours
+    def _weigh(self) -> Floats:
+        """Return one over the number of rows, itself included, that resemble each row."""
+        counts, threshold = (
+            self._xp.ones(len(self._codes), np.int64),
+            CLUSTER_IDENTITY * self._length,
+        )
+        for rows in self._row_blocks():
+            self._progress.report("weighting sequences", (rows.start / len(counts)) ** 2)
+            self._algebra.count_neighbours(self._codes, rows.start, rows.stop, threshold, counts)
+        weights: Floats = 1.0 / counts
+        return weights
 
+    def _couplings(self, scores: Floats) -> Iterator[tuple[slice, slice, Floats]]:
+        """Yield (441, n, m) tiles that cover the map once. Then `scores` holds the last channel."""
+        if len(self._codes) == 1:
+            return
+        xp = self._xp
+        for start, strip in self._precision_strips():
+            blocks = strip.reshape(-1, LETTERS, self._length - start, LETTERS)
+            count = len(blocks)
+            near, onward, beyond = (
+                slice(start, start + count),
+                slice(start, None),
+                slice(start + count, None),
+            )
+            scores[near, onward] = xp.sqrt(
+                xp.square(blocks[:, :-1, :, :-1]).sum(axis=1).sum(axis=-1)
+            )
+            scores[beyond, near] = scores[near, beyond].T
+            yield near, onward, blocks.transpose(1, 3, 0, 2).reshape(LETTERS**2, count, -1)
+            if start + count < self._length:
+                mirrored = blocks[:, :, count:].transpose(3, 1, 2, 0)
+                yield beyond, near, mirrored.reshape(LETTERS**2, -1, count)
+        diagonal = xp.arange(self._length)
+        scores[diagonal, diagonal] = 0
+        if total := float(scores.sum()):  # Zero when the rows are all alike.
+            scores -= xp.outer(scores.sum(axis=1), scores.sum(axis=0) / total)
+        scores[diagonal, diagonal] = 0
 
-@numba.njit(cache=True, nogil=True)
-def _count_neighbours(codes: Ints, start: int, stop: int, threshold: float, counts: Ints) -> None:
-    for second in range(stop):
-        for first in range(max(start, second + 1), stop):
-            agreeing = 0
-            for column in range(codes.shape[1]):
-                agreeing += codes[first, column] == codes[second, column]
-            if agreeing > threshold:
-                counts[first] += 1
-                counts[second] += 1
+    def _precision_strips(self) -> Iterator[tuple[int, Floats]]:
+        """Invert the shrunk covariance. Yield a residue, and a few residues' rows from it on."""
+        xp, n_rows, size = self._xp, len(self._codes), LETTERS * self._length
+        effective = self.effective_rows - (self.effective_rows / n_rows) ** 0.5
+        mean = (self._counts / effective).astype(np.float32)
+        scale = xp.sqrt(self.weights / effective).astype(np.float32)
+        ridge = SHRINKAGE / self.effective_rows**0.5
 
+        def centred(rows: slice) -> Floats:
+            """Return rows of Z, where the covariance is ZᵀZ."""
+            self._progress.report("computing couplings", rows.start / n_rows)
+            block = one_hot(xp, self._codes[rows])
+            block -= mean
+            block *= scale[rows, None]
+            return block
 
-def _precision_rows(
-    codes: Ints, weights: Floats, counts: Floats, progress: Progress
-) -> Iterator[tuple[int, Floats]]:
-    """Invert the shrunk covariance. Yields a first residue and the (21 k, 21 L) rows from there."""
-    n_rows, length = codes.shape
-    size = LETTERS * length
-    effective = weights.sum() - np.sqrt(weights.mean())
-    mean = (counts / effective).astype(np.float32)
-    scale = np.sqrt(weights / effective).astype(np.float32)
-    ridge = float(SHRINKAGE / np.sqrt(weights.sum()))
-
-    def centred(rows: slice) -> Floats:
-        """Return rows of Z, where the covariance is ZᵀZ."""
-        block: Floats = np.eye(LETTERS, dtype=np.float32)[codes[rows]].reshape(-1, size)
-        block -= mean
-        block *= scale[rows, None]
-        return block
-
-    shallow = n_rows < size
-    if shallow:
-        # Woodbury: (ZᵀZ + rI)⁻¹ = (I − YᵀY) / r, where Y = K⁻¹Z and KKᵀ = ZZᵀ + rI.
-        progress.report("computing couplings")
-        whitened = centred(slice(None))
-        gram = (whitened @ whitened.T).T
-        gram[np.diag_indices(n_rows)] += ridge
-        factor = scipy.linalg.cholesky(gram, lower=True, overwrite_a=True)
-        whitened = scipy.linalg.blas.strsm(
-            1.0, factor, whitened.T, side=1, lower=1, trans_a=1, overwrite_b=1
-        ).T
-        del gram, factor
-    else:
-        upper = np.zeros((size, size), np.float32, order="F")
-        for start in range(0, n_rows, _BLOCK_ROWS):
-            progress.report("computing couplings", start / n_rows)
-            block = centred(slice(start, start + _BLOCK_ROWS))
-            upper = scipy.linalg.blas.ssyrk(1.0, block.T, beta=1.0, c=upper, overwrite_c=1)
-        upper[np.diag_indices(size)] += ridge
-        factor = scipy.linalg.cholesky(upper, overwrite_a=True, check_finite=False)
-        upper, _ = scipy.linalg.lapack.spotri(factor, overwrite_c=1)
-
-    for start in range(0, length, _BLOCK_RESIDUES):
-        progress.raise_if_cancelled()
-        span = np.arange(LETTERS * start, min(LETTERS * (start + _BLOCK_RESIDUES), size))
-        diagonal = (np.arange(len(span)), span)
-        if shallow:
-            rows = whitened[:, span].T @ whitened / -ridge
-            rows[diagonal] += 1 / ridge
+        if shallow := n_rows < size:
+            # Woodbury: (ZᵀZ + rI)⁻¹ = (I − YᵀY) / r, where Y is Z whitened.
+            matrix = self._algebra.whiten(centred(slice(0, n_rows)), ridge)
         else:
-            rows = upper[span] + upper[:, span].T
-            rows[diagonal] /= 2
-        yield start, rows
+            matrix = self._algebra.invert(map(centred, self._row_blocks()), size, ridge)
+        for first in range(0, size, LETTERS * _BLOCK_RESIDUES):
+            self._progress.raise_if_cancelled()
+            count = min(LETTERS * _BLOCK_RESIDUES, size - first)
+            if shallow:
+                strip: Floats = matrix[:, first : first + count].T @ matrix[:, first:]
+                strip[:, :count] -= xp.eye(count, dtype=np.float32)
+                strip /= -ridge
+            else:
+                strip = matrix[first : first + count, first:].copy()
+                strip[:, :count] = xp.triu(strip[:, :count]) + xp.triu(strip[:, :count], 1).T
+            yield first // LETTERS, strip

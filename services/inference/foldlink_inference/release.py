@@ -9,7 +9,7 @@ from typing import IO
 import requests
 
 from foldlink.core.errors import DownloadError
-from foldlink.core.limits import MAX_FILE_BYTES, MIB
+from foldlink.core.limits import MIB
 from foldlink.core.progress import Progress
 
 NAME = "model2019_07"
@@ -19,6 +19,7 @@ FILES = tuple(f"{net}.{part}" for net in NETWORKS for part in ("index", "data-00
 # bytes, network by network, sorted by variable name.
 DIGEST = "7c9a3e67462b08b7a338a624837cbada17f5a64bb4e72d50e0d566c6a83603d7"
 
+_LARGEST_BYTES = 1024 * MIB
 _TIMEOUTS = (4.0, 10.0)  # Seconds to connect, and of silence in mid-transfer.
 
 
@@ -56,7 +57,7 @@ def _fetch(url: str, archive: IO[bytes], progress: Progress) -> None:
         total = int(response.headers.get("Content-Length", 0))
         for chunk in response.iter_content(MIB // 16):
             archive.write(chunk)
-            if archive.tell() > MAX_FILE_BYTES:
+            if archive.tell() > _LARGEST_BYTES:
                 raise download_failure(url, "it is far larger than the release")
             progress.report("downloading the weights", archive.tell() / total if total else 0.0)
 
@@ -68,7 +69,7 @@ def _unpack(archive: IO[bytes], folder: Path, progress: Progress) -> None:
         for member in tar:
             progress.report("unpacking the weights", 1 - len(wanted) / len(FILES))
             name = PurePosixPath(member.name).name
-            expected = name in wanted and member.isfile() and member.size <= MAX_FILE_BYTES
+            expected = name in wanted and member.isfile() and member.size <= _LARGEST_BYTES
             if expected and (source := tar.extractfile(member)):
                 wanted.remove(name)
                 with (folder / name).open("wb") as target:

@@ -1,4 +1,4 @@
-"""The cache of exported networks: filled once, atomically, and checked at every load."""
+"""Finding the model to serve. The authors' release is converted once, and checked at every load."""
 
 import hashlib
 import shutil
@@ -8,41 +8,58 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from foldlink.core.errors import FoldlinkError, WeightsError
+from foldlink.core.machine import exclusive
 from foldlink.core.progress import Progress
 from foldlink.core.settings import Settings
 from foldlink_inference import release
+from foldlink_inference.architecture import Tensors
+from foldlink_inference.model import MANIFEST, RELEASE, Manifest, read_manifest, read_model
 
-_GRAPH_VERSION = 1  # Raise it when graph.py changes what it builds.
-_MODELS = tuple(f"{network}.onnx" for network in release.NETWORKS)
+Model = tuple[Manifest, list[Tensors]]
 
 
-def prepare_networks(settings: Settings, progress: Progress) -> list[Path]:
-    """Return the five ONNX files, from `settings.weights` if set and else from the download."""
+def offered_model(settings: Settings) -> Manifest:
+    """Describe what `load_model` would load, without the work."""
+    with suppress(WeightsError):  # Loading says what is wrong.
+        if settings.weights:
+            return read_manifest(settings.weights)
+    return RELEASE
+
+
+def load_model(settings: Settings, progress: Progress) -> Model:
+    """`settings.weights` is a model folder, the authors' checkpoints, or unset for a download."""
+    if settings.weights and (settings.weights / MANIFEST).exists():
+        return read_model(settings.weights)
     checkpoints = _find_checkpoints(settings.weights) if settings.weights else None
     root = settings.home.absolute() / "weights"
-    cache = root / f"{release.NAME}-onnx{_GRAPH_VERSION}"
+    cache = root / release.NAME
     # A named folder is checked even when the cache is full, but its export is needed only once.
-    stamp = _fingerprint(checkpoints, release.FILES) if checkpoints else None
+    stamp = cache / f"source-{_fingerprint(checkpoints)}" if checkpoints else None
     root.mkdir(parents=True, exist_ok=True)
-    with _exclusive(root / "lock", progress):
-        if not _intact(cache) or (stamp and not (cache / f"source-{stamp}").exists()):
-            with _scratch(root / "partial") as scratch:
-                staged = scratch / "onnx"
-                staged.mkdir()
-                if checkpoints:
-                    _export(checkpoints, staged, progress)
-                else:
-                    _download_and_export(settings.weights_url, scratch, staged, progress)
-                if not _intact(cache):
-                    (staged / f"models-{_fingerprint(staged, _MODELS)}").touch()
-                    shutil.rmtree(cache, ignore_errors=True)
-                    staged.rename(cache)
-            if stamp:
-                (cache / f"source-{stamp}").touch()
-    return [cache / name for name in _MODELS]
+    with exclusive(root / "lock", progress, "waiting for another process to prepare the weights"):
+        with suppress(WeightsError):
+            if (not stamp or stamp.exists()) and (model := read_model(cache))[0].calibrated:
+                return model
+        with _scratch(root / "partial") as scratch:
+            staged = scratch / "model"
+            staged.mkdir()
+            if checkpoints:
+                _export(checkpoints, staged, progress)
+            else:
+                _download_and_export(settings.weights_url, scratch, staged, progress)
+            shutil.rmtree(cache, ignore_errors=True)
+            staged.rename(cache)
+        if stamp:
+            stamp.touch()
+        return read_model(cache)
+
+
+def _fingerprint(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for name in release.FILES:
+        digest.update((folder / name).read_bytes())
+    return digest.hexdigest()
 
 
 def _find_checkpoints(folder: Path) -> Path:
@@ -53,18 +70,6 @@ def _find_checkpoints(folder: Path) -> Path:
     if missing := [name for name in release.FILES if not (folder / name).is_file()]:
         raise WeightsError(f"--weights {folder} has no {missing[0]}; unpack {release.NAME}.tar.bz2")
     return folder.absolute()
-
-
-def _fingerprint(folder: Path, names: tuple[str, ...]) -> str:
-    digest = hashlib.sha256()
-    for name in names:
-        digest.update((folder / name).read_bytes())
-    return digest.hexdigest()
-
-
-def _intact(cache: Path) -> bool:
-    present = all((cache / name).is_file() for name in _MODELS)
-    return present and (cache / f"models-{_fingerprint(cache, _MODELS)}").exists()
 
 
 def _download_and_export(url: str, scratch: Path, out: Path, progress: Progress) -> None:
@@ -89,20 +94,6 @@ def _export(checkpoints: Path, out: Path, progress: Progress, source: str = "") 
     if process.returncode:
         cause = log.strip().rpartition("\n")[2]
         raise FoldlinkError(f"converting the weights ended with {process.returncode}: {cause}")
-
-
-@contextmanager
-def _exclusive(path: Path, progress: Progress) -> Iterator[None]:
-    lock = filelock.FileLock(path)
-    while True:
-        with suppress(filelock.Timeout):
-            lock.acquire(timeout=0.5)
-            break
-        progress.report("waiting for another process to prepare the weights")
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from foldlink.core.errors import KINDS, InputError
 @options.output("DIR", "A new or empty folder, or that of an earlier run to resume.")
 @options.homologues
 @options.crosslinks()
-@options.network
+@options.local
 @options.models
 @options.effort
 @options.engine

@@ -1,7 +1,7 @@
 """The commands that compute. Each is a thin caller of `foldlink.Client`."""
 
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import click
 
@@ -16,7 +16,7 @@ from foldlink.client.specs import JobOptions
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
 @options.result_folder
 @options.job
-@options.network
+@options.local
 @options.server
 def predict(
     inputs: tuple[Path, ...], output: Path, server: str | None, **job: Unpack[JobOptions]
@@ -34,43 +34,49 @@ def predict(
 
 @click.command()
 @click.argument("fasta", type=options.PATH)
-@options.database(required=True)
 @options.output("OUT.a3m", "The alignment to write.")
+@options.database
+@options.msa_server
+@click.option(
+    "--candidates",
+    type=options.PATH,
+    metavar="DIR",
+    help="Write all the distinct alignments here, for `foldlink geometry` to choose among.",
+)
 @options.server
-def search(fasta: Path, database: str, output: Path, server: str | None) -> None:
+def search(fasta: Path, output: Path, server: str | None, **given: Any) -> None:
     """Find the homologues of one sequence."""
-    with Bars() as bars, Client(server) as client:
-        result = client.search(fasta, database=database, output=output, watch=bars.watch_call)
+    options.drop_inherited_database(given)
+    with Bars() as bars, options.client(server, given) as client:
+        result = client.search(fasta, output=output, watch=bars.watch_call, **given)
         bars.notify(list(result.notices))
     show(f"Wrote {output}: the query and {result.rows - 1:,} homologues.")
 
 
 @click.command()
-@click.argument("alignment", type=options.PATH)
+@click.argument("alignments", nargs=-1, required=True, type=options.PATH, metavar="ALIGNMENT...")
 @options.output("OUT.npz", "The geometry to write.")
 @options.single_sequence
 @options.query
+@options.effort
+@options.crop
 @options.weights
+@options.device
 @options.server
-def geometry(
-    alignment: Path,
-    output: Path,
-    single_sequence: bool,
-    query: str | None,
-    weights: Path | None,
-    server: str | None,
-) -> None:
-    """Predict distances and orientations from an alignment."""
-    with Bars() as bars, Client(server, weights=weights) as client:
+def geometry(alignments: tuple[Path, ...], output: Path, server: str | None, **given: Any) -> None:
+    """Predict distances and orientations from an alignment, or from the best of several."""
+    with Bars() as bars, options.client(server, given) as client:
         result = client.geometry(
-            alignment,
-            output=output,
-            single_sequence=single_sequence,
-            query=query,
-            watch=bars.watch_call,
+            alignments[0], candidates=alignments[1:], output=output, watch=bars.watch_call, **given
+        )
+    for scored in result.alignments if len(alignments) > 1 else ():
+        show(
+            f"{scored.label}: {scored.rows:,} rows, score {scored.score:.3f}"
+            + ", chosen" * scored.chosen
         )
     probability = f"{result.contact_probability:.2f}"
-    show(f"Wrote {output}: {result.length} residues, contact probability {probability}.")
+    made = f"{result.provenance.model} on {result.provenance.device}"
+    show(f"Wrote {output}: {result.length} residues, contact probability {probability} ({made}).")
 
 
 @click.command()

@@ -67,8 +67,11 @@ class Bars:
         if _ERR.is_terminal:
             self._progress.stop()
 
+    def show_activity(self, activity: str, fraction: float) -> None:
+        self._update("", activity, fraction)
+
     def watch_call(self, progress: common_pb2.Progress) -> None:
-        self._update("", progress.activity, progress.fraction)
+        self.show_activity(progress.activity, progress.fraction)
 
     def watch_job(self, job: job_pb2.Job) -> None:
         self.notify([*job.notices, *job.result.notices])

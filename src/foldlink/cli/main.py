@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from foldlink import __version__
-from foldlink.cli import batch, check, compute, doctor, jobs, score, serve
+from foldlink.cli import batch, check, compute, database, doctor, jobs, models, score, serve
 from foldlink.cli.display import say
 from foldlink.core.errors import FoldlinkError, InputError
 
@@ -37,7 +37,7 @@ class _Commands(click.Group):
     commands=[
         *(compute.predict, batch.batch, compute.search, compute.geometry, compute.fold),
         *(compute.assemble, score.score, compute.export_restraints, check.check, serve.serve),
-        *(jobs.jobs, doctor.doctor),
+        *(jobs.jobs, models.weights, database.database, models.train, doctor.doctor),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

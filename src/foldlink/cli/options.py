@@ -10,7 +10,6 @@ import click
 from click.core import ParameterSource
 
 from foldlink.client.client import Client
-from foldlink.client.specs import JobOptions
 from foldlink.core.effort import EFFORTS
 from foldlink.core.engines import ENGINES, RESTRAINTS
 
@@ -89,11 +88,40 @@ def crosslinks(*, required: bool = False) -> Callable[[Command], Command]:
     )
 
 
-def database(*, required: bool = False) -> Callable[[Command], Command]:
-    text = "A FASTA file to search for homologues; with --server, a name that the server has."
-    return _option("database", metavar="DB", required=required, help=text)
-
-
+database = together(
+    _option(
+        "database",
+        metavar="DB",
+        help="Where to search for homologues: a name from `foldlink database`, a FASTA file, or "
+        "an MMseqs2 or HH-suite database. With --server, a name that the server has.",
+    ),
+    _option(
+        "metagenomic", metavar="DB", help="A second database, for alignments that stay shallow."
+    ),
+)
+# It has no variable, so that no sequence is sent anywhere by a setting that was forgotten.
+msa_server = click.option(
+    "--msa-server", metavar="URL", help="Send the sequences to this ColabFold-compatible server."
+)
+candidates = click.option(
+    "--candidate",
+    "candidates",
+    multiple=True,
+    type=PATH,
+    metavar="ALIGNMENT",
+    help="Another alignment of a chain to choose among. May be repeated.",
+)
+crop = click.option(
+    "--crop",
+    type=int,
+    metavar="N",
+    help="Predict a longer chain in pieces of N residues: less memory, and less accuracy.",
+)
+device = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    help="Where the network runs. cuda fails if it cannot be used.  [default: auto]",
+)
 result_folder = output("DIR", "A new or empty folder for the result.")
 single_sequence = click.option(
     "--single-sequence",
@@ -102,7 +130,10 @@ single_sequence = click.option(
 )
 # Settings reads FOLDLINK_WEIGHTS, so that the variable is no conflict with --server.
 weights = click.option(
-    "--weights", type=PATH, metavar="DIR", help="The unpacked model2019_07, instead of a download."
+    "--weights",
+    type=PATH,
+    metavar="DIR",
+    help="The unpacked model2019_07, instead of a download; or a model of your own.",
 )
 server = _option("server", metavar="HOST:PORT", help="Use this server, and start none locally.")
 models = _option(
@@ -191,10 +222,21 @@ assembly = together(
     ),
 )
 labels = _assignments("label", "labels", "KEY=VALUE", str, "A label of the jobs. May be repeated.")
-homologues = together(database(), single_sequence)
-network = together(weights)
+homologues = together(database, single_sequence, crop)
+# Settings of the servers that a command starts.
+local = together(weights, device, msa_server)
 job = together(
-    *(crosslinks(), homologues, query, models, effort, engine, restraints, fold_with_links),
+    *(
+        crosslinks(),
+        homologues,
+        candidates,
+        query,
+        models,
+        effort,
+        engine,
+        restraints,
+        fold_with_links,
+    ),
     *(assembly, seed),
 )
 
@@ -206,11 +248,16 @@ def priority(default: str) -> Callable[[Command], Command]:
 
 def client(server: str | None, given: Any) -> Client:
     """Make a client, and take the options that are its own out of `given`."""
-    return Client(server, **{name: given.pop(name) for name in ("weights",) if name in given})
+    return Client(
+        server,
+        **{name: given.pop(name) for name in ("weights", "device", "msa_server") if name in given},
+    )
 
 
-def drop_inherited_database(job: JobOptions) -> None:
-    """--single-sequence outweighs a FOLDLINK_DATABASE that is set for other work."""
-    source = click.get_current_context().get_parameter_source("database")
-    if job["single_sequence"] and source == ParameterSource.ENVIRONMENT:
-        job["database"] = None
+def drop_inherited_database(given: Any) -> None:
+    """--single-sequence and --msa-server outweigh variables that are set for other work."""
+    source = click.get_current_context().get_parameter_source
+    for name in ("database", "metagenomic"):
+        outweighed = given.get("single_sequence") or given.get("msa_server")
+        if outweighed and source(name) == ParameterSource.ENVIRONMENT:
+            given[name] = None

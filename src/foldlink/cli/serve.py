@@ -15,7 +15,13 @@ from foldlink.cli.display import say
 from foldlink.client.channels import split_address
 from foldlink.core.errors import InputError
 from foldlink.core.settings import SERVICES, load_settings
-from foldlink.formats.database import check_database, database_name
+from foldlink.formats.database import (
+    SERVER_NAME,
+    Database,
+    find_database,
+    registered,
+    server_database,
+)
 
 
 @click.command()
@@ -44,10 +50,10 @@ from foldlink.formats.database import check_database, database_name
     "--database",
     "databases",
     multiple=True,
-    metavar="[NAME=]FILE",
-    help="Offer a FASTA file for searching, under NAME or its stem. May be repeated.",
+    metavar="[NAME=]PATH",
+    help="Offer a database beside the registered ones, under NAME or its stem. May be repeated.",
 )
-@options.weights
+@options.local
 @click.option("--attached", is_flag=True, hidden=True, help="Stop when standard input closes.")
 def serve(
     tiers: tuple[str, ...],
@@ -56,6 +62,8 @@ def serve(
     probes: str | None,
     databases: tuple[str, ...],
     weights: Path | None,
+    device: str | None,
+    msa_server: str | None,
     attached: bool,
 ) -> None:
     """Run services until interrupted.
@@ -71,10 +79,14 @@ def serve(
     from foldlink.runtime.server import Server
 
     os.umask(0o077)  # Sockets, jobs and artifacts are for this user alone.
-    settings = load_settings(weights=weights)
+    settings = load_settings(weights=weights, device=device)
     logs.configure(settings.log_level)
     names = [name for name in SERVICES if name in tiers or not tiers]
-    offered = _name_databases(databases or tuple(filter(None, [os.getenv("FOLDLINK_DATABASE")])))
+    entries = databases or tuple(filter(None, [os.getenv("FOLDLINK_DATABASE")]))
+    known = registered(settings.registry)
+    offered = _name_databases([e for e in entries if e not in known and "msa" in names])
+    if msa_server:
+        offered[SERVER_NAME] = server_database(msa_server)
     exporter = None
     if metrics != "off":
         host, port = split_address(metrics)
@@ -108,13 +120,13 @@ def _stop_at_end_of_input(graces: queue.SimpleQueue[float]) -> None:
     graces.put(0.0)
 
 
-def _name_databases(entries: tuple[str, ...]) -> dict[str, Path]:
+def _name_databases(entries: list[str]) -> dict[str, Database]:
     databases = {}
     for entry in entries:
-        name, _, file = ("", "", entry) if Path(entry).exists() else entry.rpartition("=")
-        check_database(Path(file))
-        name = name or database_name(Path(file))
+        name, _, path = ("", "", entry) if Path(entry).exists() else entry.rpartition("=")
+        found = find_database(Path(path))
+        name = name or found.name
         if name in databases:
-            raise InputError(f"two databases are named {name!r}; give one as NAME=FILE")
-        databases[name] = Path(file).absolute()
+            raise InputError(f"two databases are named {name!r}; give one as NAME=PATH")
+        databases[name] = found.model_copy(update={"name": name})
     return databases

@@ -60,8 +60,7 @@ class Batch(JobControl):
         self._unfinished = False  # A job failed, and its finished stages are worth keeping.
         if not self._address:
             self._local(ledger.state)
-        database = options.get("database")
-        self._database = self._database_name(database) if database else ""
+        self._databases = self._database_names(options)
         try:
             self._work(lambda: watch(ledger, len(entries)))
         finally:
@@ -155,7 +154,8 @@ class Batch(JobControl):
         spec, files = to_spec(options), load_files(entry.inputs, options)
         kinds = {file.kind for file in files.inputs}
         spec.single_sequence &= "sequence" in kinds
-        spec.database = self._database if "sequence" in kinds else ""
+        if "sequence" in kinds:
+            spec.database, spec.metagenomic_database = self._databases
         request = job_pb2.CreateJobRequest(
             spec=spec, display_name=entry.name[:MAX_LABEL_CHARACTERS]
         )

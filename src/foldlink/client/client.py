@@ -23,6 +23,7 @@ from foldlink.client.specs import (
 )
 from foldlink.client.wire import RETRY_SECONDS, calling
 from foldlink.core.errors import BusyError, FoldlinkError, InputError
+from foldlink.core.names import safe_stems
 from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.formats.files import InputFile
@@ -111,21 +112,37 @@ class Client(JobControl):
         self,
         query: PathLike,
         *,
-        database: PathLike,
         output: PathLike,
+        database: PathLike | None = None,
+        metagenomic: PathLike | None = None,
+        candidates: PathLike | None = None,
         watch: ProgressWatcher | None = None,
     ) -> msa_pb2.AlignmentResult:
-        """Call the MSA tier alone, and write its alignment to the file `output`."""
-        check_file(Path(output), [Path(query), Path(database)])
+        """Call the MSA tier alone, and write its first alignment to the file `output`.
+
+        The folder `candidates` gets all that are distinct, for `geometry` to choose among.
+        """
+        check_file(Path(output), map(Path, filter(None, [query, database, metagenomic])))
+        if candidates:
+            check_folder(Path(candidates))
         file = InputFile.load(query)
         read_one_sequence(file)
-        name = self._database_name(database)
+        main, second = self._database_names({"database": database, "metagenomic": metagenomic})
+        if not main:
+            raise InputError("a search needs --database or --msa-server")
         with self._connect("msa") as channel:
-            sent = transfer.upload(channel, file)
-            request = msa_pb2.BuildAlignmentRequest(query=sent, database=name)
+            request = msa_pb2.BuildAlignmentRequest(
+                query=transfer.upload(channel, file), database=main, metagenomic_database=second
+            )
             result: msa_pb2.AlignmentResult = self._follow(
                 lambda: MsaServiceStub(channel).BuildAlignment(request), watch
             )
+            if candidates:
+                stems = safe_stems([found.label for found in result.candidates])
+                with staged(Path(candidates)) as draft:
+                    draft.mkdir()
+                    for stem, found in zip(stems, result.candidates, strict=True):
+                        transfer.download(channel, found.alignment, draft / f"{stem}.a3m")
             with staged(Path(output)) as draft:
                 transfer.download(channel, result.alignment, draft)
         return result
@@ -137,10 +154,15 @@ class Client(JobControl):
         output: PathLike,
         single_sequence: bool = False,
         query: str | None = None,
+        candidates: Iterable[PathLike] = (),
+        effort: str = "standard",
+        crop: int | None = None,
         watch: ProgressWatcher | None = None,
     ) -> inference_pb2.GeometryResult:
         """Call the inference tier alone, and write its .npz to the file `output`."""
-        check_file(Path(output), [Path(alignment)])
+        paths, spec = list(map(Path, candidates)), to_spec({"effort": effort, "crop": crop})
+        check_file(Path(output), [Path(alignment), *paths])
+        others = load_paths(paths)
         file = InputFile.load(alignment)
         if file.kind == "structure":
             raise InputError(f"{file.filename} is a structure, not an alignment")
@@ -158,7 +180,12 @@ class Client(JobControl):
                 "as `foldlink search --database` makes, or ask for --single-sequence"
             )
         with self._connect("inference") as channel:
-            request = inference_pb2.PredictGeometryRequest(alignment=transfer.upload(channel, file))
+            request = inference_pb2.PredictGeometryRequest(
+                alignment=transfer.upload(channel, file),
+                candidates=[transfer.upload(channel, other) for other in others],
+                effort=spec.effort,
+                crop=spec.crop,
+            )
             stub = InferenceServiceStub(channel)
             result: inference_pb2.GeometryResult = self._follow(
                 lambda: stub.PredictGeometry(request), watch

@@ -49,18 +49,18 @@ class JobControl(Session):
             labels=labels,
             priority=to_enum(job_pb2.Priority, priority),
         )
-        spec, files, database = request.spec, load_files(inputs, options), options.get("database")
+        spec, files = request.spec, load_files(inputs, options)
         tiers = []
         if not self._address:
             # The gateway makes the same plan. Making it here refuses bad input without a wait for
             # servers, and tells which of them to start.
             tiers = needed_tiers(
                 read_plan(files.request(spec)),
-                database=bool(database),
+                database=bool(options.get("database") or self._msa_server),
                 single_sequence=spec.single_sequence,
                 geometry=bool(files.geometry),
             )
-        spec.database = self._database_name(database) if database else ""
+        spec.database, spec.metagenomic_database = self._database_names(options)
         with self._connect("gateway", *tiers) as channel:
             attach_files(spec, files, functools.partial(transfer.upload, channel))
         return self._persist(lambda channel: JobServiceStub(channel).CreateJob(request))

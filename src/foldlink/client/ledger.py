@@ -99,5 +99,6 @@ def _read_row(entry: Entry, folder: Path) -> BatchRow:
         confidence = best["probability"]
     else:
         verdict = grade(confidence := best["estimated_tm_score"])
+    verdict += " (uncalibrated)" * result["uncalibrated"]
     seconds = round(sum(stage["seconds"] for stage in result["stages"]), 1)
     return BatchRow(entry.name, "succeeded", confidence, verdict, seconds, folder=entry.folder)

@@ -16,9 +16,10 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from foldlink.client.channels import Endpoint
-from foldlink.core.errors import FoldlinkError
+from foldlink.core.errors import FoldlinkError, InputError
+from foldlink.core.names import safe_stems
 from foldlink.core.settings import TIERS, Settings
-from foldlink.formats.database import check_database, database_name
+from foldlink.formats.database import find_database, register, registered
 
 _START_SECONDS = 300.0
 _STOP_SECONDS = 10.0
@@ -35,7 +36,7 @@ class LocalServices:
     So clients never run each other's jobs.
     """
 
-    def __init__(self, settings: Settings, state: Path | None = None) -> None:
+    def __init__(self, settings: Settings, state: Path | None, msa_server: str | None) -> None:
         runs = settings.home.absolute() / "runs"
         runs.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(runs / "lock"):
@@ -50,7 +51,8 @@ class LocalServices:
         self._sockets = Path(tempfile.mkdtemp(prefix="foldlink-"))
         (self._run / "sockets").symlink_to(self._sockets)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._databases: dict[Path, str] = {}
+        self._databases: dict[str, str] = {}  # Names, by location.
+        self._msa_server = msa_server
         self._failure: FoldlinkError | None = None
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -59,17 +61,20 @@ class LocalServices:
     def address(self, service: str) -> str:
         return f"unix:{self._sockets / service}"
 
-    def add_database(self, path: Path) -> str:
-        """Offer a FASTA file to the MSA server, and return the name by which to ask for it."""
-        check_database(path)
+    def add_database(self, given: str | Path) -> str:
+        """Offer a database to the MSA server, and return the name by which to ask for it."""
+        known = registered(self._settings.registry)
+        if str(given) in known and not Path(given).is_file():
+            return str(given)
+        found = find_database(Path(given))
         with self._lock:
-            if path.resolve() not in self._databases:
-                name = database_name(path)
-                while name in self._databases.values():
+            if found.location not in self._databases:
+                name = safe_stems([found.name])[0]
+                while name in (*known, *self._databases.values()):
                     name += "+"
-                (self._settings.databases_folder / f"{name}.fasta").symlink_to(path.resolve())
-                self._databases[path.resolve()] = name
-            return self._databases[path.resolve()]
+                register(self._settings.databases_folder, found.model_copy(update={"name": name}))
+                self._databases[found.location] = name
+            return self._databases[found.location]
 
     def start(self, services: Iterable[str]) -> None:
         """Start those that are not running, side by side, and wait until they answer."""
@@ -118,6 +123,7 @@ class LocalServices:
         variables = {f"FOLDLINK_{key.upper()}": str(value) for key, value in values.items()}
         command = [sys.executable, "-P", "-m", "foldlink", "serve", service, "--attached"]
         command += ["--listen", self.address(service), "--metrics", "off"]
+        command += ["--msa-server", self._msa_server] if self._msa_server else []
         with self._log(service).open("wb") as log:
             # The server ends when this pipe closes, so even a killed client leaves none behind.
             # In a session of its own, it is spared the Ctrl-C that the client handles.
@@ -142,7 +148,13 @@ class LocalServices:
                     health_pb2_grpc.HealthStub(channel).Check(request, timeout=5)  # type: ignore[attr-defined]
                     return
         cause = self._log(service).read_text(errors="replace").strip().rpartition("\n")[2]
-        raise FoldlinkError(f"the {service} service did not start: {cause}")
+        refused = self._processes[service].returncode == 2
+        cause = cause.removeprefix("Error: ")
+        raise (
+            InputError(cause)
+            if refused
+            else FoldlinkError(f"the {service} service did not start: {cause}")
+        )
 
     def _log(self, service: str) -> Path:
         return self._run / f"{service}.log"

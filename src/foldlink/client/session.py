@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import grpc
 
@@ -15,6 +15,7 @@ from foldlink.client.specs import PathLike
 from foldlink.client.wire import RETRY_SECONDS, calling
 from foldlink.core.errors import TRANSIENT, InputError
 from foldlink.core.settings import load_settings
+from foldlink.formats.database import SERVER_NAME, server_database
 
 T = TypeVar("T")
 
@@ -26,11 +27,17 @@ class Session:
         *,
         token: str | None = None,
         weights: PathLike | None = None,
+        device: str | None = None,
+        msa_server: str | None = None,
     ) -> None:
-        if address and weights:
-            raise InputError("a server uses its own weights; give --weights to `foldlink serve`")
+        for name, value in (("weights", weights), ("device", device), ("msa-server", msa_server)):
+            if address and value:
+                raise InputError(
+                    f"a server has its own settings; give --{name} to `foldlink serve`"
+                )
         self._address = address
-        self._settings = load_settings(weights=weights, token=token)
+        self._settings = load_settings(weights=weights, token=token, device=device)
+        self._msa_server = msa_server and server_database(msa_server).location
         self._services: LocalServices | None = None
         self._channels: dict[str, grpc.Channel] = {}
         self._answered = not address
@@ -40,7 +47,7 @@ class Session:
     def like(cls, other: "Session") -> Self:
         """Make a session with the same server and settings, and private servers of its own."""
         session = cls(other._address)
-        session._settings = other._settings
+        session._settings, session._msa_server = other._settings, other._msa_server
         return session
 
     def __enter__(self) -> Self:
@@ -59,11 +66,18 @@ class Session:
     def _local(self, state: Path | None = None) -> LocalServices:
         with self._lock:
             if not self._services:
-                self._services = LocalServices(self._settings, state)
+                self._services = LocalServices(self._settings, state, self._msa_server)
             return self._services
 
-    def _database_name(self, database: PathLike) -> str:
-        return str(database) if self._address else self._local().add_database(Path(database))
+    def _database_names(self, options: Mapping[str, Any]) -> tuple[str, str]:
+        """Return what a request calls the main and the metagenomic database; empty for none."""
+        main, second = (
+            "" if not given else str(given) if self._address else self._local().add_database(given)
+            for given in (options.get("database"), options.get("metagenomic"))
+        )
+        if self._msa_server and (main or options.get("single_sequence")):
+            raise InputError("--msa-server cannot go with --database or --single-sequence")
+        return SERVER_NAME if self._msa_server else main, second
 
     @contextmanager
     def _connect(self, service: str, *also_needed: str) -> Iterator[grpc.Channel]:

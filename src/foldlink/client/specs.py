@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from foldlink.client.enums import from_enum, to_enum
 from foldlink.core.errors import InputError
-from foldlink.core.limits import MAX_MODELS, MAX_SEED, MAX_SUBUNITS
+from foldlink.core.limits import MAX_MODELS, MAX_SEED, MAX_SUBUNITS, MIN_CROP
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request
 from foldlink.plan.mapping import TableOptions
@@ -41,7 +41,10 @@ class LinkOptions(TypedDict, total=False):
 class JobOptions(LinkOptions, total=False):
     """The options of `foldlink predict`, and the fields of a JobSpec."""
 
-    database: PathLike | None  # A FASTA file; with a server, one of its databases' names.
+    database: PathLike | None  # A path or a registered name; with a server, one of its names.
+    metagenomic: PathLike | None
+    candidates: Iterable[PathLike]
+    crop: int | None
     single_sequence: bool
     query: str | None
     geometry: PathLike | None
@@ -68,9 +71,10 @@ class JobFiles(NamedTuple):
     crosslinks: InputFile | None
     sequences: InputFile | None
     geometry: InputFile | None
+    candidates: list[InputFile]
 
     def request(self, spec: job_pb2.JobSpec) -> Request:
-        return to_request(spec, self.inputs, self.crosslinks, self.sequences)
+        return to_request(spec, self.inputs, self.crosslinks, self.sequences, self.candidates)
 
 
 def load_paths(paths: Paths) -> list[InputFile]:
@@ -79,14 +83,18 @@ def load_paths(paths: Paths) -> list[InputFile]:
 
 
 def load_files(inputs: Paths, options: Mapping[str, Any]) -> JobFiles:
-    others = (load_optional(options, name) for name in ("crosslinks", "sequences", "geometry"))
-    return JobFiles(load_paths(inputs), *others)
+    table, sequences, geometry = (
+        load_optional(options, name) for name in ("crosslinks", "sequences", "geometry")
+    )
+    candidates = load_paths(options.get("candidates") or ())
+    return JobFiles(load_paths(inputs), table, sequences, geometry, candidates)
 
 
 def attach_files(
     spec: job_pb2.JobSpec, files: JobFiles, send: Callable[[InputFile], common_pb2.Input]
 ) -> None:
     spec.inputs.extend(map(send, files.inputs))
+    spec.candidates.extend(map(send, files.candidates))
     fields = spec.crosslinks, spec.table_options.sequences, spec.geometry
     for field, file in zip(
         fields, (files.crosslinks, files.sequences, files.geometry), strict=True
@@ -101,7 +109,7 @@ def to_spec(options: Mapping[str, Any]) -> job_pb2.JobSpec:
         raise TypeError(f"unknown option {min(unknown)!r}")
     given = {name: value for name, value in options.items() if value is not None}
     ranges = {"seed": (0, MAX_SEED), "models": (1, MAX_MODELS), "symmetry": (1, MAX_SUBUNITS)}
-    _check_ranges(given, ranges | _IMPROVISED)
+    _check_ranges(given, ranges | _IMPROVISED | {"crop": (MIN_CROP, 100_000)})
     for count in given.get("copies", {}).values():
         _check_ranges({"copies": count}, {"copies": (1, MAX_SUBUNITS)})
     return job_pb2.JobSpec(
@@ -112,6 +120,7 @@ def to_spec(options: Mapping[str, Any]) -> job_pb2.JobSpec:
             "query",
             "models",
             "seed",
+            "crop",
             "fold_with_links",
             "copies",
         ),
@@ -151,10 +160,12 @@ def to_request(
     inputs: list[InputFile],
     crosslinks: InputFile | None,
     sequences: InputFile | None,
+    candidates: list[InputFile],
 ) -> Request:
     improvised_settings(message.assembly)
     return Request(
         inputs=inputs,
+        candidates=candidates,
         crosslinks=crosslinks,
         table=to_table_options(message, sequences),
         copies=dict(sorted(message.copies.items())),

@@ -31,6 +31,8 @@ _CODES: dict[type[FoldlinkError], grpc.StatusCode] = {
     errors.DeadlineError: grpc.StatusCode.DEADLINE_EXCEEDED,
     errors.WeightsError: grpc.StatusCode.FAILED_PRECONDITION,
     errors.EngineError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.OutOfMemoryError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.SearchError: grpc.StatusCode.FAILED_PRECONDITION,
     errors.DownloadError: grpc.StatusCode.FAILED_PRECONDITION,
     errors.ChecksumError: grpc.StatusCode.DATA_LOSS,
     errors.BusyError: grpc.StatusCode.RESOURCE_EXHAUSTED,

@@ -11,10 +11,19 @@ class Effort:
     relaxed_by_cutoff: bool = False  # Relax an equal number from each cut-off.
     docking_starts: int  # For each pair of subunits.
     improvised_runs: int
+    one_network: bool = False
+    whole_ensemble_selects: bool = False  # Otherwise one network chooses among alignments.
 
 
 EFFORTS = {
-    "fast": Effort(decoys=5, most_decoys=5, relaxed=1, docking_starts=2000, improvised_runs=50),
+    "fast": Effort(
+        decoys=5,
+        most_decoys=5,
+        relaxed=1,
+        docking_starts=2000,
+        improvised_runs=50,
+        one_network=True,
+    ),
     # A round has one decoy for each of the five cut-offs and three schedules.
     "standard": Effort(
         decoys=15, most_decoys=60, relaxed=5, docking_starts=12_000, improvised_runs=300
@@ -27,6 +36,7 @@ EFFORTS = {
         relaxed_by_cutoff=True,
         docking_starts=50_000,
         improvised_runs=1500,
+        whole_ensemble_selects=True,
     ),
 }
 # A model's confidence rests on this many decoys: the first ones, so that effort does not shift it.

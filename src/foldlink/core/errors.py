@@ -46,6 +46,18 @@ class EngineError(InputError):
     reason = "ENGINE_NOT_INSTALLED"
 
 
+class DeviceError(InputError):
+    reason = "DEVICE_UNAVAILABLE"
+
+
+class OutOfMemoryError(FoldlinkError):
+    reason = "OUT_OF_MEMORY"
+
+
+class SearchError(FoldlinkError):
+    reason = "SEARCH_FAILED"
+
+
 class DownloadError(FoldlinkError):
     reason = "WEIGHTS_DOWNLOAD_FAILED"
 

@@ -45,3 +45,11 @@ class Geometry:
         contacts: Floats = np.triu(self.dist[..., CONTACT_BINS].sum(axis=-1), 1)
         contacts += np.tril(distances, -1)
         return contacts
+
+
+def contact_precision(chances: Floats, touching: Floats, share: float = 1.0) -> float:
+    """Judge the `share` × L likeliest medium- and long-range contacts. NaN marks unknown pairs."""
+    pairs = np.triu(~np.isnan(touching), MEDIUM_RANGE)
+    count = max(1, round(share * (~np.isnan(touching)).any(axis=1).sum()))
+    likeliest = touching[pairs][np.argsort(-chances[pairs])[:count]]
+    return float(likeliest.mean()) if likeliest.size else np.nan

@@ -1,13 +1,17 @@
 """The sizes past which input is refused. docs/inputs.md lists them for users."""
 
-from foldlink.core.errors import LimitError
+import functools
+
+from foldlink.core.errors import InputError, LimitError
+from foldlink.core.settings import load_settings
 
 MIB = 1 << 20
 MAX_INLINE_BYTES = MIB
-MAX_FILE_BYTES = 1024 * MIB  # The geometry of the longest chain takes 900 MB.
 MAX_TEXT_BYTES = 256 * MIB
 MIN_RESIDUES = 5
-MAX_RESIDUES = 1_500
+MIN_CROP = 64
+MAX_ALIGNMENTS = 16  # To choose among for one chain.
+MAX_OWN_CANDIDATES = 10
 MAX_ALIGNMENT_ROWS = 200_000
 MAX_TABLE_ROWS = 200_000
 MAX_TABLE_CELLS = 20_000_000  # Of a workbook.
@@ -30,3 +34,18 @@ MAX_SEED = 2**32 - 1
 def require_at_most(count: int, limit: int, what: str, *, field: str = "") -> None:
     if count > limit:
         raise LimitError(f"{count:,} {what} is past the limit of {limit:,}", field=field)
+
+
+@functools.cache
+def max_residues() -> int:
+    return load_settings().max_residues
+
+
+def max_file_bytes() -> int:
+    """There is always room for the geometry of the longest chain."""
+    return max(1024 * MIB, 400 * max_residues() ** 2 + MIB)
+
+
+def require_crop(crop: int) -> None:
+    if 0 < crop < MIN_CROP:
+        raise InputError(f"a crop needs at least {MIN_CROP} residues, not {crop}", field="crop")

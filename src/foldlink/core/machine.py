@@ -1,11 +1,14 @@
-"""How much memory this process may use."""
+"""Sharing a machine: the memory that a process may use, and taking turns with others."""
 
 import functools
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import filelock
 import psutil
 
+from foldlink.core.progress import Progress
 from foldlink.core.settings import Settings
 
 # A container's limit, under the second and the first version of control groups.
@@ -23,3 +26,17 @@ def _available() -> int:
         with suppress(OSError, ValueError):  # Absent, or "max".
             limits.append(int(Path(path).read_text()))
     return min(limits)
+
+
+@contextmanager
+def exclusive(path: Path, progress: Progress, waiting: str) -> Iterator[None]:
+    lock = filelock.FileLock(path)
+    while True:
+        with suppress(filelock.Timeout):
+            lock.acquire(timeout=0.5)
+            break
+        progress.report(waiting)
+    try:
+        yield
+    finally:
+        lock.release()

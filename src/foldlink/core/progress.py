@@ -14,7 +14,7 @@ class Progress:
     def __init__(self, listener: Listener | None = None) -> None:
         self._listener = listener
         self._lock = threading.Lock()
-        self._cancelled = False
+        self._cancelled = threading.Event()
         self._interrupts: list[Callable[[], object]] = []
 
     def report(self, activity: str, fraction: float = 0.0) -> None:
@@ -23,8 +23,18 @@ class Progress:
         if self._listener:
             self._listener(activity, fraction)
 
+    def within(self, part: str) -> "Progress":
+        """Return a line for one part of the work, which is cancelled with the whole."""
+        inner = Progress(lambda activity, fraction: self.report(f"{part}: {activity}", fraction))
+        self.on_cancel(inner.cancel)
+        return inner if part else self
+
+    def sleep(self, seconds: float) -> None:
+        self._cancelled.wait(seconds)
+        self.raise_if_cancelled()
+
     def raise_if_cancelled(self) -> None:
-        if self._cancelled:
+        if self._cancelled.is_set():
             raise CancelledError("the call was cancelled")
 
     def on_cancel(self, interrupt: Callable[[], object]) -> None:
@@ -35,6 +45,6 @@ class Progress:
 
     def cancel(self) -> None:
         with self._lock:
-            self._cancelled = True
+            self._cancelled.set()
             for interrupt in self._interrupts:
                 interrupt()

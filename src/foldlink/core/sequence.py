@@ -8,7 +8,7 @@ import numpy as np
 
 from foldlink.core.arrays import Ints
 from foldlink.core.errors import InputError
-from foldlink.core.limits import MAX_RESIDUES, MIN_RESIDUES, require_at_most
+from foldlink.core.limits import MIN_RESIDUES, max_residues, require_at_most
 
 AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"  # In the order of the network's channels.
 GAP = len(AMINO_ACIDS)
@@ -40,7 +40,7 @@ class Sequence:
             raise InputError(
                 f"{self.name!r} has {len(self.letters)} residues; the least is {MIN_RESIDUES}"
             )
-        require_at_most(len(self.letters), MAX_RESIDUES, f"residues in {self.name!r}")
+        require_at_most(len(self.letters), max_residues(), f"residues in {self.name!r}")
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,12 @@ class Settings(BaseSettings):
     weights: Path | None = None
     weights_url: str = "https://files.ipd.uw.edu/pub/trRosetta/model2019_07.tar.bz2"
     threads: pydantic.PositiveInt = pydantic.Field(default_factory=joblib.cpu_count)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["float16", "float32"] = "float16"  # On a GPU.
+    max_residues: int = pydantic.Field(1500, ge=5, le=5000)
+    databases: Path | None = None
+    search_hours: pydantic.PositiveFloat = 8.0
+    contact: str = ""  # For an MSA server's operators.
     msa_address: str | None = None
     inference_address: str | None = None
     folding_address: str | None = None
@@ -66,7 +72,13 @@ class Settings(BaseSettings):
         return (self.state or self.home / "server").absolute()
 
     @property
+    def registry(self) -> Path:
+        """Where `foldlink database` records databases, and builds their indexes."""
+        return (self.databases or self.home / "databases").absolute()
+
+    @property
     def databases_folder(self) -> Path:
+        """The same for those that one command was given as paths."""
         return self.state_folder / "databases"
 
     def socket_address(self, service: str) -> str:

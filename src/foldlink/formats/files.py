@@ -16,7 +16,7 @@ from typing import Literal
 import webencodings
 
 from foldlink.core.errors import InputError, LimitError, blame
-from foldlink.core.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, MIB, require_at_most
+from foldlink.core.limits import MAX_TEXT_BYTES, MIB, max_file_bytes, require_at_most
 
 Kind = Literal["sequence", "alignment", "structure"]
 
@@ -37,9 +37,9 @@ class InputFile:
         path = Path(path)
         try:
             with blame(str(path)), path.open("rb") as file:
-                require_at_most(path.stat().st_size, MAX_FILE_BYTES, "bytes")
+                require_at_most(path.stat().st_size, max_file_bytes(), "bytes")
                 return cls(
-                    os.fsencode(path.name).decode(errors="replace"), file.read(MAX_FILE_BYTES)
+                    os.fsencode(path.name).decode(errors="replace"), file.read(max_file_bytes())
                 )
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None

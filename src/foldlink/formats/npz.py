@@ -12,7 +12,7 @@ import numpy as np
 from foldlink.core.arrays import Floats
 from foldlink.core.errors import InputError
 from foldlink.core.geometry import BINS, Geometry
-from foldlink.core.limits import MAX_FILE_BYTES, MAX_RESIDUES, require_at_most
+from foldlink.core.limits import max_file_bytes, max_residues, require_at_most
 from foldlink.formats.files import InputFile
 
 _SUM_TOLERANCE = 0.02  # Leaves room for files saved as float16.
@@ -23,10 +23,10 @@ _HEADER_LOCK = threading.Lock()
 
 def read_geometry(file: InputFile, length: int) -> Geometry:
     """Read the geometry of a chain of `length` residues."""
-    require_at_most(length, MAX_RESIDUES, "residues")
+    require_at_most(length, max_residues(), "residues")
     with file.reading():
         try:
-            with zipfile.ZipFile(io.BytesIO(file.unpack(MAX_FILE_BYTES))) as archive:
+            with zipfile.ZipFile(io.BytesIO(file.unpack(max_file_bytes()))) as archive:
                 return Geometry(**{key: _read_array(archive, key, length) for key in BINS})
         except _DAMAGE as error:
             raise InputError(f"this is not a readable .npz file ({error})") from None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldlink.core.arrays import Floats
+from foldlink.core.arrays import Floats, Ints
 from foldlink.core.geometry import (
     ANGLE_CENTRES,
     DIHEDRAL_CENTRES,
@@ -25,16 +25,27 @@ def ideal_backbone(torsions: Floats) -> Floats:
     return np.reshape(atoms[1:], (-1, 3, 3))
 
 
-def ideal_geometry(backbone: Floats) -> Geometry:
-    """Put a bell on every true value of (n_residues, 3 or more, 3) N, CA and C."""
+def true_values(backbone: Floats) -> tuple[tuple[Ints, Ints], dict[str, Floats]]:
+    """Find the pairs in reach in (n_residues, 3 or more, 3) N, CA and C, and measure each."""
     n, ca = backbone[:, 0], backbone[:, 1]
     cb = virtual_cb(n, ca, backbone[:, 2])
     distances = np.linalg.norm(cb[:, None] - cb, axis=-1)
     i, j = np.nonzero((distances < REACH) & ~np.eye(len(cb), dtype=bool))
+    return (i, j), {
+        "dist": distances[i, j],
+        "omega": dihedral(ca[i], cb[i], cb[j], ca[j]),
+        "theta": dihedral(n[i], ca[i], cb[i], cb[j]),
+        "phi": bond_angle(ca[i], cb[i], cb[j]),
+    }
+
+
+def ideal_geometry(backbone: Floats) -> Geometry:
+    """Put a bell on every true value."""
+    (i, j), values = true_values(backbone)
 
     def spread(offsets: Floats) -> Floats:
         bell = np.exp(-0.5 * offsets**2) + 1e-4
-        array = np.zeros((*distances.shape, 1 + offsets.shape[1]), np.float32)
+        array = np.zeros((len(backbone), len(backbone), 1 + offsets.shape[1]), np.float32)
         array[..., 0] = 1
         array[i, j, 0], array[i, j, 1:] = 0, bell / bell.sum(axis=1, keepdims=True)
         return array
@@ -43,8 +54,8 @@ def ideal_geometry(backbone: Floats) -> Geometry:
         return spread(((angles[:, None] - centres + np.pi) % (2 * np.pi) - np.pi) / _ANGLE_WIDTH)
 
     return Geometry(
-        dist=spread((distances[i, j, None] - DISTANCE_CENTRES) / _DISTANCE_WIDTH),
-        omega=spread_angles(dihedral(ca[i], cb[i], cb[j], ca[j]), DIHEDRAL_CENTRES),
-        theta=spread_angles(dihedral(n[i], ca[i], cb[i], cb[j]), DIHEDRAL_CENTRES),
-        phi=spread_angles(bond_angle(ca[i], cb[i], cb[j]), ANGLE_CENTRES),
+        dist=spread((values["dist"][:, None] - DISTANCE_CENTRES) / _DISTANCE_WIDTH),
+        omega=spread_angles(values["omega"], DIHEDRAL_CENTRES),
+        theta=spread_angles(values["theta"], DIHEDRAL_CENTRES),
+        phi=spread_angles(values["phi"], ANGLE_CENTRES),
     )

@@ -16,13 +16,16 @@ class Estimate:
     memory_bytes: int
 
 
-def inference_bytes(length: int, rows: int) -> int:
-    """Estimate the peak of an inference server during one prediction."""
-    features = 526 * 4 * length**2
-    size = 21 * length
-    couplings = 4 * (size**2 if rows >= size else rows * (rows + size)) + 3 * 4 * 1024 * size
-    network = 3000 * length**2
-    return int(_IDLE_BYTES["inference"]) + features + max(couplings, network)
+def inference_bytes(length: int, rows: int, crop: int = 0, alignments: int = 1) -> int:
+    """Estimate the peak of an inference server during one prediction by five networks."""
+    width = crop if 0 < crop < length else length
+    size = 21 * width
+    matrices = 4 * size**2 if rows >= size else 4 * rows * size
+    features = max(1280 * width**2 + matrices + 6000 * size, matrices + 4 * min(rows, size) ** 2)
+    networks = 3600 * width**2
+    kept = 400 * length**2 * ((width < length) + (alignments > 1))
+    peak = max(max(features, networks) + kept, 1200 * length**2)
+    return int(_IDLE_BYTES["inference"] + peak + 5 * rows * length * alignments)
 
 
 def folding_bytes(length: int) -> int:
@@ -34,12 +37,15 @@ def assembly_bytes(residues: int) -> int:
     return int(_IDLE_BYTES["assembly"] + min(3e5 * residues, 1.5e9) + 2e4 * residues)
 
 
-def tier_needs(plan: Plan, tier: str) -> list[tuple[str, int]]:
+def tier_needs(plan: Plan, tier: str, crop: int = 0) -> list[tuple[str, int]]:
     """List what a job gives one tier, each with the least memory that a worker needs for it."""
     chains = [unit for unit in plan.subunits if unit.sequence and not unit.copy]
     if tier == "inference":
         rows = (len(unit.alignment.rows) if unit.alignment else 1 for unit in chains)
-        return [(u.name, inference_bytes(u.residues, n)) for u, n in zip(chains, rows, strict=True)]
+        return [
+            (u.name, inference_bytes(u.residues, n, crop))
+            for u, n in zip(chains, rows, strict=True)
+        ]
     if tier == "folding":
         return [(unit.name, folding_bytes(unit.residues)) for unit in chains]
     if tier == "assembly" and plan.is_complex:
@@ -52,6 +58,8 @@ def require_memory(tier: str, needed: int, available: int) -> None:
         raise LimitError(
             f"{tier} needs about {needed / 1e9:.2f} GB of memory, and the limit of its workers is "
             f"{available / 1e9:.2f} GB. Model its domains apart, or give a worker more memory"
+            + ", or use --crop"
+            * (tier == "inference")
         )
 
 

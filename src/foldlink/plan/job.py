@@ -20,7 +20,7 @@ from foldlink.plan.mapping import (
 )
 from foldlink.plan.notices import explain, mapping_notices, offset_hint
 from foldlink.plan.proteins import Proteins
-from foldlink.plan.subunits import Subunit, read_subunits, subunit_notices
+from foldlink.plan.subunits import Subunit, read_subunits, subunit_notices, with_candidates
 
 SINGLE_SEQUENCE_UNUSED = "--single-sequence is for FASTA inputs; an alignment is always used whole"
 
@@ -30,6 +30,7 @@ class Request:
     """A job's files, and the options that say how to read them."""
 
     inputs: list[InputFile]
+    candidates: Sequence[InputFile] = ()  # Further alignments to choose among.
     crosslinks: InputFile | None = None
     table: TableOptions = field(default_factory=TableOptions)
     copies: Mapping[str, int] = field(default_factory=dict)
@@ -39,7 +40,11 @@ class Request:
 
     @property
     def files(self) -> list[InputFile]:
-        return [*self.inputs, *filter(None, [self.crosslinks, self.table.sequences])]
+        return [
+            *self.inputs,
+            *self.candidates,
+            *filter(None, [self.crosslinks, self.table.sequences]),
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +95,9 @@ def examine(request: Request) -> Plan:
     if request.table.linker:
         with blame(field="linker"):
             require_reagent(request.table.linker)
-    subunits = read_subunits(request.inputs, request.copies, request.query)
+    subunits = with_candidates(
+        read_subunits(request.inputs, request.copies, request.query), request.candidates
+    )
     notices = list(dict.fromkeys(subunit_notices(subunits)))
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
@@ -175,7 +182,7 @@ def needed_tiers(plan: Plan, *, database: bool, single_sequence: bool, geometry:
     if "sequence" in kinds and not (database or single_sequence):
         raise InputError(
             f"{plan.subunits[kinds.index('sequence')].name} needs homologues. Give an alignment "
-            "(.a3m) in its place, or --database to search a FASTA file for them, or "
+            "(.a3m) in its place, or --database to search for them, or "
             "--single-sequence to fold it without any, which gives poor models of natural proteins",
             field="database",
         )

@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import gemmi
@@ -16,7 +16,7 @@ from foldlink.core.limits import MAX_SUBUNIT_BOX, MAX_SUBUNITS, require_at_most
 from foldlink.core.names import identifiers
 from foldlink.core.sequence import AMINO_ACIDS, Alignment, Sequence
 from foldlink.core.structure import amino_acids, one_letter, with_chain_names
-from foldlink.formats.alignments import AlignmentFile, read_alignments
+from foldlink.formats.alignments import AlignmentFile, read_alignment, read_alignments
 from foldlink.formats.coordinates import holds_confidence, read_structure
 from foldlink.formats.fasta import read_sequences
 from foldlink.formats.files import InputFile, Kind
@@ -50,6 +50,7 @@ class Subunit:
     chains: tuple[Chain, ...]
     sequence: Sequence | None = None
     alignment: Alignment | None = None
+    candidates: tuple[tuple[str, Alignment], ...] = ()  # With their files' names.
     source: AlignmentFile | None = None
     structure: gemmi.Structure | None = None  # With the chain names of the models.
     predicted: bool = True  # Its B-factors in the models are confidence.
@@ -91,6 +92,22 @@ def read_subunits(
                 with subunit.file.reading():
                     _require_compact(subunit.structure)
     return list(_name_chains([replace(s, copy=k) for s, n in counts.items() for k in range(n)]))
+
+
+def with_candidates(subunits: list[Subunit], files: Iterable[InputFile]) -> list[Subunit]:
+    """Give each further alignment to the chains that have its query's sequence."""
+    for file in files:
+        alignment = read_alignment(file)
+        fits = [bool(s.sequence and s.sequence.letters == alignment.rows[0]) for s in subunits]
+        if not any(fits):
+            with file.reading():
+                raise InputError("its first row is not the sequence of any chain to fold")
+        added = (file.filename or file.field, alignment)
+        subunits = [
+            replace(unit, candidates=(*unit.candidates, added)) if fit else unit
+            for unit, fit in zip(subunits, fits, strict=True)
+        ]
+    return subunits
 
 
 def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:

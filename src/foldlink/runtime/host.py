@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import grpc
 
 from foldlink.core.settings import Settings
+from foldlink.formats.database import Database
 from foldlink.runtime.access import Gate
 from foldlink.runtime.allowance import Allowance
 from foldlink.runtime.artifacts import ArtifactStore, Storage
@@ -21,7 +21,7 @@ class Host:
     gate: Gate
     allowance: Allowance
     storage: Storage
-    databases: Mapping[str, Path]
+    databases: Mapping[str, Database]
     tier_addresses: Mapping[str, list[str]]
     workers: dict[str, Callable[[], Worker]] = field(default_factory=dict)
     stopping: threading.Event = field(default_factory=threading.Event)

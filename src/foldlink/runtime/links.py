@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from foldlink.client.specs import to_request
 from foldlink.core.crosslinks import Link, Site
-from foldlink.core.limits import MAX_SUBUNITS, require_at_most
+from foldlink.core.limits import MAX_OWN_CANDIDATES, MAX_SUBUNITS, require_at_most
 from foldlink.formats.files import InputFile
 from foldlink.formats.tables.cells import check_bound, parse_residue
 from foldlink.plan.job import Request
@@ -21,7 +21,12 @@ def load_request(
     require_at_most(len(given), MAX_SUBUNITS, "input files", field=field)
     inputs = [store.read(one, f"{field}[{k}]") for k, one in enumerate(given)]
     table = store.read(message.crosslinks, "crosslinks") if message.HasField("crosslinks") else None
-    return to_request(message, inputs, table, load_sequences(message.table_options, store))
+    others: Sequence[Input] = getattr(message, "candidates", ())
+    require_at_most(len(others), MAX_OWN_CANDIDATES, "candidates", field="candidates")
+    candidates = [store.read(one, f"candidates[{k}]") for k, one in enumerate(others)]
+    return to_request(
+        message, inputs, table, load_sequences(message.table_options, store), candidates
+    )
 
 
 def load_sequences(options: crosslinks_pb2.TableOptions, store: ArtifactStore) -> InputFile | None:

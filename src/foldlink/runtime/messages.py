@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from google.protobuf.message import Message
+
 from foldlink import __version__
 from foldlink.client.enums import from_enum, to_enum
 from foldlink.core.effort import EFFORTS, Effort
@@ -38,3 +40,9 @@ def decode_restraints(value: folding_pb2.Restraints.ValueType) -> str:
 def list_engines() -> common_pb2.ListEnginesResponse:
     engines = [to_enum(common_pb2.Engine, name) for name in installed_engines()]
     return common_pb2.ListEnginesResponse(engines=engines)
+
+
+def database_names(message: Message) -> tuple[str, ...]:
+    """Name what a call's answer depends on, as the keys of a worker's revisions do."""
+    second = getattr(message, "metagenomic_database", "")
+    return getattr(message, "database", ""), *filter(None, [second])

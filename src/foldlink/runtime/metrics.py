@@ -16,6 +16,7 @@ DURATION = Histogram(
 )
 SLOTS = Gauge("foldlink_slots", "Computing calls that this server can run at once.", ["tier"])
 SLOTS_BUSY = Gauge("foldlink_slots_busy", "Computing calls that it is running.", ["tier"])
+DEVICE = Gauge("foldlink_device_info", "Where inference runs.", ["device", "requested"])
 DIRECT_CALLS = Gauge("foldlink_direct_calls", "Those that belong to no job.", ["tier"])
 DIRECT_REFUSALS = Counter(
     "foldlink_direct_refusals", "Calls that belong to no job and found no free slot.", ["tier"]

@@ -22,6 +22,7 @@ from foldlink.client.channels import (
 )
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.core.settings import TIERS, Settings, read_setting_file
+from foldlink.formats.database import Database
 from foldlink.runtime.access import Gate
 from foldlink.runtime.allowance import Allowance
 from foldlink.runtime.artifacts import Storage
@@ -50,7 +51,7 @@ class Server:
         *,
         listen: str | None,
         probes: str | None = None,
-        databases: Mapping[str, Path],
+        databases: Mapping[str, Database],
     ) -> None:
         """Run `services` at `listen`, or else on a socket for each in the state folder."""
         settings.state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -69,7 +69,7 @@ class Slots:
         context: grpc.ServicerContext,
         response: Callable[..., Response],
         work: Work,
-        subject: str = "",
+        subjects: tuple[str, ...] = ("",),
     ) -> Iterator[Response]:
         """Yield `response(progress=...)` while `work` runs, and then `response(result=...)`."""
         latest: tuple[str, float] | None = None
@@ -81,18 +81,26 @@ class Slots:
         progress = Progress(listen)
         if not context.add_callback(progress.cancel):
             return
-        future, sent = self._start(context, work, progress, subject), None
+        future, sent = self._start(context, work, progress, subjects), None
         while not wait([future], _PROGRESS_SECONDS).done:
             if latest and latest != sent:
                 activity, fraction = sent = latest
                 yield response(progress=common_pb2.Progress(activity=activity, fraction=fraction))
         yield response(result=future.result())
 
+    def revision(self, subjects: tuple[str, ...]) -> str:
+        known = self._revisions()
+        return " ".join(known.get(subject, "unknown") for subject in subjects)
+
     def _start(
-        self, context: grpc.ServicerContext, work: Work, progress: Progress, subject: str
+        self,
+        context: grpc.ServicerContext,
+        work: Work,
+        progress: Progress,
+        subjects: tuple[str, ...],
     ) -> Future[object]:
         caller = self._host.gate.identify(context)
-        direct, revision = not caller.job, self._revisions().get(subject, "unknown")
+        direct, revision = not caller.job, self.revision(subjects)
         alone = not direct and any(key == ALONE_KEY for key, _ in context.invocation_metadata())
         if not (share := self._take(alone)):
             self._refusals.inc(direct)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import grpc
 
 from foldlink.core.errors import ChecksumError, InputError, blame
-from foldlink.core.limits import MAX_FILE_BYTES, require_at_most
+from foldlink.core.limits import max_file_bytes, require_at_most
 from foldlink.runtime.host import Host
 from foldlink.v1 import artifact_pb2, artifact_pb2_grpc
 from foldlink.v1.common_pb2 import Artifact
@@ -16,7 +16,7 @@ class ArtifactServicer(artifact_pb2_grpc.ArtifactServiceServicer):
     def __init__(self, host: Host) -> None:
         self._host = host
         largest = host.settings.max_upload_gb
-        self._largest = min(MAX_FILE_BYTES, int(largest * 1e9)) if largest else MAX_FILE_BYTES
+        self._largest = min(max_file_bytes(), int(largest * 1e9)) if largest else max_file_bytes()
 
     def UploadArtifact(
         self, requests: Iterator[artifact_pb2.UploadArtifactRequest], context: grpc.ServicerContext

@@ -28,7 +28,7 @@ class _EffortEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Effort.ValueTy
     EFFORT_UNSPECIFIED: _Effort.ValueType  # 0
     """The same as EFFORT_STANDARD."""
     EFFORT_FAST: _Effort.ValueType  # 1
-    """For screening."""
+    """For screening: one network, and few decoys."""
     EFFORT_STANDARD: _Effort.ValueType  # 2
     """The default: decoys are folded until the best ones agree."""
     EFFORT_PAPER: _Effort.ValueType  # 3
@@ -40,7 +40,7 @@ class Effort(_Effort, metaclass=_EffortEnumTypeWrapper):
 EFFORT_UNSPECIFIED: Effort.ValueType  # 0
 """The same as EFFORT_STANDARD."""
 EFFORT_FAST: Effort.ValueType  # 1
-"""For screening."""
+"""For screening: one network, and few decoys."""
 EFFORT_STANDARD: Effort.ValueType  # 2
 """The default: decoys are folded until the best ones agree."""
 EFFORT_PAPER: Effort.ValueType  # 3
@@ -189,6 +189,7 @@ class Provenance(_message.Message):
     WEIGHTS_DIGEST_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     INPUT_DIGESTS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """The Foldlink version."""
     engine: _builtins.str
@@ -199,6 +200,8 @@ class Provenance(_message.Message):
     """SHA-256 of the network's tensors, where the network was used."""
     seed: _builtins.int
     """The random seed, where one was used."""
+    model: _builtins.str
+    """The name of the network's model, where it was used."""
     @_builtins.property
     def input_digests(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """SHA-256 of each input, by its role in the request."""
@@ -212,10 +215,11 @@ class Provenance(_message.Message):
         weights_digest: _builtins.str = ...,
         seed: _builtins.int | None = ...,
         input_digests: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "seed", b"seed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "device", b"device", "engine", b"engine", "input_digests", b"input_digests", "seed", b"seed", "version", b"version", "weights_digest", b"weights_digest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seed", b"_seed", "device", b"device", "engine", b"engine", "input_digests", b"input_digests", "model", b"model", "seed", b"seed", "version", b"version", "weights_digest", b"weights_digest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015

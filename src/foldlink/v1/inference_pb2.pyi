@@ -26,18 +26,34 @@ class PredictGeometryRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ALIGNMENT_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    EFFORT_FIELD_NUMBER: _builtins.int
+    CROP_FIELD_NUMBER: _builtins.int
+    effort: _common_pb2.Effort.ValueType
+    """EFFORT_FAST runs one network. EFFORT_PAPER also judges each candidate with all of them."""
+    crop: _builtins.int
+    """Predict a longer chain in overlapping crops of this many residues, at least 64, which needs
+    less memory and is less accurate; 0 predicts it whole.
+    """
     @_builtins.property
     def alignment(self) -> _common_pb2.Input:
         """An a3m or aligned FASTA file whose first row is the query."""
+
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Up to 15 more alignments of the same query. The one whose contacts are likeliest is used."""
 
     def __init__(
         self,
         *,
         alignment: _common_pb2.Input | None = ...,
+        candidates: _abc.Iterable[_common_pb2.Input] | None = ...,
+        effort: _common_pb2.Effort.ValueType = ...,
+        crop: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "candidates", b"candidates", "crop", b"crop", "effort", b"effort"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -85,10 +101,20 @@ class GeometryResult(_message.Message):
     LENGTH_FIELD_NUMBER: _builtins.int
     CONTACT_PROBABILITY_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
+    ALIGNMENTS_FIELD_NUMBER: _builtins.int
+    NETWORKS_FIELD_NUMBER: _builtins.int
+    UNCALIBRATED_FIELD_NUMBER: _builtins.int
+    CROPPED_FIELD_NUMBER: _builtins.int
     length: _builtins.int
     """L, the number of residues."""
     contact_probability: _builtins.float
     """Mean probability of the L likeliest contacts (Cβ within 8 Å) at least 12 residues apart."""
+    networks: _builtins.int
+    """How many networks were averaged."""
+    uncalibrated: _builtins.bool
+    """As in NetworkModel."""
+    cropped: _builtins.bool
+    """It was predicted in crops."""
     @_builtins.property
     def geometry(self) -> _common_pb2.Artifact:
         """A NumPy .npz file of float32 probabilities: dist (L, L, 37), omega and theta (L, L, 25) and
@@ -99,6 +125,10 @@ class GeometryResult(_message.Message):
     def provenance(self) -> _common_pb2.Provenance:
         """What made it."""
 
+    @_builtins.property
+    def alignments(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredAlignment]:
+        """The distinct alignments, in the request's order."""
+
     def __init__(
         self,
         *,
@@ -106,14 +136,60 @@ class GeometryResult(_message.Message):
         length: _builtins.int = ...,
         contact_probability: _builtins.float = ...,
         provenance: _common_pb2.Provenance | None = ...,
+        alignments: _abc.Iterable[Global___ScoredAlignment] | None = ...,
+        networks: _builtins.int = ...,
+        uncalibrated: _builtins.bool = ...,
+        cropped: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contact_probability", b"contact_probability", "geometry", b"geometry", "length", b"length", "provenance", b"provenance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignments", b"alignments", "contact_probability", b"contact_probability", "cropped", b"cropped", "geometry", b"geometry", "length", b"length", "networks", b"networks", "provenance", b"provenance", "uncalibrated", b"uncalibrated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GeometryResult: _TypeAlias = GeometryResult  # noqa: Y015
+
+@_typing.final
+class ScoredAlignment(_message.Message):
+    """One of the alignments that a prediction chose among."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    ARTIFACT_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    EFFECTIVE_ROWS_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    CHOSEN_FIELD_NUMBER: _builtins.int
+    label: _builtins.str
+    """Its file's name, or the way it was searched for."""
+    artifact: _builtins.str
+    """"artifacts/" and the SHA-256 of its file."""
+    rows: _builtins.int
+    """Its rows, the query included."""
+    effective_rows: _builtins.float
+    """Its rows, each weighted by one over the number that are more than 80% identical to it."""
+    score: _builtins.float
+    """Its contact probability, as in GeometryResult, from the networks that judged it."""
+    chosen: _builtins.bool
+    """It has the best score, and the geometry comes from it."""
+    def __init__(
+        self,
+        *,
+        label: _builtins.str = ...,
+        artifact: _builtins.str = ...,
+        rows: _builtins.int = ...,
+        effective_rows: _builtins.float = ...,
+        score: _builtins.float = ...,
+        chosen: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact", "chosen", b"chosen", "effective_rows", b"effective_rows", "label", b"label", "rows", b"rows", "score", b"score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScoredAlignment: _TypeAlias = ScoredAlignment  # noqa: Y015
 
 @_typing.final
 class LoadModelRequest(_message.Message):
@@ -215,14 +291,20 @@ class NetworkModel(_message.Message):
     WEIGHTS_DIGEST_FIELD_NUMBER: _builtins.int
     NETWORKS_FIELD_NUMBER: _builtins.int
     LOADED_FIELD_NUMBER: _builtins.int
+    UNCALIBRATED_FIELD_NUMBER: _builtins.int
+    DEVICE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """The release's name."""
+    """The name of the release, or of a model trained with `foldlink train`."""
     weights_digest: _builtins.str
     """SHA-256 of its tensors."""
     networks: _builtins.int
     """The number of networks whose outputs are averaged."""
     loaded: _builtins.bool
     """Whether it is in memory."""
+    uncalibrated: _builtins.bool
+    """It is not the model to which Foldlink's estimates of accuracy are fitted."""
+    device: _builtins.str
+    """Where it runs: "cpu" or "cuda"."""
     def __init__(
         self,
         *,
@@ -230,10 +312,12 @@ class NetworkModel(_message.Message):
         weights_digest: _builtins.str = ...,
         networks: _builtins.int = ...,
         loaded: _builtins.bool = ...,
+        uncalibrated: _builtins.bool = ...,
+        device: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["loaded", b"loaded", "name", b"name", "networks", b"networks", "weights_digest", b"weights_digest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "loaded", b"loaded", "name", b"name", "networks", b"networks", "uncalibrated", b"uncalibrated", "weights_digest", b"weights_digest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

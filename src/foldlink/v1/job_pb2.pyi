@@ -8,6 +8,7 @@ from foldlink.v1 import assembly_pb2 as _assembly_pb2
 from foldlink.v1 import common_pb2 as _common_pb2
 from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
 from foldlink.v1 import folding_pb2 as _folding_pb2
+from foldlink.v1 import inference_pb2 as _inference_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -500,6 +501,9 @@ class JobSpec(_message.Message):
     CONTACTS_FIELD_NUMBER: _builtins.int
     ASSEMBLY_FIELD_NUMBER: _builtins.int
     QUERY_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    METAGENOMIC_DATABASE_FIELD_NUMBER: _builtins.int
+    CROP_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     database: _builtins.str
@@ -520,6 +524,10 @@ class JobSpec(_message.Message):
     """Let crosslinks within a chain restrain it too. Otherwise they are only measured."""
     query: _builtins.str
     """The row to fold, for an alignment whose first row is not the query."""
+    metagenomic_database: _builtins.str
+    """As in BuildAlignmentRequest."""
+    crop: _builtins.int
+    """As in PredictGeometryRequest."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """FASTA files, alignments and structures. Together they are the subunits of one complex."""
@@ -548,6 +556,10 @@ class JobSpec(_message.Message):
     def assembly(self) -> _assembly_pb2.AssemblyOptions:
         """How to assemble."""
 
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Up to 10 more alignments, each a candidate for the chain that has its query's sequence."""
+
     def __init__(
         self,
         *,
@@ -568,10 +580,13 @@ class JobSpec(_message.Message):
         contacts: _abc.Iterable[_crosslinks_pb2.Contact] | None = ...,
         assembly: _assembly_pb2.AssemblyOptions | None = ...,
         query: _builtins.str = ...,
+        candidates: _abc.Iterable[_common_pb2.Input] | None = ...,
+        metagenomic_database: _builtins.str = ...,
+        crop: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "models", b"models", "query", b"query", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "query", b"query", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -796,10 +811,15 @@ class JobResult(_message.Message):
     EFFORT_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
+    UNCALIBRATED_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     """The version of the result folder's format."""
     effort: _common_pb2.Effort.ValueType
     """The effort used."""
+    uncalibrated: _builtins.bool
+    """The geometry came from another model than the release, or from crops, so the estimates of
+    accuracy and the B-factors may be far off.
+    """
     @_builtins.property
     def verdict(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """How far the models can be trusted, in sentences for a person."""
@@ -850,10 +870,11 @@ class JobResult(_message.Message):
         effort: _common_pb2.Effort.ValueType = ...,
         files: _abc.Iterable[Global___ResultFile] | None = ...,
         assessment: _assembly_pb2.Assessment | None = ...,
+        uncalibrated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "stages", b"stages", "subunits", b"subunits", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "stages", b"stages", "subunits", b"subunits", "uncalibrated", b"uncalibrated", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -961,6 +982,7 @@ class Subunit(_message.Message):
     ESTIMATED_TM_SCORE_FIELD_NUMBER: _builtins.int
     MEAN_CONFIDENCE_FIELD_NUMBER: _builtins.int
     DECOYS_FIELD_NUMBER: _builtins.int
+    ALIGNMENTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its FASTA record, its alignment's first row, or its file's stem."""
     kind: _builtins.str
@@ -985,6 +1007,10 @@ class Subunit(_message.Message):
     def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its chains' names in the models."""
 
+    @_builtins.property
+    def alignments(self) -> _containers.RepeatedCompositeFieldContainer[_inference_pb2.ScoredAlignment]:
+        """For a folded chain, the alignments that were chosen among."""
+
     def __init__(
         self,
         *,
@@ -999,10 +1025,11 @@ class Subunit(_message.Message):
         estimated_tm_score: _builtins.float | None = ...,
         mean_confidence: _builtins.float | None = ...,
         decoys: _builtins.int | None = ...,
+        alignments: _abc.Iterable[_inference_pb2.ScoredAlignment] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "alignments", b"alignments", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alignment_rows: _TypeAlias = _typing.Literal["alignment_rows"]  # noqa: Y015
     _WhichOneofArgType__alignment_rows: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows"]  # noqa: Y015

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from foldlink.v1 import common_pb2 as foldlink_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x66oldlink/v1/msa.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\"L\n\x15\x42uildAlignmentRequest\x12!\n\x05query\x18\x01 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\"|\n\x16\x42uildAlignmentResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12.\n\x06result\x18\x02 \x01(\x0b\x32\x1c.foldlink.v1.AlignmentResultH\x00\x42\x07\n\x05\x65vent\"\x97\x01\n\x0f\x41lignmentResult\x12(\n\talignment\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\x0c\n\x04rows\x18\x02 \x01(\x05\x12\x0e\n\x06rounds\x18\x03 \x01(\x05\x12\x0f\n\x07notices\x18\x04 \x03(\t\x12+\n\nprovenance\x18\x05 \x01(\x0b\x32\x17.foldlink.v1.Provenance\"\x16\n\x14ListDatabasesRequest\"A\n\x15ListDatabasesResponse\x12(\n\tdatabases\x18\x01 \x03(\x0b\x32\x15.foldlink.v1.Database\",\n\x08\x44\x61tabase\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x32\xc1\x01\n\nMsaService\x12[\n\x0e\x42uildAlignment\x12\".foldlink.v1.BuildAlignmentRequest\x1a#.foldlink.v1.BuildAlignmentResponse0\x01\x12V\n\rListDatabases\x12!.foldlink.v1.ListDatabasesRequest\x1a\".foldlink.v1.ListDatabasesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x66oldlink/v1/msa.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\"j\n\x15\x42uildAlignmentRequest\x12!\n\x05query\x18\x01 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x10\n\x08\x64\x61tabase\x18\x02 \x01(\t\x12\x1c\n\x14metagenomic_database\x18\x03 \x01(\t\"|\n\x16\x42uildAlignmentResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12.\n\x06result\x18\x02 \x01(\x0b\x32\x1c.foldlink.v1.AlignmentResultH\x00\x42\x07\n\x05\x65vent\"\xcc\x01\n\x0f\x41lignmentResult\x12(\n\talignment\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\x0c\n\x04rows\x18\x02 \x01(\x05\x12\x0e\n\x06rounds\x18\x03 \x01(\x05\x12\x0f\n\x07notices\x18\x04 \x03(\t\x12+\n\nprovenance\x18\x05 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x33\n\ncandidates\x18\x06 \x03(\x0b\x32\x1f.foldlink.v1.CandidateAlignment\"[\n\x12\x43\x61ndidateAlignment\x12\r\n\x05label\x18\x01 \x01(\t\x12(\n\talignment\x18\x02 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\x0c\n\x04rows\x18\x03 \x01(\x05\"\x16\n\x14ListDatabasesRequest\"A\n\x15ListDatabasesResponse\x12(\n\tdatabases\x18\x01 \x03(\x0b\x32\x15.foldlink.v1.Database\"K\n\x08\x44\x61tabase\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t2\xc1\x01\n\nMsaService\x12[\n\x0e\x42uildAlignment\x12\".foldlink.v1.BuildAlignmentRequest\x1a#.foldlink.v1.BuildAlignmentResponse0\x01\x12V\n\rListDatabases\x12!.foldlink.v1.ListDatabasesRequest\x1a\".foldlink.v1.ListDatabasesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,17 +33,19 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'foldlink.v1.msa_pb2', _glob
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_BUILDALIGNMENTREQUEST']._serialized_start=64
-  _globals['_BUILDALIGNMENTREQUEST']._serialized_end=140
-  _globals['_BUILDALIGNMENTRESPONSE']._serialized_start=142
-  _globals['_BUILDALIGNMENTRESPONSE']._serialized_end=266
-  _globals['_ALIGNMENTRESULT']._serialized_start=269
-  _globals['_ALIGNMENTRESULT']._serialized_end=420
-  _globals['_LISTDATABASESREQUEST']._serialized_start=422
-  _globals['_LISTDATABASESREQUEST']._serialized_end=444
-  _globals['_LISTDATABASESRESPONSE']._serialized_start=446
-  _globals['_LISTDATABASESRESPONSE']._serialized_end=511
-  _globals['_DATABASE']._serialized_start=513
-  _globals['_DATABASE']._serialized_end=557
-  _globals['_MSASERVICE']._serialized_start=560
-  _globals['_MSASERVICE']._serialized_end=753
+  _globals['_BUILDALIGNMENTREQUEST']._serialized_end=170
+  _globals['_BUILDALIGNMENTRESPONSE']._serialized_start=172
+  _globals['_BUILDALIGNMENTRESPONSE']._serialized_end=296
+  _globals['_ALIGNMENTRESULT']._serialized_start=299
+  _globals['_ALIGNMENTRESULT']._serialized_end=503
+  _globals['_CANDIDATEALIGNMENT']._serialized_start=505
+  _globals['_CANDIDATEALIGNMENT']._serialized_end=596
+  _globals['_LISTDATABASESREQUEST']._serialized_start=598
+  _globals['_LISTDATABASESREQUEST']._serialized_end=620
+  _globals['_LISTDATABASESRESPONSE']._serialized_start=622
+  _globals['_LISTDATABASESRESPONSE']._serialized_end=687
+  _globals['_DATABASE']._serialized_start=689
+  _globals['_DATABASE']._serialized_end=764
+  _globals['_MSASERVICE']._serialized_start=767
+  _globals['_MSASERVICE']._serialized_end=960
 # @@protoc_insertion_point(module_scope)

@@ -27,8 +27,11 @@ class BuildAlignmentRequest(_message.Message):
 
     QUERY_FIELD_NUMBER: _builtins.int
     DATABASE_FIELD_NUMBER: _builtins.int
+    METAGENOMIC_DATABASE_FIELD_NUMBER: _builtins.int
     database: _builtins.str
     """A name from ListDatabases, never a path."""
+    metagenomic_database: _builtins.str
+    """Another, which is searched with a profile if the first leaves the alignment shallow."""
     @_builtins.property
     def query(self) -> _common_pb2.Input:
         """A FASTA file with one protein sequence."""
@@ -38,10 +41,11 @@ class BuildAlignmentRequest(_message.Message):
         *,
         query: _common_pb2.Input | None = ...,
         database: _builtins.str = ...,
+        metagenomic_database: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["database", b"database", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["database", b"database", "metagenomic_database", b"metagenomic_database", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -90,13 +94,14 @@ class AlignmentResult(_message.Message):
     ROUNDS_FIELD_NUMBER: _builtins.int
     NOTICES_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
     rows: _builtins.int
     """Rows in the alignment, the query included."""
     rounds: _builtins.int
-    """Passes made over the database."""
+    """Passes made over the databases."""
     @_builtins.property
     def alignment(self) -> _common_pb2.Artifact:
-        """The alignment as a3m. Its first row is the query."""
+        """The candidate to use if only one can be, as a3m. Its first row is the query."""
 
     @_builtins.property
     def notices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -106,6 +111,10 @@ class AlignmentResult(_message.Message):
     def provenance(self) -> _common_pb2.Provenance:
         """What made it."""
 
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___CandidateAlignment]:
+        """The distinct alignments, for PredictGeometry to choose among. The first is `alignment`."""
+
     def __init__(
         self,
         *,
@@ -114,14 +123,47 @@ class AlignmentResult(_message.Message):
         rounds: _builtins.int = ...,
         notices: _abc.Iterable[_builtins.str] | None = ...,
         provenance: _common_pb2.Provenance | None = ...,
+        candidates: _abc.Iterable[Global___CandidateAlignment] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "notices", b"notices", "provenance", b"provenance", "rounds", b"rounds", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "candidates", b"candidates", "notices", b"notices", "provenance", b"provenance", "rounds", b"rounds", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AlignmentResult: _TypeAlias = AlignmentResult  # noqa: Y015
+
+@_typing.final
+class CandidateAlignment(_message.Message):
+    """One way to align the homologues."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    ALIGNMENT_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    label: _builtins.str
+    """The searches that gave it, such as "E=1e-40" or "E=0.001, ladder"."""
+    rows: _builtins.int
+    """Its rows, the query included."""
+    @_builtins.property
+    def alignment(self) -> _common_pb2.Artifact:
+        """The alignment as a3m. Its first row is the query."""
+
+    def __init__(
+        self,
+        *,
+        label: _builtins.str = ...,
+        alignment: _common_pb2.Artifact | None = ...,
+        rows: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "label", b"label", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CandidateAlignment: _TypeAlias = CandidateAlignment  # noqa: Y015
 
 @_typing.final
 class ListDatabasesRequest(_message.Message):
@@ -172,19 +214,27 @@ class Database(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What requests call it."""
     size_bytes: _builtins.int
     """Its size on disk."""
+    version: _builtins.str
+    """The version that it was registered with, if any."""
+    kind: _builtins.str
+    """"fasta", "mmseqs2", "hhblits" or "server"."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         size_bytes: _builtins.int = ...,
+        version: _builtins.str = ...,
+        kind: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "size_bytes", b"size_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "name", b"name", "size_bytes", b"size_bytes", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -52,7 +52,8 @@ class MsaServiceServicer:
     """
 
     def BuildAlignment(self, request, context):
-        """Searches a database iteratively. Streams progress, then one result. Hanging up cancels it.
+        """Builds the five alignments of Yang et al. 2020. Streams progress, then one result. Hanging up
+        cancels it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -17,7 +17,9 @@ class MsaServiceStub:
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     BuildAlignment: _grpc.UnaryStreamMultiCallable[_msa_pb2.BuildAlignmentRequest, _msa_pb2.BuildAlignmentResponse]
-    """Searches a database iteratively. Streams progress, then one result. Hanging up cancels it."""
+    """Builds the five alignments of Yang et al. 2020. Streams progress, then one result. Hanging up
+    cancels it.
+    """
     ListDatabases: _grpc.UnaryUnaryMultiCallable[_msa_pb2.ListDatabasesRequest, _msa_pb2.ListDatabasesResponse]
     """Lists the databases that this server can search."""
 
@@ -30,7 +32,9 @@ class MsaServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _msa_pb2.BuildAlignmentRequest,
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_msa_pb2.BuildAlignmentResponse]:
-        """Searches a database iteratively. Streams progress, then one result. Hanging up cancels it."""
+        """Builds the five alignments of Yang et al. 2020. Streams progress, then one result. Hanging up
+        cancels it.
+        """
 
     @_abc_1.abstractmethod
     def ListDatabases(

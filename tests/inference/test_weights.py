@@ -16,8 +16,9 @@ from foldlink.core.errors import DownloadError, WeightsError
 from foldlink.core.progress import Progress
 from foldlink.core.settings import Settings
 from foldlink_inference import release
-from foldlink_inference.graph import variable_names
-from foldlink_inference.weights import prepare_networks
+from foldlink_inference.architecture import variable_names
+from foldlink_inference.model import digest_of
+from foldlink_inference.weights import load_model
 from tests.support import PEPTIDE, foldlink, shared
 
 
@@ -73,14 +74,13 @@ def test_two_first_users_download_and_export_once(host, archive, tmp_path):
     progress = Progress(lambda activity, fraction: seen.append((activity, fraction)))
 
     with ThreadPoolExecutor() as pool:
-        first, second = pool.map(lambda _: prepare_networks(settings, progress), range(2))
+        first, second = pool.map(lambda _: load_model(settings, progress), range(2))
 
-    assert first == second
-    assert [path.stat().st_size > 18e6 for path in first] == [True] * 5
+    assert [digest_of(networks) for _, networks in (first, second)] == [release.DIGEST] * 2
     assert host.requests == 1
     assert ("downloading the weights", 1.0) in seen
     assert seen.count(("converting the weights, once", 0.0)) == 1
-    assert cached(tmp_path) == ["model2019_07-onnx1"]
+    assert cached(tmp_path) == ["model2019_07"]
     assert not list(tmp_path.rglob("escaped"))
 
 
@@ -106,7 +106,7 @@ def test_a_failed_download_names_the_address_and_caches_nothing(
     }[fault]
 
     with pytest.raises(DownloadError, match=f"{host.url}: .*{cause}.*--weights"):
-        prepare_networks(Settings(home=tmp_path, weights_url=host.url), Progress())
+        load_model(Settings(home=tmp_path, weights_url=host.url), Progress())
 
     assert cached(tmp_path) == []
 
@@ -118,27 +118,30 @@ def test_other_trained_weights_are_refused_from_the_download(host, weights, tmp_
     host.body = pack(files, "w")
 
     with pytest.raises(DownloadError, match=f"not the authors' release.*{release.DIGEST}"):
-        prepare_networks(Settings(home=tmp_path, weights_url=host.url), Progress())
+        load_model(Settings(home=tmp_path, weights_url=host.url), Progress())
 
     assert cached(tmp_path) == []
 
 
 def test_a_damaged_folder_is_refused_even_when_the_cache_is_full(weights, tmp_path):
-    prepare_networks(Settings(weights=weights), Progress())
+    load_model(Settings(weights=weights), Progress())
     folder = shutil.copytree(weights, tmp_path / "model2019_07")
     with (folder / "model.xac.data-00000-of-00001").open("r+b") as file:
         file.write(b"damage")
 
     with pytest.raises(WeightsError, match=r"model\.xac is damaged"):
-        prepare_networks(Settings(weights=tmp_path), Progress())
+        load_model(Settings(weights=tmp_path), Progress())
 
 
-def test_a_damaged_cache_is_rebuilt(weights):
-    network = prepare_networks(Settings(weights=weights), Progress())[2]
-    sound = network.read_bytes()
-    network.write_bytes(sound[:-4] + b"oops")
+def test_a_damaged_cache_is_rebuilt_and_a_damaged_model_folder_refused(weights, home, tmp_path):
+    done = foldlink("weights", "--weights", weights, "-o", tmp_path / "model")
+    assert release.DIGEST in done.stdout
+    for folder in (home / "weights/model2019_07", tmp_path / "model"):
+        shutil.copy(folder / "network_1.npz", folder / "network_3.npz")
 
-    assert prepare_networks(Settings(weights=weights), Progress())[2].read_bytes() == sound
+    assert digest_of(load_model(Settings(weights=weights), Progress())[1]) == release.DIGEST
+    with pytest.raises(WeightsError, match="do not have the digest in its manifest"):
+        load_model(Settings(weights=tmp_path / "model"), Progress())
 
 
 def test_the_authors_checkpoint_indexes_hold_every_variable_that_is_read():

@@ -1,0 +1,1 @@
+"""Training networks with TensorFlow. Serving imports none of this."""

@@ -1,0 +1,62 @@
+"""FASTA databases, streamed through pyhmmer, so that their size does not set the memory needed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from pyhmmer import easel
+
+from foldlink.core.errors import InputError
+from foldlink.core.sequence import Alignment
+from foldlink.formats.database import Database, read_blocks
+from foldlink_msa.backends import base, profiles
+from foldlink_msa.backends.base import Workspace
+from foldlink_msa.backends.pooled import LOOSEST, Scan
+from foldlink_msa.backends.profiles import Hit
+
+_BLOCK_BYTES = 4_000_000
+_MARGIN = 10  # A target just past one profile's cut-off may be within another's.
+
+
+class FastaScanner:
+    engine = profiles.ENGINE
+
+    def __init__(self, database: Database, workspace: Workspace) -> None:
+        self._database, self._workspace = database, workspace
+
+    def scan(self, seed: Alignment, activity: str) -> Scan:
+        profile, width, seen = profiles.build_profile(seed), len(seed.rows[0]), 0
+        best: list[tuple[float, list[Hit], list[easel.DigitalSequence[Any]]]] = []
+        self._workspace.progress.report(activity)
+        for text, fraction in read_blocks(self._database.path, self._database.name, _BLOCK_BYTES):
+            block = self._parse(text)
+            seen += len(block)
+            # The size so far gives a cut-off that is never stricter than the final one.
+            p_value = _MARGIN * LOOSEST / max(seen, 1)
+            hits = profiles.score(profile, block, p_value, self._workspace.threads)
+            wanted, named = {hit.name for hit in hits}, defaultdict(list)
+            for target in block if wanted else ():
+                if target.name in wanted:
+                    named[target.name].append(target)
+            best += [
+                (h.pvalue, list(profiles.rows_of(h, width)), named.pop(h.name, [])) for h in hits
+            ]
+            best = sorted(best, key=lambda entry: entry[0])[: base.MAX_HITS]
+            self._workspace.progress.report(activity, fraction)
+        best = [entry for entry in best if entry[0] * seen <= _MARGIN * LOOSEST]
+        targets = [target for _, _, same_name in best for target in same_name]
+        return Scan(targets, max(seen, 1), sorted(hit for _, rows, _ in best for hit in rows))
+
+    def _parse(self, text: bytes) -> easel.DigitalSequenceBlock[Any]:
+        try:
+            block = profiles.read_targets(text)
+        except ValueError as error:
+            raise InputError(
+                f"the database {self._database.name} is not protein FASTA: {error}",
+                field="database",
+            ) from None
+        if block and len(block.largest()) > profiles.LONGEST_TARGET:
+            usable = (target for target in block if len(target) <= profiles.LONGEST_TARGET)
+            return easel.DigitalSequenceBlock(profiles.ALPHABET, usable)
+        return block

@@ -1,0 +1,81 @@
+"""MMseqs2 databases. MMseqs2 finds the homologues, and HMMER aligns them for each cut-off."""
+
+import shutil
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from foldlink.core.errors import SearchError
+from foldlink.core.sequence import INSERTIONS, Alignment
+from foldlink.formats.database import Database
+from foldlink_msa.backends import base, profiles, programs
+from foldlink_msa.backends.base import Workspace
+from foldlink_msa.backends.pooled import LOOSEST, Scan
+
+_SENSITIVITY = 7.5
+_MARGIN = 100  # Its E-values are not HMMER's, which have the last word.
+_MEMORY_SHARE = 0.7  # By default it would size itself to all of the machine's.
+
+
+class MmseqsScanner:
+    def __init__(self, database: Database, workspace: Workspace) -> None:
+        self._database, self._workspace = database, workspace
+
+    @cached_property
+    def engine(self) -> str:
+        return f"MMseqs2 {self._run(self._workspace.folder, 'version').strip()}, {profiles.ENGINE}"
+
+    def scan(self, seed: Alignment, activity: str) -> Scan:
+        workspace, size = self._workspace, self._size
+        workspace.progress.report(activity)
+        folder = Path(tempfile.mkdtemp(dir=workspace.folder))
+        programs.link_database(folder, self._database.path, "db")
+        threads = "--threads", workspace.threads
+        if len(seed.rows) == 1:
+            (folder / "seed").write_text(f">query\n{seed.rows[0]}\n")
+            self._run(folder, "createdb", "seed", "query", "--dbtype", 1)
+        else:
+            columns = (row.encode().translate(None, INSERTIONS) for row in profiles.sample(seed))
+            rows = b"".join(b"%d %b\n" % numbered for numbered in enumerate(columns))
+            (folder / "seed").write_bytes(b"# STOCKHOLM 1.0\n%b//\n" % rows)
+            self._run(folder, "convertmsa", "seed", "msa")
+            self._run(folder, "msa2profile", "msa", "query", "--match-mode", 0, *threads)
+        self._run(
+            *(folder, "search", "query", "db", "hits", "scratch", *threads, "-s", _SENSITIVITY),
+            *("-e", _MARGIN * LOOSEST, "--max-seqs", base.MAX_HITS, "--db-load-mode", 2),
+            *("--split-memory-limit", f"{_MEMORY_SHARE * workspace.memory / 2**20:.0f}M"),
+        )
+        self._run(
+            *(folder, "convertalis", "query", "db", "hits", "table", *threads),
+            *("--format-output", "target,tseq", "--db-load-mode", 2),
+        )
+        lines = (folder / "table").read_text(errors="replace").splitlines()
+        shutil.rmtree(folder)
+        try:
+            fasta = "".join(">{}\n{}\n".format(*line.split("\t")) for line in lines)
+            targets = profiles.read_targets(fasta.encode()) if lines else ()
+        except (ValueError, IndexError):
+            raise SearchError(f"the database {self._database.name} is damaged") from None
+        return Scan([target for target in targets if len(target) <= profiles.LONGEST_TARGET], size)
+
+    @cached_property
+    def _size(self) -> int:
+        """Count the sequences, and refuse a database whose data ends before its index does."""
+        prefix, count, tail = self._database.path, 0, b""
+        with Path(f"{prefix}.index").open("rb") as index:
+            while block := index.read(1 << 24):
+                count, tail = count + block.count(b"\n"), (tail + block)[-200:]
+        *_, offset, length = [b"", b"", *tail.split()]
+        stored = sum(
+            path.stat().st_size
+            for path in self._database.files
+            if path.suffix[1:].isdecimal() or path == prefix
+        )
+        if not (offset.isdigit() and length.isdigit() and int(offset) + int(length) <= stored):
+            raise SearchError(
+                f"the database {self._database.name} is damaged: its data and index differ"
+            )
+        return count
+
+    def _run(self, folder: Path, *arguments: object) -> str:
+        return programs.run(folder, self._workspace.progress, "mmseqs", *arguments)

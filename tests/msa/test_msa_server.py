@@ -1,0 +1,122 @@
+"""The ColabFold protocol, against a stand-in on loopback."""
+
+import http.server
+import io
+import json
+import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qs
+
+import pytest
+
+from foldlink.core.errors import SearchError
+from foldlink.formats.database import server_database
+from foldlink_msa.backends import server as module
+from tests.msa.cases import by_search, search, targets
+from tests.support import PEPTIDE, foldlink
+
+
+def archive(letters):
+    def hit(name, e_value, row):
+        return f">{name}\t90\t0.5\t{e_value}\t0\t9\t10\t0\t9\t10\n{row}\n"
+
+    files = {
+        "uniref.a3m": hit("close", "1.0E-50", "WWWWW" + letters[5:])
+        + hit("remote", "0.1", letters[:-5] + "WWaWWW"),
+        "bfd.mgnify30.metaeuk30.smag30.a3m": hit("soil", "1E-9", "CCCCC" + letters[5:]),
+    }
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
+        for name, text in files.items():
+            member, data = tarfile.TarInfo(name), f">101\n{letters}\n{text}\0".encode()
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def host(monkeypatch):
+    """It answers with `statuses` in turn, and then COMPLETE. A number is an HTTP status."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.seen.append((self.command, self.path, self.headers["User-Agent"]))
+            status = server.statuses.pop(0) if server.statuses else "COMPLETE"
+            self.send_response(status if isinstance(status, int) else 200)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+            ticket = json.dumps({"id": "a-1", "status": status}).encode()
+            self.wfile.write(
+                archive(server.form["q"][0].split()[1]) if "download" in self.path else ticket
+            )
+
+        def do_POST(self):
+            server.form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.do_GET()
+
+    monkeypatch.setattr(module, "PAUSE_SECONDS", (0.01, 0.02))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.seen, server.statuses, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield server
+        server.shutdown()
+
+
+def test_one_ticket_gives_every_alignment(host, tmp_path):
+    host.statuses = ["RATELIMIT", 429, 503, "PENDING", "RUNNING", "UNKNOWN"]
+
+    found = search(tmp_path, PEPTIDE, server_database(host.url), contact="ops@lab.example")
+
+    assert {label: targets(alignment) for label, alignment in by_search(found).items()} == {
+        **{f"E={cutoff}": {"close"} for cutoff in ("1e-40", "1e-10", "0.001")},
+        "E=1": {"close", "remote"},
+        "ladder and metagenomes": {"close", "soil"},
+    }
+    assert [path for _, path, _ in host.seen] == [
+        *["/ticket/msa"] * 4,
+        *["/ticket/a-1"] * 3,
+        "/result/download/a-1",
+    ]
+    assert host.form == {"q": [f">101\n{PEPTIDE}\n"], "mode": ["env"]}
+    assert {agent.split(" ")[1] for *_, agent in host.seen} == {"ops@lab.example"}
+
+
+def test_searches_go_to_the_server_one_at_a_time(host, tmp_path):
+    host.statuses = ["PENDING"] * 5
+
+    with ThreadPoolExecutor() as threads:
+        list(
+            threads.map(lambda k: search(tmp_path, PEPTIDE[k:], server_database(host.url)), (0, 1))
+        )
+
+    assert [method for method, *_ in host.seen] == ["POST", *["GET"] * 6, "POST", "GET"]
+
+
+@pytest.mark.parametrize(
+    ("statuses", "cause"),
+    [
+        (["MAINTENANCE"], "MAINTENANCE"),
+        (["PENDING", "ERROR"], "ERROR"),
+        ([307], "status 307"),
+        ([500] * 5, "status 500"),
+    ],
+)
+def test_a_refusal_ends_the_search_with_its_cause(host, tmp_path, statuses, cause):
+    host.statuses = list(statuses)
+
+    with pytest.raises(SearchError, match=cause):
+        search(tmp_path, PEPTIDE, server_database(host.url))
+
+    assert len(host.seen) == len(statuses)
+
+
+def test_only_the_option_sends_a_sequence(host, tmp_path):
+    (tmp_path / "q.fa").write_text(f">secret\n{PEPTIDE}\n")
+
+    unasked = foldlink("search", "q.fa", "-o", "q.a3m", cwd=tmp_path, FOLDLINK_MSA_SERVER=host.url)
+    assert (unasked.returncode, host.seen) == (2, [])
+    asked = foldlink("search", "q.fa", "-o", "q.a3m", "--msa-server", host.url, cwd=tmp_path)
+
+    assert "the query and 2 homologues" in asked.stdout, asked.stderr
+    assert "secret" not in str(host.form)

@@ -1,0 +1,124 @@
+"""The real HHblits, MMseqs2 and pyhmmer, on real globins."""
+
+import shutil
+import threading
+
+import psutil
+import pytest
+
+from foldlink import Client
+from foldlink.core.errors import CancelledError, DeadlineError, SearchError
+from foldlink.core.progress import Progress
+from foldlink.formats.alignments import read_alignment, write_a3m
+from foldlink.formats.database import find_database, registered
+from foldlink.formats.files import InputFile
+from foldlink_msa import protocol
+from tests.msa.cases import ALPHA, STRANGER, by_search, search, targets, usual
+from tests.support import GLOBINS, foldlink, program, until
+
+PROGRAMS = {"mmseqs2": "mmseqs", "hhblits": "hhblits"}
+AWKWARD = "a b;$(touch pwned)'"
+
+
+@pytest.fixture(scope="module")
+def registry(tmp_path_factory):
+    return tmp_path_factory.mktemp("r") / AWKWARD
+
+
+@pytest.fixture
+def database(registry, kind, monkeypatch):
+    if kind == "hhblits":  # Each of its runs takes a second.
+        monkeypatch.setattr(protocol, "LADDER", protocol.LADDER[::5])
+    if kind not in registered(registry):
+        index = ["--index", kind] if kind in PROGRAMS and program(PROGRAMS[kind]) else []
+        source = registry.with_name("globins.fa")
+        source.write_text(GLOBINS.read_text().replace(">HBA_", f">{AWKWARD.replace(' ', '')}"))
+        done = foldlink(
+            "database", "add", kind, source, "--version", "v7", *index, FOLDLINK_DATABASES=registry
+        )
+        assert done.returncode == 0, done.stderr
+    return registered(registry)[kind]
+
+
+def programs_left():
+    running = (p for p in psutil.process_iter(["name", "status"]) if p.info["status"] != "zombie")
+    return [p for p in running if p.info["name"].startswith(tuple(PROGRAMS.values()))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "engine"), [("fasta", "pyhmmer"), ("mmseqs2", "MMseqs2"), ("hhblits", "HHblits 3")]
+)
+def test_every_alignment_starts_with_the_query_and_has_its_width(database, engine, tmp_path):
+    found, nothing = (search(tmp_path, letters, database) for letters in (ALPHA, STRANGER))
+
+    for alignment in found.candidates.values():
+        read = read_alignment(InputFile("x.a3m", write_a3m(alignment)))
+        assert (read.rows[0], read.encode().shape[1]) == (ALPHA, len(ALPHA))
+    assert len(by_search(found)) == 5
+    assert {"HBB_RABIT", "MYG_HORSE"} <= {
+        name for a in found.candidates.values() for name in targets(a)
+    }
+    assert len(usual(found).rows) > 30
+    assert found.engine.startswith(engine)
+    assert found.engine.endswith(f"on {database.kind} v7")
+    assert usual(nothing).rows == (STRANGER,)
+    assert "no homologue" in nothing.notices[0]
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("kind", PROGRAMS)
+@pytest.mark.parametrize("fault", ["missing program", "corrupt", "time-out", "cancel"])
+def test_a_fault_gives_its_status_and_leaves_no_process_or_file(
+    database, kind, fault, tmp_path, monkeypatch
+):
+    state, progress, settings = tmp_path / "state", Progress(), {}
+    state.mkdir()
+    error, cause = {
+        "missing program": (SearchError, "needs the program .*; install the package"),
+        "corrupt": (SearchError, "damaged"),
+        "time-out": (DeadlineError, "the search took more than"),
+        "cancel": (CancelledError, "cancelled"),
+    }[fault]
+    if fault == "missing program":
+        monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    elif fault == "corrupt":
+        copy = shutil.copytree(database.path.parent, tmp_path / "copy")
+        data = copy / ("db" if kind == "mmseqs2" else "db_a3m.ffdata")
+        data.write_bytes(data.read_bytes()[:900])
+        database = find_database(copy / "db")
+    elif fault == "time-out":
+        settings = {"search_hours": 0.3 / 3600}
+    else:
+        threading.Thread(target=lambda: until(programs_left) and progress.cancel()).start()
+
+    with pytest.raises(error, match=cause):
+        search(state, ALPHA, database, progress=progress, **settings)
+
+    until(lambda: not programs_left(), 1)
+    assert list(state.iterdir()) == []
+
+
+def test_a_registered_database_is_listed_searched_by_name_cached_by_version_and_removed(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FOLDLINK_HOME", str(tmp_path / "home"))
+    source, query = tmp_path / "globins.fa", tmp_path / "q.fa"
+    shutil.copy(GLOBINS, source)
+    query.write_text(f">q\n{ALPHA}\n")
+
+    def rows():
+        with Client() as client:
+            return client.search(query, database="lab", output=tmp_path / "out.a3m").rows
+
+    assert foldlink("database", "add", "lab", source, "--version", 1).returncode == 0
+    listing = foldlink("database", "list").stdout
+    first = rows()
+    # Of the same size and version, so only a search that is really made again can tell.
+    source.write_text(">nothing\n".ljust(source.stat().st_size, "P"))
+    cached = rows()
+    assert foldlink("database", "remove", "lab").returncode == 0
+    assert foldlink("database", "add", "lab", source, "--version", 2).returncode == 0
+
+    assert (first, cached, rows()) == (46, 46, 1)
+    assert listing.splitlines()[2].split()[:3] == ["lab", "1", "fasta"]
+    assert "UniRef90" in listing
