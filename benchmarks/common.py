@@ -11,12 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
+from foldlink.core.sequence import INSERTIONS
 from foldlink.core.structure import alpha_carbons
 from foldlink.core.superposition import rmsd, superpose, tm_score
+from foldlink.formats.alignments import read_alignment
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from scripts import fetch_test_weights
-from scripts.reference_data import ROOT
+from scripts.reference_data import DATA, ROOT
 
 FOLDLINK = [sys.executable, "-m", "foldlink"]
 
@@ -33,13 +35,36 @@ def measure_command(*arguments: str | Path) -> Cost:
     command = [*FOLDLINK, *arguments]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
         while run.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(True)]
-                peak = max(peak, sum(process.memory_info().rss for process in family))
+            peak = max(peak, family_memory(run.pid))
             time.sleep(0.1)
         if run.returncode:
             sys.exit(run.stderr.read().decode())
     return Cost(time.monotonic() - started, sum(os.times()[2:4]) - sum(before[2:4]), peak)
+
+
+def family_memory(pid: int) -> int:
+    """Sum the resident memory of a process and its descendants; 0 if one has just ended."""
+    with suppress(psutil.NoSuchProcess):
+        family = [psutil.Process(pid), *psutil.Process(pid).children(True)]
+        return sum(process.memory_info().rss for process in family)
+    return 0
+
+
+def peak_memory(pid: int) -> int:
+    """Return the most resident memory that a running process has had, in bytes."""
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def write_long_alignment(length: int, rows: int, path: Path) -> None:
+    """Simulate one: each row joins unrelated rows of the deepest alignments in data/fold."""
+    names = ("7PZB_A", "1K1A_A", "7ZZX_A", "T1034")
+    parts = [read_alignment(InputFile.load(DATA / f"fold/{n}/msa.a3m.gz")).rows for n in names]
+    with path.open("w") as file:
+        for row in range(rows):
+            # Each repeat of a chain takes other rows, so that the repeats do not co-vary.
+            joined = "".join(p[row and (row + k) % len(p)] for k in range(2) for p in parts)
+            columns = joined.encode().translate(None, INSERTIONS).decode()
+            file.write(f">row{row}\n{columns[:length]}\n")
 
 
 def weights() -> Path:

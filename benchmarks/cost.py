@@ -12,14 +12,18 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import FOLDLINK, chain_tm_score, ligand_rmsd, measure_command, weights
-from foldlink.formats.alignments import read_alignment
-from foldlink.formats.files import InputFile
+from benchmarks.common import (
+    FOLDLINK,
+    chain_tm_score,
+    ligand_rmsd,
+    measure_command,
+    weights,
+    write_long_alignment,
+)
 from scripts.reference_data import DATA, ROOT
 
 EXAMPLE = ROOT / "examples/haemoglobin"
 ROWS = 3000
-DEEP_CHAINS = ("7PZB_A", "1K1A_A", "7ZZX_A", "T1034")
 
 
 def measure(label: str, inputs: list[str | Path], options: list[str | Path]) -> None:
@@ -32,16 +36,6 @@ def measure(label: str, inputs: list[str | Path], options: list[str | Path]) -> 
         f" {peak / 1e9:5.1f} GB, {peak / estimate['memory_bytes']:.2f} × the estimate",
         flush=True,
     )
-
-
-def write_long_alignment(length: int, path: Path) -> None:
-    parts = [read_alignment(InputFile.load(DATA / f"fold/{n}/msa.a3m.gz")) for n in DEEP_CHAINS]
-    with path.open("w") as file:
-        for row in range(ROWS):
-            # Each repeat of a chain takes other rows, so that the repeats do not co-vary.
-            joined = "".join(p.rows[row and (row + k) % ROWS] for k in range(2) for p in parts)
-            columns = "".join(letter for letter in joined if not letter.islower())
-            file.write(f">row{row}\n{columns[:length]}\n")
 
 
 def main() -> None:
@@ -63,7 +57,7 @@ def main() -> None:
         models = sorted(scratch.glob("example/model_*.pdb"), key=lambda path: int(path.stem[6:]))
         print("  Ligand RMSDs by rank:", *(f"{ligand_rmsd(path, pair[1]):.1f}" for path in models))
         for length in lengths:
-            write_long_alignment(length, scratch / "long.a3m")
+            write_long_alignment(length, ROWS, scratch / "long.a3m")
             measure(f"{length} residues", [scratch / "long.a3m"], ["-o", scratch / str(length)])
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.common import peak_memory
 from foldlink import Client
 from foldlink.formats.files import InputFile
 from foldlink.v1 import artifact_pb2
@@ -106,10 +107,7 @@ def artifact(scratch: Path) -> None:
     with backends.seaweed(backends.make_secrets(scratch / "secrets")) as s3:
         for place, variables in (("a folder", {}), ("S3", s3.variables())):
             with serving(scratch, "gateway", **variables) as gateway:
-                status, stub = (
-                    Path(f"/proc/{gateway.process.pid}/status"),
-                    ArtifactServiceStub(gateway.channel),
-                )
+                stub = ArtifactServiceStub(gateway.channel)
                 before, started = (
                     psutil.Process(gateway.process.pid).memory_info().rss,
                     time.monotonic(),
@@ -121,7 +119,7 @@ def artifact(scratch: Path) -> None:
                 for response in stub.DownloadArtifact(request):
                     back.update(response.chunk)
                 assert back.hexdigest() == digest
-                peak = 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
+                peak = peak_memory(gateway.process.pid)
             print(
                 f"400 MB through {place}: {time.monotonic() - started:.0f} s,",
                 f"{(peak - before) / 1e6:.0f} MB of extra memory",

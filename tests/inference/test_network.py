@@ -94,7 +94,7 @@ def test_identical_rows_give_finite_features():
 
 def test_the_next_prediction_works_after_a_cancel_and_after_a_lack_of_memory(ensemble, monkeypatch):
     codes = random_codes(2, 20)
-    cancelling = Progress(lambda activity, _: "networks" in activity and cancelling.cancel())
+    cancelling = Progress(lambda activity, _: "running" in activity and cancelling.cancel())
 
     with pytest.raises(CancelledError):
         ensemble.predict(codes, ALL, cancelling)

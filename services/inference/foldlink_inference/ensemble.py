@@ -24,14 +24,20 @@ class Prediction(NamedTuple):
 class Ensemble:
     def __init__(self, networks: Iterable[Tensors], device: Device) -> None:
         self.device = device
-        self._kernels: list[Floats] = []
-        self._sessions: list[Any] = []
-        for tensors in networks:
-            self._kernels.append(architecture.kernel(tensors, 0)[0, 0])
-            self._sessions.append(device.session(graph.build_network(tensors, device.form)))
+        self._tensors = dict(enumerate(networks))  # Until each has its session.
+        self._kernels = [architecture.kernel(each, 0)[0, 0] for each in self._tensors.values()]
+        self._sessions: dict[int, Any] = {}
 
     def __len__(self) -> int:
-        return len(self._sessions)
+        return len(self._kernels)
+
+    def load(self, members: range, progress: Progress) -> None:
+        """Each is loaded at its first use, and stays. Fast effort never pays for the other four."""
+        for k in (k for k in members if k not in self._sessions):
+            progress.report("loading the networks", k / members.stop)
+            network = graph.build_network(self._tensors[k], self.device.form)
+            self._sessions[k] = self.device.session(network)
+            del self._tensors[k]
 
     @property
     def engine(self) -> str:
@@ -43,6 +49,7 @@ class Ensemble:
         """Average the probabilities of some of the networks."""
         device, length = self.device, codes.shape[1]
         with device.computing(length):
+            self.load(members, progress)
             features = Features(codes, device.algebra, progress)
             projections = features.project([self._kernels[k] for k in members])
             sums: dict[str, Floats] = {}

@@ -93,7 +93,6 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
         with self._loading:
             if not self._loaded:
                 manifest, networks = load_model(self._settings, progress)
-                progress.report("loading the networks")
                 self._loaded = manifest, Ensemble(networks, self._device)
             return self._loaded
 

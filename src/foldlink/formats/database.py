@@ -134,10 +134,11 @@ def read_blocks(path: Path, name: str, size: int) -> Iterator[tuple[bytes, float
                 end = text.rfind(b"\n>") + 1 if more else len(text)
                 if end:
                     # Old headers may be in any encoding, and HMMER's names must be UTF-8.
-                    yield (
-                        text[:end].decode(errors="replace").encode(),
-                        raw.tell() / path.stat().st_size,
+                    records = text[:end]
+                    records = (
+                        records if records.isascii() else records.decode(errors="replace").encode()
                     )
+                    yield records, raw.tell() / path.stat().st_size
                 text = text[end:] + more
                 with blame(f"the database {name}", field="database"):
                     require_at_most(len(text), MAX_TEXT_BYTES, "or more bytes in one record")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
-from foldlink.core.geometry import ANGLE_STEP, BINS, DISTANCE_CENTRES, DISTANCE_STEP
+from foldlink.core.geometry import ANGLE_STEP, BINS, CONTACT_BINS, DISTANCE_CENTRES, DISTANCE_STEP
 from foldlink.molecule.ideal import true_values
 
 UNKNOWN = -1
@@ -27,3 +27,11 @@ def make_labels(backbone: Floats) -> Ints:
     missing = np.isnan(backbone.sum(axis=(1, 2)))
     labels[:, missing[:, None] | missing] = UNKNOWN
     return labels
+
+
+def true_contacts(labels: Ints) -> Floats:
+    """Return 1 where Cβ atoms are within 8 Å, 0 where they are not, and NaN where it is unknown."""
+    bins = labels[0]
+    return np.where(
+        bins == UNKNOWN, np.nan, (bins >= CONTACT_BINS.start) & (bins < CONTACT_BINS.stop)
+    )

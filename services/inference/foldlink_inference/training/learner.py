@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from foldlink.core.geometry import BINS, CONTACT_BINS, contact_precision
 from foldlink_inference import features
 from foldlink_inference.architecture import Tensors
 from foldlink_inference.training.examples import Example
-from foldlink_inference.training.labels import UNKNOWN
+from foldlink_inference.training.labels import UNKNOWN, true_contacts
 from foldlink_inference.training.network import build_keras, from_tensors
 
 L2 = 1e-4
@@ -66,10 +65,9 @@ class Learner:
 
     def judge(self, example: Example) -> tuple[float, float]:
         """Return the cross-entropy, and the precision of the L likeliest contacts."""
-        logits, bins = self._logits(example.features), example.labels[0]
+        logits = self._logits(example.features)
         chances = tf.nn.softmax(logits[0][0]).numpy()[..., CONTACT_BINS].sum(axis=-1)
-        touching = (bins >= CONTACT_BINS.start) & (bins < CONTACT_BINS.stop)
-        precision = contact_precision(chances, np.where(bins == UNKNOWN, np.nan, touching))
+        precision = contact_precision(chances, true_contacts(example.labels))
         return float(cross_entropy(logits, example.labels)), precision
 
     def save(self) -> None:

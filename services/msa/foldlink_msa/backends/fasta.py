@@ -36,9 +36,8 @@ class FastaScanner:
             p_value = _MARGIN * LOOSEST / max(seen, 1)
             hits = profiles.score(profile, block, p_value, self._workspace.threads)
             wanted, named = {hit.name for hit in hits}, defaultdict(list)
-            for target in block if wanted else ():
-                if target.name in wanted:
-                    named[target.name].append(target)
+            for target in [t for t in block if t.name in wanted] if wanted else ():
+                named[target.name].append(target)
             best += [
                 (h.pvalue, list(profiles.rows_of(h, width)), named.pop(h.name, [])) for h in hits
             ]
