@@ -4,7 +4,7 @@ READY := .venv/ready
 # Tests start hundreds of processes, which are three times slower to start without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup example test lint stubs release-api lock test-weights
+.PHONY: setup example test test-gpu lint stubs monitoring release-api lock test-weights
 
 setup: $(READY)
 
@@ -25,6 +25,13 @@ example: $(READY)
 test: $(READY)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
+test-gpu: $(READY)
+	nvidia-smi -L
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint deploy/cuda-constraints.txt --group inference
+	$(BIN)/python -m pytest -m gpu
+	$(BIN)/python -m benchmarks.inference --device cuda
+	$(BIN)/python -m benchmarks.contacts --device cuda
+
 lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -34,9 +41,13 @@ lint: $(READY)
 	$(BIN)/buf breaking --against protos/released.binpb
 	$(BIN)/buf format --diff --exit-code
 	$(BIN)/python scripts/generate_stubs.py --check
+	$(BIN)/python scripts/generate_monitoring.py --check
 
 stubs: $(READY)
 	$(BIN)/python scripts/generate_stubs.py
+
+monitoring: $(READY)
+	$(BIN)/python scripts/generate_monitoring.py
 
 release-api: $(READY)
 	$(BIN)/buf build --exclude-source-info --output protos/released.binpb
@@ -44,6 +55,8 @@ release-api: $(READY)
 lock:
 	$(BIN)/uv lock
 	$(BIN)/uv export --quiet --frozen --no-emit-project --no-header --output-file requirements.txt
+	$(BIN)/uv export --quiet --frozen --only-group inference --no-hashes --no-annotate --no-header \
+		--output-file deploy/cuda-constraints.txt
 
 test-weights: $(READY)
 	$(BIN)/python -m scripts.fetch_test_weights

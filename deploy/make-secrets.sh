@@ -26,6 +26,7 @@ for name in gateway-token user-token postgres-password s3-access-key s3-secret-k
 do
     printf %s "$(openssl rand -hex 24)" >"$name"
 done
+printf 'postgresql://foldlink:%s@postgres/foldlink' "$(cat postgres-password)" >postgres-url
 printf 'gateway %s\nuser %s\n' "$(cat gateway-token)" "$(cat user-token)" >tokens
 cat >s3.json <<END
 {"identities": [{"name": "foldlink", "actions": ["Admin", "Read", "Write", "List"], "credentials": [

@@ -73,9 +73,9 @@ class Cable(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
 
-    def __init__(self, port):
+    def __init__(self, target):
         super().__init__(("127.0.0.1", 0), None)
-        self.port, self.whole, self.ends = port, True, set()
+        self.target, self.whole, self.ends = target, True, set()
 
     def finish_request(self, near, _):
         def pump(source, sink):
@@ -86,7 +86,7 @@ class Cable(socketserver.ThreadingTCPServer):
                 sink.shutdown(socket.SHUT_RDWR)
 
         if self.whole:
-            with socket.create_connection(("127.0.0.1", self.port)) as far:
+            with socket.create_connection(self.target) as far:
                 for end in (near, far):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self.ends.add(near)
@@ -107,8 +107,8 @@ class Cable(socketserver.ThreadingTCPServer):
 
 
 @contextmanager
-def cable_to(port):
-    with Cable(port) as cable:
+def cable_to(port, host="127.0.0.1"):
+    with Cable((host, port)) as cable:
         threading.Thread(target=cable.serve_forever, args=[0.05], daemon=True).start()
         yield cable
         cable.shutdown()
@@ -175,6 +175,7 @@ class Names:
         self.variables = {
             "LD_PRELOAD": library or pytest.skip("needs libnss_wrapper.so"),
             "NSS_WRAPPER_HOSTS": path,
+            "GRPC_DNS_RESOLVER": "native",  # Its own resolver would ask the real DNS.
         }
         self.set({})
 

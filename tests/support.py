@@ -85,11 +85,11 @@ def foldlink(*arguments, cwd=None, **variables):
     return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

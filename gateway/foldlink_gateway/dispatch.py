@@ -45,6 +45,8 @@ ROUTES = {
     "RelaxStructure": Route("folding", FoldingServiceStub, folding_pb2.RelaxStructureRequest),
     "AssembleComplex": Route("assembly", AssemblyServiceStub, assembly_pb2.AssembleComplexRequest),
 }
+for _method, _route in ROUTES.items():
+    metrics.STAGE_DURATION.labels(_route.tier, _method)
 _MOST_LOSSES = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 

@@ -62,9 +62,12 @@ class Storage:
         return ArtifactStore(self, owner)
 
     def write(self, path: str, data: bytes | IO[bytes], size: int) -> None:
-        with _reaching():
-            self.require_room(size)
-            obstore.put(self.objects, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
+        try:
+            with _reaching():
+                self.require_room(size)
+                obstore.put(self.objects, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
+        except FileNotFoundError:
+            raise StorageError("the artifact store's bucket or folder does not exist") from None
 
     def require_room(self, size: int) -> None:
         if self._folder and shutil.disk_usage(self._folder).free < size + _SPARED_BYTES:
