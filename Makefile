@@ -23,7 +23,7 @@ example: $(READY)
 		--crosslinks examples/haemoglobin/crosslinks.csv -o results/haemoglobin
 
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile
 
 test-gpu: $(READY)
 	nvidia-smi -L

@@ -70,13 +70,14 @@ def seconds_of(ensemble: Ensemble, codes: Ints) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    on_gpu, cores = parser.parse_args().device == "cuda", sorted(os.sched_getaffinity(0))
+    parser.add_argument("--length", type=int, choices=CASES, action="append")
+    options, cores = parser.parse_args(), sorted(os.sched_getaffinity(0))
     networks = load_model(Settings(weights=weights()), Progress())[1]
-    for length, name in CASES.items():
-        codes = read_alignment(InputFile.load(DATA / f"fold/{name}/msa.a3m.gz")).encode()[
+    for length in options.length or CASES:
+        codes = read_alignment(InputFile.load(DATA / f"fold/{CASES[length]}/msa.a3m.gz")).encode()[
             :, :length
         ]
-        if on_gpu:
+        if options.device == "cuda":
             baseline = seconds_of(Ensemble(networks, Device(len(cores))), codes)
             for form in ("float32", "float16"):
                 seconds = seconds_of(Ensemble(networks, Cuda(len(cores), form)), codes)

@@ -130,7 +130,7 @@ def main() -> None:
             part = [record for some in planted for record in some[:: -(-len(some) // 100)]]
             part += background[: 2000 - len(part)]
             add_database(scratch, "hhblits", part, "--index", "hhblits")
-            search(scratch, "hhblits", part, TARGETS)
+            search(scratch, "hhblits", part, TARGETS[:4])
         if "growth" in wanted:
             rng = np.random.default_rng(0)
             shuffled = [

@@ -120,6 +120,8 @@ def _require_worker(spec: job_pb2.JobSpec, plan: Plan, tier: str, gateway: Gatew
     if workers and tier in ("folding", "assembly"):
         engines = {decode_engine(engine) for worker in workers for engine in worker.engines}
         require_engine(decode_engine(spec.engine), engines)
-    for name, needed in tier_needs(plan, tier, spec.crop) if pool.largest_memory else ():
+    for name, needed in (
+        tier_needs(plan, tier, spec.crop, bool(spec.database)) if pool.largest_memory else ()
+    ):
         with blame(name, field="inputs"):
             require_memory(tier, needed, pool.largest_memory)

@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 import json
 import logging
+import math
+import time
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -24,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 RESULT_POLL_SECONDS = 0.1
 MOST_RECOVERIES = 20  # A job that outlives more gateways than this is probably what kills them.
-_WAIT_SECONDS = 0.3
+_WAIT_SECONDS, _CHECK_SECONDS = 0.3, 5.0
 _WAKE_SECONDS = 0.02  # DBOS frees a call's place in its queue just after the call returns.
 
 
@@ -88,25 +90,39 @@ def digest(*values: object) -> str:
 async def _claim(task: _Task) -> Record:
     """Return the outcome of an equal call, or the revision under which to compute this one."""
     gateway, stage = environment.current(), task["stage"]
-    pool, turn, shown = gateway.pools[stage["tier"]], None, ""
+    pool, turn, listed = gateway.pools[stage["tier"]], None, -math.inf
     while turn != "ended":
         if not pool.live:
             # Only a replica can say whether an old result still holds. The stage is listed
             # meanwhile, since that is what makes a tier at zero start.
-            if shown != (shown := pool.absence):
-                turn = await gateway.database.run(stages.claim, stage, None, shown)
+            if time.monotonic() > listed + _CHECK_SECONDS:
+                turn = await gateway.database.run(stages.claim, stage, None, pool.absence)
+                listed = time.monotonic()
             await asyncio.sleep(_WAIT_SECONDS)
             continue
         revision = pool.revision(_needs(task).subjects)
         reusable = revision and task["method"] != "LoadModel"
         key = digest(task["owner"], revision, task["method"], task["request"]) if reusable else None
-        turn, shown = await gateway.database.run(stages.claim, stage, key), ""
+        turn, listed = await gateway.database.run(stages.claim, stage, key), -math.inf
         if turn == "compute" or isinstance(turn, dict):
             metrics.CACHE.labels(stage["tier"], "miss" if turn == "compute" else "hit").inc()
             return {"revision": revision} if turn == "compute" else {"result": turn}
-        while turn == "wait" and key and await gateway.database.run(stages.is_promised, key):
-            await asyncio.sleep(_WAIT_SECONDS)
+        if turn == "wait" and key:
+            await _await_promise(key)
     return {"error": {"reason": CancelledError.reason, "message": "the job has ended"}}
+
+
+async def _await_promise(key: str) -> None:
+    """Return when an equal call has ended, or after a while in any case."""
+    database, deadline = environment.current().database, time.monotonic() + _CHECK_SECONDS
+    first = await database.run(stages.promiser, key)
+    while first and first == await database.run(stages.promiser, key):
+        if time.monotonic() > deadline:
+            # Its gateway died before it queued the call, and its job may be queued behind this one.
+            if not await DBOS.get_workflow_status_async(first):
+                await database.run(stages.break_promise, key, first)
+            return
+        await asyncio.sleep(_WAIT_SECONDS)
 
 
 @DBOS.workflow(name="call", max_recovery_attempts=MOST_RECOVERIES)
@@ -136,8 +152,7 @@ async def _perform(task: _Task, revision: str | None) -> Record:
     reason = outcome.get("error", {}).get("reason", "")
     if reason == CancelledError.reason:
         # Or a gateway died between storing this stage's result and telling DBOS so.
-        kept = await database.run(stages.kept_result, stage)
-        return outcome if kept is None else {"result": kept}
+        return await database.run(stages.kept_outcome, stage) or outcome
     reusable = dispatch.revision == revision
     await database.run(stages.finish, stage, outcome, dispatch.seconds, reusable=reusable)
     metrics.STAGE_DURATION.labels(stage["tier"], task["method"]).observe(dispatch.seconds)

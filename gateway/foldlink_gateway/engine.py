@@ -121,7 +121,7 @@ def _count(pool: Pool) -> int:
 
 def _drain(gateway: Gateway, peers: Peers, grace: float) -> None:
     """Take no more work, and let the tiers finish the calls that they have from this gateway."""
-    deadline = time.monotonic() + grace
+    deadline, peers.draining = time.monotonic() + grace, True
     # DBOS stops its queues at once. It then waits for whole jobs, which others can take over.
     stop = functools.partial(DBOS.destroy, workflow_completion_timeout_sec=int(grace) + 60)
     threading.Thread(target=stop, daemon=True).start()

@@ -30,7 +30,7 @@ from foldlink_gateway.tables import FORMAT_VERSION
 
 logger = logging.getLogger(__name__)
 
-_READERS = 4  # Each may hold a job's whole input in memory.
+_READERS = 2  # Each may hold a job's whole input in memory.
 
 
 class Intake:

@@ -26,7 +26,8 @@ class Peers:
         self._seen: dict[str, tuple[int, float]] = {}  # A beat, and since when it has stood.
         self._silent: dict[str, tuple[int, float]] = {}
         self._beat, self._last = 0, 0.0
-        self.count = 1
+        self.count = 1  # Of those that take new work.
+        self.draining = False  # It then counts down instead.
 
     def announce(self) -> None:
         """Be known before taking any work, so that no death goes unseen."""
@@ -34,7 +35,7 @@ class Peers:
 
     def beat(self) -> None:
         self._beat += 1
-        beats = self._write(self._beat)
+        beats = self._write(_LEFT - self._beat if self.draining else self._beat)
         now = time.monotonic()
         if now - self._last > self._patience / 2:
             self._seen.clear()  # The store was away, or this process was: nobody is to blame.
@@ -48,7 +49,9 @@ class Peers:
             for peer, (beat, since) in self._seen.items()
             if beat == _LEFT or now - since > self._patience
         }
-        self.count = max(1, len(beats) - len(self._silent))
+        self.count = max(
+            1, sum(beat >= 0 and peer not in self._silent for peer, beat in beats.items())
+        )
 
     def take_over(self) -> None:
         """Kept apart from `beat`, which must go on while this waits for a lock."""

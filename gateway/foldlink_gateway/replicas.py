@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 _ASK_SECONDS = 3.0
 _REST_SECONDS = (0.03, 0.12)  # After a refusal; at random, so that gateways do not keep in step.
 _LOOK_SECONDS = 0.03
-_FRESH_SECONDS = 0.1
+_FRESH_SECONDS, _REMEMBERED_SECONDS = 0.1, 120.0
 
 
 @dataclass(eq=False)
@@ -82,7 +82,7 @@ class Pool:
         self._refreshing = asyncio.Lock()
         self._problem, self._refreshed = "", 0.0
         self.live: list[Replica] = []
-        self.largest_memory = 0  # Of the last replicas seen, so that it outlasts a tier at zero.
+        self._memory, self._seen = 0, 0.0
         for address in addresses:
             if not address.startswith("unix:"):
                 split_address(address)
@@ -99,6 +99,11 @@ class Pool:
     def idle_replicas(self) -> int:
         """Those that this gateway has no call on, less any that are full of others' calls."""
         return sum(not r.taken and r.worker.busy_slots < r.worker.slots for r in self.live)
+
+    @property
+    def largest_memory(self) -> int:
+        """It outlasts a restart. It is 0, for unknown, once the next replicas may be larger."""
+        return self._memory if time.monotonic() < self._seen + _REMEMBERED_SECONDS else 0
 
     @property
     def just_refreshed(self) -> bool:
@@ -128,7 +133,8 @@ class Pool:
             self.live = list(by_id.values())
             self._refreshed = time.monotonic()
             if self.live:
-                self.largest_memory = max(replica.worker.memory_bytes for replica in self.live)
+                self._memory = max(replica.worker.memory_bytes for replica in self.live)
+                self._seen = self._refreshed
             for address, replica in list(self._known.items()):
                 # One that has left may be finishing its calls. A new channel has no back-off.
                 if replica not in self.live and not replica.taken:
@@ -160,14 +166,12 @@ class Pool:
     def _choose(self, needs: Needs) -> Replica | None:
         # If none is fit, any will do: it refuses the call, and says why.
         fit = [replica for replica in self.live if needs.met_by(replica.worker)] or self.live
-        now = time.monotonic()
-        free = [
-            replica
-            for replica in fit
-            if replica.resting_until <= now
-            # A call that wants a whole replica asks a full one too, which then lets itself empty.
-            and (replica.taken < replica.worker.slots or needs.slots_of(replica.worker) > 1)
-        ]
+        if fit and all(needs.slots_of(replica.worker) > 1 for replica in fit):
+            # A full replica that is asked for all its slots lets itself empty. One is enough.
+            fit = [min(fit, key=lambda r: (max(r.taken, r.worker.busy_slots), r.endpoint.address))]
+        else:
+            fit = [replica for replica in fit if replica.taken < replica.worker.slots]
+        free = [replica for replica in fit if replica.resting_until <= time.monotonic()]
         random.shuffle(free)
         return min(
             free, key=lambda r: (r.taken / r.worker.slots, r.worker.busy_slots), default=None

@@ -1,11 +1,12 @@
 """JobService."""
 
+import logging
 from collections.abc import Iterator
 
 import grpc
 from dbos import DBOS
 
-from foldlink.core.errors import InputError, JobActiveError, QuotaError, UnavailableError
+from foldlink.core.errors import TRANSIENT, FoldlinkError, JobActiveError, UnavailableError
 from foldlink.core.limits import MAX_JOBS_PER_CALL, require_at_most
 from foldlink.plan.findings import check_files
 from foldlink.runtime.host import Host
@@ -16,6 +17,8 @@ from foldlink_gateway.admission import check_labels
 from foldlink_gateway.environment import Gateway
 from foldlink_gateway.intake import Intake, within_spec
 from foldlink_gateway.records import decode
+
+logger = logging.getLogger(__name__)
 
 _WATCH_SECONDS = {job_pb2.JOB_STATE_QUEUED: 0.4, job_pb2.JOB_STATE_RUNNING: 0.2}
 
@@ -49,9 +52,16 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
                 break
             try:
                 response.outcomes.add(job=self._intake.create(one, caller))
-            except (InputError, QuotaError) as error:
+            except TRANSIENT:
+                raise
+            except FoldlinkError as error:
                 refusal = {"reason": error.reason, "message": error.message, "field": error.field}
                 response.outcomes.add(error=refusal)
+            except Exception as error:
+                logger.exception("a request of a batch failed unexpectedly")
+                response.outcomes.add(
+                    **endings.failure(f"CreateJob failed unexpectedly: {error!r}")
+                )
         return response
 
     def CheckJob(

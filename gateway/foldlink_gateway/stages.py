@@ -31,7 +31,8 @@ _IS_OURS = sa.and_(CACHE.c.job == sa.bindparam("job_id"), CACHE.c.stage == sa.bi
 _KEEP_PROMISE, _BREAK_PROMISE = CACHE.update().where(_IS_OURS), CACHE.delete().where(_IS_OURS)
 # Locked, so that the job that made it is not deleted before this one holds its artifacts.
 _LOOK_UP = CACHE.select().where(CACHE.c.key == sa.bindparam("key")).with_for_update(read=True)
-_LIST = STAGES.select().where(STAGES.c.job == sa.bindparam("job_id")).order_by(STAGES.c.created)
+_LIST = sa.select(*(column for column in STAGES.c if column.name != "outcome"))
+_LIST = _LIST.where(STAGES.c.job == sa.bindparam("job_id")).order_by(STAGES.c.created)
 
 
 def claim(
@@ -65,9 +66,15 @@ def claim(
     return result
 
 
-def is_promised(connection: sa.Connection, key: str) -> bool:
-    query = sa.select(CACHE.c.key).where(CACHE.c.key == key, CACHE.c.result.is_(None))
-    return connection.scalar(query) is not None
+def promiser(connection: sa.Connection, key: str) -> str | None:
+    """Return the ID of the stage that is computing an entry, if one is."""
+    query = sa.select(CACHE.c.stage).where(CACHE.c.key == key, CACHE.c.result.is_(None))
+    return connection.scalar(query)  # type: ignore[no-any-return]
+
+
+def break_promise(connection: sa.Connection, key: str, stage_id: str) -> None:
+    ours = CACHE.c.key == key, CACHE.c.stage == stage_id, CACHE.c.result.is_(None)
+    connection.execute(CACHE.delete().where(*ours))
 
 
 def report(connection: sa.Connection, stage: StageRef, state: int, progress: Record) -> bool:
@@ -77,9 +84,9 @@ def report(connection: sa.Connection, stage: StageRef, state: int, progress: Rec
     return bool(connection.execute(_UPDATE, values).rowcount)
 
 
-def kept_result(connection: sa.Connection, stage: StageRef) -> Record | None:
-    query: sa.Select[Record] = sa.select(CACHE.c.result).where(_IS_OURS)
-    return connection.scalar(query, _identify(stage))
+def kept_outcome(connection: sa.Connection, stage: StageRef) -> Record | None:
+    query: sa.Select[Record] = sa.select(STAGES.c.outcome)
+    return connection.scalar(query.where(STAGES.c.job == stage["job"], STAGES.c.id == stage["id"]))
 
 
 def finish(
@@ -90,7 +97,8 @@ def finish(
     result = outcome.get("result")
     state = job_pb2.JOB_STATE_FAILED if result is None else job_pb2.JOB_STATE_SUCCEEDED
     description = _describe(stage, result or {}) | {"seconds": round(seconds, 2)}
-    connection.execute(_UPDATE, _identify(stage) | {"state": state, "description": description})
+    values = {"state": state, "description": description, "outcome": outcome}
+    connection.execute(_UPDATE, _identify(stage) | values)
     holds.hold(connection, stage["job"], result)
     if result is not None and reusable:
         connection.execute(_KEEP_PROMISE, _identify(stage) | {"result": result})

@@ -59,6 +59,7 @@ STAGES = sa.Table(
     sa.Column("cached", sa.Boolean, nullable=False),
     sa.Column("cache_key", sa.Text),
     sa.Column("description", sa.JSON, nullable=False),  # The other fields of a Stage.
+    sa.Column("outcome", sa.JSON),
     sa.Index("foldlink_stages_by_state", "state"),
 )
 # An entry without a result is a promise: its stage is computing it, and others wait for that.

@@ -12,9 +12,11 @@ from foldlink.core.progress import Progress
 from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.database import find_database, registered
 from foldlink.formats.files import InputFile
+from foldlink.v1 import msa_pb2
+from foldlink.v1.msa_pb2_grpc import MsaServiceStub
 from foldlink_msa import protocol
 from tests.msa.cases import ALPHA, STRANGER, by_search, search, targets, usual
-from tests.support import GLOBINS, foldlink, program, until
+from tests.support import GLOBINS, foldlink, inline, program, serving, until
 
 PROGRAMS = {"mmseqs2": "mmseqs", "hhblits": "hhblits"}
 AWKWARD = "a b;$(touch pwned)'"
@@ -82,7 +84,9 @@ def test_a_fault_gives_its_status_and_leaves_no_process_or_file(
     if fault == "missing program":
         monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
     elif fault == "corrupt":
-        copy = shutil.copytree(database.path.parent, tmp_path / "copy")
+        copy = shutil.copytree(
+            database.path.parent, tmp_path / "copy", ignore=shutil.ignore_patterns("*.idx*")
+        )
         data = copy / ("db" if kind == "mmseqs2" else "db_a3m.ffdata")
         data.write_bytes(data.read_bytes()[:900])
         database = find_database(copy / "db")
@@ -96,6 +100,23 @@ def test_a_fault_gives_its_status_and_leaves_no_process_or_file(
 
     until(lambda: not programs_left(), 1)
     assert list(state.iterdir()) == []
+
+
+@pytest.mark.parametrize("kind", ["hhblits"])
+def test_a_killed_server_leaves_no_program_running(database, registry, tmp_path):
+    request = msa_pb2.BuildAlignmentRequest(query=inline(f">q\n{ALPHA * 8}\n"), database="hhblits")
+    with serving(tmp_path, "msa", FOLDLINK_DATABASES=registry) as server:
+        stream = MsaServiceStub(server.channel).BuildAlignment(request)
+        until(programs_left)
+        assert server.metric("foldlink_processes") > 1
+
+        server.process.kill()
+
+    until(lambda: not programs_left(), 1)
+    stream.cancel()
+    assert list(tmp_path.glob("search-*"))
+    search(tmp_path, STRANGER)
+    assert not list(tmp_path.glob("search-*"))
 
 
 def test_a_registered_database_is_listed_searched_by_name_cached_by_version_and_removed(

@@ -82,7 +82,9 @@ def test_a_part_that_is_crowded_out_is_searched_alone_and_merged(tmp_path, rng, 
     )
     monkeypatch.setattr(base, "MAX_HITS", 30)
 
-    found = search(tmp_path, first + second, tmp_path / "db")
+    (tmp_path / "soil").write_text(family(rng, second, "soil", 3, 0.3))
+
+    found = search(tmp_path, first + second, tmp_path / "db", tmp_path / "soil")
 
     depths = (usual(found).encode()[1:] != GAP).sum(axis=0)
     assert (depths[60], depths[150]) == (30, 15)
@@ -98,7 +100,7 @@ def test_a_deep_alignment_is_thinned_to_its_most_diverse_rows_with_a_notice(
     (tmp_path / "db").write_text(
         family(rng, query, "near", 40, 0.05) + family(rng, query, "far", 5, 0.5)
     )
-    monkeypatch.setattr(protocol, "MAX_ROWS", 6)
+    monkeypatch.setattr(protocol, "MAX_FOUND_ROWS", 6)
 
     found = search(tmp_path, query, tmp_path / "db")
 

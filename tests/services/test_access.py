@@ -2,6 +2,7 @@
 
 import stat
 import subprocess
+import threading
 
 import grpc
 import pytest
@@ -89,6 +90,16 @@ def test_by_default_loopback_needs_a_token_that_only_its_user_can_read(server):
     assert listing[:2] == ("UNAUTHENTICATED", "UNAUTHENTICATED")
     assert health.status == health_pb2.HealthCheckResponse.SERVING
     assert [stat.S_IMODE(p.stat().st_mode) for p in (path, path.parent)] == [0o600, 0o700]
+
+
+def test_a_stranger_is_refused_before_it_has_sent_a_request(server):
+    never = threading.Event()
+    with grpc.insecure_channel(server.address) as stranger:
+        call = stranger.stream_unary("/foldlink.v1.JobService/GetJob")
+        silent = (b"" for _ in iter(never.wait, True))
+
+        assert call.future(silent, timeout=20).code() == grpc.StatusCode.UNAUTHENTICATED
+    never.set()
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "lab.example"])

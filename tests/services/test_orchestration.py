@@ -41,7 +41,7 @@ TOKENS = {name: name * 8 for name in ("ada", "bob")}
 def stack(tmp_path_factory):
     state = tmp_path_factory.mktemp("s")
     (state / "tokens").write_text("".join(f"{n} {token}\n" for n, token in TOKENS.items()))
-    limits = {"FOLDLINK_SLOTS": 1, "FOLDLINK_MEMORY_GB": 1, "FOLDLINK_MAX_QUEUED_JOBS": 40}
+    limits = {"FOLDLINK_SLOTS": 1, "FOLDLINK_MEMORY_GB": 2, "FOLDLINK_MAX_QUEUED_JOBS": 40}
     with stand_in(state, FOLDLINK_TOKENS=state / "tokens", **limits) as running:
         yield running
 
@@ -78,7 +78,7 @@ def test_each_request_of_a_batch_is_accepted_or_refused_alone_up_to_the_callers_
     reasons = [outcome.error.reason for outcome in outcomes]
     assert reasons == ["INVALID_INPUT", "LIMIT_EXCEEDED", *[""] * 40, "QUOTA_EXCEEDED"]
     assert outcomes[0].error.field == "spec.inputs[0]"
-    assert "GB of memory, and the limit of its workers is 1.00 GB" in outcomes[1].error.message
+    assert "GB of memory, and the limit of its workers is 2.00 GB" in outcomes[1].error.message
     client.cancel(outcomes[2].job.name)
     assert client.get_job(submit(client, numbered(41))).state != job_pb2.JOB_STATE_FAILED
 
@@ -155,6 +155,19 @@ def test_a_job_that_waits_for_an_equal_call_computes_it_if_that_is_cancelled(cli
     client.cancel(first)
 
     assert [stage.cached for stage in client.wait(second).stages] == [True, True, False, False]
+
+
+def test_a_promise_whose_call_was_never_queued_holds_nobody_up(stack, client):
+    first = submit(client, numbered(550))
+    client.wait(first)
+    with closing(sqlite3.connect(stack.state / "jobs.sqlite", timeout=30)) as store, store:
+        lost = "update foldlink_cache set result = null, stage = 'lost'"
+        lost += " where job = ? and result like '%maps%'"
+        assert store.execute(lost, [first[5:]]).rowcount == 1
+
+    stages = client.wait(submit(client, numbered(550))).stages
+
+    assert [stage.cached for stage in stages] == [True, True, False, True]
 
 
 def test_a_damaged_artifact_fails_one_job_and_is_then_made_again(stack, client):

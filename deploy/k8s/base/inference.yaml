@@ -21,7 +21,7 @@ spec:
           # 2.1 GB at 500 residues. The limit holds 1,500; a job that would pass it is refused.
           resources:
             requests: {cpu: "2", memory: 2Gi}
-            limits: {cpu: "2", memory: 12Gi}
+            limits: {cpu: "2", memory: 16Gi}
       initContainers:
         - name: wait-for-weights
           image: foldlink-inference-cpu:0.1.0

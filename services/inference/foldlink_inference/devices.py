@@ -57,6 +57,10 @@ class Device:
         session._model_bytes = None  # Kept only to fall back with, and as large as the weights.
         return session
 
+    def probe(self) -> None:
+        """Run one convolution, since cuDNN is loaded only then."""
+        self.session(build_probe()).run(None, {"x": np.ones((1, 1, 3, 3), np.float32)})
+
     def address(self, array: Floats) -> int:
         return array.ctypes.data
 
@@ -90,6 +94,12 @@ class Cuda(Device):
 
     def __init__(self, threads: int, form: Form) -> None:
         super().__init__(threads, form)
+        options = {
+            "cudnn_conv_algo_search": "HEURISTIC",  # The default searches anew for each length.
+            "arena_extend_strategy": "kSameAsRequested",
+            "use_tf32": str(int(form == "float16")),  # Off, it keeps float16 from tensor cores too.
+        }
+        self.providers = [(_CUDA, options)]
         try:
             self._cupy = importlib.import_module("cupy")
             solve = importlib.import_module("cupyx.scipy.linalg").solve_triangular
@@ -98,15 +108,11 @@ class Cuda(Device):
             onnxruntime.preload_dlls()
             memory = onnxruntime.OrtMemoryInfo("Cuda", *_ARENA_KINDS)
             onnxruntime.create_and_register_allocator_v2(_CUDA, memory, {}, _ARENA)
+            self.probe()
+        except DeviceError:
+            raise
         except Exception as error:  # Each missing piece raises a kind of its own.
             raise _unusable(str(error).strip().partition("\n")[0]) from None
-        options = {
-            "cudnn_conv_algo_search": "HEURISTIC",  # The default searches anew for each length.
-            "arena_extend_strategy": "kSameAsRequested",
-            "use_tf32": "0",
-        }
-        self.providers = [(_CUDA, options)]
-        self.session(build_probe())
 
     def session(self, graph: onnx.ModelProto) -> Any:
         session = super().session(graph)

@@ -127,11 +127,12 @@ def build_network(tensors: Tensors, form: Form) -> onnx.ModelProto:
 
 
 def build_probe() -> onnx.ModelProto:
-    """Make the least graph with which to learn whether a provider starts."""
-    given, made = (helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1]) for n in "xy")
-    return _model(
-        helper.make_graph([helper.make_node("Elu", ["x"], ["y"])], "probe", [given], [made])
+    """Make the least graph that has a convolution."""
+    given, made = (
+        helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 1, 3, 3]) for n in "xy"
     )
+    nodes = [helper.make_node("Conv", ["x", "x"], ["y"], pads=[1] * 4)]
+    return _model(helper.make_graph(nodes, "probe", [given], [made]))
 
 
 def _model(graph: onnx.GraphProto) -> onnx.ModelProto:

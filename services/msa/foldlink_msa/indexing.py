@@ -1,9 +1,13 @@
 """Building an MMseqs2 or HH-suite database from a FASTA file."""
 
+import shutil
 from pathlib import Path
 
+from foldlink.core.machine import memory_bytes
 from foldlink.core.progress import Progress
+from foldlink.core.settings import load_settings
 from foldlink.formats.database import Database, read_blocks
+from foldlink_msa.backends.mmseqs import SENSITIVITY, memory_limit
 from foldlink_msa.backends.programs import find_program, run
 
 PREFIX = "db"
@@ -23,6 +27,9 @@ def build_index(source: Database, kind: str, folder: Path, progress: Progress) -
         progress.report("indexing")
         run(folder, progress, "mmseqs", "createdb", "source.fasta", PREFIX, "--dbtype", 1)
         (folder / "source.fasta").unlink()
+        limit = memory_limit(memory_bytes(load_settings()))
+        run(folder, progress, "mmseqs", "createindex", PREFIX, "scratch", "-s", SENSITIVITY, *limit)
+        shutil.rmtree(folder / "scratch")
         return
     # Entries are numbered, since HH-suite cuts long names short and they would then collide.
     with (

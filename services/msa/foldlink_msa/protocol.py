@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from foldlink.core.limits import MAX_FOUND_ROWS
 from foldlink.core.progress import Progress
 from foldlink.core.sequence import GAP, Alignment
 from foldlink_msa.backends.base import Backend, under_query
@@ -16,7 +17,6 @@ LADDER = (1e-80, 1e-70, 1e-60, 1e-50, 1e-40, 1e-30, 1e-20, 1e-10, 1e-8, 1e-6, 1e
 ENOUGH = ((0.75, 2000), (0.5, 5000))  # Coverage, and as many rows as end the ladder.
 IDENTITY = 0.9
 METAGENOMIC_CUTOFF = 1e-3  # The paper gives none.
-MAX_ROWS = 10_000
 
 # A part is searched by itself if it is this long, and has under this share of the deepest column.
 _SHORTEST_PART, _THIN_SHARE, _LEAST_DEPTH, _MOST_PARTS = 40, 0.1, 10, 3
@@ -38,10 +38,10 @@ def search(
     if metagenomic and not is_enough:
         more = metagenomic.search(rung, METAGENOMIC_CUTOFF, "profile")
         if len(more.rows) > 1:
-            usual = _filter(_join(rung, more))[0]
-            found = {"ladder and metagenomes": usual} | {
-                k: v for k, v in found.items() if k != "ladder"
-            }
+            joined = {"ladder and metagenomes": _filter(_join(found.pop("ladder"), more))[0]}
+            # Its filter drops rows that cover less than half, which may be all that there are.
+            is_deeper = len(joined["ladder and metagenomes"].rows) >= len(usual.rows)
+            found = joined | found if is_deeper else found | joined
     notices = []
     for start, stop in thin_parts(usual):
         own = main.search(Alignment(query.names, (query.rows[0][start:stop],)), CUTOFFS[0], "plain")
@@ -57,14 +57,14 @@ def search(
         labels[frozenset(alignment.rows[1:])].append(label)
     candidates = {", ".join(alike): found[alike[0]] for alike in labels.values()}
     for label, alignment in candidates.items():
-        if (rows := len(alignment.rows)) > MAX_ROWS:
+        if (rows := len(alignment.rows)) > MAX_FOUND_ROWS:
             progress.report("thinning the alignment")
-            candidates[label] = take(alignment, most_diverse(alignment.encode(), MAX_ROWS))
+            candidates[label] = take(alignment, most_diverse(alignment.encode(), MAX_FOUND_ROWS))
             notices.append(
                 f"The alignment ({label}) had {rows:,} rows; "
-                f"the {MAX_ROWS:,} most diverse are kept."
+                f"the {MAX_FOUND_ROWS:,} most diverse are kept."
             )
-    if len(next(iter(candidates.values())).rows) == 1:
+    if all(len(alignment.rows) == 1 for alignment in candidates.values()):
         notices.insert(0, "The search found no homologue, so the alignment has one row.")
     return Search(candidates, notices)
 

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import os
+import shutil
 import tempfile
 import threading
 import time
@@ -10,6 +11,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pydantic
 
 from foldlink.core.errors import CancelledError, DeadlineError, SearchError
@@ -36,16 +38,21 @@ def search(
     letters: str, databases: list[Database], settings: Settings, progress: Progress
 ) -> Found:
     """`databases` are the main one, and perhaps a metagenomic one."""
+    for left in settings.state_folder.glob("search-[0-9]*-*"):
+        if not psutil.pid_exists(int(left.name.split("-")[1])):  # Its server was killed.
+            shutil.rmtree(left, ignore_errors=True)
     timed = Progress(progress.report)
     progress.on_cancel(timed.cancel)
     timer = threading.Timer(3600 * settings.search_hours, timed.cancel)
     timer.start()
     try:
-        with tempfile.TemporaryDirectory(prefix="search-", dir=settings.state_folder) as folder:
+        with tempfile.TemporaryDirectory(
+            prefix=f"search-{os.getpid()}-", dir=settings.state_folder
+        ) as folder:
             workspace = Workspace(
                 folder=Path(folder),
                 threads=settings.threads,
-                memory=memory_bytes(settings),
+                memory=memory_bytes(settings) // settings.slots_of("msa"),
                 progress=timed,
             )
             backends = open_backends(databases, workspace, settings)

@@ -115,7 +115,7 @@ def train(
 
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
         os.environ["KERAS_BACKEND"] = "tensorflow"
-        from foldlink_inference.training.learner import choose_strategy
+        from foldlink_inference.training.learner import choose_strategy, is_blind_to_gpus
         from foldlink_inference.training.run import Recipe, Run
 
         shape = (
@@ -128,6 +128,8 @@ def train(
         )
         strategy = choose_strategy()
         say(f"Training on {', '.join(strategy.extended.worker_devices)}.")
+        if is_blind_to_gpus():
+            say("Note: to train on a GPU, replace tensorflow-cpu by 'tensorflow[and-cuda]'.")
         run = Run(
             folder=output,
             chains=chains,

@@ -40,6 +40,7 @@ class _Order:
     entry: Entry
     attempt: int = 0
     digest: str = ""
+    sent_again: bool = False
 
 
 class Batch(JobControl):
@@ -52,6 +53,7 @@ class Batch(JobControl):
         template: job_pb2.CreateJobRequest,
         options: Mapping[str, Any],
         watch: BatchWatcher,
+        notify: Callable[[list[str]], None],
     ) -> list[BatchRow]:
         self._ledger, self._options, self._template = ledger, options, template
         self._waiting = deque(map(_Order, entries))
@@ -61,6 +63,16 @@ class Batch(JobControl):
         if not self._address:
             self._local(ledger.state)
         self._databases = self._database_names(options)
+        self._notify = notify
+        spec = (
+            to_spec(options).SerializeToString(deterministic=True) + repr(self._databases).encode()
+        )
+        template.labels["options"] = hashlib.sha256(spec).hexdigest()[:8]
+        if ledger.is_resumed and (self._address or (ledger.state / "jobs.sqlite").exists()):
+            # At once, or they would fill the queue and run first.
+            for job in list(self.list_jobs(labels=self._label, states=["queued", "running"])):
+                if job.labels["options"] != template.labels["options"]:
+                    self._cancel_stale(job)
         try:
             self._work(lambda: watch(ledger, len(entries)))
         finally:
@@ -109,10 +121,17 @@ class Batch(JobControl):
                 self._collect(job)
                 show()
             elif job.name not in self._running and not self._waiting:
-                self.cancel(job.name)  # An earlier run queued it, for an entry that has changed.
+                self._cancel_stale(job)
         for name in missing:
             entry = self._running.pop(name).entry
             self._ledger.fail(entry, NotFoundError.reason, f"{name} was deleted", "cancelled")
+
+    def _cancel_stale(self, job: job_pb2.Job) -> None:
+        self._notify(
+            ["An earlier run's unfinished jobs that this one does not ask for are cancelled."]
+        )
+        self._unfinished = True
+        self.cancel(job.name)
 
     def _queue_some(self) -> bool:
         """Return whether the server had room for them."""
@@ -130,19 +149,29 @@ class Batch(JobControl):
         if not orders:
             return True
         response = self._persist(lambda channel: JobServiceStub(channel).BatchCreateJobs(request))
-        room = True
+        again, room, expired = [], True, False
         for order, outcome in zip(orders, response.outcomes, strict=True):
             if outcome.error.reason == QuotaError.reason:
-                self._waiting.append(order)
+                again.append(order)
                 room = False
+            elif (
+                outcome.error.reason == NotFoundError.reason
+                and self._uploaded
+                and not order.sent_again
+            ):
+                order.sent_again = expired = True  # Its upload may have expired while it waited.
+                again.append(order)
             elif outcome.HasField("error"):
                 self._ledger.fail(order.entry, outcome.error.reason, outcome.error.message)
             elif outcome.job.state in (job_pb2.JOB_STATE_FAILED, job_pb2.JOB_STATE_CANCELLED):
                 order.attempt += 1  # That is an earlier run's job.
-                self._waiting.append(order)
+                again.append(order)
             else:
                 self._running[outcome.job.name] = order
                 self._collect(outcome.job)
+        if expired:
+            self._uploaded.clear()
+        self._waiting.extendleft(reversed(again))
         return room
 
     def _request(self, order: _Order) -> job_pb2.CreateJobRequest | None:

@@ -106,7 +106,7 @@ class Client(JobControl):
         entries = read_entries(map(Path, paths), notices)
         notify(notices)
         with open_ledger(Path(output), entries) as ledger, Batch.like(self) as run:
-            return run.run(ledger, entries, template, options, watch)
+            return run.run(ledger, entries, template, options, watch, notify)
 
     def search(
         self,

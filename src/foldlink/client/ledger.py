@@ -1,10 +1,11 @@
 """A batch's output folder: what is done, and summary.csv."""
 
+import csv
 import json
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,10 +37,18 @@ class Ledger:
         self.rows: dict[str, BatchRow] = {}  # By each entry's folder.
         self.state = output.absolute() / BATCH_FOLDER / "state"
         identity = output / BATCH_FOLDER / "id"
-        if not identity.exists():
+        self.is_resumed = identity.exists()
+        if not self.is_resumed:
             with staged(identity) as draft:
                 draft.write_text(uuid.uuid4().hex[:16])
         self.id = identity.read_text()
+        self._earlier: dict[str, list[str]] = {}  # An earlier run's results, by their folders.
+        with (
+            suppress(OSError, ValueError, csv.Error),
+            (output / "summary.csv").open(newline="") as file,
+        ):
+            rows = (row for row in csv.reader(file) if len(row) == len(BatchRow._fields))
+            self._earlier = {row[-1]: row for row in rows if (output / row[-1] / _STAMP).exists()}
 
     def is_done(self, entry: Entry, digest: str) -> bool:
         folder = self.output / entry.folder
@@ -68,8 +77,9 @@ class Ledger:
         return [self.rows[entry.folder] for entry in self._entries if entry.folder in self.rows]
 
     def write_summary(self) -> None:
+        others = (row for folder, row in self._earlier.items() if folder not in self.rows)
         with staged(self.output / "summary.csv") as draft:
-            draft.write_bytes(write_csv([BatchRow._fields, *self.in_order()]))
+            draft.write_bytes(write_csv([BatchRow._fields, *self.in_order(), *others]))
 
 
 @contextmanager

@@ -13,6 +13,7 @@ MIN_CROP = 64
 MAX_ALIGNMENTS = 16  # To choose among for one chain.
 MAX_OWN_CANDIDATES = 10
 MAX_ALIGNMENT_ROWS = 200_000
+MAX_FOUND_ROWS = 10_000  # A search thins a deeper alignment to this.
 MAX_TABLE_ROWS = 200_000
 MAX_TABLE_CELLS = 20_000_000  # Of a workbook.
 MAX_CANDIDATES = 2_000  # Pairs of sites for one link.

@@ -13,6 +13,10 @@ from foldlink.core.errors import InputError
 TIERS = ("msa", "inference", "folding", "assembly")
 SERVICES = ("gateway", *TIERS)
 
+# Two calls keep the cores busy through each other's serial parts. Inference takes one, since it
+# uses every core and most of the memory.
+_SLOTS = {"msa": 2, "inference": 1, "folding": 2, "assembly": 2}
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FOLDLINK_", env_ignore_empty=True, frozen=True)
@@ -80,6 +84,9 @@ class Settings(BaseSettings):
     def databases_folder(self) -> Path:
         """The same for those that one command was given as paths."""
         return self.state_folder / "databases"
+
+    def slots_of(self, tier: str) -> int:
+        return self.slots or min(_SLOTS[tier], self.threads)
 
     def socket_address(self, service: str) -> str:
         return f"unix:{self.state_folder / service}.sock"

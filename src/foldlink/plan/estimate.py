@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from foldlink.core.effort import Effort
 from foldlink.core.errors import LimitError
+from foldlink.core.limits import MAX_FOUND_ROWS
 from foldlink.plan.job import Plan
+from foldlink.plan.subunits import Subunit
 
 _GATEWAY_BYTES = 0.25e9  # With the command itself.
-_IDLE_BYTES = {"inference": 0.45e9, "folding": 0.5e9, "assembly": 0.65e9}  # A server that is ready.
+_IDLE_BYTES = {"inference": 1.0e9, "folding": 0.5e9, "assembly": 0.65e9}  # A server that is ready.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,12 +22,14 @@ def inference_bytes(length: int, rows: int, crop: int = 0, alignments: int = 1) 
     """Estimate the peak of an inference server during one prediction by five networks."""
     width = crop if 0 < crop < length else length
     size = 21 * width
-    matrices = 4 * size**2 if rows >= size else 4 * rows * size
-    features = max(1280 * width**2 + matrices + 6000 * size, matrices + 4 * min(rows, size) ** 2)
-    networks = 3600 * width**2
-    kept = 400 * length**2 * ((width < length) + (alignments > 1))
-    peak = max(max(features, networks) + kept, 1200 * length**2)
-    return int(_IDLE_BYTES["inference"] + peak + 5 * rows * length * alignments)
+    couplings = 4 * size**2 if rows >= size else 4 * rows * (size + rows)
+    networks = 5100 * width**2
+    if width < length:  # The heap keeps much of what one crop has used.
+        peak = networks + couplings + 1200 * length**2
+    else:
+        peak = max(networks, couplings + 1400 * width**2)
+    alternatives = 400 * length**2 * (alignments > 1) + 5 * rows * length * alignments
+    return int(_IDLE_BYTES["inference"] + peak + alternatives)
 
 
 def folding_bytes(length: int) -> int:
@@ -37,15 +41,13 @@ def assembly_bytes(residues: int) -> int:
     return int(_IDLE_BYTES["assembly"] + min(3e5 * residues, 1.5e9) + 2e4 * residues)
 
 
-def tier_needs(plan: Plan, tier: str, crop: int = 0) -> list[tuple[str, int]]:
-    """List what a job gives one tier, each with the least memory that a worker needs for it."""
+def tier_needs(
+    plan: Plan, tier: str, crop: int = 0, searched: bool = False
+) -> list[tuple[str, int]]:
+    """List what a job gives one tier, each with the memory that a worker needs for it."""
     chains = [unit for unit in plan.subunits if unit.sequence and not unit.copy]
     if tier == "inference":
-        rows = (len(unit.alignment.rows) if unit.alignment else 1 for unit in chains)
-        return [
-            (u.name, inference_bytes(u.residues, n, crop))
-            for u, n in zip(chains, rows, strict=True)
-        ]
+        return [(unit.name, _chain_bytes(unit, crop, searched)) for unit in chains]
     if tier == "folding":
         return [(unit.name, folding_bytes(unit.residues)) for unit in chains]
     if tier == "assembly" and plan.is_complex:
@@ -87,3 +89,12 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     idle = _IDLE_BYTES["folding"] * bool(chains) + _IDLE_BYTES["assembly"] * plan.is_complex
     servers = _GATEWAY_BYTES + idle
     return Estimate(seconds=seconds, memory_bytes=int(servers) + max(peaks, default=0))
+
+
+def _chain_bytes(unit: Subunit, crop: int, searched: bool) -> int:
+    """Alignments yet to be searched for are taken to be five, and deep."""
+    own = (
+        [len(unit.alignment.rows)] if unit.alignment else [MAX_FOUND_ROWS] * 5 if searched else [1]
+    )
+    rows = own + [len(alignment.rows) for _, alignment in unit.candidates]
+    return inference_bytes(unit.residues, max(rows), crop, len(rows))

@@ -24,7 +24,7 @@ from foldlink.core.errors import (
     StorageError,
     blame,
 )
-from foldlink.core.limits import MAX_INLINE_BYTES, MIB
+from foldlink.core.limits import MAX_INLINE_BYTES, MIB, max_file_bytes, require_at_most
 from foldlink.core.settings import Settings
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
@@ -98,11 +98,11 @@ class Storage:
 
 
 class ArtifactStore:
-    """One owner's artifacts. Nothing that a request holds can reach another's."""
+    """One owner's artifacts, for one call. Nothing that a request holds can reach another's."""
 
     def __init__(self, storage: Storage, owner: str) -> None:
         self._storage = storage
-        self._owner = owner
+        self._owner, self._read_bytes = owner, 0
         self._structures: dict[str, gemmi.Structure] = {}
 
     def put(self, data: bytes) -> Artifact:
@@ -153,6 +153,8 @@ class ArtifactStore:
         """Fetch the file in one field of a request."""
         with blame(field, field=field):
             if given.HasField("artifact"):
+                self._read_bytes += self.describe(given.artifact).size_bytes
+                require_at_most(self._read_bytes, max_file_bytes(), "or more bytes in one request")
                 return InputFile(given.filename, self.get(given.artifact), field)
             if not given.HasField("content"):
                 raise InputError("give its content, or an artifact's name")

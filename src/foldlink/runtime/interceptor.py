@@ -9,14 +9,15 @@ from typing import Any
 import grpc
 
 from foldlink.client.wire import to_status
-from foldlink.core.errors import CancelledError, FoldlinkError
+from foldlink.core.errors import CancelledError, FoldlinkError, InputError
 from foldlink.runtime import logs, metrics
-from foldlink.runtime.access import Gate
+from foldlink.runtime.access import Caller, Gate
 from foldlink.runtime.allowance import Allowance
 
 logger = logging.getLogger(__name__)
 
 _OPEN_TO_ALL = "/grpc.health.v1.Health/Check"
+_ANYONE = Caller(name="anyone", owner="anyone")
 _ROUTINE = (grpc.StatusCode.OK, grpc.StatusCode.RESOURCE_EXHAUSTED)
 
 
@@ -29,29 +30,38 @@ class Interceptor(grpc.ServerInterceptor):
         self, continuation: Callable[..., Any], handler_call_details: grpc.HandlerCallDetails
     ) -> Any:
         handler, path = continuation(handler_call_details), handler_call_details.method
-        if handler is None or path == _OPEN_TO_ALL:
-            return handler
-        kind = "_".join(
-            "stream" if streams else "unary"
-            for streams in (handler.request_streaming, handler.response_streaming)
-        )
+        if handler is None:
+            return None
+        behaviours = handler.unary_unary, handler.unary_stream, handler.stream_unary
+        behaviour = next(filter(None, behaviours), handler.stream_stream)
 
-        def streaming(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
+        # Every request is taken as a stream. Otherwise gRPC would give a stranger who sends no
+        # message a thread to wait in, before anyone has asked who it is.
+        def answer(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
+            request = requests if handler.request_streaming else next(requests, None)
+            if request is None:
+                raise InputError("the call has no request")
+            return behaviour(request, context)
+
+        def streaming(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
             with self._guard(path, context):
-                yield from getattr(handler, kind)(request, context)
+                yield from answer(requests, context)
 
-        def single(request: Any, context: grpc.ServicerContext) -> Any:
+        def single(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
             with self._guard(path, context):
-                return getattr(handler, kind)(request, context)
+                return answer(requests, context)
 
-        return handler._replace(**{kind: streaming if handler.response_streaming else single})
+        codecs = handler.request_deserializer, handler.response_serializer
+        if handler.response_streaming:
+            return grpc.stream_stream_rpc_method_handler(streaming, *codecs)
+        return grpc.stream_unary_rpc_method_handler(single, *codecs)
 
     @contextmanager
     def _guard(self, path: str, context: grpc.ServicerContext) -> Iterator[None]:
         _, service, method = path.split("/")
         started, code, name, job = time.monotonic(), grpc.StatusCode.CANCELLED, "", ""
         try:
-            caller = self._gate.identify(context)
+            caller = _ANYONE if path == _OPEN_TO_ALL else self._gate.identify(context)
             name, job = caller.name, caller.job
             with self._allowance.open_call(caller):
                 yield

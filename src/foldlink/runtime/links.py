@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from foldlink.client.specs import to_request
 from foldlink.core.crosslinks import Link, Site
-from foldlink.core.limits import MAX_OWN_CANDIDATES, MAX_SUBUNITS, require_at_most
+from foldlink.core.limits import MAX_OWN_CANDIDATES, MAX_SUBUNITS, MAX_TEXT_BYTES, require_at_most
 from foldlink.formats.files import InputFile
 from foldlink.formats.tables.cells import check_bound, parse_residue
 from foldlink.plan.job import Request
@@ -24,6 +24,11 @@ def load_request(
     others: Sequence[Input] = getattr(message, "candidates", ())
     require_at_most(len(others), MAX_OWN_CANDIDATES, "candidates", field="candidates")
     candidates = [store.read(one, f"candidates[{k}]") for k, one in enumerate(others)]
+    unpacked = 0
+    for file in (*inputs, *candidates):
+        with file.reading():
+            unpacked += len(file.text)
+            require_at_most(unpacked, MAX_TEXT_BYTES, "or more bytes of inputs, unpacked,")
     return to_request(
         message, inputs, table, load_sequences(message.table_options, store), candidates
     )

@@ -29,9 +29,6 @@ ALONE_KEY = "foldlink-alone"
 # Sent as a call is given its slot, with the revision that will answer it.
 REVISION_KEY = "foldlink-revision"
 
-# Two calls keep the cores busy through each other's serial parts. Inference takes one, since it
-# uses every core and most of the memory.
-_SLOTS = {"msa": 2, "inference": 1, "folding": 2, "assembly": 2}
 _PROGRESS_SECONDS = 0.25
 _RESERVATION_SECONDS = 1.0
 _CLEAN_UP_SECONDS = 2.0
@@ -51,7 +48,7 @@ class Slots:
     ) -> None:
         """`versions` names what answers depend on besides the code, such as each database."""
         self._host, self._tier, self._versions, self._cold = host, tier, versions, cold
-        self._size = host.settings.slots or min(_SLOTS[tier], host.settings.threads)
+        self._size = host.settings.slots_of(tier)
         self._code = _code_digest("foldlink", f"foldlink_{tier}")
         self._engines = list_engines().engines
         self._taken, self._reserved_until = 0, 0.0

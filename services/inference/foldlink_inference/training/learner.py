@@ -1,5 +1,6 @@
 """One network with its optimizer: the paper's loss, a step on every device, and checkpoints."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,10 @@ from foldlink_inference.training.network import build_keras, from_tensors
 
 L2 = 1e-4
 _FEATURES = tf.TensorSpec((None, None, features.CHANNELS), tf.float32)
+
+
+def is_blind_to_gpus() -> bool:
+    return bool(shutil.which("nvidia-smi")) and not tf.test.is_built_with_cuda()
 
 
 def choose_strategy() -> Any:

@@ -88,6 +88,8 @@ class Run:
         folder = self.folder / f"checkpoints/network_{member + 1}"
         learner = Learner(start, recipe.learning_rate, folder, self.strategy)
         per_epoch, losses, saved = math.ceil(len(training) / learner.batch), [], time.monotonic()
+        if learner.steps > epochs * per_epoch:
+            raise InputError(f"{self.folder} holds a network that is past epoch {epochs} already")
         if learner.steps:
             self.report(f"Network {member + 1} resumes after step {learner.steps:,}.")
         steps = range(learner.steps, epochs * per_epoch)

@@ -12,9 +12,13 @@ from foldlink_msa.backends import base, profiles, programs
 from foldlink_msa.backends.base import Workspace
 from foldlink_msa.backends.pooled import LOOSEST, Scan
 
-_SENSITIVITY = 7.5
+SENSITIVITY = 7.5
 _MARGIN = 100  # Its E-values are not HMMER's, which have the last word.
 _MEMORY_SHARE = 0.7  # By default it would size itself to all of the machine's.
+
+
+def memory_limit(available: int) -> tuple[str, str]:
+    return "--split-memory-limit", f"{_MEMORY_SHARE * available / 2**20:.0f}M"
 
 
 class MmseqsScanner:
@@ -41,9 +45,9 @@ class MmseqsScanner:
             self._run(folder, "convertmsa", "seed", "msa")
             self._run(folder, "msa2profile", "msa", "query", "--match-mode", 0, *threads)
         self._run(
-            *(folder, "search", "query", "db", "hits", "scratch", *threads, "-s", _SENSITIVITY),
+            *(folder, "search", "query", "db", "hits", "scratch", *threads, "-s", SENSITIVITY),
             *("-e", _MARGIN * LOOSEST, "--max-seqs", base.MAX_HITS, "--db-load-mode", 2),
-            *("--split-memory-limit", f"{_MEMORY_SHARE * workspace.memory / 2**20:.0f}M"),
+            *memory_limit(workspace.memory),
         )
         self._run(
             *(folder, "convertalis", "query", "db", "hits", "table", *threads),

@@ -1,16 +1,15 @@
 """Running a search program: without a shell of ours, and so that it ends with the call."""
 
-import os
 import re
 import shutil
-import signal
 import subprocess
-from contextlib import suppress
+import sys
 from pathlib import Path
 
 from foldlink.core.errors import SearchError
 from foldlink.core.progress import Progress
 
+_GUARD = "import os; os.read(0, 1); os.killpg(0, 9)"
 _PACKAGES = {"mmseqs": "mmseqs2"}
 
 
@@ -27,21 +26,25 @@ def run(folder: Path, progress: Progress, name: str, *arguments: object) -> str:
     """Run a program in `folder`, and return what it printed."""
     command = [find_program(name), *map(str, arguments)]
     quiet, pipe = subprocess.DEVNULL, subprocess.PIPE
+    # Both programs work through scripts, so their whole group must go. The guard ends it when its
+    # input closes, which happens even if this process is killed.
     with subprocess.Popen(
-        command, cwd=folder, stdin=quiet, stdout=pipe, stderr=subprocess.STDOUT, process_group=0
-    ) as process:
-
-        def stop() -> None:
-            """Both programs work through scripts, so the whole group must go."""
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-
-        try:
-            progress.on_cancel(stop)
+        [sys.executable, "-I", "-S", "-c", _GUARD], stdin=pipe, process_group=0
+    ) as guard:
+        assert guard.stdin
+        with (
+            subprocess.Popen(
+                command,
+                cwd=folder,
+                stdin=quiet,
+                stdout=pipe,
+                stderr=subprocess.STDOUT,
+                process_group=guard.pid,
+            ) as process,
+            guard.stdin,
+        ):
+            progress.on_cancel(guard.stdin.close)
             printed = process.communicate()[0].decode(errors="replace")
-        finally:
-            stop()
     progress.raise_if_cancelled()
     if process.returncode:
         lines = re.findall(r"(?im)^.*(?:error|invalid|cannot|could not|fault|killed).*$", printed)
