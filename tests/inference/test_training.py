@@ -151,7 +151,7 @@ def test_a_small_network_learns_real_chains_resumes_and_is_served(tmp_path):
         shutil.copytree(shared(f"fold/{name}"), data / name)
 
     first = foldlink("train", data, "-o", out, *SMALL, "--epochs", 5)
-    second = foldlink("train", data, "-o", out, *SMALL, "--epochs", 150)
+    second = foldlink("train", data, "-o", out, *SMALL, "--epochs", 150, TF_NUM_INTRAOP_THREADS=1)
 
     assert first.returncode == second.returncode == 0, first.stderr + second.stderr
     assert "Network 1 resumes after step 10." in second.stderr

@@ -111,6 +111,7 @@ class _Defaults(
     grpc.UnaryUnaryClientInterceptor,
     grpc.UnaryStreamClientInterceptor,
     grpc.StreamUnaryClientInterceptor,
+    grpc.StreamStreamClientInterceptor,
 ):
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
@@ -126,7 +127,7 @@ class _Defaults(
         seconds = 3600 * self._endpoint.settings.call_hours
         return continuation(self._complete(client_call_details, seconds), request)
 
-    intercept_stream_unary = intercept_unary_stream  # type: ignore[assignment]
+    intercept_stream_unary = intercept_stream_stream = intercept_unary_stream  # type: ignore[assignment]
 
     def _complete(self, details: Any, seconds: float) -> Any:
         metadata = (*(details.metadata or ()), *self._endpoint.metadata())

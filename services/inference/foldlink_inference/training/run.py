@@ -14,6 +14,7 @@ from typing import Any
 import filelock
 import keras
 import numpy as np
+import threadpoolctl
 
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.core.progress import Progress
@@ -55,7 +56,8 @@ class Run:
             lock = filelock.FileLock(self.folder / "lock").acquire(timeout=0)
         except filelock.Timeout:
             raise FoldlinkError(f"another run is training in {self.folder}") from None
-        with lock:
+        # Examples are made side by side, and BLAS threads that spin would only slow TensorFlow.
+        with lock, threadpoolctl.threadpool_limits(1, "blas"):
             settings = self._settle()
             trained = [self._train_one(member, epochs) for member in range(networks)]
             (self.folder / "model").mkdir(exist_ok=True)
