@@ -1,6 +1,7 @@
 """The gateway's own cost: many jobs through two gateways on PostgreSQL, with stand-in workers.
 
 Each job is one chain of 12 residues at fast effort. It makes four tier calls and a result folder.
+Each tier has 32 slots.
 """
 
 import argparse
@@ -36,7 +37,7 @@ def request(number: int) -> job_pb2.CreateJobRequest:
 
 def measure(count: int, database: str, scratch: Path) -> tuple[float, float]:
     shared = {"FOLDLINK_POSTGRES_URL": database, "FOLDLINK_LOG_LEVEL": "warning"}
-    with stand_in(scratch, *CHAIN_TIERS, FOLDLINK_SLOTS=4, **shared) as workers:
+    with stand_in(scratch, *CHAIN_TIERS, FOLDLINK_SLOTS=32, **shared) as workers:
         variables = shared | tiers_at(workers.address)
         with side_by_side(*(serving(scratch, "gateway", **variables) for _ in "12")) as gateways:
             stubs = [JobServiceStub(gateway.channel) for gateway in gateways]

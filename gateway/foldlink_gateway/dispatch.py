@@ -48,6 +48,7 @@ ROUTES = {
 for _method, _route in ROUTES.items():
     metrics.STAGE_DURATION.labels(_route.tier, _method)
 _MOST_LOSSES = 3
+_REPORTS_PER_SECOND = 8  # Of progress, for all of a tier's calls together. Each is a write.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 
 
@@ -113,7 +114,7 @@ class Dispatch:
     async def _attempt(self, replica: Replica) -> Record:
         route, result, started = ROUTES[self.method], None, time.monotonic()
         alone = ((ALONE_KEY, "1"),) if self.needs.slots_of(replica.worker) > 1 else ()
-        self.revision = None
+        self.revision, pool, shown = None, environment.current().pools[route.tier], 0.0
         stream = replica.method(route.stub, self.method)(
             decode(self.request, route.request),
             timeout=3600 * environment.current().host.settings.call_hours,
@@ -129,7 +130,8 @@ class Dispatch:
                 async for event in stream:
                     if event.HasField("result"):
                         result = encode(event.result)
-                    else:
+                    elif time.monotonic() > shown + pool.calls / _REPORTS_PER_SECOND:
+                        shown = time.monotonic()
                         await self._show(job_pb2.JOB_STATE_RUNNING, encode(event.progress))
         finally:
             stream.cancel()

@@ -7,6 +7,7 @@ import threading
 import time
 import uuid
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -60,6 +61,8 @@ def launch(host: Host) -> Gateway:
             "serializer": DBOSPortableJSONSerializer(),
             "use_listen_notify": False,
             "enable_otlp": False,
+            # They only run queries. More would spend their time contending for the GIL.
+            "max_executor_threads": 4,
             "log_level": "ERROR",
         }
     )
@@ -112,7 +115,10 @@ async def _repeat(chore: Callable[[], Awaitable[None]], pause: float) -> None:
 
 
 def _in_thread(work: Callable[[], None]) -> Callable[[], Awaitable[None]]:
-    return functools.partial(asyncio.to_thread, work)
+    """Give a chore a thread of its own, so that it neither holds up queries nor waits for them."""
+    return functools.partial(
+        asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1), work
+    )
 
 
 def _count(pool: Pool) -> int:

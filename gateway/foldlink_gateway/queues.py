@@ -14,7 +14,7 @@ from foldlink.v1 import job_pb2
 from foldlink_gateway import environment
 
 JOBS = "jobs"
-POLL_SECONDS = 0.2
+_POLL_SECONDS, _QUIET_SECONDS = 0.5, 0.2
 _LEAST_RUNNING_JOBS = 16
 _RANKS_PER_PRIORITY = 500_000_000  # DBOS's priorities end at 2³¹.
 _asked: dict[str, float] = {}
@@ -30,7 +30,7 @@ def rank(priority: int, number: int) -> int:
 def wake(queue: str) -> None:
     """Spare a quiet gateway the wait for its next poll. A busy one is better off with polls."""
     now = time.monotonic()
-    quiet, _asked[queue] = now > _asked.get(queue, 0.0) + POLL_SECONDS, now
+    quiet, _asked[queue] = now > _asked.get(queue, 0.0) + _QUIET_SECONDS, now
     if quiet and not environment.current().host.stopping.is_set():
         DBOS.wake_queue(queue)
 
@@ -52,7 +52,7 @@ class Sizes:
                     queue,
                     worker_concurrency=None if queue == JOBS else size,
                     partition_worker_concurrency=size,
-                    polling_interval_sec=POLL_SECONDS,
+                    polling_interval_sec=_POLL_SECONDS,
                     on_conflict="always_update",
                 )
                 self._set[queue] = size

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from dbos import DBOS
@@ -20,16 +21,16 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 # Reading inputs and writing results hold the GIL and whole alignments, so few run at once.
-_READERS = asyncio.Semaphore(2)
+_READERS = ThreadPoolExecutor(2)
 
 
 async def with_artifacts(job: Ticket, work: Callable[[ArtifactStore], T]) -> T:
     """Do `work` in a thread, and again if the store fails. For steps only."""
-    store, patience = environment.current().host.storage.of(job["owner"]), Patience()
+    patience = Patience()
     while True:
+        store = environment.current().host.storage.of(job["owner"])
         try:
-            async with _READERS:
-                return await asyncio.to_thread(work, store)
+            return await asyncio.get_running_loop().run_in_executor(_READERS, work, store)
         except StorageError as error:
             await patience.pause_or_raise(error)
 
