@@ -9,6 +9,7 @@ import itertools
 import random
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ from tests.support import (
     side_by_side,
     stand_in,
     tiers_at,
+    until,
 )
 
 
@@ -47,13 +49,18 @@ def measure(count: int, database: str, scratch: Path) -> tuple[float, float]:
                 return sum(sum(process.cpu_times()[:2]) for process in processes)
 
             started, before, names = time.monotonic(), cpu(), []
-            for first, stub in zip(range(0, count, 250), itertools.cycle(stubs)):
-                some = map(request, range(first, min(first + 250, count)))
-                created = stub.BatchCreateJobs(job_pb2.BatchCreateJobsRequest(requests=some))
-                names += [outcome.job.name for outcome in created.outcomes]
-            queued, latencies, memory = time.monotonic(), [], []
+
+            def submit() -> float:
+                for first, stub in zip(range(0, count, 100), itertools.cycle(stubs)):
+                    some = map(request, range(first, min(first + 100, count)))
+                    created = stub.BatchCreateJobs(job_pb2.BatchCreateJobsRequest(requests=some))
+                    names.extend(outcome.job.name for outcome in created.outcomes)
+                return time.monotonic()
+
+            submitting, latencies, memory = ThreadPoolExecutor(1).submit(submit), [], []
+            until(lambda: names or submitting.done())
             live = job_pb2.ListJobsRequest(page_size=1, states=[1, 2])
-            while stubs[0].ListJobs(live).jobs:
+            while not submitting.done() or stubs[0].ListJobs(live).jobs:
                 memory.append(sum(process.memory_info().rss for process in processes) / 2e6)
                 for stub in stubs * 5:
                     asked = time.monotonic()
@@ -66,7 +73,8 @@ def measure(count: int, database: str, scratch: Path) -> tuple[float, float]:
             ended = [gateway.metric("foldlink_jobs_ended_total") for gateway in gateways]
     print(
         f"{count:,} jobs: {len(succeeded & set(names)):,} succeeded, ended {ended[0]:.0f} +"
-        f" {ended[1]:.0f} times; queued in {queued - started:.0f} s, done in {wall:.0f} s\n"
+        f" {ended[1]:.0f} times; queued in {submitting.result() - started:.0f} s,"
+        f" done in {wall:.0f} s\n"
         f"  gateway CPU {1000 * seconds / count:.0f} ms a job; GetJob"
         f" {np.median(latencies):.0f} ms, 99th percentile {np.percentile(latencies, 99):.0f} ms\n"
         "  MB for each gateway, by quarter of the run:",

@@ -16,7 +16,8 @@ from foldlink.runtime.messages import decode_effort
 from foldlink.v1 import folding_pb2, inference_pb2, job_pb2, msa_pb2
 from foldlink.v1.common_pb2 import EFFORT_STANDARD, Input
 from foldlink_gateway import calls
-from foldlink_gateway.calls import MOST_RECOVERIES, Ticket
+from foldlink_gateway.calls import MOST_RECOVERIES
+from foldlink_gateway.queues import Ticket
 from foldlink_gateway.records import Record, decode, encode
 from foldlink_gateway.sampling import Sampler
 from foldlink_gateway.steps import failing_the_job

@@ -1,6 +1,7 @@
 """Connections to the job store: PostgreSQL if one is set, and else SQLite in the state folder."""
 
 import asyncio
+import functools
 import logging
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Insert = postgresql.Insert | sqlite.Insert
 _PAUSE_SECONDS = 0.5
 _OUTAGES = sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.InternalError, sa.exc.TimeoutError
 _POOL = 8  # DBOS has as many connections again.
@@ -55,13 +57,19 @@ class Database:
             self.options["connect_args"] = {"factory": _Sqlite, "timeout": 30}
         self.url = url.render_as_string(hide_password=False)
         self.engine = sa.create_engine(url, **self.options)
+        self._reader = (
+            self.engine.execution_options(isolation_level="AUTOCOMMIT")
+            if self.shared
+            else self.engine
+        )
         with self.transaction() as connection:
             tables.prepare(connection)
 
     @contextmanager
-    def transaction(self) -> Iterator[sa.Connection]:
+    def transaction(self, *, reading: bool = False) -> Iterator[sa.Connection]:
+        """With `reading`, each statement stands alone, which spares two round trips."""
         try:
-            with self.engine.begin() as connection:
+            with (self._reader if reading else self.engine).begin() as connection:
                 yield connection
         except _OUTAGES as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
@@ -79,14 +87,31 @@ class Database:
 
         while True:
             try:
-                return await asyncio.to_thread(attempt)
+                # Without this task's context, in which DBOS would refuse to enqueue.
+                return await asyncio.get_running_loop().run_in_executor(None, attempt)
             except StorageError:
                 await asyncio.sleep(_PAUSE_SECONDS)
 
 
-def upsert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+def upsert(connection: sa.Connection, table: sa.Table) -> Insert:
     """Start an INSERT that can say what to do on a conflict."""
-    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+    return _insert(connection.dialect.name, table)
+
+
+def insert_new(connection: sa.Connection, table: sa.Table) -> sa.Insert:
+    """Make an INSERT that skips rows that are there, and returns the others."""
+    return _skipping(upsert(connection, table))
+
+
+# Building a statement anew takes longer than running it.
+@functools.cache
+def _insert(dialect: str, table: sa.Table) -> Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+@functools.cache
+def _skipping(insert: Insert) -> sa.Insert:
+    return insert.on_conflict_do_nothing().returning(*insert.table.c)
 
 
 def _postgres_url(text: str) -> sa.URL:

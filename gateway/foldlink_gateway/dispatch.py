@@ -25,7 +25,7 @@ from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
 from foldlink_gateway import environment, metrics
-from foldlink_gateway.records import Record, decode, encode
+from foldlink_gateway.records import Record, encode
 from foldlink_gateway.replicas import Needs, Replica
 
 
@@ -71,7 +71,7 @@ class Patience:
 @dataclass(kw_only=True)
 class Dispatch:
     method: str
-    request: Record
+    request: Message
     needs: Needs
     metadata: Metadata
     report: Callable[[int, Record], Awaitable[None]]  # Takes a JobState and a Progress.
@@ -116,7 +116,7 @@ class Dispatch:
         alone = ((ALONE_KEY, "1"),) if self.needs.slots_of(replica.worker) > 1 else ()
         self.revision, pool, shown = None, environment.current().pools[route.tier], 0.0
         stream = replica.method(route.stub, self.method)(
-            decode(self.request, route.request),
+            self.request,
             timeout=3600 * environment.current().host.settings.call_hours,
             metadata=(*self.metadata, *alone, *replica.endpoint.metadata()),
         )

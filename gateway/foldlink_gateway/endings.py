@@ -3,9 +3,8 @@
 import logging
 
 import sqlalchemy as sa
-from dbos import DBOS
 
-from foldlink.core.errors import ChecksumError, FoldlinkError, NotFoundError
+from foldlink.core.errors import ChecksumError, NotFoundError
 from foldlink.runtime import logs
 from foldlink.v1 import job_pb2
 from foldlink_gateway import environment, jobs, metrics, stages
@@ -14,17 +13,16 @@ from foldlink_gateway.records import Record
 logger = logging.getLogger(__name__)
 
 
-def record(connection: sa.Connection, job_id: str, outcome: Record) -> list[str] | None:
-    """Store a result, an error, or with neither a cancellation.
-
-    Return the calls that are left to stop, or None if the job had ended before.
-    """
+def record(connection: sa.Connection, job_id: str, outcome: Record) -> bool:
+    """Store a result, an error, or with neither a cancellation, unless the job has ended before."""
     state = _state(outcome)
     if not jobs.end(connection, job_id, state, outcome):
-        return None
+        return False
     if _reason(outcome) in (ChecksumError.reason, NotFoundError.reason):
         stages.forget_results(connection, job_id)  # Or every later try would meet the same damage.
-    return [] if state == job_pb2.JOB_STATE_SUCCEEDED else stages.abandon(connection, job_id)
+    if state != job_pb2.JOB_STATE_SUCCEEDED:
+        stages.abandon(connection, job_id)
+    return True
 
 
 def announce(job_id: str, outcome: Record) -> None:
@@ -39,15 +37,8 @@ def announce(job_id: str, outcome: Record) -> None:
 
 
 async def end(job_id: str, outcome: Record) -> None:
-    calls = await environment.current().database.run(record, job_id, outcome)
-    if calls is not None:
+    if await environment.current().database.run(record, job_id, outcome):
         announce(job_id, outcome)
-    if calls:
-        await DBOS.cancel_workflows_async(calls)
-
-
-def failure(message: str) -> Record:
-    return {"error": {"reason": FoldlinkError.reason, "message": message}}
 
 
 def _state(outcome: Record) -> int:

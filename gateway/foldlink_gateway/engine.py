@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import logging
+import sys
 import threading
 import time
 import uuid
@@ -11,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from dbos import error as dbos_error
 from prometheus_client import REGISTRY
 
@@ -23,11 +24,13 @@ from foldlink_gateway.environment import Gateway
 from foldlink_gateway.peers import Peers
 from foldlink_gateway.replicas import Pool
 from foldlink_gateway.tables import FORMAT_VERSION
+from foldlink_gateway.watch import Watch
 
 logger = logging.getLogger(__name__)
 
-APPLICATION = "foldlink"
+_APPLICATION = "foldlink"
 _DISCOVERY_SECONDS = 1.0
+_WATCH_SECONDS = 0.2
 _CLEARING_SECONDS = 10.0
 _LONGEST_SWEEP_PAUSE = 3600.0
 _RESIZE_SECONDS = 30.0
@@ -43,6 +46,14 @@ def launch(host: Host) -> Gateway:
         database=(database := Database(settings)),
         pools={tier: Pool(tier, found, settings) for tier, found in host.tier_addresses.items()},
         loop=loop,
+        watch=Watch(database),
+        queues=DBOSClient(
+            system_database_url=database.url,
+            system_database_engine=database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=_APPLICATION,
+            lazy=True,
+        ),
     )
     environment.install(gateway)
     # SQLite has one gateway at a time, and DBOS resumes what it left under the same name.
@@ -52,7 +63,7 @@ def launch(host: Host) -> Gateway:
         peers.announce()
     DBOS(
         config={
-            "name": APPLICATION,
+            "name": _APPLICATION,
             "system_database_url": database.url,
             "db_engine_kwargs": database.options,
             # DBOS's default would change with every edit, and strand the jobs in flight.
@@ -68,6 +79,8 @@ def launch(host: Host) -> Gateway:
     )
     _adopt_logger(logging.getLogger("dbos"))
     asyncio.run_coroutine_threadsafe(_start(gateway, peers), loop).result()
+    # A status call takes the GIL back some twenty times, and would wait 5 ms for each.
+    sys.setswitchinterval(0.001)
     REGISTRY.register(metrics.Backlog(database))
     host.drains.append(functools.partial(_drain, gateway, peers))
     return gateway
@@ -89,6 +102,7 @@ async def _start(gateway: Gateway, peers: Peers) -> None:
     chores: list[tuple[Callable[[], Awaitable[None]], float]] = [
         *((pool.refresh, _DISCOVERY_SECONDS) for pool in pools.values()),
         (fit, _DISCOVERY_SECONDS / 4),
+        (gateway.watch.look, _WATCH_SECONDS),
         (resize, _RESIZE_SECONDS),
         (_in_thread(retention.clear_workflows), _CLEARING_SECONDS),
         (_in_thread(retention.expire), min(sweep_pause, _LONGEST_SWEEP_PAUSE)),

@@ -3,15 +3,20 @@
 import asyncio
 from dataclasses import dataclass
 
+from dbos import DBOSClient
+
 from foldlink.runtime.host import Host
 from foldlink_gateway.database import Database
 from foldlink_gateway.replicas import Pool
+from foldlink_gateway.watch import Watch
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gateway:
     host: Host
     database: Database
+    queues: DBOSClient
+    watch: Watch
     pools: dict[str, Pool]  # By tier.
     loop: asyncio.AbstractEventLoop  # Workflows run on it, and it alone changes the pools.
 

@@ -6,16 +6,16 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from foldlink.runtime.artifacts import NAME
-from foldlink_gateway.database import upsert
+from foldlink_gateway.database import insert_new
 from foldlink_gateway.tables import HOLDS, JOBS
 
 
 def hold(connection: sa.Connection, job_id: str, record: object) -> None:
     """Keep every artifact that `record` names for as long as the job is kept."""
     if digests := sorted(set(NAME.findall(json.dumps(record)))):
-        # With RETURNING, the rows go in one statement.
-        insert = upsert(connection, HOLDS).on_conflict_do_nothing().returning(HOLDS.c.job)
-        connection.execute(insert, [{"job": job_id, "digest": digest} for digest in digests])
+        connection.execute(
+            insert_new(connection, HOLDS), [{"job": job_id, "digest": digest} for digest in digests]
+        )
 
 
 def held(connection: sa.Connection, owner: str, digests: Collection[str]) -> set[str]:

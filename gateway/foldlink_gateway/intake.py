@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
-from dbos import DBOSClient, DBOSPortableJSONSerializer
 
 from foldlink.client.enums import from_enum
 from foldlink.core.errors import ConflictError, InputError
@@ -21,12 +20,10 @@ from foldlink.runtime.access import Caller
 from foldlink.v1 import job_pb2
 from foldlink_gateway import holds, jobs, queues, workflow
 from foldlink_gateway.admission import admit, by_name, check_labels, check_text
-from foldlink_gateway.calls import Ticket
 from foldlink_gateway.chains import chain_tasks
-from foldlink_gateway.engine import APPLICATION
 from foldlink_gateway.environment import Gateway
+from foldlink_gateway.queues import Ticket
 from foldlink_gateway.records import encode
-from foldlink_gateway.tables import FORMAT_VERSION
 
 logger = logging.getLogger(__name__)
 
@@ -37,12 +34,6 @@ class Intake:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway, self._settings = gateway, gateway.host.settings
         self.reading = threading.Semaphore(_READERS)
-        self._queues = DBOSClient(
-            system_database_url=gateway.database.url,
-            system_database_engine=gateway.database.engine,
-            serializer=DBOSPortableJSONSerializer(),
-            application_name=APPLICATION,
-        )
 
     def create(self, request: job_pb2.CreateJobRequest, caller: Caller) -> job_pb2.Job:
         """Return the job, without stages and result."""
@@ -110,19 +101,7 @@ class Intake:
                 return None
             holds.hold(connection, row.id, order)
             job = Ticket(id=row.id, owner=row.owner, rank=queues.rank(request.priority, row.number))
-            self._queues.enqueue_in_transaction(
-                connection,
-                {
-                    "workflow_name": workflow.NAME,
-                    "workflow_id": row.id,
-                    "app_version": str(FORMAT_VERSION),
-                    "queue_name": queues.JOBS,
-                    "queue_partition_key": row.owner,
-                    "priority": job["rank"],
-                },
-                job,
-                order,
-            )
+            queues.enqueue(connection, queues.JOBS, job, workflow.NAME, row.id, job, order)
         logger.info("job accepted", extra=logs.fields(job=row.id, caller=caller.name))
         return row
 

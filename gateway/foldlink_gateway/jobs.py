@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from foldlink.core.errors import InputError, NotFoundError, QuotaError
 from foldlink.v1 import job_pb2
 from foldlink_gateway import holds
-from foldlink_gateway.database import upsert
+from foldlink_gateway.database import insert_new, upsert
 from foldlink_gateway.records import Record, decode, encode
 from foldlink_gateway.tables import JOBS, LABELS, OWNERS
 
@@ -26,7 +26,7 @@ def add(
 ) -> sa.Row[Any] | None:
     """Store a queued job. Return nothing if its owner has used its request ID."""
     values = {**row, "state": LIVE[0], "created": time.time(), "description": encode(description)}
-    insert = upsert(connection, JOBS).on_conflict_do_nothing().returning(*JOBS.c)
+    insert = insert_new(connection, JOBS)
     if (added := connection.execute(insert, values).first()) is None:
         return None
     if count_live(connection, added.owner, +1) > most_live:

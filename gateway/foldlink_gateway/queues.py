@@ -7,17 +7,48 @@ the workers evenly, and priority orders the jobs of one owner alone.
 import math
 import time
 from collections.abc import Mapping
+from typing import TypedDict
 
-from dbos import DBOS
+import sqlalchemy as sa
+from dbos import DBOS, EnqueueOptions
 
 from foldlink.v1 import job_pb2
 from foldlink_gateway import environment
+from foldlink_gateway.tables import FORMAT_VERSION
 
 JOBS = "jobs"
 _POLL_SECONDS, _QUIET_SECONDS = 0.5, 0.2
 _LEAST_RUNNING_JOBS = 16
 _RANKS_PER_PRIORITY = 500_000_000  # DBOS's priorities end at 2³¹.
 _asked: dict[str, float] = {}
+
+
+class Ticket(TypedDict):
+    """What every part of a job knows of it."""
+
+    id: str
+    owner: str
+    rank: int
+
+
+def enqueue(
+    connection: sa.Connection,
+    queue: str,
+    job: Ticket,
+    workflow: str,
+    workflow_id: str,
+    *arguments: object,
+) -> None:
+    """Queue a workflow if, and only if, the transaction commits."""
+    options = EnqueueOptions(
+        workflow_name=workflow,
+        workflow_id=workflow_id,
+        app_version=str(FORMAT_VERSION),
+        queue_name=queue,
+        queue_partition_key=job["owner"],
+        priority=job["rank"],
+    )
+    environment.current().queues.enqueue_in_transaction(connection, options, *arguments)
 
 
 def rank(priority: int, number: int) -> int:

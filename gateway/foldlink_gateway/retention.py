@@ -8,13 +8,14 @@ from datetime import UTC, datetime, timedelta
 from dbos import DBOS
 
 from foldlink.runtime import logs
-from foldlink_gateway import endings, environment, holds, jobs, workflow
+from foldlink_gateway import calls, endings, environment, holds, jobs, workflow
+from foldlink_gateway.records import failure
 
 logger = logging.getLogger(__name__)
 
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _SETTLE_SECONDS = 60  # For the children of a workflow that has ended to notice.
-_AT_ONCE = 200
+_AT_ONCE = 500
 
 
 def expire() -> None:
@@ -42,25 +43,28 @@ def expire() -> None:
 def clear_workflows() -> None:
     """A job's own rows hold all that lasts. One whose workflow broke is failed here."""
     while True:
-        found = DBOS.list_workflows(
-            name=workflow.NAME, status=_ENDED, limit=_AT_ONCE, load_input=False, load_output=False
+        settled = DBOS.list_workflows(
+            completed_before=(datetime.now(UTC) - timedelta(seconds=_SETTLE_SECONDS)).isoformat(),
+            name=[workflow.NAME, calls.NAME],
+            status=_ENDED,
+            limit=_AT_ONCE,
+            load_input=False,
+            load_output=False,
         )
-        before = 1000 * (time.time() - _SETTLE_SECONDS)
-        settled = [status for status in found if (status.updated_at or 0) < before]
         for status in settled:
             if status.status != "SUCCESS":
-                _fail(status.workflow_id, status.status)
+                _fail(status.workflow_id.partition("-")[0], status.status)
         if settled:
             DBOS.delete_workflows([status.workflow_id for status in settled], delete_children=True)
-        if len(settled) < _AT_ONCE // 2:
+        if len(settled) < _AT_ONCE:
             return
 
 
 def _fail(job_id: str, status: str) -> None:
     died = "gateways died again and again while they ran this job"
-    outcome = endings.failure(died if status == _ENDED[-1] else "the gateway failed unexpectedly")
+    outcome = failure(died if status == _ENDED[-1] else "the gateway failed unexpectedly")
     with environment.current().database.transaction() as connection:
-        ended = endings.record(connection, job_id, outcome) is not None
+        ended = endings.record(connection, job_id, outcome)
     if ended:
         logger.error("a job's workflow broke", extra=logs.fields(job=job_id, status=status))
         endings.announce(job_id, outcome)

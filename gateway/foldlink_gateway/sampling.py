@@ -16,7 +16,7 @@ from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import folding_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink_gateway import calls, environment, stages
-from foldlink_gateway.calls import Ticket
+from foldlink_gateway.queues import Ticket
 from foldlink_gateway.records import Record, encode, outcome_of, unwrap
 from foldlink_gateway.steps import with_artifacts
 

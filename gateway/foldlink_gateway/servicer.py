@@ -1,6 +1,5 @@
 """JobService."""
 
-import logging
 from collections.abc import Iterator
 
 import grpc
@@ -16,9 +15,7 @@ from foldlink_gateway import endings, engine, jobs, queues, stages
 from foldlink_gateway.admission import check_labels
 from foldlink_gateway.environment import Gateway
 from foldlink_gateway.intake import Intake, within_spec
-from foldlink_gateway.records import decode
-
-logger = logging.getLogger(__name__)
+from foldlink_gateway.records import decode, unexpected
 
 _WATCH_SECONDS = {job_pb2.JOB_STATE_QUEUED: 0.4, job_pb2.JOB_STATE_RUNNING: 0.2}
 
@@ -58,10 +55,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
                 refusal = {"reason": error.reason, "message": error.message, "field": error.field}
                 response.outcomes.add(error=refusal)
             except Exception as error:
-                logger.exception("a request of a batch failed unexpectedly")
-                response.outcomes.add(
-                    **endings.failure(f"CreateJob failed unexpectedly: {error!r}")
-                )
+                response.outcomes.add(**unexpected(error))
         return response
 
     def CheckJob(
@@ -80,7 +74,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         self, request: job_pb2.ListJobsRequest, context: grpc.ServicerContext
     ) -> job_pb2.ListJobsResponse:
         check_labels(dict(request.labels))
-        with self._database.transaction() as connection:
+        with self._database.transaction(reading=True) as connection:
             rows, token = jobs.page(connection, self._owner(context), request)
         listed = [jobs.to_job(row, self._host.settings.keep_days) for row in rows]
         return job_pb2.ListJobsResponse(jobs=listed, next_page_token=token)
@@ -104,7 +98,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         owner = self._owner(context)
         with self._database.transaction() as connection:
             job_id = jobs.find(connection, owner, request.name).id
-            ended = endings.record(connection, job_id, {}) is not None
+            ended = endings.record(connection, job_id, {})
         if ended:
             endings.announce(job_id, {})
             DBOS.cancel_workflow(job_id, cancel_children=True)
@@ -124,7 +118,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         return self._host.gate.identify(context).owner
 
     def _get(self, owner: str, name: str) -> job_pb2.Job:
-        with self._database.transaction() as connection:
+        with self._database.transaction(reading=True) as connection:
             row = jobs.find(connection, owner, name)
             listed = stages.of_job(connection, row.id)
         job = jobs.to_job(row, self._host.settings.keep_days)

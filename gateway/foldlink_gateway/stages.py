@@ -1,13 +1,16 @@
 """A job's stages in the job store, and the cache through which equal calls are computed once."""
 
+import functools
 import time
+from collections.abc import Callable
 from typing import Any, Literal, TypedDict
 
 import sqlalchemy as sa
 
+from foldlink.core.errors import CancelledError
 from foldlink.v1 import job_pb2
 from foldlink_gateway import holds, jobs
-from foldlink_gateway.database import upsert
+from foldlink_gateway.database import Insert, insert_new, upsert
 from foldlink_gateway.records import Record, decode
 from foldlink_gateway.tables import CACHE, STAGES
 
@@ -19,12 +22,15 @@ class StageRef(TypedDict):
     tier: str
 
 
-Turn = Literal["compute", "wait", "ended"]
+Turn = Literal["queued", "queued before", "wait"]
+_ENDED: Record = {"error": {"reason": CancelledError.reason, "message": "the job has ended"}}
 
 _IS_LIVE = sa.and_(
-    STAGES.c.job == sa.bindparam("job_id"),
     STAGES.c.id == sa.bindparam("stage_id"),
     sa.or_(*(STAGES.c.state == state for state in jobs.LIVE)),
+)
+_EARLIER = sa.select(STAGES.c.dispatched, STAGES.c.outcome).where(
+    STAGES.c.id == sa.bindparam("stage_id")
 )
 _UPDATE = STAGES.update().where(_IS_LIVE)
 _IS_OURS = sa.and_(CACHE.c.job == sa.bindparam("job_id"), CACHE.c.stage == sa.bindparam("stage_id"))
@@ -36,82 +42,101 @@ _LIST = _LIST.where(STAGES.c.job == sa.bindparam("job_id")).order_by(STAGES.c.cr
 
 
 def claim(
-    connection: sa.Connection, stage: StageRef, key: str | None, activity: str = ""
+    connection: sa.Connection,
+    stage: StageRef,
+    key: str | None,
+    enqueue: Callable[[sa.Connection], None],
 ) -> Turn | Record:
-    """List the stage as queued. Return the result of an equal call, or else what to do."""
-    if not jobs.keep_running(connection, stage["job"]):
-        return "ended"
+    """Queue the stage's call, unless an equal one has been. Return the outcome if there is one."""
+    if earlier := _earlier(connection, stage):
+        return earlier
     entry = _promise(connection, key, stage["job"], stage["id"], None) if key else None
-    cached = entry is not None and entry.stage != stage["id"]
-    result: Record | None = entry.result if entry else None
-    activity = "waiting for an equal call" if cached else activity
-    values = {
-        "state": job_pb2.JOB_STATE_QUEUED if result is None else job_pb2.JOB_STATE_SUCCEEDED,
-        "cached": cached,
-        "cache_key": key,
-        "description": _describe(stage, result or {})
-        | ({"progress": {"activity": activity}} if activity and result is None else {}),
-    }
-    insert = upsert(connection, STAGES)
-    connection.execute(
-        insert.on_conflict_do_update(
-            index_elements=["job", "id"], set_={k: insert.excluded[k] for k in values}
-        ),
-        values
-        | {"job": stage["job"], "id": stage["id"], "tier": stage["tier"], "created": time.time()},
+    if entry is None:
+        _list(connection, stage, key, {}, dispatched=True)
+        enqueue(connection)
+        return "queued"
+    if entry.result is None:
+        _list(connection, stage, key, {"activity": "waiting for an equal call"}, cached=True)
+        return "wait"
+    outcome = {"result": entry.result}
+    description = _describe(stage, entry.result)
+    _list(
+        connection,
+        stage,
+        key,
+        {},
+        cached=True,
+        state=job_pb2.JOB_STATE_SUCCEEDED,
+        description=description,
+        outcome=outcome,
     )
-    if result is None:
-        return "wait" if cached else "compute"
-    holds.hold(connection, stage["job"], result)
-    return result
+    holds.hold(connection, stage["job"], outcome)
+    return outcome
 
 
-def promiser(connection: sa.Connection, key: str) -> str | None:
-    """Return the ID of the stage that is computing an entry, if one is."""
-    query = sa.select(CACHE.c.stage).where(CACHE.c.key == key, CACHE.c.result.is_(None))
-    return connection.scalar(query)  # type: ignore[no-any-return]
+def hold_back(connection: sa.Connection, stage: StageRef, activity: str) -> Turn | Record:
+    """List the stage as waiting, and queue nothing."""
+    if earlier := _earlier(connection, stage):
+        return earlier
+    _list(connection, stage, None, {"activity": activity})
+    return "wait"
 
 
-def break_promise(connection: sa.Connection, key: str, stage_id: str) -> None:
-    ours = CACHE.c.key == key, CACHE.c.stage == stage_id, CACHE.c.result.is_(None)
-    connection.execute(CACHE.delete().where(*ours))
+def is_promised(connection: sa.Connection, key: str) -> bool:
+    query = sa.select(CACHE.c.key).where(CACHE.c.key == key, CACHE.c.result.is_(None))
+    return connection.scalar(query) is not None
 
 
 def report(connection: sa.Connection, stage: StageRef, state: int, progress: Record) -> bool:
     """Return whether the stage is still wanted."""
     description = _describe(stage, {}) | {"progress": progress}
-    values = _identify(stage) | {"state": state, "description": description}
+    values = {"stage_id": stage["id"], "state": state, "description": description}
     return bool(connection.execute(_UPDATE, values).rowcount)
-
-
-def kept_outcome(connection: sa.Connection, stage: StageRef) -> Record | None:
-    query: sa.Select[Record] = sa.select(STAGES.c.outcome)
-    return connection.scalar(query.where(STAGES.c.job == stage["job"], STAGES.c.id == stage["id"]))
 
 
 def finish(
     connection: sa.Connection, stage: StageRef, outcome: Record, seconds: float, *, reusable: bool
-) -> None:
-    if not jobs.keep_running(connection, stage["job"]):
-        return
+) -> bool:
+    """Return whether it was this call that ended the stage."""
     result = outcome.get("result")
-    state = job_pb2.JOB_STATE_FAILED if result is None else job_pb2.JOB_STATE_SUCCEEDED
-    description = _describe(stage, result or {}) | {"seconds": round(seconds, 2)}
-    values = {"state": state, "description": description, "outcome": outcome}
-    connection.execute(_UPDATE, _identify(stage) | values)
+    values = {
+        "stage_id": stage["id"],
+        "state": job_pb2.JOB_STATE_FAILED if result is None else job_pb2.JOB_STATE_SUCCEEDED,
+        "description": _describe(stage, result or {}) | {"seconds": round(seconds, 2)},
+        "outcome": outcome,
+    }
+    if not (
+        jobs.keep_running(connection, stage["job"]) and connection.execute(_UPDATE, values).rowcount
+    ):
+        return False
     holds.hold(connection, stage["job"], result)
+    ours = {"job_id": stage["job"], "stage_id": stage["id"]}
     if result is not None and reusable:
-        connection.execute(_KEEP_PROMISE, _identify(stage) | {"result": result})
+        connection.execute(_KEEP_PROMISE, ours | {"result": result})
     else:
-        connection.execute(_BREAK_PROMISE, _identify(stage))
+        connection.execute(_BREAK_PROMISE, ours)
+    return True
 
 
-def abandon(connection: sa.Connection, job_id: str) -> list[str]:
-    """Cancel the live stages of a job that has ended, and return their IDs."""
+def outcomes(connection: sa.Connection, stage_ids: list[str]) -> dict[str, Record]:
+    """Return those of the stages that have ended, or that have gone with their jobs."""
+    query = sa.select(STAGES.c.id, STAGES.c.state, STAGES.c.outcome).where(
+        STAGES.c.id.in_(stage_ids)
+    )
+    ended = dict.fromkeys(stage_ids, _ENDED)
+    for row in connection.execute(query):
+        if row.state in jobs.LIVE:
+            del ended[row.id]
+        elif row.outcome:
+            ended[row.id] = row.outcome
+    return ended
+
+
+def abandon(connection: sa.Connection, job_id: str) -> None:
+    """Cancel the live stages of a job that has ended. Their calls watch for that."""
     connection.execute(CACHE.delete().where(CACHE.c.job == job_id, CACHE.c.result.is_(None)))
     update = STAGES.update().where(STAGES.c.job == job_id, STAGES.c.state.in_(jobs.LIVE))
-    cancel = update.values(state=job_pb2.JOB_STATE_CANCELLED).returning(STAGES.c.id)
-    return list(connection.scalars(cancel))
+    connection.execute(update.values(state=job_pb2.JOB_STATE_CANCELLED))
 
 
 def forget_results(connection: sa.Connection, job_id: str) -> None:
@@ -143,15 +168,46 @@ def _promise(
     connection: sa.Connection, key: str, job_id: str, stage_id: str, result: object
 ) -> sa.Row[Any] | None:
     """Make a new entry, or return the one that is there."""
-    insert = upsert(connection, CACHE).on_conflict_do_nothing().returning(CACHE.c.key)
+    insert = insert_new(connection, CACHE)
     values = {"key": key, "job": job_id, "stage": stage_id, "result": result}
     if connection.execute(insert, values).first():
         return None
     return connection.execute(_LOOK_UP, {"key": key}).first()
 
 
-def _identify(stage: StageRef) -> Record:
-    return {"job_id": stage["job"], "stage_id": stage["id"]}
+def _earlier(connection: sa.Connection, stage: StageRef) -> Turn | Record | None:
+    """Lock the job, and return what an earlier run of it has settled for this stage."""
+    if not jobs.keep_running(connection, stage["job"]):
+        return _ENDED
+    row = connection.execute(_EARLIER, {"stage_id": stage["id"]}).first()
+    if row and row.outcome:
+        return dict(row.outcome)
+    return "queued before" if row and row.dispatched else None
+
+
+def _list(
+    connection: sa.Connection, stage: StageRef, key: str | None, progress: Record, **given: object
+) -> None:
+    values = {
+        "id": stage["id"],
+        "job": stage["job"],
+        "tier": stage["tier"],
+        "created": time.time(),
+        "state": job_pb2.JOB_STATE_QUEUED,
+        "cached": False,
+        "dispatched": False,
+        "cache_key": key,
+        "description": _describe(stage, {}) | {"progress": progress},
+        "outcome": None,
+        **given,
+    }
+    connection.execute(_replacing(upsert(connection, STAGES)), values)
+
+
+@functools.cache
+def _replacing(insert: Insert) -> Insert:
+    changed = {column.name: column for column in insert.excluded if column.name != "created"}
+    return insert.on_conflict_do_update(index_elements=["id"], set_=changed)
 
 
 def _describe(stage: StageRef, result: Record) -> Record:

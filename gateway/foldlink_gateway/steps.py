@@ -1,7 +1,6 @@
 """What the workflows of a job and of its chains share."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -10,14 +9,11 @@ from dbos import DBOS
 from dbos import error as dbos_error
 
 from foldlink.core.errors import StorageError
-from foldlink.runtime import logs
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink_gateway import endings, environment
-from foldlink_gateway.calls import Ticket
 from foldlink_gateway.dispatch import Patience
-from foldlink_gateway.records import Record, outcome_of
-
-logger = logging.getLogger(__name__)
+from foldlink_gateway.queues import Ticket
+from foldlink_gateway.records import Record, failure, outcome_of, unexpected
 
 T = TypeVar("T")
 # Reading inputs and writing results hold the GIL and whole alignments, so few run at once.
@@ -40,14 +36,13 @@ async def failing_the_job(job: Ticket, work: Awaitable[Record]) -> Record:
     try:
         outcome = await outcome_of(work)
     except dbos_error.DBOSAwaitedWorkflowCancelledError:
-        outcome = endings.failure("part of the job was cancelled")  # As a rule, it has ended.
+        outcome = failure("part of the job was cancelled")  # As a rule, it has ended.
     except dbos_error.DBOSAwaitedWorkflowMaxRecoveryAttemptsExceeded:
-        outcome = endings.failure("gateways died again and again while they ran this job")
+        outcome = failure("gateways died again and again while they ran this job")
     except dbos_error.DBOSException:
         raise  # This gateway no longer has the workflow.
     except Exception as error:
-        logger.exception("a job failed unexpectedly", extra=logs.fields(job=job["id"]))
-        outcome = endings.failure(f"the gateway failed unexpectedly: {error!r}")
+        outcome = unexpected(error, job["id"])
     if "error" in outcome:
         await _fail(job["id"], outcome)
     return outcome

@@ -51,15 +51,17 @@ LABELS = sa.Table(
 STAGES = sa.Table(
     "foldlink_stages",
     _METADATA,
-    _job(primary_key=True),
     sa.Column("id", sa.Text, primary_key=True),  # Also that of the workflow that makes its call.
+    _job(),
     sa.Column("tier", sa.Text, nullable=False),
     sa.Column("state", sa.Integer, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("cached", sa.Boolean, nullable=False),
     sa.Column("cache_key", sa.Text),
     sa.Column("description", sa.JSON, nullable=False),  # The other fields of a Stage.
-    sa.Column("outcome", sa.JSON),
+    sa.Column("dispatched", sa.Boolean, nullable=False),
+    sa.Column("outcome", sa.JSON(none_as_null=True)),
+    sa.Index("foldlink_stages_by_job", "job"),
     sa.Index("foldlink_stages_by_state", "state"),
 )
 # An entry without a result is a promise: its stage is computing it, and others wait for that.

@@ -12,14 +12,16 @@ from foldlink.runtime.links import encode_link
 from foldlink.v1 import assembly_pb2, inference_pb2, job_pb2
 from foldlink_gateway import calls, endings, environment, holds, jobs, stages
 from foldlink_gateway.admission import load_plan
-from foldlink_gateway.calls import MOST_RECOVERIES, RESULT_POLL_SECONDS, Ticket
+from foldlink_gateway.calls import MOST_RECOVERIES
 from foldlink_gateway.chains import ChainTask, FoldedChain, fold, fold_chain
 from foldlink_gateway.folder import subunit_structure
+from foldlink_gateway.queues import Ticket
 from foldlink_gateway.records import Record, decode, encode, outcome_of, unwrap
 from foldlink_gateway.results import build_result
 from foldlink_gateway.steps import failing_the_job, with_artifacts
 
 NAME = "job"
+_POLL_SECONDS = 0.2
 
 
 class Order(TypedDict):
@@ -52,7 +54,7 @@ async def _run(job: Ticket, order: Order) -> Record:
             for task in order["chains"]
         ]
         folded = [
-            unwrap(await handle.get_result(polling_interval_sec=RESULT_POLL_SECONDS))
+            unwrap(await handle.get_result(polling_interval_sec=_POLL_SECONDS))
             for handle in handles
         ]
     chains, assembled = cast(list[FoldedChain], folded), None

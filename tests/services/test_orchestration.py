@@ -157,19 +157,6 @@ def test_a_job_that_waits_for_an_equal_call_computes_it_if_that_is_cancelled(cli
     assert [stage.cached for stage in client.wait(second).stages] == [True, True, False, False]
 
 
-def test_a_promise_whose_call_was_never_queued_holds_nobody_up(stack, client):
-    first = submit(client, numbered(550))
-    client.wait(first)
-    with closing(sqlite3.connect(stack.state / "jobs.sqlite", timeout=30)) as store, store:
-        lost = "update foldlink_cache set result = null, stage = 'lost'"
-        lost += " where job = ? and result like '%maps%'"
-        assert store.execute(lost, [first[5:]]).rowcount == 1
-
-    stages = client.wait(submit(client, numbered(550))).stages
-
-    assert [stage.cached for stage in stages] == [True, True, False, True]
-
-
 def test_a_damaged_artifact_fails_one_job_and_is_then_made_again(stack, client):
     client.wait(submit(client, numbered(600)))
     maps = [p for p in stack.state.glob("artifacts/*/*") if p.read_bytes() == bytes(2 * 12**2)]
@@ -249,8 +236,8 @@ def test_a_gateway_lets_its_calls_finish_and_the_next_one_ends_the_job(tmp_path)
 
         assert (folds(workers), folds(workers, "CANCELLED")) == (1, 0)
     with closing(sqlite3.connect(state / "jobs.sqlite")) as store:
-        outputs = store.execute("select output from operation_outputs where output is not null")
-        assert any(isinstance(value, dict) for value in [json.loads(text) for (text,) in outputs])
+        stored = store.execute("select inputs from workflow_input")
+        assert {type(json.loads(text)) for (text,) in stored} == {dict}  # No pickle.
 
 
 def test_old_jobs_and_unused_artifacts_expire_but_not_what_a_live_job_needs(tmp_path):
