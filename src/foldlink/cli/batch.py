@@ -38,7 +38,7 @@ def batch(
     priority: str,
     **job: Unpack[JobOptions],
 ) -> None:
-    """Run one job for each FASTA record, alignment file or manifest row.
+    """Run a job for each sequence, alignment or manifest row.
 
     Each INPUT is a FASTA file, an alignment, a folder of those, or a CSV manifest. Run the same
     command again to resume: it redoes only what is missing or has failed.

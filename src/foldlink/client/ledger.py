@@ -45,7 +45,7 @@ class Ledger:
         self._earlier: dict[str, list[str]] = {}  # An earlier run's results, by their folders.
         with (
             suppress(OSError, ValueError, csv.Error),
-            (output / "summary.csv").open(newline="") as file,
+            (output / "summary.csv").open(newline="", encoding="utf-8") as file,
         ):
             rows = (row for row in csv.reader(file) if len(row) == len(BatchRow._fields))
             self._earlier = {row[-1]: row for row in rows if (output / row[-1] / _STAMP).exists()}

@@ -38,7 +38,7 @@ def folding_bytes(length: int) -> int:
 
 def assembly_bytes(residues: int) -> int:
     """The grids are coarser for large subunits, so they stop growing."""
-    return int(_IDLE_BYTES["assembly"] + min(3e5 * residues, 1.5e9) + 2e4 * residues)
+    return int(_IDLE_BYTES["assembly"] + min(5e4 * residues, 0.8e9) + 2e4 * residues)
 
 
 def tier_needs(
