@@ -71,7 +71,7 @@ def utilisation(scratch: Path) -> None:
 
 
 def scaling(scratch: Path) -> None:
-    """Six real jobs that fold T1008 from its geometry, on replicas pinned to one core each."""
+    """Sixteen real jobs that fold T1008 from its geometry, on replicas pinned to one core each."""
     fasta, npz = (InputFile.load(DATA / "rosetta/T1008.fasta"), DATA / "rosetta/T1008.npz")
     seconds, seeds = [], iter(range(100))
     with side_by_side(*(serving(scratch, "folding", FOLDLINK_THREADS=1) for _ in "12")) as replicas:
@@ -85,7 +85,7 @@ def scaling(scratch: Path) -> None:
                     client.submit([fasta], geometry=npz, effort="fast", seed=next(seeds)).name
                 )
                 started = time.monotonic()
-                jobs = [client.submit([fasta], geometry=npz, seed=100 + k).name for k in range(6)]
+                jobs = [client.submit([fasta], geometry=npz, seed=100 + k).name for k in range(16)]
                 for job in jobs:
                     assert not any(stage.cached for stage in client.wait(job).stages)
                 seconds.append(time.monotonic() - started)
