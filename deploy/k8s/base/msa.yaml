@@ -17,7 +17,7 @@ spec:
             - {name: FOLDLINK_DATABASES, value: /databases}
           volumeMounts:
             - {name: databases, mountPath: /databases, readOnly: true}
-          # 0.5 GB for a search of FASTA, and about 1 GB for MMseqs2 on a small database.
+          # 0.5 GB for a search of FASTA, and 1.4 GB for MMseqs2 on a small database.
           resources:
             requests: {cpu: "2", memory: 1Gi}
             limits: {cpu: "2", memory: 4Gi}

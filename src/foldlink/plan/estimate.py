@@ -76,14 +76,15 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         for unit in plan.subunits
         if unit.sequence
     }
+    # A search gives up to four more alignments, for one network to score.
     cpu_seconds = sum(
-        1.05e-3 * length**2
+        1e-4 * length**2 * ((1 if effort.one_network else 5) + (0 if rows else 4))
         + (1.7e-4 * effort.decoys + 8e-4 * max(effort.relaxed, 5)) * length**1.55
-        for length, _, _ in chains
+        for length, rows, _ in chains
     )
     if plan.is_complex:
         cpu_seconds += (len(plan.placed) - 1) * (2 + 4e-4 * effort.docking_starts)
-    seconds = 12 + cpu_seconds / cores
+    seconds = 9 + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
     idle = _IDLE_BYTES["folding"] * bool(chains) + _IDLE_BYTES["assembly"] * plan.is_complex
