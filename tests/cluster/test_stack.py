@@ -137,8 +137,10 @@ def test_a_batch_wakes_every_tier_from_zero_and_fills_the_dashboard(
             reads(tier, calls)
             pods.append(held.enter_context(pod(tier)))
         assert batch.wait(120) == 0, batch.log.read_text()
-        for name in (job, client.submit(pair, **options).name):
-            assert client.wait(name).models[0].met_links == 2
+        assert client.wait(job).models[0].met_links == 2
+        assert all(
+            stage.cached for stage in client.wait(client.submit(pair, **options).name).stages
+        )
         for _ in range(2):
             with pytest.raises(InputError):
                 client.submit(pair)
