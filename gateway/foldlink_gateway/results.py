@@ -47,6 +47,7 @@ def build_result(
     doubts = [f"the model {result.provenance.model}, which is not the authors' release"] * any(
         found.uncalibrated for found in predictions
     ) + ["crops of the chain"] * any(found.cropped for found in predictions)
+    doubts += ["one network alone"] * any(found.networks == 1 for found in predictions)
     result.uncalibrated = bool(doubts)
     if spec.HasField("geometry"):
         result.provenance.input_digests["geometry"] = spec.geometry.artifact.rpartition("/")[2]
