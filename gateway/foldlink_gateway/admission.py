@@ -17,15 +17,15 @@ from foldlink.formats.files import InputFile
 from foldlink.plan.estimate import require_memory, tier_needs
 from foldlink.plan.job import Plan, needed_tiers, read_plan
 from foldlink.runtime.artifacts import ArtifactStore, name_of
-from foldlink.runtime.links import load_request
-from foldlink.runtime.messages import (
+from foldlink.v1 import common_pb2, job_pb2
+from foldlink.v1.worker_pb2 import Worker
+from foldlink.wire.links import load_request
+from foldlink.wire.messages import (
     database_names,
     decode_effort,
     decode_engine,
     decode_restraints,
 )
-from foldlink.v1 import common_pb2, job_pb2
-from foldlink.v1.worker_pb2 import Worker
 from foldlink_gateway.environment import Gateway
 
 

@@ -21,7 +21,7 @@ from google.protobuf.message import Message
 from foldlink.core.errors import CancelledError
 from foldlink.runtime import logs
 from foldlink.runtime.access import on_behalf_of
-from foldlink.runtime.messages import database_names
+from foldlink.wire.messages import database_names
 from foldlink_gateway import environment, metrics, queues, stages
 from foldlink_gateway.dispatch import ROUTES, Dispatch
 from foldlink_gateway.queues import Ticket

@@ -6,15 +6,15 @@ from dbos import DBOS
 
 from foldlink.core.errors import blame
 from foldlink.core.sequence import Alignment, Sequence
+from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.alignments import write_a3m
 from foldlink.formats.fasta import write_fasta
 from foldlink.plan.estimate import folding_bytes, inference_bytes
 from foldlink.plan.job import Plan
-from foldlink.plan.mapping import Fate
 from foldlink.runtime.artifacts import ArtifactStore
-from foldlink.runtime.messages import decode_effort
 from foldlink.v1 import folding_pb2, inference_pb2, job_pb2, msa_pb2
 from foldlink.v1.common_pb2 import EFFORT_STANDARD, Input
+from foldlink.wire.messages import decode_effort
 from foldlink_gateway import calls
 from foldlink_gateway.calls import MOST_RECOVERIES
 from foldlink_gateway.queues import Ticket

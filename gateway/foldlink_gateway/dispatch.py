@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from google.protobuf.message import Message
 
 from foldlink.client.channels import Metadata
-from foldlink.client.wire import calling
 from foldlink.core.errors import (
     BusyError,
     FoldlinkError,
@@ -24,6 +23,7 @@ from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
+from foldlink.wire.errors import calling
 from foldlink_gateway import environment, metrics
 from foldlink_gateway.records import Record, encode
 from foldlink_gateway.replicas import Needs, Replica

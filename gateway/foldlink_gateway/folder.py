@@ -15,9 +15,9 @@ from foldlink.formats.coordinates import write_pdb
 from foldlink.formats.files import InputFile
 from foldlink.formats.modelcif import write_modelcif
 from foldlink.plan.job import Plan
-from foldlink.report import exports, scripts, table
-from foldlink.report.outcome import Folded, Outcome
-from foldlink.report.page import render_report
+from foldlink.results import exports, scripts, table
+from foldlink.results.outcome import Folded, Outcome
+from foldlink.results.report.page import render_report
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import job_pb2
 from foldlink_gateway.chains import FoldedChain, chosen_alignment, relaxed_models, renamed

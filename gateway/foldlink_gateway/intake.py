@@ -10,7 +10,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from foldlink.client.enums import from_enum
 from foldlink.core.errors import ConflictError, InputError
 from foldlink.core.limits import MAX_LABEL_CHARACTERS
 from foldlink.plan.estimate import tier_needs
@@ -18,6 +17,7 @@ from foldlink.plan.job import Plan
 from foldlink.runtime import logs
 from foldlink.runtime.access import Caller
 from foldlink.v1 import job_pb2
+from foldlink.wire.enums import from_enum
 from foldlink_gateway import holds, jobs, queues, workflow
 from foldlink_gateway.admission import admit, by_name, check_labels, check_text
 from foldlink_gateway.chains import chain_tasks

@@ -6,12 +6,12 @@ import numpy as np
 from foldlink.core.crosslinks import Site
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
+from foldlink.crosslinks.mapping import Fate
 from foldlink.plan.job import Plan
-from foldlink.plan.mapping import Fate
 from foldlink.runtime.artifacts import ArtifactStore
-from foldlink.runtime.links import decode_site
-from foldlink.runtime.messages import provenance
 from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
+from foldlink.wire.links import decode_site
+from foldlink.wire.messages import provenance
 from foldlink_gateway.admission import load_plan
 from foldlink_gateway.chains import FoldedChain, chosen_alignment, prediction, relaxed_models
 from foldlink_gateway.folder import subunit_structure, write_folder

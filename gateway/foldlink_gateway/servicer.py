@@ -9,8 +9,8 @@ from foldlink.core.errors import TRANSIENT, FoldlinkError, JobActiveError, Unava
 from foldlink.core.limits import MAX_JOBS_PER_CALL, require_at_most
 from foldlink.plan.findings import check_files
 from foldlink.runtime.host import Host
-from foldlink.runtime.links import load_request
 from foldlink.v1 import check_pb2, job_pb2, job_pb2_grpc
+from foldlink.wire.links import load_request
 from foldlink_gateway import endings, engine, jobs, queues, stages
 from foldlink_gateway.admission import check_labels
 from foldlink_gateway.environment import Gateway

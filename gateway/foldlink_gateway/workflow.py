@@ -8,8 +8,8 @@ from dbos import DBOS
 from foldlink.core.effort import CHAIN_MODELS
 from foldlink.formats.modelcif import write_modelcif
 from foldlink.runtime.artifacts import ArtifactStore
-from foldlink.runtime.links import encode_link
 from foldlink.v1 import assembly_pb2, inference_pb2, job_pb2
+from foldlink.wire.links import encode_link
 from foldlink_gateway import calls, endings, environment, holds, jobs, stages
 from foldlink_gateway.admission import load_plan
 from foldlink_gateway.calls import MOST_RECOVERIES

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from foldlink.core.structure import from_model, join
+from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request, read_plan
-from foldlink.plan.mapping import Fate
 from tests.assembly.cases import random_pose
 from tests.support import LINKS, STRUCTURES, shared
 

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from foldlink import InputError
 from foldlink.core.crosslinks import RowKind
 from foldlink.core.geometry import BINS, Geometry
+from foldlink.crosslinks.mapping import TableOptions
 from foldlink.formats.coordinates import read_structure, write_mmcif, write_pdb
 from foldlink.formats.files import InputFile
 from foldlink.formats.npz import read_geometry, write_geometry
 from foldlink.formats.tables.reader import read_crosslinks
 from foldlink.plan.findings import check_files
 from foldlink.plan.job import Request
-from foldlink.plan.mapping import TableOptions
 from foldlink.plan.subunits import read_subunits
 from tests.formats.test_alignments import CLUSTAL, STOCKHOLM
 from tests.formats.test_engine_tables import TABLES

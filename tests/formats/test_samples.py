@@ -6,11 +6,11 @@ import pytest
 
 from foldlink import InputError
 from foldlink.core.crosslinks import RowKind
+from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.files import InputFile
 from foldlink.formats.tables.reader import read_crosslinks
 from foldlink.plan.findings import check_files
 from foldlink.plan.job import Request, read_plan
-from foldlink.plan.mapping import Fate
 from foldlink.plan.subunits import read_subunits
 from tests.support import shared
 

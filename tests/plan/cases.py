@@ -1,9 +1,9 @@
 """Plans for small tables over the example's two chains."""
 
+from foldlink.crosslinks.mapping import TableOptions
 from foldlink.formats.coordinates import read_structure, write_pdb
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request, read_plan
-from foldlink.plan.mapping import TableOptions
 from foldlink.plan.subunits import read_subunits
 from tests.support import EXAMPLE, HEADER, STRUCTURES, text_file
 

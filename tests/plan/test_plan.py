@@ -2,9 +2,9 @@ import pytest
 
 from foldlink import InputError
 from foldlink.core.names import safe_stems
+from foldlink.crosslinks.mapping import Fate, TableOptions
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request, needed_tiers, read_plan
-from foldlink.plan.mapping import Fate, TableOptions
 from tests.assembly.cases import link
 from tests.support import HEADER, PEPTIDE, STRUCTURES, text_file
 

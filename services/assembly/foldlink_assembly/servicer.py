@@ -7,8 +7,6 @@ from dataclasses import replace
 import gemmi
 import grpc
 
-from foldlink.client.enums import from_enum
-from foldlink.client.specs import improvised_settings, to_table_options
 from foldlink.core.crosslinks import Link
 from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.engines import installed_engines, require_engine
@@ -17,24 +15,26 @@ from foldlink.core.limits import MAX_MODELS, require_at_most
 from foldlink.core.machine import memory_bytes
 from foldlink.core.progress import Progress
 from foldlink.core.structure import alpha_carbons
+from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.files import InputFile
 from foldlink.formats.modelcif import write_modelcif
 from foldlink.plan.estimate import require_memory, tier_needs
 from foldlink.plan.job import Plan, Request, read_plan, with_links
-from foldlink.plan.mapping import Fate
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
-from foldlink.runtime.links import (
+from foldlink.runtime.slots import Slots
+from foldlink.v1 import assembly_pb2, assembly_pb2_grpc, common_pb2
+from foldlink.v1.crosslinks_pb2 import ScoredCrosslink
+from foldlink.wire.enums import from_enum
+from foldlink.wire.links import (
     decode_link,
     encode_pair,
     encode_site,
     load_request,
     load_sequences,
 )
-from foldlink.runtime.messages import decode_effort, decode_engine, list_engines, provenance
-from foldlink.runtime.slots import Slots
-from foldlink.v1 import assembly_pb2, assembly_pb2_grpc, common_pb2
-from foldlink.v1.crosslinks_pb2 import ScoredCrosslink
+from foldlink.wire.messages import decode_effort, decode_engine, list_engines, provenance
+from foldlink.wire.specs import improvised_settings, to_table_options
 from foldlink_assembly.assembly import SUSPECT_FROM, Assembly, assemble
 from foldlink_assembly.improvised import Improvised
 from foldlink_assembly.search import Search

@@ -26,9 +26,9 @@ from foldlink.formats.npz import read_geometry
 from foldlink.plan.estimate import folding_bytes, require_memory
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
-from foldlink.runtime.messages import decode_engine, decode_restraints, list_engines, provenance
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import common_pb2, folding_pb2, folding_pb2_grpc
+from foldlink.wire.messages import decode_engine, decode_restraints, list_engines, provenance
 from foldlink_folding import confidence
 from foldlink_folding.built_in import BuiltIn
 from foldlink_folding.constraints import full_atom_constraints

@@ -18,9 +18,9 @@ from foldlink.plan.estimate import inference_bytes, require_memory
 from foldlink.runtime import metrics
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
-from foldlink.runtime.messages import decode_effort, provenance
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import inference_pb2, inference_pb2_grpc
+from foldlink.wire.messages import decode_effort, provenance
 from foldlink_inference.devices import choose_device
 from foldlink_inference.ensemble import Ensemble
 from foldlink_inference.model import Manifest

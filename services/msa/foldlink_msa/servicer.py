@@ -11,9 +11,9 @@ from foldlink.formats.database import Database, registered, require_database
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
-from foldlink.runtime.messages import database_names, provenance
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import msa_pb2, msa_pb2_grpc
+from foldlink.wire.messages import database_names, provenance
 from foldlink_msa.search import Cache, search
 
 

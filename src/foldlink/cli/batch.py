@@ -10,8 +10,8 @@ import click
 from foldlink.cli import options
 from foldlink.cli.display import Bars, say, show
 from foldlink.client.ledger import Ledger
-from foldlink.client.specs import JobOptions
 from foldlink.core.errors import KINDS, InputError
+from foldlink.wire.specs import JobOptions
 
 
 @click.command()

@@ -8,11 +8,11 @@ import click
 
 from foldlink.cli import options
 from foldlink.cli.display import show, show_table
-from foldlink.client.specs import JobOptions, load_files, to_spec
 from foldlink.core.effort import EFFORTS
 from foldlink.core.settings import load_settings
 from foldlink.plan.estimate import estimate
 from foldlink.plan.findings import check_files
+from foldlink.wire.specs import JobOptions, load_files, to_spec
 
 _MOST_SHOWN = 20
 

@@ -9,7 +9,7 @@ from foldlink.cli import options
 from foldlink.cli.display import Bars, show
 from foldlink.cli.summary import show_result
 from foldlink.client.client import Client
-from foldlink.client.specs import JobOptions
+from foldlink.wire.specs import JobOptions
 
 
 @click.command()

@@ -14,11 +14,11 @@ from foldlink.cli import options
 from foldlink.cli.display import Bars, say, show, show_table
 from foldlink.cli.summary import show_result
 from foldlink.client.client import Client
-from foldlink.client.enums import from_enum
 from foldlink.client.output import check_folder
-from foldlink.client.specs import JobOptions
 from foldlink.core.settings import load_settings
 from foldlink.v1 import job_pb2
+from foldlink.wire.enums import from_enum
+from foldlink.wire.specs import JobOptions
 
 _LIVE, _ENDED = ("queued", "running"), ("succeeded", "failed", "cancelled")
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

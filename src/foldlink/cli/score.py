@@ -10,9 +10,9 @@ from google.protobuf import json_format
 from foldlink.cli import options
 from foldlink.cli.display import show, show_table
 from foldlink.client.client import Client
-from foldlink.client.specs import LinkOptions
-from foldlink.plan.mapping import Fate
+from foldlink.crosslinks.mapping import Fate
 from foldlink.v1.crosslinks_pb2 import ScoredCrosslink
+from foldlink.wire.specs import LinkOptions
 
 
 @click.command()

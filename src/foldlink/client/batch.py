@@ -13,7 +13,6 @@ from typing import Any
 from foldlink.client import transfer
 from foldlink.client.jobs import LIVE, JobControl
 from foldlink.client.ledger import BatchRow, Ledger
-from foldlink.client.specs import attach_files, load_files, to_spec
 from foldlink.core.errors import (
     CancelledError,
     ChecksumError,
@@ -27,6 +26,7 @@ from foldlink.plan.entries import Entry
 from foldlink.v1 import job_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.v1.job_pb2_grpc import JobServiceStub
+from foldlink.wire.specs import attach_files, load_files, to_spec
 
 BatchWatcher = Callable[[Ledger, int], None]  # Also given the number of entries.
 

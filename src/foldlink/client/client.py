@@ -8,20 +8,9 @@ from typing import Any, Unpack
 
 from foldlink.client import transfer
 from foldlink.client.batch import Batch, BatchWatcher
-from foldlink.client.enums import to_enum
 from foldlink.client.jobs import JobControl, Watcher
 from foldlink.client.ledger import BatchRow, open_ledger
 from foldlink.client.output import check_file, check_folder, staged
-from foldlink.client.specs import (
-    JobOptions,
-    LinkOptions,
-    PathLike,
-    Paths,
-    load_optional,
-    load_paths,
-    to_spec,
-)
-from foldlink.client.wire import RETRY_SECONDS, calling
 from foldlink.core.errors import BusyError, FoldlinkError, InputError
 from foldlink.core.names import safe_stems
 from foldlink.formats.alignments import read_alignment, write_a3m
@@ -34,6 +23,17 @@ from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
+from foldlink.wire.enums import to_enum
+from foldlink.wire.errors import RETRY_SECONDS, calling
+from foldlink.wire.specs import (
+    JobOptions,
+    LinkOptions,
+    PathLike,
+    Paths,
+    load_optional,
+    load_paths,
+    to_spec,
+)
 
 ProgressWatcher = Callable[[common_pb2.Progress], None]
 

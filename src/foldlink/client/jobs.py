@@ -10,11 +10,8 @@ from typing import Unpack
 import grpc
 
 from foldlink.client import transfer
-from foldlink.client.enums import to_enum
 from foldlink.client.output import staged
 from foldlink.client.session import Session
-from foldlink.client.specs import JobOptions, PathLike, Paths, attach_files, load_files, to_spec
-from foldlink.client.wire import calling
 from foldlink.core.errors import (
     TRANSIENT,
     CancelledError,
@@ -25,6 +22,9 @@ from foldlink.core.errors import (
 from foldlink.plan.job import needed_tiers, read_plan
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
+from foldlink.wire.enums import to_enum
+from foldlink.wire.errors import calling
+from foldlink.wire.specs import JobOptions, PathLike, Paths, attach_files, load_files, to_spec
 
 Watcher = Callable[[job_pb2.Job], None]
 LIVE = (job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING)

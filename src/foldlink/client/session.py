@@ -11,11 +11,11 @@ import grpc
 
 from foldlink.client.channels import Endpoint
 from foldlink.client.local import LocalServices
-from foldlink.client.specs import PathLike
-from foldlink.client.wire import RETRY_SECONDS, calling
 from foldlink.core.errors import TRANSIENT, InputError
 from foldlink.core.settings import load_settings
 from foldlink.formats.database import SERVER_NAME, server_database
+from foldlink.wire.errors import RETRY_SECONDS, calling
+from foldlink.wire.specs import PathLike
 
 T = TypeVar("T")
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import grpc
 
-from foldlink.client.wire import CHUNK_BYTES
 from foldlink.core.errors import ChecksumError
 from foldlink.formats.files import InputFile
 from foldlink.v1 import artifact_pb2, common_pb2
 from foldlink.v1.artifact_pb2_grpc import ArtifactServiceStub
+from foldlink.wire.errors import CHUNK_BYTES
 
 
 def by_name(file: InputFile) -> common_pb2.Input:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from foldlink.core.effort import Effort
 from foldlink.core.errors import LimitError
 from foldlink.core.limits import MAX_FOUND_ROWS
+from foldlink.molecule.subunits import Subunit
 from foldlink.plan.job import Plan
-from foldlink.plan.subunits import Subunit
 
 _GATEWAY_BYTES = 0.25e9  # With the command itself.
 _IDLE_BYTES = {"inference": 1.0e9, "folding": 0.5e9, "assembly": 0.65e9}  # A server that is ready.

@@ -5,11 +5,11 @@ from typing import Any
 
 from foldlink.core.crosslinks import RowKind, Table, TableRow
 from foldlink.core.errors import InputError
+from foldlink.crosslinks.mapping import LinkMap, check_filters, require_reagent
+from foldlink.crosslinks.proteins import Match
 from foldlink.formats.tables.reader import read_crosslinks
+from foldlink.molecule.subunits import Subunit
 from foldlink.plan.job import Plan, Request, examine, needed_tiers
-from foldlink.plan.mapping import LinkMap, check_filters, require_reagent
-from foldlink.plan.proteins import Match
-from foldlink.plan.subunits import Subunit
 
 
 def check_files(request: Request) -> tuple[dict[str, Any], Plan | None]:

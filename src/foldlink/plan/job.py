@@ -7,10 +7,7 @@ from dataclasses import dataclass, field, replace
 from foldlink.core.crosslinks import CONTACT_BOUND, End, Link, TableRow
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_ASSEMBLY_CANDIDATES, require_at_most
-from foldlink.formats.files import InputFile
-from foldlink.formats.tables.cells import parse_residue
-from foldlink.formats.tables.reader import read_crosslinks
-from foldlink.plan.mapping import (
+from foldlink.crosslinks.mapping import (
     Fate,
     LinkMap,
     TableOptions,
@@ -18,9 +15,13 @@ from foldlink.plan.mapping import (
     map_row,
     require_reagent,
 )
-from foldlink.plan.notices import explain, mapping_notices, offset_hint
-from foldlink.plan.proteins import Proteins
-from foldlink.plan.subunits import Subunit, read_subunits, subunit_notices, with_candidates
+from foldlink.crosslinks.notices import explain, mapping_notices, offset_hint
+from foldlink.crosslinks.proteins import Proteins
+from foldlink.formats.files import InputFile
+from foldlink.formats.tables.cells import parse_residue
+from foldlink.formats.tables.reader import read_crosslinks
+from foldlink.molecule.subunits import Subunit
+from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
 
 SINGLE_SEQUENCE_UNUSED = "--single-sequence is for FASTA inputs; an alignment is always used whole"
 

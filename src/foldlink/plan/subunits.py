@@ -1,11 +1,9 @@
 """The subunits in a job's input files, and the chain names they will have in its models."""
 
-import functools
 import itertools
-import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import gemmi
 import numpy as np
@@ -14,59 +12,16 @@ from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError, LimitError
 from foldlink.core.limits import MAX_SUBUNIT_BOX, MAX_SUBUNITS, require_at_most
 from foldlink.core.names import identifiers
-from foldlink.core.sequence import AMINO_ACIDS, Alignment, Sequence
+from foldlink.core.sequence import AMINO_ACIDS, Sequence
 from foldlink.core.structure import amino_acids, one_letter, with_chain_names
-from foldlink.formats.alignments import AlignmentFile, read_alignment, read_alignments
+from foldlink.formats.alignments import read_alignment, read_alignments
 from foldlink.formats.coordinates import holds_confidence, read_structure
 from foldlink.formats.fasta import read_sequences
-from foldlink.formats.files import InputFile, Kind
+from foldlink.formats.files import InputFile
+from foldlink.molecule.subunits import Chain, Subunit
 
 _CHAIN_LETTERS = string.ascii_uppercase + string.ascii_lowercase + string.digits
 _BOX_MARGIN = 25.0  # Å that grids add, so that a flat box is not free.
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Chain:
-    name: str  # In the models.
-    given_name: str  # In the input; empty if it had none.
-    residues: Mapping[ResidueId, str]  # The letters of those with a Cα atom; none for DNA.
-
-    @functools.cached_property
-    def letters(self) -> str:
-        return "".join(self.residues.values())
-
-    @functools.cached_property
-    def span(self) -> tuple[ResidueId, ResidueId]:
-        return min(self.residues), max(self.residues)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Subunit:
-    """One rigid body: a chain to fold, or all the chains of a structure file."""
-
-    name: str
-    kind: Kind
-    file: InputFile
-    chains: tuple[Chain, ...]
-    sequence: Sequence | None = None
-    alignment: Alignment | None = None
-    candidates: tuple[tuple[str, Alignment], ...] = ()  # With their files' names.
-    source: AlignmentFile | None = None
-    structure: gemmi.Structure | None = None  # With the chain names of the models.
-    predicted: bool = True  # Its B-factors in the models are confidence.
-    copy: int = 0  # Copies follow their first one, and count up from it.
-
-    @property
-    def residues(self) -> int:
-        return sum(len(chain.residues) for chain in self.chains)
-
-    @functools.cached_property
-    def record(self) -> str:
-        """Its record's name, or the accession of a whole chain from AlphaFold DB."""
-        if self.sequence:
-            return self.sequence.record or self.name
-        found = re.match(r"AF-(\w+)(-F1\b|$)", self.file.stem)
-        return found[1] if found else ""
 
 
 def read_subunits(

@@ -15,7 +15,6 @@ import gemmi
 import obstore
 from obstore.store import LocalStore, S3Store
 
-from foldlink.client.wire import CHUNK_BYTES
 from foldlink.core.errors import (
     ChecksumError,
     InputError,
@@ -29,6 +28,7 @@ from foldlink.core.settings import Settings
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.v1.common_pb2 import Artifact, Input
+from foldlink.wire.errors import CHUNK_BYTES
 
 logger = logging.getLogger(__name__)
 

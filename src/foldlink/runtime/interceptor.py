@@ -8,11 +8,11 @@ from typing import Any
 
 import grpc
 
-from foldlink.client.wire import to_status
 from foldlink.core.errors import CancelledError, FoldlinkError, InputError
 from foldlink.runtime import logs, metrics
 from foldlink.runtime.access import Caller, Gate
 from foldlink.runtime.allowance import Allowance
+from foldlink.wire.errors import to_status
 
 logger = logging.getLogger(__name__)
 

@@ -18,8 +18,8 @@ from foldlink.core.progress import Progress
 from foldlink.runtime import metrics
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
-from foldlink.runtime.messages import list_engines
 from foldlink.v1 import common_pb2, worker_pb2, worker_pb2_grpc
+from foldlink.wire.messages import list_engines
 
 Response = TypeVar("Response")
 Work = Callable[[ArtifactStore, Progress], object]

@@ -17,9 +17,9 @@ from foldlink.core.arrays import Floats
 from foldlink.core.errors import InputError
 from foldlink.core.progress import Progress
 from foldlink.core.structure import amino_acids
+from foldlink.crosslinks.numbering import align
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import ALIGNMENT_SUFFIXES, InputFile
-from foldlink.plan.numbering import align
 from foldlink.plan.subunits import read_subunits
 
 _STRUCTURE_SUFFIXES = (".pdb", ".ent", ".cif", ".mmcif")

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from foldlink.core.crosslinks import ResidueId
 from foldlink.core.reagents import find_reagent
-from foldlink.plan.mapping import Fate, LinkMap, MappedRow
-from foldlink.plan.proteins import Match, describe
-from foldlink.plan.subunits import Subunit
+from foldlink.crosslinks.mapping import Fate, LinkMap, MappedRow
+from foldlink.crosslinks.proteins import Match, describe
+from foldlink.molecule.subunits import Subunit
 
 _OFFSETS = sorted(range(-40, 41), key=abs)[1:]
 _SHOWN = 5

@@ -9,8 +9,8 @@ from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Site
 from foldlink.core.sequence import GAP
 from foldlink.core.structure import amino_acids
-from foldlink.report.outcome import Folded, Measured, Outcome
-from foldlink.report.viewer import chain_colours
+from foldlink.results.outcome import Folded, Measured, Outcome
+from foldlink.results.report.viewer import chain_colours
 
 PLOT_WIDTH, PLOT_HEIGHT = 360, 110
 _RADIUS = 130

@@ -7,10 +7,10 @@ import pytest
 from foldlink import InputError
 from foldlink.core.structure import join, with_chain_names
 from foldlink.core.superposition import Pose
+from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.coordinates import read_structure, write_pdb
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import examine
-from foldlink.plan.mapping import Fate
 from foldlink.plan.subunits import read_subunits
 from tests.assembly.cases import link
 from tests.plan.cases import ALPHA, BETA, FASTA, FILES, edited, plan, request

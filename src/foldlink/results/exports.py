@@ -8,9 +8,9 @@ import numpy as np
 
 from foldlink.core.crosslinks import Site
 from foldlink.core.names import safe_stems
+from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.tables.writer import write_csv
-from foldlink.plan.mapping import Fate
-from foldlink.report.outcome import Folded, Outcome
+from foldlink.results.outcome import Folded, Outcome
 
 _RR_SEPARATION = 6
 _RR_PER_RESIDUE = 10

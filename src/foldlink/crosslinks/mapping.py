@@ -11,10 +11,10 @@ from foldlink.core.crosslinks import End, Link, RowKind, Site, Table, TableRow
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_CANDIDATES_IN_ALL, require_at_most
 from foldlink.core.reagents import REAGENTS, Reagent, find_reagent
+from foldlink.crosslinks.proteins import Match, Proteins
 from foldlink.formats.fasta import read_search_sequences
 from foldlink.formats.files import InputFile
-from foldlink.plan.proteins import Match, Proteins
-from foldlink.plan.subunits import Subunit
+from foldlink.molecule.subunits import Subunit
 
 
 class Fate(StrEnum):

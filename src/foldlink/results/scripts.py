@@ -6,7 +6,7 @@ They select atoms by serial number, so that no name from a user's file becomes p
 from collections.abc import Iterator
 
 from foldlink.core.structure import site_of
-from foldlink.report.outcome import Outcome
+from foldlink.results.outcome import Outcome
 
 MET, VIOLATED = "2867b2", "d9480f"
 # The bands of confidence, from the lowest, and the colours that AlphaFold DB has made customary.

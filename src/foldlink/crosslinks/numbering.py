@@ -10,7 +10,7 @@ import gemmi
 
 from foldlink.core.crosslinks import ResidueId
 from foldlink.molecule.residues import residue_names
-from foldlink.plan.subunits import Chain
+from foldlink.molecule.subunits import Chain
 
 _WORD = 5
 _GAP_OPENING = -10

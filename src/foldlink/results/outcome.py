@@ -11,8 +11,8 @@ from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link, Site
 from foldlink.core.sequence import Alignment
 from foldlink.core.structure import alpha_carbons
+from foldlink.crosslinks.mapping import MappedRow
 from foldlink.plan.job import Plan
-from foldlink.plan.mapping import MappedRow
 
 
 class Folded(NamedTuple):

@@ -9,9 +9,9 @@ import jinja2
 
 from foldlink.core.confidence import grade
 from foldlink.plan.findings import ends_of
-from foldlink.report import figures
-from foldlink.report.outcome import Outcome
-from foldlink.report.viewer import viewer_data
+from foldlink.results.outcome import Outcome
+from foldlink.results.report import figures
+from foldlink.results.report.viewer import viewer_data
 
 _MOST_ROWS = 500  # crosslinks.csv has them all.
 _TEMPLATES = jinja2.Environment(

@@ -10,10 +10,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from foldlink import Client
+from foldlink.crosslinks.mapping import Fate, TableOptions
 from foldlink.formats.coordinates import read_structure, write_mmcif
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request, read_plan
-from foldlink.plan.mapping import Fate, TableOptions
 from foldlink.plan.subunits import read_subunits
 from tests.support import HEADER, PEPTIDE, STRUCTURES, program
 

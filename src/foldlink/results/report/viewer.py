@@ -12,8 +12,8 @@ from foldlink.core.geometry import REACH
 from foldlink.core.structure import ca_trace
 from foldlink.core.superposition import superpose
 from foldlink.molecule.residues import BACKBONE
-from foldlink.report.outcome import Folded, Outcome
-from foldlink.report.scripts import CONFIDENCE_COLOURS, MET, VIOLATED
+from foldlink.results.outcome import Folded, Outcome
+from foldlink.results.scripts import CONFIDENCE_COLOURS, MET, VIOLATED
 
 # Okabe and Ito's colours, less those that links have, and then some more.
 CHAIN_COLOURS = ("009e73", "e69f00", "cc79a7", "56b4e9", "8c8c8c", "7b5ea7", "b8a800", "8c564b")

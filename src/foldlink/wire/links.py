@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from foldlink.client.specs import to_request
 from foldlink.core.crosslinks import Link, Site
 from foldlink.core.limits import MAX_OWN_CANDIDATES, MAX_SUBUNITS, MAX_TEXT_BYTES, require_at_most
 from foldlink.formats.files import InputFile
@@ -11,6 +10,7 @@ from foldlink.plan.job import Request
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import assembly_pb2, crosslinks_pb2, job_pb2
 from foldlink.v1.common_pb2 import Input
+from foldlink.wire.specs import to_request
 
 
 def load_request(

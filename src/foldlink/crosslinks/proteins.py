@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError
 from foldlink.core.names import first_word, identifiers, same_protein
-from foldlink.plan.numbering import Numbering, align
-from foldlink.plan.search_sequences import LEAST_COVERAGE, Records, find_chains, look_up
-from foldlink.plan.subunits import Chain, Subunit
+from foldlink.crosslinks.numbering import Numbering, align
+from foldlink.crosslinks.search_sequences import LEAST_COVERAGE, Records, find_chains, look_up
+from foldlink.molecule.subunits import Chain, Subunit
 
 _RELATED_IDENTITY = 0.3  # A sequence must be this like the chain that its name points to.
 _FRAGMENT = re.compile(r"/(?!1-)\d+-\d+$")  # It is numbered otherwise than its accession.

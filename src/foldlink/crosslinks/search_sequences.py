@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from foldlink.core.errors import InputError
 from foldlink.core.names import first_word, identifiers
-from foldlink.plan.numbering import Numbering, align, words
-from foldlink.plan.subunits import Chain
+from foldlink.crosslinks.numbering import Numbering, align, words
+from foldlink.molecule.subunits import Chain
 
 LEAST_COVERAGE = 0.5
 _SAME_IDENTITY = 0.9

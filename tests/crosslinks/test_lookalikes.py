@@ -4,8 +4,8 @@ import gemmi
 import pytest
 
 from foldlink import InputError
+from foldlink.crosslinks.mapping import Fate
 from foldlink.plan.job import examine
-from foldlink.plan.mapping import Fate
 from tests.assembly.cases import link
 from tests.plan.cases import ALPHA, BETA, FILES, edited, plan, request
 from tests.support import PEPTIDE, text_file

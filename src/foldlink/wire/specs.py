@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
-from foldlink.client.enums import from_enum, to_enum
 from foldlink.core.errors import InputError
 from foldlink.core.limits import MAX_MODELS, MAX_SEED, MAX_SUBUNITS, MIN_CROP
+from foldlink.crosslinks.mapping import TableOptions
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request
-from foldlink.plan.mapping import TableOptions
 from foldlink.v1 import assembly_pb2, common_pb2, crosslinks_pb2, folding_pb2, job_pb2
+from foldlink.wire.enums import from_enum, to_enum
 
 PathLike = str | Path
 Paths = PathLike | Iterable[PathLike | InputFile]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from foldlink.core.structure import amino_acids
 from foldlink.formats.tables.writer import write_csv
 from foldlink.plan.findings import ends_of
-from foldlink.report.outcome import Outcome
+from foldlink.results.outcome import Outcome
 
 _GIVEN = ("line", "protein1", "residue1", "protein2", "residue2", "linker", "max_distance", "decoy")
 _ASSESSED = (

@@ -1,1 +1,0 @@
-"""The parts of a result that people read."""

@@ -1,0 +1,1 @@
+"""report.html: the page, its plots and its 3D viewer."""

@@ -1,0 +1,1 @@
+"""All conversion to and from protobuf messages."""
