@@ -83,7 +83,7 @@ def main() -> None:
         part = backbone[:length]
         compare(
             "ideal",
-            Target(letters=sequence.letters[:length], geometry=ideal_geometry(part)),
+            Target(letters=sequence.residues[:length], geometry=ideal_geometry(part)),
             part[:, 1],
         )
 

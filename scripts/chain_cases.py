@@ -60,7 +60,7 @@ def calibration_cases() -> Iterator[Case]:
             yield Case(
                 name=f"{folder.name}-{rows}",
                 chain=folder.name,
-                letters=whole.query.letters,
+                letters=whole.query.residues,
                 resolved=np.array([site.residue.number - 1 for site in ca]),
                 native=np.array(list(ca.values())),
                 alignment=functools.partial(_thin, whole, rows),

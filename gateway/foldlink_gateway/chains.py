@@ -75,7 +75,7 @@ def chain_tasks(plan: Plan, spec: job_pb2.JobSpec, store: ArtifactStore) -> list
             continue
         own = [(subunit.file.filename, subunit.alignment)] if subunit.alignment else []
         if spec.single_sequence and not own:
-            own = [("the sequence alone", Alignment((QUERY,), (subunit.sequence.letters,)))]
+            own = [("the sequence alone", Alignment((QUERY,), (subunit.sequence.residues,)))]
         links = sorted(
             (*sorted(site.residue.number for site in link.pairs[0]), link.max_distance)
             for link in inner
@@ -83,9 +83,9 @@ def chain_tasks(plan: Plan, spec: job_pb2.JobSpec, store: ArtifactStore) -> list
             # A link with several candidate sites is only measured.
             and len({(first.residue, second.residue) for first, second in link.pairs}) == 1
         )
-        key = (subunit.sequence.letters, *(alignment.rows for _, alignment in own), *links)
+        key = (subunit.sequence.residues, *(alignment.rows for _, alignment in own), *links)
         if key not in tasks:
-            fasta = store.put(write_fasta(Sequence(QUERY, subunit.sequence.letters))).name
+            fasta = store.put(write_fasta(Sequence(QUERY, subunit.sequence.residues))).name
             tasks[key] = ChainTask(
                 title=f"{subunit.name} [{subunit.chains[0].name}]",
                 residues=subunit.residues,

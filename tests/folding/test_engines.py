@@ -41,7 +41,7 @@ def deposited(path, chain):
     for other in {c.name for c in structure[0]} - {chain}:
         structure[0].remove_chain(other)
     sequence, backbone = read_backbone(structure)
-    return Target(letters=sequence.letters, geometry=ideal_geometry(backbone)), backbone
+    return Target(letters=sequence.residues, geometry=ideal_geometry(backbone)), backbone
 
 
 @pytest.mark.parametrize("path", ["complex/4hhb.pdb.gz", "fold/1QYS_A/native.pdb.gz"])
@@ -97,7 +97,7 @@ def test_a_decoy_depends_on_its_seed_and_index_alone(engine, small):
 @pytest.mark.parametrize("kind", ["distance", "orientation"])
 def test_one_kind_of_restraint_is_enough(engine, globin, kind):
     sequence, whole = globin
-    target = Target(letters=sequence.letters, geometry=ideal_geometry(whole), restraints=kind)
+    target = Target(letters=sequence.residues, geometry=ideal_geometry(whole), restraints=kind)
 
     backbone, native = best_of(engine(target), 5), whole[:, 1]
 
@@ -109,7 +109,7 @@ def test_false_links_cannot_wreck_a_fold(engine, globin):
     apart = np.linalg.norm(native[:, None, 1] - native[:, 1], axis=-1)
     far = np.random.default_rng(0).permutation(np.argwhere(np.triu(apart > 30)))[:5]
     links = np.column_stack([far, np.full(5, 10.0)])
-    target = Target(letters=sequence.letters, geometry=ideal_geometry(native), links=links)
+    target = Target(letters=sequence.residues, geometry=ideal_geometry(native), links=links)
 
     assert fitted_rmsd(best_of(engine(target), 3)[:, 1], native[:, 1]) < 1.0
 

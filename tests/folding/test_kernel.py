@@ -68,7 +68,7 @@ def test_vectorized_restraints_match_a_plain_version_as_the_chain_moves(small, s
 
 @pytest.mark.parametrize("seed", range(3))
 def test_repulsion_misses_no_overlap(globin, nothing, seed):
-    names, rng = residue_names(globin[0].letters.replace("C", "S")), np.random.default_rng(seed)
+    names, rng = residue_names(globin[0].residues.replace("C", "S")), np.random.default_rng(seed)
     torsions = backbone_torsions(globin[1]) + rng.normal(0, 0.1, (len(names), 3))
     backbone = build_chain(torsions)[:, N : N + 12].reshape(-1, 4, 3)
     packing = pack(names, backbone, rng)

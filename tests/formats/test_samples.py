@@ -63,7 +63,7 @@ def test_every_alignment_and_sequence_file():
             continue
         assert (found["rows"], found["columns"]) == (expected["rows"], expected["columns"])
         assert lengths == expected.get("chain_lengths", [expected["columns"]])
-        assert plan.subunits[0].sequence.letters.startswith(expected.get("query_starts", ""))
+        assert plan.subunits[0].sequence.residues.startswith(expected.get("query_starts", ""))
         asks = any("--query" in notice for notice in findings["notices"])
         assert asks == (file.filename == "jackhmmer.sto")
 

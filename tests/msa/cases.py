@@ -9,7 +9,7 @@ from foldlink.formats.files import InputFile
 from foldlink_msa import search as module
 from tests.support import EXAMPLE, GLOBINS
 
-ALPHA = read_sequences(InputFile.load(EXAMPLE / "haemoglobin.fasta"))[0].letters
+ALPHA = read_sequences(InputFile.load(EXAMPLE / "haemoglobin.fasta"))[0].residues
 STRANGER = "WCWCYMWPCWHCWMYCUXO"
 
 

@@ -61,7 +61,7 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
         def work(store: ArtifactStore, progress: Progress) -> folding_pb2.DecoysResult:
             indices, kind = _decode_range(request), _engine_kind(request.engine)
             fasta = store.read(request.sequence, "sequence")
-            target, npz = self._target(store, request, read_one_sequence(fasta).letters)
+            target, npz = self._target(store, request, read_one_sequence(fasta).residues)
             engine = kind(target, progress)
 
             def fold(index: int) -> folding_pb2.Decoy:
@@ -127,7 +127,7 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
             if file.kind == "structure":
                 letters = _read_chain(file)[0]
             else:
-                letters = read_one_sequence(file).letters
+                letters = read_one_sequence(file).residues
             target, npz = self._target(store, request, letters)
             progress.report("writing restraints")
             restraints = build_restraints(target.geometry, target.restraints)
@@ -194,7 +194,7 @@ def _read_chain(file: InputFile) -> tuple[str, Floats]:
     structure = read_structure(file)
     with file.reading():
         sequence, backbone = read_backbone(structure)
-    return sequence.letters, backbone
+    return sequence.residues, backbone
 
 
 def _decode_range(request: folding_pb2.FoldDecoysRequest) -> range:

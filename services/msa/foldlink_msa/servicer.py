@@ -40,9 +40,11 @@ class MsaServicer(msa_pb2_grpc.MsaServiceServicer):
             query, offered = read_one_sequence(file), self._databases()
             for name, field in zip(names, ("database", "metagenomic_database"), strict=False):
                 require_database(name, offered, field)
-            cache = Cache(settings, caller.owner, self._slots.revision(names), query.letters)
+            cache = Cache(settings, caller.owner, self._slots.revision(names), query.residues)
             if not (found := cache.get()):
-                found = search(query.letters, [offered[name] for name in names], settings, progress)
+                found = search(
+                    query.residues, [offered[name] for name in names], settings, progress
+                )
                 # A gateway keeps its callers' searches itself, and forgets them with their jobs.
                 if not caller.acts_for_another:
                     cache.put(found)

@@ -22,25 +22,25 @@ _NUCLEOTIDES = re.compile(r"(?=.*A)(?=.*G)(?=.*[TU])[ACGTUN]{15,}")
 
 @dataclass(frozen=True)
 class Sequence:
-    """A chain to fold, in upper-case letters; the first is residue 1."""
+    """The named sequence of one protein chain. Its first residue is number 1."""
 
     name: str
-    letters: str
+    residues: str  # One-letter codes, in upper case.
     record: str = field(default="", compare=False)  # Its record's name, if that has several chains.
 
     def __post_init__(self) -> None:
-        if stray := re.search("[^A-Z]", self.letters):
+        if stray := re.search("[^A-Z]", self.residues):
             raise InputError(
                 f"{self.name!r} has {stray[0]!r} at position {stray.start() + 1}, "
                 "which is not an amino acid"
             )
-        if _NUCLEOTIDES.fullmatch(self.letters):
+        if _NUCLEOTIDES.fullmatch(self.residues):
             raise InputError(f"{self.name!r} looks like DNA or RNA; give the protein sequence")
-        if len(self.letters) < MIN_RESIDUES:
+        if len(self.residues) < MIN_RESIDUES:
             raise InputError(
-                f"{self.name!r} has {len(self.letters)} residues; the least is {MIN_RESIDUES}"
+                f"{self.name!r} has {len(self.residues)} residues; the least is {MIN_RESIDUES}"
             )
-        require_at_most(len(self.letters), max_residues(), f"residues in {self.name!r}")
+        require_at_most(len(self.residues), max_residues(), f"residues in {self.name!r}")
 
 
 @dataclass(frozen=True)

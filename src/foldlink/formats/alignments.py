@@ -158,7 +158,7 @@ def _aligned(records: Records, query: str, *, in_columns: bool = False) -> Align
     for number, (name, row) in enumerate(zip(names, rows, strict=True), start=1):
         if stray := re.search(r"[^A-Za-z.*-]", row):
             raise InputError(f"row {number} ({name!r}) holds {stray[0]!r}, not an amino acid")
-    letters = Sequence(names[0], re.sub("[.-]", "", rows[0]).upper()).letters
+    letters = Sequence(names[0], re.sub("[.-]", "", rows[0]).upper()).residues
     # An a3m file has rows of one length only if it has no insertions, and then reads the same.
     if in_columns or len(set(map(len, rows))) == 1:
         _require_width(names, list(map(len, rows)), len(rows[0]))

@@ -88,4 +88,4 @@ def read_one_sequence(file: InputFile) -> Sequence:
 
 
 def write_fasta(sequence: Sequence) -> bytes:
-    return f">{'_'.join(sequence.name.split())}\n{sequence.letters}\n".encode()
+    return f">{'_'.join(sequence.name.split())}\n{sequence.residues}\n".encode()

@@ -69,9 +69,9 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     """Leave out the search, whose time depends on the database, and first-use set-up."""
     chains = {
         (
-            len(unit.sequence.letters),
+            len(unit.sequence.residues),
             len(unit.alignment.rows) if unit.alignment else 0,
-            unit.sequence.letters,
+            unit.sequence.residues,
         )
         for unit in plan.subunits
         if unit.sequence

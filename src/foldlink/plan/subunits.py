@@ -53,7 +53,7 @@ def with_candidates(subunits: list[Subunit], files: Iterable[InputFile]) -> list
     """Give each further alignment to the chains that have its query's sequence."""
     for file in files:
         alignment = read_alignment(file)
-        fits = [bool(s.sequence and s.sequence.letters == alignment.rows[0]) for s in subunits]
+        fits = [bool(s.sequence and s.sequence.residues == alignment.rows[0]) for s in subunits]
         if not any(fits):
             with file.reading():
                 raise InputError("its first row is not the sequence of any chain to fold")
@@ -80,7 +80,7 @@ def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:
                 )
             if len(chain.name) > 2:
                 yield f"The PDB files shorten chain name {chain.name}; the mmCIF files keep it."
-        if subunit.sequence and (odd := set(subunit.sequence.letters) - set(AMINO_ACIDS)):
+        if subunit.sequence and (odd := set(subunit.sequence.residues) - set(AMINO_ACIDS)):
             yield (
                 f"{subunit.name} holds {', '.join(sorted(odd))}, which the network treats as "
                 "unknown. Those residues keep their places and numbers, and end at Cβ."
@@ -148,7 +148,7 @@ def _read(file: InputFile, query: str) -> list[tuple[Subunit, int]]:
 def _to_fold(file: InputFile, sequence: Sequence) -> Subunit:
     # A record such as ">B" names its chain.
     given = sequence.name if len(sequence.name) == 1 and sequence.name in _CHAIN_LETTERS else ""
-    residues = {ResidueId(k): letter for k, letter in enumerate(sequence.letters, start=1)}
+    residues = {ResidueId(k): letter for k, letter in enumerate(sequence.residues, start=1)}
     chain = Chain(name=given, given_name=given, residues=residues)
     return Subunit(
         name=sequence.name, kind="sequence", file=file, chains=(chain,), sequence=sequence

@@ -95,7 +95,7 @@ def _read_chain(name: str, path: Path, structure: Path | None, rules: Rules) -> 
             f"its resolution is {resolution:g} Å" if stated else "it states no X-ray resolution"
         )
     alignment = read_alignment(InputFile.load(path))
-    letters = alignment.query.letters
+    letters = alignment.query.residues
     if len(letters) < rules.min_length:
         raise InputError(f"it has {len(letters)} residues")
     if (homologues := len(set(alignment.rows)) - 1) < rules.min_homologues:
