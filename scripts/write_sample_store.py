@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from foldlink import Client
-from foldlink_gateway.tables import FORMAT_VERSION
+from foldlink_gateway.store.tables import FORMAT_VERSION
 from tests.support import ROOT, await_stage, numbered, stand_in, submit
 
 

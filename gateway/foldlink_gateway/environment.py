@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from dbos import DBOSClient
 
 from foldlink.runtime.host import Host
-from foldlink_gateway.database import Database
-from foldlink_gateway.replicas import Pool
-from foldlink_gateway.watch import Watch
+from foldlink_gateway.scheduling.replicas import Pool
+from foldlink_gateway.scheduling.watch import Watch
+from foldlink_gateway.store.database import Database
 
 
 @dataclass(frozen=True, kw_only=True)

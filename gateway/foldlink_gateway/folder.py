@@ -20,7 +20,7 @@ from foldlink.results.outcome import Folded, Outcome
 from foldlink.results.report.page import render_report
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import job_pb2
-from foldlink_gateway.chains import FoldedChain, chosen_alignment, relaxed_models, renamed
+from foldlink_gateway.workflows.chain import FoldedChain, chosen_alignment, relaxed_models, renamed
 
 
 def subunit_structure(

@@ -13,9 +13,9 @@ from foldlink.core.errors import KINDS, StorageError
 from foldlink.core.settings import TIERS
 from foldlink.runtime.metrics import SECONDS
 from foldlink.v1 import job_pb2
-from foldlink_gateway.database import Database
-from foldlink_gateway.jobs import LIVE
-from foldlink_gateway.tables import JOBS, STAGES
+from foldlink_gateway.store.database import Database
+from foldlink_gateway.store.jobs import LIVE
+from foldlink_gateway.store.tables import JOBS, STAGES
 
 REPLICAS = Gauge("foldlink_replicas", "Replicas that answer this gateway.", ["tier"])
 STAGE_DURATION = Histogram(

@@ -13,9 +13,14 @@ from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
 from foldlink.wire.links import decode_site
 from foldlink.wire.messages import provenance
 from foldlink_gateway.admission import load_plan
-from foldlink_gateway.chains import FoldedChain, chosen_alignment, prediction, relaxed_models
 from foldlink_gateway.folder import subunit_structure, write_folder
 from foldlink_gateway.verdict import write_verdict
+from foldlink_gateway.workflows.chain import (
+    FoldedChain,
+    chosen_alignment,
+    prediction,
+    relaxed_models,
+)
 
 FORMAT_VERSION = 1
 

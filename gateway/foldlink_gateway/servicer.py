@@ -11,17 +11,20 @@ from foldlink.plan.findings import check_files
 from foldlink.runtime.host import Host
 from foldlink.v1 import check_pb2, job_pb2, job_pb2_grpc
 from foldlink.wire.links import load_request
-from foldlink_gateway import endings, engine, jobs, queues, stages
+from foldlink_gateway import app
 from foldlink_gateway.admission import check_labels
 from foldlink_gateway.environment import Gateway
-from foldlink_gateway.intake import Intake, within_spec
-from foldlink_gateway.records import decode, unexpected
+from foldlink_gateway.scheduling import queues
+from foldlink_gateway.store import jobs, stages
+from foldlink_gateway.store.records import decode, unexpected
+from foldlink_gateway.submission import Intake, within_spec
+from foldlink_gateway.workflows import endings
 
 _WATCH_SECONDS = {job_pb2.JOB_STATE_QUEUED: 0.4, job_pb2.JOB_STATE_RUNNING: 0.2}
 
 
 def register(host: Host) -> str:
-    job_pb2_grpc.add_JobServiceServicer_to_server(JobServicer(engine.launch(host)), host.server)
+    job_pb2_grpc.add_JobServiceServicer_to_server(JobServicer(app.launch(host)), host.server)
     return "foldlink.v1.JobService"
 
 

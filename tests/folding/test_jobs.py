@@ -16,7 +16,7 @@ from foldlink.formats.files import InputFile
 from foldlink.formats.npz import write_geometry
 from foldlink.v1.folding_pb2 import Decoy
 from foldlink_folding.protocol import recipe
-from foldlink_gateway.sampling import choose
+from foldlink_gateway.workflows.decoys import choose
 from tests.support import HEADER, foldlink, pyrosetta, serving, traces
 
 

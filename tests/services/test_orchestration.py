@@ -16,7 +16,7 @@ from foldlink.core.errors import JobActiveError, NotFoundError, StorageError, Wo
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2 import JOB_STATE_QUEUED, JOB_STATE_SUCCEEDED
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from foldlink_gateway.tables import FORMAT_VERSION
+from foldlink_gateway.store.tables import FORMAT_VERSION
 from tests.backends import Names
 from tests.support import (
     CHAIN_TIERS,

@@ -3,9 +3,9 @@
 import asyncio
 from collections import defaultdict
 
-from foldlink_gateway import stages
-from foldlink_gateway.database import Database
-from foldlink_gateway.records import Record
+from foldlink_gateway.store import stages
+from foldlink_gateway.store.database import Database
+from foldlink_gateway.store.records import Record
 
 
 class Watch:

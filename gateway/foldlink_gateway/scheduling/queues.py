@@ -14,7 +14,7 @@ from dbos import DBOS, EnqueueOptions
 
 from foldlink.v1 import job_pb2
 from foldlink_gateway import environment
-from foldlink_gateway.tables import FORMAT_VERSION
+from foldlink_gateway.store.tables import FORMAT_VERSION
 
 JOBS = "jobs"
 _POLL_SECONDS, _QUIET_SECONDS = 0.5, 0.2

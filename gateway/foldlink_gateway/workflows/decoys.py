@@ -15,10 +15,12 @@ from foldlink.core.superposition import tm_score
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import folding_pb2
 from foldlink.v1.common_pb2 import Input
-from foldlink_gateway import calls, environment, stages
-from foldlink_gateway.queues import Ticket
-from foldlink_gateway.records import Record, encode, outcome_of, unwrap
-from foldlink_gateway.steps import with_artifacts
+from foldlink_gateway import environment
+from foldlink_gateway.scheduling.queues import Ticket
+from foldlink_gateway.store import stages
+from foldlink_gateway.store.records import Record, encode, outcome_of, unwrap
+from foldlink_gateway.workflows import calls
+from foldlink_gateway.workflows.steps import with_artifacts
 
 _DECOYS_PER_CALL = 30
 _MODELS_PER_CALL = 10

@@ -8,8 +8,11 @@ from datetime import UTC, datetime, timedelta
 from dbos import DBOS
 
 from foldlink.runtime import logs
-from foldlink_gateway import calls, endings, environment, holds, jobs, workflow
-from foldlink_gateway.records import failure
+from foldlink_gateway import environment
+from foldlink_gateway.store import jobs, references
+from foldlink_gateway.store.records import failure
+from foldlink_gateway.workflows import calls, endings
+from foldlink_gateway.workflows import job as job_workflow
 
 logger = logging.getLogger(__name__)
 
@@ -32,11 +35,11 @@ def expire() -> None:
             by_owner[owner].add(digest)
         for owner, digests in by_owner.items():
             with gateway.database.transaction() as connection:
-                unheld = digests - holds.held(connection, owner, digests)
+                unheld = digests - references.held(connection, owner, digests)
             for digest in unheld:
                 with gateway.database.transaction() as connection:
                     jobs.count_live(connection, owner, 0)  # No job of this owner begins meanwhile.
-                    if not holds.held(connection, owner, [digest]):
+                    if not references.held(connection, owner, [digest]):
                         storage.remove(owner, digest, if_written_before=cutoff)
 
 
@@ -45,7 +48,7 @@ def clear_workflows() -> None:
     while True:
         settled = DBOS.list_workflows(
             completed_before=(datetime.now(UTC) - timedelta(seconds=_SETTLE_SECONDS)).isoformat(),
-            name=[workflow.NAME, calls.NAME],
+            name=[job_workflow.NAME, calls.NAME],
             status=_ENDED,
             limit=_AT_ONCE,
             load_input=False,

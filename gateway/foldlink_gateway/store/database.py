@@ -13,7 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from foldlink.core.errors import InputError, StorageError
 from foldlink.core.settings import Settings
-from foldlink_gateway import tables
+from foldlink_gateway.store import tables
 
 logger = logging.getLogger(__name__)
 

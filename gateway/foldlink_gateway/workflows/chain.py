@@ -15,12 +15,12 @@ from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import folding_pb2, inference_pb2, job_pb2, msa_pb2
 from foldlink.v1.common_pb2 import EFFORT_STANDARD, Input
 from foldlink.wire.messages import decode_effort
-from foldlink_gateway import calls
-from foldlink_gateway.calls import MOST_RECOVERIES
-from foldlink_gateway.queues import Ticket
-from foldlink_gateway.records import Record, decode, encode
-from foldlink_gateway.sampling import Sampler
-from foldlink_gateway.steps import failing_the_job
+from foldlink_gateway.scheduling.queues import Ticket
+from foldlink_gateway.store.records import Record, decode, encode
+from foldlink_gateway.workflows import calls
+from foldlink_gateway.workflows.calls import MOST_RECOVERIES
+from foldlink_gateway.workflows.decoys import Sampler
+from foldlink_gateway.workflows.steps import failing_the_job
 
 # What the tiers know every chain as, so that a sequence under another name finds its stages cached.
 QUERY = "query"

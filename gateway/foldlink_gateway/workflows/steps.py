@@ -10,10 +10,11 @@ from dbos import error as dbos_error
 
 from foldlink.core.errors import StorageError
 from foldlink.runtime.artifacts import ArtifactStore
-from foldlink_gateway import endings, environment
-from foldlink_gateway.dispatch import Patience
-from foldlink_gateway.queues import Ticket
-from foldlink_gateway.records import Record, failure, outcome_of, unexpected
+from foldlink_gateway import environment
+from foldlink_gateway.scheduling.dispatch import Patience
+from foldlink_gateway.scheduling.queues import Ticket
+from foldlink_gateway.store.records import Record, failure, outcome_of, unexpected
+from foldlink_gateway.workflows import endings
 
 T = TypeVar("T")
 # Reading inputs and writing results hold the GIL and whole alignments, so few run at once.

@@ -18,12 +18,14 @@ from foldlink.runtime import logs
 from foldlink.runtime.access import Caller
 from foldlink.v1 import job_pb2
 from foldlink.wire.enums import from_enum
-from foldlink_gateway import holds, jobs, queues, workflow
 from foldlink_gateway.admission import admit, by_name, check_labels, check_text
-from foldlink_gateway.chains import chain_tasks
 from foldlink_gateway.environment import Gateway
-from foldlink_gateway.queues import Ticket
-from foldlink_gateway.records import encode
+from foldlink_gateway.scheduling import queues
+from foldlink_gateway.scheduling.queues import Ticket
+from foldlink_gateway.store import jobs, references
+from foldlink_gateway.store.records import encode
+from foldlink_gateway.workflows import job as job_workflow
+from foldlink_gateway.workflows.chain import chain_tasks
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +56,7 @@ class Intake:
                 self._gateway.host.allowance.spend(caller, sum(map(len, contents)))
                 for content in contents:
                     store.put(content)
-                order = workflow.Order(
+                order = job_workflow.Order(
                     spec=encode(spec),
                     chains=chain_tasks(plan, spec, store),
                     is_complex=plan.is_complex,
@@ -87,7 +89,7 @@ class Intake:
         caller: Caller,
         digest: str,
         description: job_pb2.Job,
-        order: workflow.Order,
+        order: job_workflow.Order,
     ) -> sa.Row[Any] | None:
         values = {
             "id": uuid.uuid4().hex,
@@ -99,9 +101,9 @@ class Intake:
             row = jobs.add(connection, values, description, self._settings.max_queued_jobs)
             if row is None:
                 return None
-            holds.hold(connection, row.id, order)
+            references.hold(connection, row.id, order)
             job = Ticket(id=row.id, owner=row.owner, rank=queues.rank(request.priority, row.number))
-            queues.enqueue(connection, queues.JOBS, job, workflow.NAME, row.id, job, order)
+            queues.enqueue(connection, queues.JOBS, job, job_workflow.NAME, row.id, job, order)
         logger.info("job accepted", extra=logs.fields(job=row.id, caller=caller.name))
         return row
 

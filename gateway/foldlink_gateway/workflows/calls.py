@@ -22,12 +22,14 @@ from foldlink.core.errors import CancelledError
 from foldlink.runtime import logs
 from foldlink.runtime.access import on_behalf_of
 from foldlink.wire.messages import database_names
-from foldlink_gateway import environment, metrics, queues, stages
-from foldlink_gateway.dispatch import ROUTES, Dispatch
-from foldlink_gateway.queues import Ticket
-from foldlink_gateway.records import M, Record, decode, encode, outcome_of, unexpected, unwrap
-from foldlink_gateway.replicas import Needs
-from foldlink_gateway.stages import StageRef
+from foldlink_gateway import environment, metrics
+from foldlink_gateway.scheduling import queues
+from foldlink_gateway.scheduling.dispatch import ROUTES, Dispatch
+from foldlink_gateway.scheduling.queues import Ticket
+from foldlink_gateway.scheduling.replicas import Needs
+from foldlink_gateway.store import stages
+from foldlink_gateway.store.records import M, Record, decode, encode, outcome_of, unexpected, unwrap
+from foldlink_gateway.store.stages import StageRef
 
 logger = logging.getLogger(__name__)
 

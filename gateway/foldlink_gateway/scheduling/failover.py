@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from dbos import DBOS
 
 from foldlink.runtime import logs
-from foldlink_gateway.database import Database, upsert
-from foldlink_gateway.tables import GATEWAYS
+from foldlink_gateway.store.database import Database, upsert
+from foldlink_gateway.store.tables import GATEWAYS
 
 logger = logging.getLogger(__name__)
 

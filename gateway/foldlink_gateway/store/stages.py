@@ -9,10 +9,10 @@ import sqlalchemy as sa
 
 from foldlink.core.errors import CancelledError
 from foldlink.v1 import job_pb2
-from foldlink_gateway import holds, jobs
-from foldlink_gateway.database import Insert, insert_new, upsert
-from foldlink_gateway.records import Record, decode
-from foldlink_gateway.tables import CACHE, STAGES
+from foldlink_gateway.store import jobs, references
+from foldlink_gateway.store.database import Insert, insert_new, upsert
+from foldlink_gateway.store.records import Record, decode
+from foldlink_gateway.store.tables import CACHE, STAGES
 
 
 class StageRef(TypedDict):
@@ -70,7 +70,7 @@ def claim(
         description=description,
         outcome=outcome,
     )
-    holds.hold(connection, stage["job"], outcome)
+    references.hold(connection, stage["job"], outcome)
     return outcome
 
 
@@ -109,7 +109,7 @@ def finish(
         jobs.keep_running(connection, stage["job"]) and connection.execute(_UPDATE, values).rowcount
     ):
         return False
-    holds.hold(connection, stage["job"], result)
+    references.hold(connection, stage["job"], result)
     ours = {"job_id": stage["job"], "stage_id": stage["id"]}
     if result is not None and reusable:
         connection.execute(_KEEP_PROMISE, ours | {"result": result})

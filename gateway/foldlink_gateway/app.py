@@ -18,13 +18,15 @@ from prometheus_client import REGISTRY
 
 from foldlink.core.errors import StorageError
 from foldlink.runtime.host import Host
-from foldlink_gateway import environment, metrics, queues, retention
-from foldlink_gateway.database import Database
+from foldlink_gateway import environment, metrics
 from foldlink_gateway.environment import Gateway
-from foldlink_gateway.peers import Peers
-from foldlink_gateway.replicas import Pool
-from foldlink_gateway.tables import FORMAT_VERSION
-from foldlink_gateway.watch import Watch
+from foldlink_gateway.scheduling import queues
+from foldlink_gateway.scheduling.failover import Peers
+from foldlink_gateway.scheduling.replicas import Pool
+from foldlink_gateway.scheduling.watch import Watch
+from foldlink_gateway.store import retention
+from foldlink_gateway.store.database import Database
+from foldlink_gateway.store.tables import FORMAT_VERSION
 
 logger = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from foldlink.core.errors import InputError, NotFoundError, QuotaError
 from foldlink.v1 import job_pb2
-from foldlink_gateway import holds
-from foldlink_gateway.database import insert_new, upsert
-from foldlink_gateway.records import Record, decode, encode
-from foldlink_gateway.tables import JOBS, LABELS, OWNERS
+from foldlink_gateway.store import references
+from foldlink_gateway.store.database import insert_new, upsert
+from foldlink_gateway.store.records import Record, decode, encode
+from foldlink_gateway.store.tables import JOBS, LABELS, OWNERS
 
 LIVE = (job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING)
 _DEFAULT_PAGE, _LARGEST_PAGE = 100, 1000
@@ -55,7 +55,7 @@ def end(connection: sa.Connection, job_id: str, state: int, outcome: Record) -> 
     values = {"job_id": job_id, "state": state, "ended": time.time(), **outcome}
     if (owner := connection.scalar(_END, values)) is None:
         return False
-    holds.hold(connection, job_id, outcome)
+    references.hold(connection, job_id, outcome)
     count_live(connection, owner, -1)
     return True
 

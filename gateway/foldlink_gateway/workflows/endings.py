@@ -7,8 +7,9 @@ import sqlalchemy as sa
 from foldlink.core.errors import ChecksumError, NotFoundError
 from foldlink.runtime import logs
 from foldlink.v1 import job_pb2
-from foldlink_gateway import environment, jobs, metrics, stages
-from foldlink_gateway.records import Record
+from foldlink_gateway import environment, metrics
+from foldlink_gateway.store import jobs, stages
+from foldlink_gateway.store.records import Record
 
 logger = logging.getLogger(__name__)
 

@@ -25,8 +25,8 @@ from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
 from foldlink.wire.errors import calling
 from foldlink_gateway import environment, metrics
-from foldlink_gateway.records import Record, encode
-from foldlink_gateway.replicas import Needs, Replica
+from foldlink_gateway.scheduling.replicas import Needs, Replica
+from foldlink_gateway.store.records import Record, encode
 
 
 class Route(NamedTuple):

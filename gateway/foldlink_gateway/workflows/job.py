@@ -10,15 +10,17 @@ from foldlink.formats.modelcif import write_modelcif
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import assembly_pb2, inference_pb2, job_pb2
 from foldlink.wire.links import encode_link
-from foldlink_gateway import calls, endings, environment, holds, jobs, stages
+from foldlink_gateway import environment
 from foldlink_gateway.admission import load_plan
-from foldlink_gateway.calls import MOST_RECOVERIES
-from foldlink_gateway.chains import ChainTask, FoldedChain, fold, fold_chain
 from foldlink_gateway.folder import subunit_structure
-from foldlink_gateway.queues import Ticket
-from foldlink_gateway.records import Record, decode, encode, outcome_of, unwrap
 from foldlink_gateway.results import build_result
-from foldlink_gateway.steps import failing_the_job, with_artifacts
+from foldlink_gateway.scheduling.queues import Ticket
+from foldlink_gateway.store import jobs, references, stages
+from foldlink_gateway.store.records import Record, decode, encode, outcome_of, unwrap
+from foldlink_gateway.workflows import calls, endings
+from foldlink_gateway.workflows.calls import MOST_RECOVERIES
+from foldlink_gateway.workflows.chain import ChainTask, FoldedChain, fold, fold_chain
+from foldlink_gateway.workflows.steps import failing_the_job, with_artifacts
 
 NAME = "job"
 _POLL_SECONDS = 0.2
@@ -91,7 +93,7 @@ async def _prepare_assembly(job: Ticket, record: Record, chains: list[FoldedChai
 
     def hold(connection: sa.Connection) -> None:
         if jobs.keep_running(connection, job["id"]):
-            holds.hold(connection, job["id"], outcome)
+            references.hold(connection, job["id"], outcome)
 
     outcome = await outcome_of(with_artifacts(job, prepare))
     await environment.current().database.run(hold)

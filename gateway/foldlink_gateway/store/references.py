@@ -6,8 +6,8 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from foldlink.runtime.artifacts import NAME
-from foldlink_gateway.database import insert_new
-from foldlink_gateway.tables import HOLDS, JOBS
+from foldlink_gateway.store.database import insert_new
+from foldlink_gateway.store.tables import HOLDS, JOBS
 
 
 def hold(connection: sa.Connection, job_id: str, record: object) -> None:

@@ -1,0 +1,1 @@
+"""Which gateway and which replica run each piece of work, and when."""

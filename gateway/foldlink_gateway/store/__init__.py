@@ -1,0 +1,1 @@
+"""The job store: what the gateway keeps in SQLite or PostgreSQL."""
