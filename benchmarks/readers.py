@@ -26,7 +26,7 @@ def rows(count: int) -> list[list[object]]:
 
 def table(count: int) -> Request:
     text = "\n".join(",".join(map(str, row)) for row in rows(count))
-    return Request(inputs=[FASTA], crosslinks=InputFile("links.csv", text.encode()))
+    return Request(inputs=[FASTA], crosslinks=[InputFile("links.csv", text.encode())])
 
 
 def workbook(count: int) -> Request:
@@ -35,7 +35,7 @@ def workbook(count: int) -> Request:
     for row in rows(count):
         sheet.append(row)
     book.save(saved := io.BytesIO())
-    return Request(inputs=[FASTA], crosslinks=InputFile("links.xlsx", saved.getvalue()))
+    return Request(inputs=[FASTA], crosslinks=[InputFile("links.xlsx", saved.getvalue())])
 
 
 def alignment(header: str, line: str) -> Callable[[int], Request]:

@@ -71,8 +71,8 @@ def build_result(
     for rank, (model, structure) in enumerate(zip(result.models, structures, strict=True), start=1):
         ca = alpha_carbons(structure)
         model.rank, model.measured_links, model.inner_links = rank, len(links), len(inner)
-        model.met_links = sum(link.is_met(ca) for link in links)
-        model.met_inner_links = sum(link.is_met(ca) for link in inner)
+        model.met_links = sum(link.is_satisfied(ca) for link in links)
+        model.met_inner_links = sum(link.is_satisfied(ca) for link in inner)
         model.score, model.rmsd_to_best = round(model.score, 2), round(model.rmsd_to_best, 2)
     result.verdict.extend(write_verdict(result, doubts))
     result.files.extend(list(write_folder(result, plan, structures, interfaces, chains, store)))

@@ -15,7 +15,7 @@ from tests.support import LINKS, STRUCTURES, shared
 def haemoglobin():
     """The example's predicted chains, and its links."""
     inputs = [InputFile.load(path) for path in STRUCTURES]
-    plan = read_plan(Request(inputs=inputs, crosslinks=InputFile.load(LINKS)))
+    plan = read_plan(Request(inputs=inputs, crosslinks=[InputFile.load(LINKS)]))
     return [subunit.structure for subunit in plan.subunits], plan.links(Fate.USED)
 
 

@@ -140,13 +140,13 @@ def test_random_links_are_no_confident_answer(deposited):
 
 
 def test_contacts_that_cannot_all_be_made_are_a_doubt(haemoglobin):
-    contacts = [link("A", k, "B", 120, 10.0)._replace(chosen=True) for k in (1, 45, 78, 114)]
+    contacts = [link("A", k, "B", 120, 10.0)._replace(contact=True) for k in (1, 45, 78, 114)]
 
     assert "it misses a contact that you asked for" in run(haemoglobin[0], contacts).doubts
 
 
 def test_a_chosen_contact_overrules_the_links(haemoglobin, deposited):
-    contact = link("A", 61, "B", 65, 10.0)._replace(chosen=True)
+    contact = link("A", 61, "B", 65, 10.0)._replace(contact=True)
 
     found = run([deposited[1][name] for name in "AB"], [*haemoglobin[1], contact])
 

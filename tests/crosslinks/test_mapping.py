@@ -159,7 +159,7 @@ def test_names_are_opaque_text():
     )
 
     assert [made.crosslinks.proteins[name][0].subunit.name for name in names] == list(names)
-    assert made.contacts == [link("A", 3, "C", 4, 10.0)._replace(chosen=True)]
+    assert made.contacts == [link("A", 3, "C", 4, 10.0)._replace(contact=True)]
 
 
 def test_alphalink_names_chains_by_their_order():

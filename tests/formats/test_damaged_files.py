@@ -87,7 +87,7 @@ def test_crosslink_tables(file):
         assert row.pairs or row.kind in (RowKind.LINEAR, RowKind.REJECTED)
         assert all(isinstance(end.residue.number, int) for pair in row.pairs for end in pair)
         assert row.max_distance is None or 4 <= row.max_distance <= 200
-    request = Request(inputs=[PROTEINS], crosslinks=file, table=TableOptions(linker="DSS"))
+    request = Request(inputs=[PROTEINS], crosslinks=[file], table=TableOptions(linker="DSS"))
     if checked := read_or_refuse(check_files, request):
         assert sum(checked[0]["crosslinks"]["fates"].values()) == len(table.rows)
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, overload
 
-from foldlink.core.arrays import Floats
+from foldlink.core.arrays import Bools, Floats
 
 CONTACT_BOUND = 10.0  # Å between the Cα atoms of residues that a user says are in contact
 
@@ -21,11 +21,19 @@ class ResidueId(NamedTuple):
         return f"{self.number}{self.insertion_code}"
 
 
-class End(NamedTuple):
-    """A residue in a table's own names and numbers."""
+@dataclass(frozen=True, slots=True)
+class End:
+    """A residue in a table's own names and numbers.
+
+    Attributes:
+        protein: The protein's name in the table.
+        residue: Its position in that protein.
+        letter: Its one-letter code if the table gives one, as in "K12". Ends compare without it.
+    """
 
     protein: str
     residue: ResidueId
+    letter: str = field(default="", compare=False)
 
 
 class RowKind(Enum):
@@ -40,6 +48,7 @@ class RowKind(Enum):
 @dataclass(frozen=True, kw_only=True, slots=True)
 class TableRow:
     line: int
+    file: str = ""  # The name of its table. It is set when a job's tables are pooled.
     kind: RowKind = RowKind.LINK
     # The candidates, of which one is the link. A monolink's two ends are the same.
     pairs: tuple[tuple[End, End], ...]
@@ -77,12 +86,29 @@ class Site(NamedTuple):
         return f"{self.chain}:{self.residue}"
 
 
+@overload
+def is_satisfied(distance: float, max_distance: float) -> bool: ...
+@overload
+def is_satisfied(distance: Floats, max_distance: Floats | float) -> Bools: ...
+def is_satisfied(distance: Floats | float, max_distance: Floats | float) -> Bools | bool:
+    """Decide whether links are satisfied. Linkers bend, so a short distance is no violation.
+
+    Args:
+        distance: (...) Cα–Cα distances, Å. NaN, for a link that cannot be measured, is violated.
+        max_distance: Their upper bounds, Å, in a shape that broadcasts to theirs.
+
+    Returns:
+        (...) whether each link is satisfied.
+    """
+    return distance <= max_distance
+
+
 class Link(NamedTuple):
-    """A restraint that is met if any one of its pairs of residues is within the bound."""
+    """A restraint that is satisfied if any one of its pairs of residues is within the bound."""
 
     pairs: tuple[tuple[Site, Site], ...]
     max_distance: float
-    chosen: bool = False  # A contact that the user asks for, and not a measurement.
+    contact: bool = False  # A contact that the user asks for, and not a measurement.
 
     def shortest(self, ca: Mapping[Site, Floats]) -> tuple[float, tuple[Site, Site]] | None:
         """Return the least Cα distance and its pair, or None if the model has no pair."""
@@ -96,5 +122,12 @@ class Link(NamedTuple):
     def length(self, ca: Mapping[Site, Floats]) -> float | None:
         return found[0] if (found := self.shortest(ca)) else None
 
-    def is_met(self, ca: Mapping[Site, Floats]) -> bool:
-        return (length := self.length(ca)) is not None and length <= self.max_distance
+    def is_satisfied(self, ca: Mapping[Site, Floats]) -> bool:
+        return (length := self.length(ca)) is not None and is_satisfied(length, self.max_distance)
+
+    # The assembly tier still uses these two names.
+    is_met = is_satisfied
+
+    @property
+    def chosen(self) -> bool:
+        return self.contact

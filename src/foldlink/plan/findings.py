@@ -18,7 +18,7 @@ def check_files(request: Request) -> tuple[dict[str, Any], Plan | None]:
             raise InputError("give input files, --crosslinks, or both", field="inputs")
         if request.table.linker:
             require_reagent(request.table.linker)
-        table = read_crosslinks(request.crosslinks, request.table.columns)
+        table = read_crosslinks(request.crosslinks[0], request.table.columns)
         check_filters(table, request.table)
         return {
             "inputs": [],

@@ -32,7 +32,7 @@ class Request:
 
     inputs: list[InputFile]
     candidates: Sequence[InputFile] = ()  # Further alignments to choose among.
-    crosslinks: InputFile | None = None
+    crosslinks: Sequence[InputFile] = ()  # Tables, whose rows are pooled.
     table: TableOptions = field(default_factory=TableOptions)
     copies: Mapping[str, int] = field(default_factory=dict)
     contacts: Sequence[tuple[str, str]] = ()  # Each end as NAME:RESIDUE.
@@ -44,7 +44,8 @@ class Request:
         return [
             *self.inputs,
             *self.candidates,
-            *filter(None, [self.crosslinks, self.table.sequences]),
+            *self.crosslinks,
+            *filter(None, [self.table.sequences]),
         ]
 
 
@@ -102,10 +103,11 @@ def examine(request: Request) -> Plan:
     notices = list(dict.fromkeys(subunit_notices(subunits)))
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
-    if request.crosslinks is None:
+    if not request.crosslinks:
         return Plan(subunits=subunits, placed=subunits, notices=notices)
-    table = read_crosslinks(request.crosslinks, request.table.columns)
-    with request.crosslinks.reading():
+    (file,) = request.crosslinks
+    table = read_crosslinks(file, request.table.columns)
+    with file.reading():
         mapped = map_crosslinks(table, subunits, request.table)
         joining = [*mapped.links(Fate.USED), *contacts]
         count = sum(len(link.pairs) for link in joining)
@@ -120,8 +122,8 @@ def examine(request: Request) -> Plan:
         )
     refusal = None
     if cause := _refusal(mapped, subunits, joined=bool(joining)):
-        name = request.crosslinks.filename or request.crosslinks.field
-        refusal = InputError(f"{name}: {cause}", field=request.crosslinks.field)
+        name = file.filename or file.field
+        refusal = InputError(f"{name}: {cause}", field=file.field)
     elif request.symmetry > 1:
         _require_ring(placed, request.symmetry)
     notices.extend(mapping_notices(mapped, subunits))
@@ -245,7 +247,7 @@ def _map_contact(ends: tuple[str, str], subunits: list[Subunit]) -> Link:
             f"{' '.join(ends)} must be NAME:RESIDUE in each of two subunits "
             f"({mapped.remark or mapped.fate})"
         )
-    return mapped.link._replace(chosen=True)
+    return mapped.link._replace(contact=True)
 
 
 def _require_ring(placed: list[Subunit], order: int) -> None:

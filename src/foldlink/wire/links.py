@@ -55,7 +55,7 @@ def encode_pair(first: Site, second: Site) -> crosslinks_pb2.SitePair:
 def encode_link(line: int, link: Link) -> crosslinks_pb2.Link:
     pairs = [encode_pair(*pair) for pair in link.pairs]
     return crosslinks_pb2.Link(
-        pairs=pairs, max_distance=link.max_distance, line=line, contact=link.chosen
+        pairs=pairs, max_distance=link.max_distance, line=line, contact=link.contact
     )
 
 
