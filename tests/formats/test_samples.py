@@ -81,9 +81,9 @@ def test_one_case_maps_to_the_same_seven_links_from_other_tools_files(table):
     def links(subunits, crosslinks):
         inputs = [InputFile.load(shared(path)) for path in subunits]
         return set(
-            read_plan(Request(inputs=inputs, crosslinks=[InputFile.load(shared(crosslinks))])).links(
-                Fate.USED
-            )
+            read_plan(
+                Request(inputs=inputs, crosslinks=[InputFile.load(shared(crosslinks))])
+            ).links(Fate.USED)
         )
 
     case = "assembly/noref_pre5_pup2"

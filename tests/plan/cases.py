@@ -15,7 +15,7 @@ FASTA = InputFile.load(EXAMPLE / "haemoglobin.fasta")
 def request(inputs, *rows, header=HEADER, copies=None, contacts=(), symmetry=1, **options):
     return Request(
         inputs=inputs,
-        crosslinks=text_file("links.csv", header + "\n".join(rows)),
+        crosslinks=[text_file("links.csv", header + "\n".join(rows))],
         table=TableOptions(**options),
         copies=copies or {},
         contacts=contacts,

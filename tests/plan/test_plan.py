@@ -20,7 +20,7 @@ def structure(filename, chain="A"):
 
 def plan(inputs, *rows, linker="", header=HEADER):
     table = text_file("links.csv", header + "\n".join(rows))
-    return read_plan(Request(inputs=inputs, crosslinks=table, table=TableOptions(linker=linker)))
+    return read_plan(Request(inputs=inputs, crosslinks=[table], table=TableOptions(linker=linker)))
 
 
 def test_every_row_has_a_fate():

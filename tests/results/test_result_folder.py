@@ -189,7 +189,7 @@ def test_exported_links_read_back_as_the_same_links(server, tmp_path):
     def links(name):
         files = {
             "inputs": list(map(InputFile.load, STRUCTURES)),
-            "crosslinks": InputFile.load(tmp_path / name),
+            "crosslinks": [InputFile.load(tmp_path / name)],
         }
         plan = read_plan(Request(**files, table=TableOptions(linker="DSS")))
         return [

@@ -109,6 +109,9 @@ class Link(NamedTuple):
     pairs: tuple[tuple[Site, Site], ...]
     max_distance: float
     contact: bool = False  # A contact that the user asks for, and not a measurement.
+    # The row that it came from, in the links of `Plan.restraints`. A contact has none.
+    file: str = ""
+    line: int = 0
 
     def shortest(self, ca: Mapping[Site, Floats]) -> tuple[float, tuple[Site, Site]] | None:
         """Return the least Cα distance and its pair, or None if the model has no pair."""

@@ -22,6 +22,7 @@ MAX_ASSEMBLY_CANDIDATES = 100_000  # Distinct pairs between subunits, with every
 MAX_ATOMS = 500_000
 MAX_COORDINATE = 9_999.0  # Å; what the columns of a PDB file can hold.
 MAX_SUBUNIT_BOX = 500.0  # Å; the edge of a cube as large as the box around a subunit to dock.
+MAX_TABLES = 100  # Crosslink tables in one job.
 MAX_SUBUNITS = 20
 MAX_MODELS = 100
 MAX_DECOYS_PER_CALL = 1_000

@@ -39,6 +39,10 @@ class Request:
     symmetry: int = 1
     query: str = ""
 
+    def __post_init__(self) -> None:
+        if isinstance(self.crosslinks, InputFile):  # The assembly tier still gives one table.
+            object.__setattr__(self, "crosslinks", [self.crosslinks])
+
     @property
     def files(self) -> list[InputFile]:
         return [
@@ -65,11 +69,18 @@ class Plan:
     def links(self, *fates: Fate) -> list[Link]:
         return self.crosslinks.links(*fates) if self.crosslinks else []
 
-    def numbered_links(self) -> list[tuple[int, Link]]:
-        """List each distinct link among the placed subunits with its line, and then contacts."""
+    def restraints(self) -> list[Link]:
+        """List each distinct link among the placed subunits with its row, and then contacts."""
         rows = self.crosslinks.rows if self.crosslinks else []
-        kept = [(r.row.line, r.link) for r in rows if r.link and r.fate in (Fate.USED, Fate.WITHIN)]
-        return [*kept, *((0, contact) for contact in self.contacts)]
+        links = [
+            mapped.link._replace(file=mapped.row.file, line=mapped.row.line)
+            for mapped in rows
+            if mapped.link and mapped.fate in (Fate.USED, Fate.WITHIN)
+        ]
+        return [*links, *self.contacts]
+
+    def numbered_links(self) -> list[tuple[int, Link]]:
+        return [(link.line, link) for link in self.restraints()]
 
     def joins(self, link: Link) -> bool:
         return any(self._owners[a.chain] is not self._owners[b.chain] for a, b in link.pairs)

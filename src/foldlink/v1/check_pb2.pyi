@@ -290,12 +290,15 @@ class CheckedRow(_message.Message):
     FATE_FIELD_NUMBER: _builtins.int
     SITES_FIELD_NUMBER: _builtins.int
     REMARK_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """Its line, from 1."""
     fate: _builtins.str
     """What became of it."""
     remark: _builtins.str
     """What is wrong with its positions or its residues' types."""
+    file: _builtins.str
+    """The name of its table."""
     @_builtins.property
     def sites(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its candidates in the models, such as "A:12 B:65A"."""
@@ -307,10 +310,11 @@ class CheckedRow(_message.Message):
         fate: _builtins.str = ...,
         sites: _abc.Iterable[_builtins.str] | None = ...,
         remark: _builtins.str | None = ...,
+        file: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "remark", b"remark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "fate", b"fate", "line", b"line", "remark", b"remark", "sites", b"sites"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "fate", b"fate", "file", b"file", "line", b"line", "remark", b"remark", "sites", b"sites"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__remark: _TypeAlias = _typing.Literal["remark"]  # noqa: Y015
     _WhichOneofArgType__remark: _TypeAlias = _typing.Literal["_remark", b"_remark"]  # noqa: Y015

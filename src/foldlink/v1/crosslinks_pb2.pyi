@@ -212,12 +212,15 @@ class Link(_message.Message):
     MAX_DISTANCE_FIELD_NUMBER: _builtins.int
     LINE_FIELD_NUMBER: _builtins.int
     CONTACT_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
     max_distance: _builtins.float
     """The bound between Cα atoms."""
     line: _builtins.int
     """Its line in a table; 0 for a contact."""
     contact: _builtins.bool
     """It is a Contact, and so never taken to be false."""
+    file: _builtins.str
+    """The name of that table; empty for a contact."""
     @_builtins.property
     def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___SitePair]:
         """The candidates."""
@@ -229,10 +232,11 @@ class Link(_message.Message):
         max_distance: _builtins.float = ...,
         line: _builtins.int = ...,
         contact: _builtins.bool = ...,
+        file: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contact", b"contact", "line", b"line", "max_distance", b"max_distance", "pairs", b"pairs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contact", b"contact", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pairs", b"pairs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -255,6 +259,7 @@ class ScoredCrosslink(_message.Message):
     SHIFT_IF_DROPPED_FIELD_NUMBER: _builtins.int
     SHIFT_IF_PERTURBED_FIELD_NUMBER: _builtins.int
     ESSENTIAL_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """Its line in the file, from 1; 0 for a contact."""
     fate: _builtins.str
@@ -275,6 +280,8 @@ class ScoredCrosslink(_message.Message):
     """After assembly: the larger such move when its bound is 3 Å tighter or looser."""
     essential: _builtins.bool
     """After assembly: a subunit could not be placed without it, so `shift_if_dropped` is unset."""
+    file: _builtins.str
+    """The name of the table that `line` is in; empty for a contact."""
     @_builtins.property
     def pair(self) -> Global___SitePair:
         """The nearest of its candidates."""
@@ -293,10 +300,11 @@ class ScoredCrosslink(_message.Message):
         shift_if_dropped: _builtins.float | None = ...,
         shift_if_perturbed: _builtins.float | None = ...,
         essential: _builtins.bool = ...,
+        file: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "distance", b"distance", "false_probability", b"false_probability", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "distance", b"distance", "essential", b"essential", "false_probability", b"false_probability", "fate", b"fate", "line", b"line", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "suspect", b"suspect"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "distance", b"distance", "essential", b"essential", "false_probability", b"false_probability", "fate", b"fate", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "suspect", b"suspect"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__distance: _TypeAlias = _typing.Literal["distance"]  # noqa: Y015
     _WhichOneofArgType__distance: _TypeAlias = _typing.Literal["_distance", b"_distance"]  # noqa: Y015

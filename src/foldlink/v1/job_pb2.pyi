@@ -504,6 +504,7 @@ class JobSpec(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     METAGENOMIC_DATABASE_FIELD_NUMBER: _builtins.int
     CROP_FIELD_NUMBER: _builtins.int
+    MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     database: _builtins.str
@@ -560,6 +561,10 @@ class JobSpec(_message.Message):
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """Up to 10 more alignments, each a candidate for the chain that has its query's sequence."""
 
+    @_builtins.property
+    def more_crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Further tables, whose rows are pooled with those of `crosslinks`; 100 tables in all."""
+
     def __init__(
         self,
         *,
@@ -583,10 +588,11 @@ class JobSpec(_message.Message):
         candidates: _abc.Iterable[_common_pb2.Input] | None = ...,
         metagenomic_database: _builtins.str = ...,
         crop: _builtins.int = ...,
+        more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "query", b"query", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "query", b"query", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -74,7 +74,9 @@ class JobFiles(NamedTuple):
     candidates: list[InputFile]
 
     def request(self, spec: job_pb2.JobSpec) -> Request:
-        return to_request(spec, self.inputs, self.crosslinks, self.sequences, self.candidates)
+        return to_request(
+            spec, self.inputs, [*filter(None, [self.crosslinks])], self.sequences, self.candidates
+        )
 
 
 def load_paths(paths: Paths) -> list[InputFile]:
@@ -158,7 +160,7 @@ def to_table_options(
 def to_request(
     message: job_pb2.JobSpec | assembly_pb2.AssembleComplexRequest,
     inputs: list[InputFile],
-    crosslinks: InputFile | None,
+    crosslinks: list[InputFile],
     sequences: InputFile | None,
     candidates: list[InputFile],
 ) -> Request:
