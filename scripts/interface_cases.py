@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link, ResidueId, Site
 from foldlink.core.structure import alpha_carbons, amino_acids, from_model, join
-from foldlink.core.superposition import Pose, superpose
+from foldlink.core.superposition import rigid_transform, superpose
 from foldlink_assembly.bodies import Body, to_body
 from foldlink_assembly.poses import apply
 from scripts.reference_data import DATA, load_structure, manifest
@@ -89,7 +89,7 @@ def load_case(entry: dict[str, str], state: str) -> Case:
     for chain in load_structure(DATA / f"interfaces/{name}_{state}.pdb.gz")[0]:
         model = gemmi.Model(1)
         model.add_chain(chain)
-        pose = Pose(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 30, 3))
+        pose = rigid_transform(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 30, 3))
         structures.append(join([from_model(model)], [pose]))
     both = sorted(((to_body(s), s) for s in structures), key=lambda pair: -len(pair[0].atoms))
     bodies = [body for body, _ in both]

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from foldlink.core.crosslinks import Link, ResidueId, Site
 from foldlink.core.progress import Progress
 from foldlink.core.structure import alpha_carbons
-from foldlink.core.superposition import Pose, rmsd, superpose
+from foldlink.core.superposition import rigid_transform, rmsd, superpose
 from foldlink_assembly.assembly import assemble
 from foldlink_assembly.bodies import to_body
 from foldlink_assembly.problem import build_problem
@@ -19,7 +19,7 @@ CORES = ThreadPoolExecutor(2)
 
 
 def random_pose(rng):
-    return Pose(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 30, 3))
+    return rigid_transform(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 30, 3))
 
 
 def site(chain, number):

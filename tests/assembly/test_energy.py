@@ -21,7 +21,9 @@ from tests.assembly.cases import link, problem_of, random_pose
 
 
 def shifted(x, seed=0):
-    return np.column_stack([random_pose(np.random.default_rng(seed)).rotation, [x, 1.0, 2.0]])
+    return np.column_stack(
+        [random_pose(np.random.default_rng(seed)).rotation.as_matrix(), [x, 1.0, 2.0]]
+    )
 
 
 @pytest.mark.parametrize("order", [1, 3])

@@ -74,8 +74,9 @@ def test_registration_on_one_scaffold_equals_procrustes(seed):
 
     fits = [superpose(unit.points, part) for unit, part in zip(subunits, scaffold, strict=True)]
     for pose, fit in zip(poses, fits, strict=True):
-        assert pose.rotation == pytest.approx(fit.relative_to(fits[0]).rotation, abs=1e-3)
-        assert pose.translation == pytest.approx(fit.relative_to(fits[0]).translation, abs=0.05)
+        expected = fits[0].inv() * fit
+        assert (pose.rotation * expected.rotation.inv()).magnitude() < 2e-3
+        assert pose.translation == pytest.approx(expected.translation, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from foldlink import InputError
 from foldlink.core.structure import join, with_chain_names
-from foldlink.core.superposition import Pose
+from foldlink.core.superposition import rigid_transform
 from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.coordinates import read_structure, write_pdb
 from foldlink.formats.files import InputFile
@@ -137,7 +137,8 @@ def test_copies_keep_their_order_and_links_may_or_must_join_them():
 def test_two_chains_of_one_subunit_with_the_same_numbers_stay_apart():
     parts = [with_chain_names(read_structure(FILES[0]), name) for name in "XY"]
     dimer = InputFile(
-        "dimer.pdb", write_pdb(join(parts, [Pose(np.eye(3), np.full(3, 30.0 * k)) for k in (0, 1)]))
+        "dimer.pdb",
+        write_pdb(join(parts, [rigid_transform(np.eye(3), np.full(3, 30.0 * k)) for k in (0, 1)])),
     )
 
     made = plan([dimer, FILES[1]], "X,7,B,8,DSS", "Y,7,B,8,DSS", "X,7,Y,7,DSS", "dimer,11,B,8,DSS")

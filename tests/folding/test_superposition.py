@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from foldlink.core.superposition import Pose, superpose, tm_score
+from foldlink.core.superposition import rigid_transform, superpose, tm_score
 from tests.support import STRUCTURES, program, traces
 
 
@@ -15,10 +15,12 @@ from tests.support import STRUCTURES, program, traces
 def test_superposition_undoes_a_motion_and_never_reflects(seed):
     rng = np.random.default_rng(seed)
     points = rng.normal(0, 10, (6, 3))
-    moved = Pose(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 30, 3)).apply(points)
+    moved = rigid_transform(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 30, 3)).apply(
+        points
+    )
 
     assert superpose(points, moved).apply(points) == pytest.approx(moved, abs=1e-8)
-    assert np.linalg.det(superpose(points, -moved).rotation) == pytest.approx(1)
+    assert np.linalg.det(superpose(points, -moved).as_matrix()) == pytest.approx(1)
 
 
 def test_tm_score_agrees_with_the_authors_program():

@@ -8,7 +8,7 @@ import numpy as np
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Site
 from foldlink.core.structure import join, site_of
-from foldlink.core.superposition import Pose
+from foldlink.core.superposition import rigid_transform
 from foldlink_assembly.finish import CLASH_BELOW, flex, pairs_across, separate_bodies
 from foldlink_assembly.problem import Problem
 
@@ -31,10 +31,10 @@ def build_complex(
     problem.progress.raise_if_cancelled()
     poses = separate_bodies(problem, poses)
     moves = [
-        Pose(pose[:, :3], pose[:, 3] - pose[:, :3] @ body.centre)
+        rigid_transform(pose[:, :3], pose[:, 3] - pose[:, :3] @ body.centre)
         for pose, body in zip(poses, problem.bodies, strict=True)
     ]
-    structure = join(subunits, [move.relative_to(moves[0]) for move in moves])
+    structure = join(subunits, [moves[0].inv() * move for move in moves])
     if minimize != "rigid":
         structure.remove_hydrogens()
     heavy = [site for site in structure[0].all() if not site.atom.is_hydrogen()]

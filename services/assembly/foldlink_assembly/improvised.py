@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.transform import RigidTransform
 
 from foldlink.core.arrays import Floats, Ints
-from foldlink.core.superposition import Pose
 from foldlink_assembly.bodies import Body
 from foldlink_assembly.localization import localize
 from foldlink_assembly.problem import Problem, link_indices
@@ -52,7 +52,7 @@ def improvise(
         problem.progress.report("localizing and registering", run / runs)
         if run == 0 or (ambiguous and run % _RUNS_PER_READING == 0):
             sampler = StartSampler(problem.bodies, read_links(problem, rng), settings)
-        found.append([np.column_stack(pose) for pose in sampler.sample(rng)[0]])
+        found.append([pose.as_matrix()[:3] for pose in sampler.sample(rng)[0]])
     return np.array(found)
 
 
@@ -81,7 +81,7 @@ class StartSampler:
         self._scaffolds = _choose_scaffolds(self._by_pair, len(bodies))
         self._registrar = Registrar(len(bodies) + len(self._scaffolds))
 
-    def sample(self, rng: np.random.Generator) -> tuple[list[Pose], Anchors]:
+    def sample(self, rng: np.random.Generator) -> tuple[list[RigidTransform], Anchors]:
         """Return a pose for each body, and the links and noisy bounds that led to it."""
         chosen = [
             rng.permutation(ids)[: self._subset_size(len(ids), rng)]

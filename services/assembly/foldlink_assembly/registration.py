@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from scipy.spatial.transform import RigidTransform
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.errors import FoldlinkError
-from foldlink.core.superposition import Pose, superpose
+from foldlink.core.superposition import superpose
 
 
 class Patch(NamedTuple):
@@ -34,7 +35,7 @@ class Registrar:
             [self._gram[rows, columns] == (rows == columns).astype(float)],
         )
 
-    def register(self, subunits: list[Patch], scaffolds: list[Patch]) -> list[Pose]:
+    def register(self, subunits: list[Patch], scaffolds: list[Patch]) -> list[RigidTransform]:
         """Pose each subunit so that all patches agree on the points they share.
 
         A scaffold may be a mirror image; a subunit never is. The first subunit stays where it is.
@@ -69,10 +70,10 @@ class Registrar:
         consensus = solution[:n_points] @ orthogonal.reshape(-1, 3)
 
         # The solution is fixed only up to a mirror. Take the hand that the subunits fit better.
-        def fit(target: Floats) -> tuple[float, list[Pose]]:
+        def fit(target: Floats) -> tuple[float, list[RigidTransform]]:
             poses = [superpose(points, target[ids]) for ids, points in subunits]
             pairs = zip(poses, subunits, strict=True)
             return sum(np.square(p.apply(s.points) - target[s.ids]).sum() for p, s in pairs), poses
 
         _, poses = min(fit(consensus), fit(-consensus), key=lambda result: result[0])
-        return [pose.relative_to(poses[0]) for pose in poses]
+        return [poses[0].inv() * pose for pose in poses]

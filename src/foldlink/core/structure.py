@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import gemmi
 import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import ResidueId, Site
-from foldlink.core.superposition import Pose
+
+if TYPE_CHECKING:
+    from scipy.spatial.transform import RigidTransform
 
 _LONGEST_GAP = 100  # A longer jump in numbering is a convention, not that many missing residues.
 _DISULFIDE = 2.3  # Å between sulfur atoms
@@ -48,13 +51,15 @@ def with_chain_names(structure: gemmi.Structure, names: Iterable[str]) -> gemmi.
     return from_model(renamed)
 
 
-def join(structures: Iterable[gemmi.Structure], poses: Iterable[Pose]) -> gemmi.Structure:
-    """Move each structure to its pose and gather the chains, whose names must differ."""
+def join(
+    structures: Iterable[gemmi.Structure], transforms: Iterable["RigidTransform"]
+) -> gemmi.Structure:
+    """Move each structure by its transform and gather the chains, whose names must differ."""
     model = gemmi.Model(1)
-    for structure, pose in zip(structures, poses, strict=True):
-        moved = structure[0].clone()
+    for structure, transform in zip(structures, transforms, strict=True):
+        moved, matrix = structure[0].clone(), transform.as_matrix()
         moved.transform_pos_and_adp(
-            gemmi.Transform(gemmi.Mat33(pose.rotation.tolist()), gemmi.Vec3(*pose.translation))
+            gemmi.Transform(gemmi.Mat33(matrix[:3, :3].tolist()), gemmi.Vec3(*matrix[:3, 3]))
         )
         for chain in moved:
             model.add_chain(chain)
