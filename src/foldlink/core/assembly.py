@@ -1,0 +1,157 @@
+"""What assembly is asked for and what it answers, in the types that every layer shares."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from foldlink.core.crosslinks import Site
+from foldlink.core.effort import COMPLEX_MODELS, EFFORTS, Effort
+
+SUSPECT_FROM = 0.3  # Probability of being false; chosen by cross-validation on simulated links.
+
+
+class Method(StrEnum):
+    """Where poses come from."""
+
+    DENSE = "dense"  # Every contact of the surfaces that the links allow.
+    IMPROVISED = "improvised"  # IMPROVISeD's localization and registration alone.
+
+
+class Minimize(StrEnum):
+    """What may move in the last minimization, which removes clashes."""
+
+    RIGID = "rigid"
+    SIDE_CHAINS = "side-chains"
+    MAIN_CHAIN = "main-chain"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImprovisedSettings:
+    """How IMPROVISeD runs.
+
+    The two thresholds are lenient, since even rightly placed unbound or predicted subunits overlap
+    a little and violate some links.
+
+    Attributes:
+        iterations: The number of runs; None follows the effort.
+        subset_size: Links that a run keeps between two subunits; None draws 6 to 8, as published.
+        noise: The standard deviation that a run adds to each bound, Å.
+        max_violated: A run that violates a larger share of the links is pruned.
+        max_clashes: So is one with more clashes than this for each subunit after the first.
+    """
+
+    iterations: int | None = None
+    subset_size: int | None = None
+    noise: float = 2.0
+    max_violated: float = 0.5
+    max_clashes: int = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssemblySettings:
+    """How to search for a complex.
+
+    Attributes:
+        method: Where poses come from.
+        effort: How many are sampled.
+        improvised: How IMPROVISeD runs.
+        symmetry: The order of cyclic symmetry; 1 for none.
+        minimize: What may move in the last minimization.
+        rosetta: Whether Rosetta ranks the final models again.
+        models: The most models to return.
+        seed: The random seed.
+    """
+
+    method: Method = Method.DENSE
+    effort: Effort = EFFORTS["standard"]
+    improvised: ImprovisedSettings = field(default_factory=ImprovisedSettings)
+    symmetry: int = 1
+    minimize: Minimize = Minimize.RIGID
+    rosetta: bool = False
+    models: int = COMPLEX_MODELS
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasuredLink:
+    """A crosslink or a contact, as measured in a model.
+
+    Attributes:
+        file: The table that it came from; empty for a contact.
+        line: Its line there, from 1; 0 for a contact.
+        fate: What became of its row, in the words of a result's crosslinks.csv.
+        max_distance: Its bound, Å. This and the rest are None if the row does not map.
+        distance: The straight distance between the Cα atoms of `pair`, Å.
+        pair: The nearest of its candidates.
+        path_length: The solvent-accessible surface distance (SASD), Å. None if an end is buried.
+        false_probability: After assembly, the probability that it is false, over all poses.
+        suspect: Whether it is likely enough to be false to deserve a look.
+        shift_if_dropped: The Cα RMSD by which the best pose moves without it, Å.
+        shift_if_perturbed: The larger such move when its bound is 3 Å tighter or looser, Å.
+        essential: A subunit could not be placed without it, so `shift_if_dropped` is None.
+    """
+
+    file: str = ""
+    line: int = 0
+    fate: str = ""
+    max_distance: float | None = None
+    distance: float | None = None
+    pair: tuple[Site, Site] | None = None
+    path_length: float | None = None
+    false_probability: float | None = None
+    suspect: bool = False
+    shift_if_dropped: float | None = None
+    shift_if_perturbed: float | None = None
+    essential: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """How well a subunit's place is determined, with the largest subunit held still.
+
+    Attributes:
+        chains: Its chains.
+        precision: Its Cα RMSD from model 1 over the poses of that model's cluster, weighted by
+            probability, Å. None if nearly all of that probability lies on one pose.
+        spread: The same over all poses, Å.
+    """
+
+    chains: tuple[str, ...]
+    precision: float | None
+    spread: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suggestion:
+    """Two reactive residues that are in reach in some models and not in others.
+
+    Attributes:
+        pair: The residues. With copies, any copy will do.
+        distances: Their Cα distance in each model, Å.
+    """
+
+    pair: tuple[Site, Site]
+    distances: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """How well the data determine model 1.
+
+    Attributes:
+        confident: Whether it is likely to be right.
+        doubts: If not, why not.
+        placements: One for each placed subunit, in order.
+        links: Each link that maps, once, as measured in model 1.
+        suggestions: The further links that would best tell the models apart, best first.
+        rivals: The number of alternative poses: clusters among the best ten or more that lie over
+            10 Å away and satisfy about as many links.
+        farthest_rival: The Cα RMSD of the farthest of those, Å.
+    """
+
+    confident: bool
+    doubts: tuple[str, ...]
+    placements: tuple[Placement, ...]
+    links: tuple[MeasuredLink, ...]
+    suggestions: tuple[Suggestion, ...]
+    rivals: int
+    farthest_rival: float
