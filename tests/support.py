@@ -23,7 +23,6 @@ from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 from prometheus_client.parser import text_string_to_metric_families
 
-from foldlink.client.channels import Endpoint
 from foldlink.core.engines import installed_engines
 from foldlink.core.settings import load_settings
 from foldlink.core.structure import alpha_carbons
@@ -31,6 +30,7 @@ from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.v1.common_pb2 import Input
 from foldlink.v1.job_pb2 import JOB_STATE_RUNNING
+from foldlink.wire.channels import Endpoint
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples/haemoglobin"

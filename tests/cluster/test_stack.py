@@ -13,12 +13,12 @@ import yaml
 
 from foldlink import Client, InputError
 from foldlink.client import transfer
-from foldlink.client.channels import Endpoint
 from foldlink.core.settings import TIERS, Settings
 from foldlink.formats.database import find_database, register
 from foldlink.formats.files import InputFile
 from foldlink.v1 import folding_pb2
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
+from foldlink.wire.channels import Endpoint
 from tests.backends import Names
 from tests.cluster.pods import Node, render
 from tests.support import (

@@ -13,7 +13,6 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 from foldlink import Client, InputError
 from foldlink.client import transfer
-from foldlink.client.channels import Endpoint, token_file
 from foldlink.core import errors
 from foldlink.core.settings import Settings
 from foldlink.runtime.access import on_behalf_of, owner_of
@@ -22,6 +21,7 @@ from foldlink.v1 import artifact_pb2, inference_pb2, job_pb2
 from foldlink.v1.artifact_pb2_grpc import ArtifactServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.job_pb2_grpc import JobServiceStub
+from foldlink.wire.channels import Endpoint, token_file
 from foldlink.wire.errors import calling
 from tests.backends import make_secrets
 from tests.support import (

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
-from foldlink.client.channels import Metadata
 from foldlink.core.errors import (
     BusyError,
     FoldlinkError,
@@ -23,6 +22,7 @@ from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
+from foldlink.wire.channels import Metadata
 from foldlink.wire.errors import calling
 from foldlink_gateway import environment, metrics
 from foldlink_gateway.scheduling.replicas import Needs, Replica

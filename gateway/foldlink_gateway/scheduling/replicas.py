@@ -15,12 +15,12 @@ from typing import Any
 
 import grpc
 
-from foldlink.client.channels import Endpoint, join_address, split_address
 from foldlink.core.errors import DeadlineError, FoldlinkError
 from foldlink.core.settings import Settings
 from foldlink.runtime import logs
 from foldlink.v1.worker_pb2 import GetWorkerRequest, Worker
 from foldlink.v1.worker_pb2_grpc import WorkerServiceStub
+from foldlink.wire.channels import Endpoint, join_address, split_address
 from foldlink.wire.errors import calling
 
 logger = logging.getLogger(__name__)

@@ -12,7 +12,6 @@ import click
 
 from foldlink.cli import options
 from foldlink.cli.display import say
-from foldlink.client.channels import split_address
 from foldlink.core.errors import InputError
 from foldlink.core.settings import SERVICES, load_settings
 from foldlink.formats.database import (
@@ -22,6 +21,7 @@ from foldlink.formats.database import (
     registered,
     server_database,
 )
+from foldlink.wire.channels import split_address
 
 
 @click.command()

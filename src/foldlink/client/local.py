@@ -15,11 +15,11 @@ import filelock
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from foldlink.client.channels import Endpoint
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.core.names import safe_stems
 from foldlink.core.settings import TIERS, Settings
 from foldlink.formats.database import find_database, register, registered
+from foldlink.wire.channels import Endpoint
 
 _START_SECONDS = 300.0
 _STOP_SECONDS = 10.0

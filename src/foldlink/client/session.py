@@ -9,11 +9,11 @@ from typing import Any, Self, TypeVar
 
 import grpc
 
-from foldlink.client.channels import Endpoint
 from foldlink.client.local import LocalServices
 from foldlink.core.errors import TRANSIENT, InputError
 from foldlink.core.settings import load_settings
 from foldlink.formats.database import SERVER_NAME, server_database
+from foldlink.wire.channels import Endpoint
 from foldlink.wire.errors import RETRY_SECONDS, calling
 from foldlink.wire.specs import PathLike
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import grpc
 
-from foldlink.client.channels import Metadata
 from foldlink.core.errors import AuthenticationError, DeniedError, InputError
 from foldlink.core.settings import Settings, read_setting_file
+from foldlink.wire.channels import Metadata
 
 _OWNER_KEY, _JOB_KEY = "foldlink-owner", "foldlink-job"
 _OWN_USER = ""  # Whoever started the server. No token or certificate can have this name.

@@ -12,14 +12,6 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from foldlink.client.channels import (
-    MESSAGE_SIZE,
-    PING_SECONDS,
-    is_loopback,
-    join_address,
-    split_address,
-    token_file,
-)
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.core.settings import TIERS, Settings, read_setting_file
 from foldlink.formats.database import Database
@@ -32,6 +24,14 @@ from foldlink.runtime.slots import WorkerServicer
 from foldlink.runtime.transfers import ArtifactServicer
 from foldlink.v1.artifact_pb2_grpc import add_ArtifactServiceServicer_to_server
 from foldlink.v1.worker_pb2_grpc import add_WorkerServiceServicer_to_server
+from foldlink.wire.channels import (
+    MESSAGE_SIZE,
+    PING_SECONDS,
+    is_loopback,
+    join_address,
+    split_address,
+    token_file,
+)
 
 _THREADS = 1024  # Made as needed. Most wait on streams; slots limit the computing.
 _SOCKET_PATH_BYTES = 103  # The shorter of Linux's and macOS's limits.
