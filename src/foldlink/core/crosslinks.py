@@ -28,12 +28,16 @@ class End:
     Attributes:
         protein: The protein's name in the table.
         residue: Its position in that protein.
-        letter: Its one-letter code if the table gives one, as in "K12". Ends compare without it.
+        letter: Its one-letter code if the table gives one, as in "K12".
+        peptide: The bare sequence of the peptide that it is in, if the table gives one.
+
+    Ends are equal if their proteins and positions are.
     """
 
     protein: str
     residue: ResidueId
     letter: str = field(default="", compare=False)
+    peptide: str = field(default="", compare=False)
 
 
 class RowKind(Enum):
