@@ -7,8 +7,9 @@ from foldlink.core.errors import FoldlinkError, InputError
 
 if TYPE_CHECKING:
     from foldlink.client.client import Client
+    from foldlink.results.result import Result, read_result
 
-__all__ = ["Client", "FoldlinkError", "InputError", "__version__"]
+__all__ = ["Client", "FoldlinkError", "InputError", "Result", "__version__", "read_result"]
 __version__ = version("foldlink")
 
 
@@ -18,4 +19,8 @@ def __getattr__(name: str) -> Any:
         from foldlink.client.client import Client
 
         return Client
+    if name in ("Result", "read_result"):
+        from foldlink.results import result
+
+        return getattr(result, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,12 +1,18 @@
 """What assembly is asked for and what it answers, in the types that every layer shares."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Annotated, Any, NamedTuple
 
-from foldlink.core.crosslinks import Site
+from pydantic import PlainSerializer, PlainValidator
+
+from foldlink.core.crosslinks import ResidueId, Site, is_satisfied
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS, Effort
 
 SUSPECT_FROM = 0.3  # Probability of being false; chosen by cross-validation on simulated links.
+# The doubt of a search that is too thin for its probabilities to be trusted.
+SPARSE_SEARCH = "the search was too sparse to rule others out"
 
 
 class Method(StrEnum):
@@ -71,6 +77,41 @@ class AssemblySettings:
     seed: int = 0
 
 
+class SitePair(NamedTuple):
+    """Two residues of a model."""
+
+    first: Site
+    second: Site
+
+    def __str__(self) -> str:
+        return f"{self.first}–{self.second}"
+
+
+def _pair_to_json(pair: SitePair) -> dict[str, dict[str, str]]:
+    sites = ({"chain": site.chain, "residue": str(site.residue)} for site in pair)
+    return dict(zip(SitePair._fields, sites, strict=True))
+
+
+def _pair_from_json(written: Any) -> SitePair:
+    match written:
+        case {
+            "first": {"chain": chain1, "residue": residue1},
+            "second": {"chain": chain2, "residue": residue2},
+        }:
+            return SitePair(_site(chain1, residue1), _site(chain2, residue2))
+    raise ValueError("expected two residues")
+
+
+def _site(chain: str, residue: str) -> Site:
+    if not (parts := re.fullmatch(r"(-?\d+)(.?)", str(residue))):
+        raise ValueError(f"{residue!r} is not a residue number")
+    return Site(chain, ResidueId(int(parts[1]), parts[2]))
+
+
+# In result.json, as in the API, a residue is {"chain": "A", "residue": "65A"}.
+_StoredPair = Annotated[SitePair, PlainValidator(_pair_from_json), PlainSerializer(_pair_to_json)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class MeasuredLink:
     """A crosslink or a contact, as measured in a model.
@@ -82,6 +123,7 @@ class MeasuredLink:
         max_distance: Its bound, Å. This and the rest are None if the row does not map.
         distance: The straight distance between the Cα atoms of `pair`, Å.
         pair: The nearest of its candidates.
+        between_subunits: Whether it takes two subunits to satisfy it.
         path_length: The solvent-accessible surface distance (SASD), Å. None if an end is buried.
         false_probability: After assembly, the probability that it is false, over all poses.
         suspect: Whether it is likely enough to be false to deserve a look.
@@ -95,13 +137,21 @@ class MeasuredLink:
     fate: str = ""
     max_distance: float | None = None
     distance: float | None = None
-    pair: tuple[Site, Site] | None = None
+    pair: _StoredPair | None = None
+    between_subunits: bool | None = None
     path_length: float | None = None
     false_probability: float | None = None
     suspect: bool = False
     shift_if_dropped: float | None = None
     shift_if_perturbed: float | None = None
     essential: bool = False
+
+    @property
+    def satisfied(self) -> bool:
+        """Whether it was measured, and lies within its bound."""
+        if self.distance is None or self.max_distance is None:
+            return False
+        return is_satisfied(self.distance, self.max_distance)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +166,7 @@ class Placement:
     """
 
     chains: tuple[str, ...]
-    precision: float | None
+    precision: float | None = None
     spread: float
 
 
@@ -129,7 +179,7 @@ class Suggestion:
         distances: Their Cα distance in each model, Å.
     """
 
-    pair: tuple[Site, Site]
+    pair: _StoredPair
     distances: tuple[float, ...]
 
 

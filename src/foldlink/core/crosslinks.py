@@ -132,6 +132,19 @@ class Link(NamedTuple):
     def is_satisfied(self, ca: Mapping[Site, Floats]) -> bool:
         return (length := self.length(ca)) is not None and is_satisfied(length, self.max_distance)
 
+    def is_between_subunits(self, ca: Mapping[Site, Floats], subunit_of: Mapping[str, int]) -> bool:
+        """Decide whether it takes two subunits to satisfy the link.
+
+        A link between residues of one protein can also join two copies of it. If one copy satisfies
+        it alone, it says nothing about their interface, and counts as within a subunit.
+
+        Args:
+            ca: The (3,) position of each residue's Cα atom, Å.
+            subunit_of: For each chain's name, a number that the chains of one subunit share.
+        """
+        within = tuple((a, b) for a, b in self.pairs if subunit_of[a.chain] == subunit_of[b.chain])
+        return len(within) < len(self.pairs) and not self._replace(pairs=within).is_satisfied(ca)
+
     # The assembly tier still uses these two names.
     is_met = is_satisfied
 

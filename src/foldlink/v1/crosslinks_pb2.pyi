@@ -260,6 +260,7 @@ class ScoredCrosslink(_message.Message):
     SHIFT_IF_PERTURBED_FIELD_NUMBER: _builtins.int
     ESSENTIAL_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
+    BETWEEN_SUBUNITS_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """Its line in the file, from 1; 0 for a contact."""
     fate: _builtins.str
@@ -282,6 +283,10 @@ class ScoredCrosslink(_message.Message):
     """After assembly: a subunit could not be placed without it, so `shift_if_dropped` is unset."""
     file: _builtins.str
     """The name of the table that `line` is in; empty for a contact."""
+    between_subunits: _builtins.bool
+    """It takes two subunits to satisfy it: no candidate within one subunit is in reach. In
+    ScoreCrosslinks, each chain counts as a subunit. Unset if the row does not map.
+    """
     @_builtins.property
     def pair(self) -> Global___SitePair:
         """The nearest of its candidates."""
@@ -301,11 +306,14 @@ class ScoredCrosslink(_message.Message):
         shift_if_perturbed: _builtins.float | None = ...,
         essential: _builtins.bool = ...,
         file: _builtins.str = ...,
+        between_subunits: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "distance", b"distance", "false_probability", b"false_probability", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "between_subunits", b"between_subunits", "distance", b"distance", "false_probability", b"false_probability", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "distance", b"distance", "essential", b"essential", "false_probability", b"false_probability", "fate", b"fate", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "suspect", b"suspect"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "between_subunits", b"between_subunits", "distance", b"distance", "essential", b"essential", "false_probability", b"false_probability", "fate", b"fate", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "suspect", b"suspect"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__between_subunits: _TypeAlias = _typing.Literal["between_subunits"]  # noqa: Y015
+    _WhichOneofArgType__between_subunits: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits"]  # noqa: Y015
     _WhichOneofReturnType__distance: _TypeAlias = _typing.Literal["distance"]  # noqa: Y015
     _WhichOneofArgType__distance: _TypeAlias = _typing.Literal["_distance", b"_distance"]  # noqa: Y015
     _WhichOneofReturnType__false_probability: _TypeAlias = _typing.Literal["false_probability"]  # noqa: Y015
@@ -318,6 +326,8 @@ class ScoredCrosslink(_message.Message):
     _WhichOneofArgType__shift_if_dropped: _TypeAlias = _typing.Literal["_shift_if_dropped", b"_shift_if_dropped"]  # noqa: Y015
     _WhichOneofReturnType__shift_if_perturbed: _TypeAlias = _typing.Literal["shift_if_perturbed"]  # noqa: Y015
     _WhichOneofArgType__shift_if_perturbed: _TypeAlias = _typing.Literal["_shift_if_perturbed", b"_shift_if_perturbed"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__between_subunits) -> _WhichOneofReturnType__between_subunits | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__distance) -> _WhichOneofReturnType__distance | None: ...
     @_typing.overload

@@ -1,0 +1,46 @@
+"""A result's tables as pandas frames. pandas is imported on use: the servers' images lack it."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foldlink.results.records import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A residue is text, since it may be "65A" or "56;60". The columns that are not listed are numbers.
+_TEXT_COLUMNS = (
+    *("file", "protein1", "residue1", "protein2", "residue2", "linker", "fate", "remark"),
+    *("chain1", "site1", "chain2", "site2"),
+)
+_FLAG_COLUMNS = ("decoy", "suspect", "between_subunits", "satisfied")
+# The quote that keeps a spreadsheet from running a name as a formula.
+_FORMULA_GUARD = r"^'(?=[-=+@\t\r])"
+
+
+def model_table(models: Sequence[Model]) -> "pd.DataFrame":
+    """Return a row for each model, without the columns that no model has a value in."""
+    import pandas as pd
+
+    return pd.DataFrame(map(dataclasses.asdict, models)).dropna(axis="columns", how="all")
+
+
+def link_table(path: Path) -> "pd.DataFrame":
+    """Read crosslinks.csv, with each column's type and with names as the user wrote them."""
+    import pandas as pd
+
+    types = (
+        {"line": "int64"}
+        | dict.fromkeys(_TEXT_COLUMNS, "string")
+        | dict.fromkeys(_FLAG_COLUMNS, "boolean")
+    )
+    # Only an empty cell is missing: NA is the name of a protein.
+    table = pd.read_csv(
+        path, dtype=defaultdict(lambda: "float64", types), keep_default_na=False, na_values=[""]
+    )
+    for column in table.columns.intersection(_TEXT_COLUMNS):
+        table[column] = table[column].fillna("").str.replace(_FORMULA_GUARD, "", regex=True)
+    return table

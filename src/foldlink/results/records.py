@@ -1,0 +1,179 @@
+"""The parts of a `Result`. Fields are named as in result.json and in the gRPC API."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import AfterValidator, PlainSerializer
+
+# Python has the words that users write, such as "fast". JSON has the API's: "EFFORT_FAST".
+EffortName = Annotated[
+    str,
+    AfterValidator(lambda name: name.removeprefix("EFFORT_").lower()),
+    PlainSerializer(lambda word: f"EFFORT_{word.upper()}"),
+]
+StateName = Annotated[
+    str,
+    AfterValidator(lambda name: name.removeprefix("JOB_STATE_").lower()),
+    PlainSerializer(lambda word: f"JOB_STATE_{word.upper()}"),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """One ranked model.
+
+    Attributes:
+        rank: Its place, from 1. Its files are model_RANK.pdb and model_RANK.cif.
+        score: A chain's folding energy, or the negative logarithm of a complex's probability (with
+            Rosetta, its energy). Lower is better.
+        probability: For a complex, the probability that its pose is the right one. Those of a
+            result's models can sum to well under 1.
+        estimated_tm_score: For a single chain, its estimated TM-score to the true structure.
+        met_links: How many of `measured_links` it satisfies.
+        measured_links: For a complex, the crosslinks that take two subunits to satisfy. For a
+            single chain, all of its crosslinks.
+        met_inner_links: How many of `inner_links` it satisfies.
+        inner_links: For a complex, the crosslinks within one subunit. They say nothing of the pose.
+        clashes: For a complex, pairs of heavy atoms in different subunits less than 2.5 Å apart.
+        rmsd_to_best: Its Cα RMSD from model 1, Å. For a complex, over all but the largest subunit.
+        interface_residues: For a complex, the residues within 5 Å of another subunit.
+        shared_interface: The share of those that model 1's interface has too, from 0 to 1.
+    """
+
+    rank: int
+    score: float
+    probability: float | None = None
+    estimated_tm_score: float | None = None
+    met_links: int = 0
+    measured_links: int = 0
+    met_inner_links: int = 0
+    inner_links: int = 0
+    clashes: int | None = None
+    rmsd_to_best: float = 0.0
+    interface_residues: int | None = None
+    shared_interface: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlignmentSummary:
+    """One of the alignments that a folded chain's was chosen among.
+
+    Attributes:
+        label: Its file's name, or the way it was searched for.
+        artifact: "artifacts/" and the SHA-256 of its file.
+        rows: Its depth: the number of sequences, with the query.
+        effective_rows: Its Neff, at 80% identity.
+        score: The mean probability of the likeliest contacts that the network predicts from it.
+        chosen: It has the best score, and the chain was folded from it.
+    """
+
+    label: str
+    artifact: str
+    rows: int
+    effective_rows: float
+    score: float
+    chosen: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubunitSummary:
+    """One input subunit. What only a folded chain has is None for a given structure.
+
+    Attributes:
+        name: Its FASTA record, its alignment's first sequence, or its file's stem.
+        kind: "sequence", "alignment" or "structure".
+        chains: Its chains' names in the models.
+        residues: The number of amino acids.
+        placed: False if no crosslink joins it to the rest, so that the models leave it out.
+        alignment_rows: The depth of its alignment.
+        contact_probability: The mean probability of its likeliest predicted contacts.
+        model_agreement: How well its best model agrees with other decoys, from 0 to 1.
+        estimated_tm_score: The estimated TM-score of its best model.
+        mean_confidence: The mean of its residues' confidence, from 0 to 100, if it is predicted.
+        decoys: How many decoys were folded.
+        alignments: The alignments that were chosen among.
+    """
+
+    name: str
+    kind: str
+    chains: tuple[str, ...]
+    residues: int
+    placed: bool
+    alignment_rows: int | None = None
+    contact_probability: float | None = None
+    model_agreement: float | None = None
+    estimated_tm_score: float | None = None
+    mean_confidence: float | None = None
+    decoys: int | None = None
+    alignments: tuple[AlignmentSummary, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """What made a result, or one stage of it.
+
+    Attributes:
+        version: The Foldlink version.
+        engine: The program or method that did the work.
+        device: The device that it ran on.
+        model: The name of the network's model, where one was used.
+        weights_digest: The SHA-256 of that model's tensors.
+        seed: The random seed, where one was used.
+        input_digests: The SHA-256 of each input, by its role in the request.
+    """
+
+    version: str = ""
+    engine: str = ""
+    device: str = ""
+    model: str = ""
+    weights_digest: str = ""
+    seed: int | None = None
+    input_digests: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageProgress:
+    """How far a stage had come: what it was doing, and the share of that done, from 0 to 1."""
+
+    activity: str = ""
+    fraction: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """One call of a tier.
+
+    Attributes:
+        title: What the call did, such as "HBA [A]: search".
+        tier: "msa", "inference", "folding" or "assembly".
+        state: Where it stands, such as "succeeded".
+        progress: Its latest progress, if it has not ended.
+        seconds: Its wall time.
+        provenance: What made its result.
+        cached: Its result is that of an equal call by another job or chain.
+    """
+
+    title: str
+    tier: str
+    state: StateName
+    progress: StageProgress | None = None
+    seconds: float = 0.0
+    provenance: Provenance | None = None
+    cached: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Artifact:
+    """Bytes in a server's store: "artifacts/" and their SHA-256, and their number."""
+
+    name: str
+    size_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultFile:
+    """A file of the result folder: its path below the folder, and where the server keeps it."""
+
+    path: str
+    artifact: Artifact

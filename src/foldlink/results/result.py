@@ -1,0 +1,161 @@
+"""`foldlink.Result`, and the result.json that holds one."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import gemmi
+import pydantic
+
+from foldlink.core.assembly import Assessment
+from foldlink.core.errors import InputError
+from foldlink.core.json_records import from_json, to_json
+from foldlink.results import frames
+from foldlink.results.records import (
+    EffortName,
+    Model,
+    Provenance,
+    ResultFile,
+    Stage,
+    SubunitSummary,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result:
+    """What a job made, and how far to trust it. In Jupyter, it shows its verdict and a 3D view.
+
+    Attributes:
+        format_version: The version of the result folder's format.
+        verdict: How far the models can be trusted, in sentences for a person.
+        models: The models, best first.
+        subunits: The subunits, in input order.
+        crosslink_fates: How many rows of the crosslink tables had each fate.
+        notices: What a person should know about the inputs and the stages.
+        stages: The time and provenance of each call of a tier.
+        provenance: The seed, the network's weights, and the digests of the inputs.
+        effort: "fast", "standard" or "paper".
+        assessment: For a complex, how well the data determine model 1. None for a single chain.
+        uncalibrated: The geometry came from other weights than the release, from one network or
+            from crops, so the estimates of accuracy and the B-factors may be far off.
+        files: Where the server keeps the folder's files. Empty after `read_result`.
+        folder: The result folder on this machine. None until the result has been downloaded.
+    """
+
+    format_version: int = FORMAT_VERSION
+    verdict: tuple[str, ...] = ()
+    models: Annotated[tuple[Model, ...], pydantic.Field(min_length=1)]
+    subunits: tuple[SubunitSummary, ...]
+    crosslink_fates: Mapping[str, int] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+    stages: tuple[Stage, ...] = ()
+    provenance: Provenance
+    effort: EffortName
+    assessment: Assessment | None = None
+    uncalibrated: bool = False
+    files: tuple[ResultFile, ...] = field(default=(), compare=False)
+    folder: Annotated[Path | None, pydantic.Field(exclude=True)] = field(
+        default=None, compare=False
+    )
+
+    @property
+    def title(self) -> str:
+        """The subunits' names, such as "HBA + HBB"."""
+        return " + ".join(dict.fromkeys(subunit.name for subunit in self.subunits))
+
+    @property
+    def is_complex(self) -> bool:
+        """Whether the models are of several subunits."""
+        return len(self.subunits) > 1
+
+    def model_path(self, rank: int = 1, suffix: Literal["cif", "pdb"] = "cif") -> Path:
+        """Return the path of a model's file.
+
+        Args:
+            rank: The model's rank, from 1.
+            suffix: "cif" for ModelCIF, or "pdb".
+
+        Raises:
+            InputError: There is no such model, or the result has not been downloaded.
+        """
+        if not 1 <= rank <= len(self.models):
+            raise InputError(f"there is no model {rank}; ranks run from 1 to {len(self.models)}")
+        return self._file(f"model_{rank}.{suffix}")
+
+    def structure(self, rank: int = 1) -> gemmi.Structure:
+        """Read a model's atoms.
+
+        Args:
+            rank: The model's rank, from 1.
+
+        Returns:
+            The model, in Å, with the chain names and residue numbers of the inputs.
+
+        Raises:
+            InputError: There is no such model, or the result has not been downloaded.
+        """
+        return gemmi.read_structure(str(self.model_path(rank)))
+
+    def model_table(self) -> "pd.DataFrame":
+        """Return a row for each model, best first, with the fields of `Model` that it has."""
+        return frames.model_table(self.models)
+
+    def link_table(self) -> "pd.DataFrame":
+        """Return a row for each row of the crosslink tables, with the columns of crosslinks.csv.
+
+        Distances are in Å. `between_subunits` and `satisfied` describe model 1, and are missing
+        for rows that are not counted, such as duplicates.
+
+        Raises:
+            InputError: The result has not been downloaded.
+        """
+        return frames.link_table(self._file("crosslinks.csv"))
+
+    def __repr__(self) -> str:
+        heading = f"<foldlink.Result of {self.title}, with {len(self.models)} model(s)>"
+        return "\n".join([heading, *self.verdict])
+
+    def _file(self, name: str) -> Path:
+        if self.folder is None:
+            raise InputError(f"{name} is still on the server; download the result first")
+        if not (path := self.folder / name).is_file():
+            raise InputError(f"{path} is missing")
+        return path
+
+
+def read_result(folder: str | os.PathLike[str]) -> Result:
+    """Open a result folder.
+
+    Args:
+        folder: What a job wrote as its output: the folder that holds result.json.
+
+    Returns:
+        The job's result. Its structures and link table are read from the folder when asked for.
+
+    Raises:
+        InputError: The folder holds no result that this version of Foldlink can read.
+    """
+    path = Path(folder).expanduser() / "result.json"
+    try:
+        result = from_json(path.read_bytes(), Result)
+    except OSError as error:
+        raise InputError(f"{folder} is not a result folder: {path}: {error.strerror}") from None
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+        raise InputError(f"{path} is not a Foldlink result ({cause})") from None
+    if result.format_version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {result.format_version}; upgrade Foldlink to read it")
+    return replace(result, folder=path.parent.absolute())
+
+
+def write_result_json(result: Result) -> bytes:
+    """Return the content of result.json."""
+    return to_json(result, exclude={"files"}) + b"\n"
