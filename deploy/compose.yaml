@@ -61,6 +61,8 @@ services:
       <<: *environment
       FOLDLINK_DATABASES: /databases
     volumes: ["databases:/databases"]
+    # MMseqs2 writes a script into its scratch folder and runs it. Docker's default is noexec.
+    tmpfs: ["/tmp:exec"]
 
   weights:
     build: {context: .., dockerfile: deploy/Dockerfile, target: training}

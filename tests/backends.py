@@ -8,6 +8,7 @@ import socketserver
 import subprocess
 import tempfile
 import threading
+import time
 import uuid
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -76,11 +77,13 @@ class Cable(socketserver.ThreadingTCPServer):
     def __init__(self, target):
         super().__init__(("127.0.0.1", 0), None)
         self.target, self.whole, self.ends = target, True, set()
+        self.pause = 0.0  # Seconds by which each piece is held up, in either direction.
 
     def finish_request(self, near, _):
         def pump(source, sink):
             with suppress(OSError):
                 while data := source.recv(1 << 16):
+                    time.sleep(self.pause)
                     sink.sendall(data)
             with suppress(OSError):
                 sink.shutdown(socket.SHUT_RDWR)

@@ -14,7 +14,7 @@ def postgres():
         yield running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def s3(secrets):
     with backends.seaweed(secrets) as running:
         yield running

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from foldlink.core.limits import max_residues
 from foldlink.core.settings import TIERS
@@ -126,11 +127,48 @@ def test_the_images_together_have_the_projects_dependencies():
     declared = names(
         [*project["project"]["dependencies"], *project["project"]["optional-dependencies"]["cuda"]]
     )
-    assert set().union(*groups.values()) == declared - {
-        "onnxruntime",
-        "tensorflow",
-    }  # Not on x86-64 Linux.
+    assert set().union(*groups.values()) == declared
     assert [name for name, group in groups.items() if "tensorflow-cpu" in group] == ["training"]
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.parametrize(
+    ("group", "library"),
+    [("inference-cpu", "onnxruntime"), ("inference", "onnxruntime"), ("training", "tensorflow")],
+)
+def test_an_image_has_one_build_of_its_library_on_either_processor(group, library, machine):
+    groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
+    platform = {"sys_platform": "linux", "platform_machine": machine}
+
+    def installed(entries):
+        for entry in entries:
+            if isinstance(entry, dict):
+                yield from installed(groups[entry["include-group"]])
+            elif not (wanted := Requirement(entry)).marker or wanted.marker.evaluate(platform):
+                yield wanted.name
+
+    (build,) = {name for name in installed(groups[group]) if name.startswith(library)}
+
+    pins = "deploy/cuda-constraints.txt" if group == "inference" else "requirements.txt"
+    assert f"\n{build}==" in (ROOT / pins).read_text()
+
+
+def test_mmseqs2_may_run_its_script_from_the_scratch_folder_in_compose():
+    services = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]
+
+    mounts = dict(mount.partition(":")[::2] for mount in services["msa"]["tmpfs"])
+
+    assert "exec" in mounts["/tmp"].split(",")
+
+
+def test_the_volume_of_databases_holds_what_the_manual_says_uniref90_takes():
+    table = (ROOT / "docs/search.md").read_text().partition("| UniRef90 on disk")[2]
+    *parts, total = map(int, re.findall(r"\| (\d+) GB \|", table.partition("\n\n")[0]))
+    volume = render("overlays/production")["PersistentVolumeClaim", "databases"]
+    number, unit = re.findall(r"\d+|\D+", volume["spec"]["resources"]["requests"]["storage"])
+
+    assert total == sum(parts) > 490  # The k-mer index alone.
+    assert int(number) << {"Gi": 30, "Ti": 40}[unit] > 1.2e9 * total
 
 
 def test_every_alert_fires_when_it_should_and_has_a_runbook_entry():

@@ -12,6 +12,7 @@ from foldlink_inference.algebra import InPlace
 from foldlink_inference.devices import Cuda, Device
 from foldlink_inference.ensemble import Ensemble
 from foldlink_inference.features import Features
+from foldlink_inference.probe import choose_device
 from tests.inference.cases import largest_difference, random_codes
 from tests.support import PEPTIDE, serving
 
@@ -36,6 +37,12 @@ def test_cuda_is_never_replaced_by_the_processor(alignment, weights, monkeypatch
         pytest.raises(InputError, match="CUDA cannot be used"),
     ):
         client.geometry(alignment, output=tmp_path / "q.npz")
+
+
+@gpu
+@pytest.mark.parametrize("precision", ["float32", "float16"])
+def test_the_gpu_passes_its_probe(precision):
+    assert choose_device("cuda", 2, precision).name == "cuda"
 
 
 @gpu

@@ -36,7 +36,6 @@ def test_geometry_matches_the_reference(ensemble, name):
 @pytest.mark.parametrize(("form", "tolerance"), [("float32", 1e-4), ("float16", 0.02)])
 def test_the_graphs_for_a_gpu_agree_with_the_processors(networks, ensemble, form, tolerance):
     other = Ensemble(networks[:1], Device(2, form))
-    other.device.probe()
 
     for length in (5, 33):
         found = (

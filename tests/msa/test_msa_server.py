@@ -17,19 +17,20 @@ from tests.msa.cases import by_search, search, targets
 from tests.support import PEPTIDE, foldlink
 
 
-def archive(letters):
+def archive(sequence, more):
     def hit(name, e_value, row):
         return f">{name}\t90\t0.5\t{e_value}\t0\t9\t10\t0\t9\t10\n{row}\n"
 
     files = {
-        "uniref.a3m": hit("close", "1.0E-50", "WWWWW" + letters[5:])
-        + hit("remote", "0.1", letters[:-5] + "WWaWWW"),
-        "bfd.mgnify30.metaeuk30.smag30.a3m": hit("soil", "1E-9", "CCCCC" + letters[5:]),
+        "uniref.a3m": hit("close", "1.0E-50", "WWWWW" + sequence[5:])
+        + hit("remote", "0.1", sequence[:-5] + "WWaWWW")
+        + "".join(hit(name, e_value, row) for name, e_value, row in more),
+        "bfd.mgnify30.metaeuk30.smag30.a3m": hit("soil", "1E-9", "CCCCC" + sequence[5:]),
     }
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
         for name, text in files.items():
-            member, data = tarfile.TarInfo(name), f">101\n{letters}\n{text}\0".encode()
+            member, data = tarfile.TarInfo(name), f">101\n{sequence}\n{text}\0".encode()
             member.size = len(data)
             tar.addfile(member, io.BytesIO(data))
     return buffer.getvalue()
@@ -48,7 +49,9 @@ def host(monkeypatch):
             self.end_headers()
             ticket = json.dumps({"id": "a-1", "status": status}).encode()
             self.wfile.write(
-                archive(server.form["q"][0].split()[1]) if "download" in self.path else ticket
+                archive(server.form["q"][0].split()[1], server.more)
+                if "download" in self.path
+                else ticket
             )
 
         def do_POST(self):
@@ -58,6 +61,7 @@ def host(monkeypatch):
     monkeypatch.setattr(module, "PAUSE_SECONDS", (0.01, 0.02))
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.seen, server.statuses, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
+        server.more = []  # Further hits: name, E-value and row.
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
         yield server
         server.shutdown()
@@ -78,8 +82,21 @@ def test_one_ticket_gives_every_alignment(host, tmp_path):
         *["/ticket/a-1"] * 3,
         "/result/download/a-1",
     ]
-    assert host.form == {"q": [f">101\n{PEPTIDE}\n"], "mode": ["env"]}
+    assert host.form == {"q": [f">101\n{PEPTIDE}\n"], "mode": ["env-notemplates"]}
     assert {agent.split(" ")[1] for *_, agent in host.seen} == {"ops@lab.example"}
+
+
+def test_two_hits_in_one_protein_keep_their_own_e_values(host, tmp_path):
+    strong, weak = "YYY" + PEPTIDE[3:], "-" * 20 + PEPTIDE[20:]
+    reverse_weak, reverse_strong = PEPTIDE[:15] + "-" * 20, "FFF" + PEPTIDE[3:]
+    host.more = [("sp|twice", "1E-60", strong), ("sp|twice", "0.5", weak)]
+    host.more += [("again", "0.5", reverse_weak), ("again", "1E-60", reverse_strong)]
+
+    found = by_search(search(tmp_path, PEPTIDE, server_database(host.url)))
+
+    assert found["E=1e-40"].names[2:] == ("sp|twice", "again")
+    assert found["E=1e-40"].rows[2:] == (strong, reverse_strong)
+    assert found["E=1"].rows[3:] == (strong, weak, reverse_weak, reverse_strong)
 
 
 def test_searches_go_to_the_server_one_at_a_time(host, tmp_path):

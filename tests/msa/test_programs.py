@@ -1,7 +1,9 @@
 """The real HHblits, MMseqs2 and pyhmmer, on real globins."""
 
+import os
 import shutil
 import threading
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -14,7 +16,7 @@ from foldlink.formats.database import find_database, registered
 from foldlink.formats.files import InputFile
 from foldlink.v1 import msa_pb2
 from foldlink.v1.msa_pb2_grpc import MsaServiceStub
-from foldlink_msa import protocol
+from foldlink_msa import indexing, protocol
 from tests.msa.cases import ALPHA, STRANGER, by_search, search, targets, usual
 from tests.support import GLOBINS, foldlink, inline, program, serving, until
 
@@ -102,6 +104,49 @@ def test_a_fault_gives_its_status_and_leaves_no_process_or_file(
     assert list(state.iterdir()) == []
 
 
+@pytest.mark.parametrize("kind", ["mmseqs2"])
+def test_an_index_is_searched_within_the_memory_that_builds_it(database, tmp_path):
+    # MMseqs2 wants 1.6 GB for any database: more than one slot's share, and less than the whole.
+    found = search(tmp_path, STRANGER, database, memory_gb=2.5, slots=2)
+
+    assert found.passes == 1
+
+
+def test_an_index_has_six_mers_on_any_machine(tmp_path, monkeypatch):
+    program("mmseqs")
+    commands, run = [], indexing.run
+
+    def without_the_index(folder, progress, *words):
+        commands.append(" ".join(map(str, words)))
+        return (
+            (folder / "scratch").mkdir()
+            if "createindex" in words
+            else run(folder, progress, *words)
+        )
+
+    monkeypatch.setattr(indexing, "run", without_the_index)
+    indexing.build_index(find_database(GLOBINS), "mmseqs2", tmp_path, Progress())
+
+    assert " -k 6 " in commands[-1]
+
+
+def test_an_index_that_the_disk_cannot_hold_is_refused_with_its_size(tmp_path, monkeypatch):
+    program("mmseqs")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2e8))
+
+    with pytest.raises(SearchError, match=r"needs about 0.5 GB of disk, and 0.2 GB are free"):
+        indexing.build_index(find_database(GLOBINS), "mmseqs2", tmp_path, Progress())
+
+
+@pytest.mark.skipif(not hasattr(os, "ST_NOEXEC"), reason="needs Linux")
+@pytest.mark.parametrize("kind", ["mmseqs2"])
+def test_a_scratch_folder_mounted_noexec_is_named_as_the_cause(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_flag=os.ST_NOEXEC))
+
+    with pytest.raises(SearchError, match="mounted noexec"):
+        search(tmp_path, ALPHA, database)
+
+
 @pytest.mark.parametrize("kind", ["hhblits"])
 def test_a_killed_server_leaves_no_program_running(database, registry, tmp_path):
     request = msa_pb2.BuildAlignmentRequest(query=inline(f">q\n{ALPHA * 8}\n"), database="hhblits")
@@ -134,8 +179,10 @@ def test_a_registered_database_is_listed_searched_by_name_cached_by_version_and_
     assert foldlink("database", "add", "lab", source, "--version", 1).returncode == 0
     listing = foldlink("database", "list").stdout
     first = rows()
-    # Of the same size and version, so only a search that is really made again can tell.
-    source.write_text(">nothing\n".ljust(source.stat().st_size, "P"))
+    # Of the same size, time and version, so only a search that is really made again can tell.
+    before = source.stat()
+    source.write_text(">nothing\n".ljust(before.st_size, "P"))
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
     cached = rows()
     assert foldlink("database", "remove", "lab").returncode == 0
     assert foldlink("database", "add", "lab", source, "--version", 2).returncode == 0
@@ -143,3 +190,16 @@ def test_a_registered_database_is_listed_searched_by_name_cached_by_version_and_
     assert (first, cached, rows()) == (46, 46, 1)
     assert listing.splitlines()[2].split()[:3] == ["lab", "1", "fasta"]
     assert "UniRef90" in listing
+    assert "https://wwwuser.gwdguser.de/~compbiol/uniclust/" in listing
+
+
+def test_a_registered_database_that_is_edited_is_searched_anew_and_a_copy_is_not(tmp_path):
+    def stamp(path):
+        return find_database(path).model_copy(update={"name": "lab", "version": "1"}).stamp
+
+    source = shutil.copy2(GLOBINS, tmp_path / "globins.fa")
+    assert stamp(source) == stamp(GLOBINS)
+
+    source.write_text(source.read_text().replace("KK", "RR"))
+
+    assert stamp(source) != stamp(GLOBINS)

@@ -10,6 +10,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
+from foldlink.core.settings import load_settings
 from foldlink.v1 import artifact_pb2, job_pb2
 from foldlink.v1.artifact_pb2_grpc import ArtifactServiceStub
 from foldlink.v1.job_pb2_grpc import JobServiceStub
@@ -111,3 +112,8 @@ def test_a_port_in_use_is_not_shared(server, tmp_path):
 
     assert second.returncode == 1
     assert "is it in use?" in second.stderr
+
+
+@pytest.mark.parametrize(("call_hours", "kept_hours"), [(1, 24), (12, 24), (48, 96)])
+def test_unused_artifacts_outlast_the_longest_call(call_hours, kept_hours):
+    assert load_settings(call_hours=call_hours).keep_unused_hours == kept_hours

@@ -72,4 +72,5 @@ metadata:
 spec:
   accessModes: [ReadWriteMany]
   resources:
-    requests: {storage: 500Gi}
+    # Room for UniRef90 with its MMseqs2 index; docs/search.md has the figures.
+    requests: {storage: 1Ti}

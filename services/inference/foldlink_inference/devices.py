@@ -12,9 +12,8 @@ import onnxruntime
 
 from foldlink.core.arrays import Floats
 from foldlink.core.errors import DeviceError, OutOfMemoryError
-from foldlink.core.settings import Settings
 from foldlink_inference.algebra import Algebra, InPlace, Products
-from foldlink_inference.graph import Form, build_probe
+from foldlink_inference.graph import Form
 
 _CUDA = "CUDAExecutionProvider"
 _NO_MEMORY = re.compile(
@@ -56,10 +55,6 @@ class Device:
         )
         session._model_bytes = None  # Kept only to fall back with, and as large as the weights.
         return session
-
-    def probe(self) -> None:
-        """Run one convolution, since cuDNN is loaded only then."""
-        self.session(build_probe()).run(None, {"x": np.ones((1, 1, 3, 3), np.float32)})
 
     def address(self, array: Floats) -> int:
         return array.ctypes.data
@@ -108,17 +103,14 @@ class Cuda(Device):
             onnxruntime.preload_dlls()
             memory = onnxruntime.OrtMemoryInfo("Cuda", *_ARENA_KINDS)
             onnxruntime.create_and_register_allocator_v2(_CUDA, memory, {}, _ARENA)
-            self.probe()
-        except DeviceError:
-            raise
         except Exception as error:  # Each missing piece raises a kind of its own.
-            raise _unusable(str(error).strip().partition("\n")[0]) from None
+            raise cuda_failure(error) from None
 
     def session(self, graph: onnx.ModelProto) -> Any:
         session = super().session(graph)
         # Without its libraries, the runtime logs a warning and goes on with the CPU.
         if _CUDA not in session.get_providers():
-            raise _unusable("ONNX Runtime's CUDA provider did not start")
+            raise cuda_failure("ONNX Runtime's CUDA provider did not start")
         return session
 
     def address(self, array: Any) -> int:
@@ -135,19 +127,11 @@ class Cuda(Device):
         self._cupy.get_default_memory_pool().free_all_blocks()
 
 
-def choose_device(settings: Settings) -> Device:
-    try:
-        if settings.device != "cpu":
-            return Cuda(settings.threads, settings.precision)
-    except DeviceError:
-        if settings.device == "cuda":
-            raise
-    return Device(settings.threads)
-
-
-def _unusable(cause: str) -> DeviceError:
+def cuda_failure(cause: object) -> DeviceError:
+    """Explain why the GPU cannot be used, with the first line of `cause`."""
+    first_line = str(cause).strip().partition("\n")[0]
     return DeviceError(
-        f"CUDA cannot be used ({cause}). It needs an NVIDIA GPU with a driver for CUDA 13, and "
-        "Foldlink's extra: pip install '.[cuda]'",
+        f"CUDA cannot be used ({first_line}). It needs an NVIDIA GPU of compute capability 7.5, "
+        "8.x, 9.0 or 12.x, a driver for CUDA 13, and Foldlink's extra: pip install '.[cuda]'",
         field="device",
     )

@@ -15,7 +15,8 @@ from foldlink_inference import architecture, winograd
 from foldlink_inference.architecture import DILATIONS, EPSILON, SYMMETRIC_HEADS, Tensors, variable
 
 # "tiled" is for processors. The others leave convolutions whole, for cuDNN to speed up.
-Form = Literal["tiled", "float32", "float16"]
+Precision = Literal["float32", "float16"]
+Form = Literal["tiled"] | Precision
 
 INPUT = "projection"
 _OPSET, _IR_VERSION = 17, 8  # onnx's default is newer than the runtime accepts.
@@ -123,18 +124,6 @@ def build_network(tensors: Tensors, form: Form) -> onnx.ModelProto:
     if form == "tiled":
         inputs += [describe(name, onnx.TensorProto.INT64, [1, None, None]) for name in tiling(1, 1)]
     outputs = [describe(name, floats, ["L", "L", bins]) for name, bins in BINS.items()]
-    return _model(helper.make_graph(build.nodes, "trRosetta", inputs, outputs, build.constants))
-
-
-def build_probe() -> onnx.ModelProto:
-    """Make the least graph that has a convolution."""
-    given, made = (
-        helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 1, 3, 3]) for n in "xy"
-    )
-    nodes = [helper.make_node("Conv", ["x", "x"], ["y"], pads=[1] * 4)]
-    return _model(helper.make_graph(nodes, "probe", [given], [made]))
-
-
-def _model(graph: onnx.GraphProto) -> onnx.ModelProto:
+    graph = helper.make_graph(build.nodes, "trRosetta", inputs, outputs, build.constants)
     opsets = [helper.make_opsetid("", _OPSET)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)

@@ -21,10 +21,10 @@ from foldlink.runtime.host import Host
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import inference_pb2, inference_pb2_grpc
 from foldlink.wire.messages import decode_effort, provenance
-from foldlink_inference.devices import choose_device
 from foldlink_inference.ensemble import Ensemble
 from foldlink_inference.model import Manifest
 from foldlink_inference.prediction import Selection, select
+from foldlink_inference.probe import choose_device
 from foldlink_inference.weights import load_model, offered_model
 
 
@@ -38,7 +38,7 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
         self._settings = settings = host.settings
         self._loaded: tuple[Manifest, Ensemble] | None = None
         self._loading = threading.Lock()
-        self._device = choose_device(settings)
+        self._device = choose_device(settings.device, settings.threads, settings.precision)
         metrics.DEVICE.labels(self._device.name, settings.device).set(1)
         self._slots = Slots(
             host,

@@ -52,7 +52,8 @@ def search(
             workspace = Workspace(
                 folder=Path(folder),
                 threads=settings.threads,
-                memory=memory_bytes(settings) // settings.slots_of("msa"),
+                memory=memory_bytes(settings),
+                concurrent_searches=settings.slots_of("msa"),
                 progress=timed,
             )
             backends = open_backends(databases, workspace, settings)

@@ -19,7 +19,7 @@ _PUBLIC = (
     (
         "UniRef30, for HHblits (the heir of the paper's Uniclust30)",
         "70 GB; 260 GB unpacked",
-        "https://wwwuser.gwdg.de/~compbiol/uniclust/",
+        "https://wwwuser.gwdguser.de/~compbiol/uniclust/",
     ),
     ("UniRef90, FASTA", "45 GB gzipped", f"{_UNIPROT}/uniref/uniref90/"),
     ("UniRef50, FASTA", "13 GB gzipped", f"{_UNIPROT}/uniref/uniref50/"),

@@ -62,10 +62,13 @@ class Settings(BaseSettings):
     max_upload_gb: pydantic.PositiveFloat | None = None
     daily_upload_gb: pydantic.PositiveFloat = 200.0
     keep_days: pydantic.PositiveFloat = 30.0
-    keep_unused_hours: pydantic.PositiveFloat = 24.0
+    call_hours: pydantic.PositiveFloat = 12.0
+    # No job names a call's files until the call ends, so they must be kept for longer than that.
+    keep_unused_hours: pydantic.PositiveFloat = pydantic.Field(
+        default_factory=lambda given: max(24.0, 2 * given.get("call_hours", 0.0))
+    )
 
     # How long to wait.
-    call_hours: pydantic.PositiveFloat = 12.0
     retry_seconds: pydantic.PositiveFloat = 300.0
     drain_seconds: pydantic.NonNegativeFloat = 3600.0
     takeover_seconds: pydantic.PositiveFloat = 30.0

@@ -59,11 +59,14 @@ class Database(pydantic.BaseModel, frozen=True):
 
     @property
     def stamp(self) -> str:
-        """It changes when the content may have. Copies of one registered version share it."""
+        """It changes when the content may have.
+
+        Copies of one registered version share it, if they were made with their files' times.
+        """
         if self.kind == "server":
             return f"{self.location} {date.today():%G-%V}"  # Its databases change unannounced.
-        unversioned = [(str(path), path.stat().st_mtime_ns) for path in self.files]
-        return f"{self.name} {self.kind} {self.size} {self.version or unversioned}"
+        times = [path.stat().st_mtime_ns for path in self.files]
+        return f"{self.name} {self.kind} {self.size} {self.version or self.location} {times}"
 
 
 def find_database(path: Path) -> Database:

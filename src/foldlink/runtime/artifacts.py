@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import re
 import shutil
 import tempfile
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import gemmi
 import obstore
@@ -35,6 +36,27 @@ logger = logging.getLogger(__name__)
 NAME = re.compile("artifacts/([0-9a-f]{64})")
 _PART_BYTES = 5 * MIB  # The least that S3 takes.
 _SPARED_BYTES = 32 * MIB  # On a laptop the job store shares the disk, and must record the failure.
+_STALL_SECONDS = 30  # S3 has stalled if it sends nothing for this long.
+_UPLOAD_STALLS = 10  # One part of an upload may take this many times as long.
+_NO_TIME_LIMIT = timedelta(days=365)  # obstore cannot turn off its limit on a whole request.
+# obstore reads these from AWS_* variables, but not once it is given any option of the same group.
+_CLIENT_OPTIONS = (
+    "allow_http",
+    "allow_invalid_certificates",
+    "connect_timeout",
+    "proxy_url",
+    "proxy_ca_certificate",
+    "proxy_excludes",
+)
+
+
+def _open_bucket(url: str, *, silence: timedelta, retry_for: timedelta) -> S3Store:
+    """Open a bucket whose requests may take any time, but fail after `silence` with no data."""
+    options: Any = {"timeout": _NO_TIME_LIMIT, "read_timeout": silence}
+    for name in _CLIENT_OPTIONS:
+        if value := os.environ.get(f"AWS_{name.upper()}"):
+            options[name] = value
+    return S3Store.from_url(url, client_options=options, retry_config={"retry_timeout": retry_for})
 
 
 def name_of(data: bytes) -> str:
@@ -47,16 +69,19 @@ class Storage:
     def __init__(self, settings: Settings) -> None:
         place = settings.artifacts or str(settings.state_folder / "artifacts")
         self.objects: LocalStore | S3Store
+        self._uploads: LocalStore | S3Store
         self._folder: Path | None = None
         self._spools = settings.state_folder
         if place.startswith("s3://"):
-            patience = timedelta(seconds=min(30, settings.retry_seconds))
-            self.objects = S3Store.from_url(place, retry_config={"retry_timeout": patience})
+            stall = timedelta(seconds=min(_STALL_SECONDS, settings.retry_seconds))
+            self.objects = _open_bucket(place, silence=stall, retry_for=stall)
+            # S3 says nothing until it has a whole part, so a slow upload looks like a stall.
+            self._uploads = _open_bucket(place, silence=_UPLOAD_STALLS * stall, retry_for=stall)
         elif "://" in place:
             raise InputError("FOLDLINK_ARTIFACTS must be a folder, or s3://BUCKET/PREFIX")
         else:
             self._folder = self._spools = Path(place).absolute()
-            self.objects = LocalStore(self._folder, mkdir=True)
+            self.objects = self._uploads = LocalStore(self._folder, mkdir=True)
 
     def of(self, owner: str) -> "ArtifactStore":
         return ArtifactStore(self, owner)
@@ -65,7 +90,7 @@ class Storage:
         try:
             with _reaching():
                 self.require_room(size)
-                obstore.put(self.objects, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
+                obstore.put(self._uploads, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
         except FileNotFoundError:
             raise StorageError("the artifact store's bucket or folder does not exist") from None
 

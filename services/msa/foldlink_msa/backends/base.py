@@ -17,7 +17,8 @@ MAX_HITS = 20_000  # In one pass, as in HHblits.
 class Workspace:
     folder: Path  # Empty, and removed after the search.
     threads: int
-    memory: int
+    memory: int  # Bytes, for all the searches on this machine together.
+    concurrent_searches: int  # How many may share that memory.
     progress: Progress
 
 

@@ -1,5 +1,6 @@
 """MMseqs2 databases. MMseqs2 finds the homologues, and HMMER aligns them for each cut-off."""
 
+import os
 import shutil
 import tempfile
 from functools import cached_property
@@ -13,12 +14,27 @@ from foldlink_msa.backends.base import Workspace
 from foldlink_msa.backends.pooled import LOOSEST, Scan
 
 SENSITIVITY = 7.5
+# Left to choose, MMseqs2 takes 7 for a large database on a large machine. Its table of k-mers then
+# has 10 GB instead of 0.5, in memory and again on disk for every part of a split index.
+KMER_LENGTH = 6
 _MARGIN = 100  # Its E-values are not HMMER's, which have the last word.
 _MEMORY_SHARE = 0.7  # By default it would size itself to all of the machine's.
 
 
-def memory_limit(available: int) -> tuple[str, str]:
-    return "--split-memory-limit", f"{_MEMORY_SHARE * available / 2**20:.0f}M"
+def prefilter_options(memory: int) -> tuple[object, ...]:
+    """Return the options that an index and its searches must share, for `memory` bytes."""
+    limit = f"{_MEMORY_SHARE * memory / 2**20:.0f}M"
+    return "-s", SENSITIVITY, "-k", KMER_LENGTH, "--split-memory-limit", limit
+
+
+def require_executable_folder(folder: Path) -> None:
+    """Refuse a scratch folder from which MMseqs2 cannot run the scripts that it writes there."""
+    if os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0):  # macOS has no such flag.
+        raise SearchError(
+            "MMseqs2 runs a script from its scratch folder, which is on a file system mounted "
+            "noexec. Mount it with exec, or move FOLDLINK_HOME, FOLDLINK_STATE or "
+            "FOLDLINK_DATABASES to one that is"
+        )
 
 
 class MmseqsScanner:
@@ -32,6 +48,7 @@ class MmseqsScanner:
     def scan(self, seed: Alignment, activity: str) -> Scan:
         workspace, size = self._workspace, self._size
         workspace.progress.report(activity)
+        require_executable_folder(workspace.folder)
         folder = Path(tempfile.mkdtemp(dir=workspace.folder))
         programs.link_database(folder, self._database.path, "db")
         threads = "--threads", workspace.threads
@@ -45,9 +62,9 @@ class MmseqsScanner:
             self._run(folder, "convertmsa", "seed", "msa")
             self._run(folder, "msa2profile", "msa", "query", "--match-mode", 0, *threads)
         self._run(
-            *(folder, "search", "query", "db", "hits", "scratch", *threads, "-s", SENSITIVITY),
+            *(folder, "search", "query", "db", "hits", "scratch", *threads),
             *("-e", _MARGIN * LOOSEST, "--max-seqs", base.MAX_HITS, "--db-load-mode", 2),
-            *memory_limit(workspace.memory),
+            *prefilter_options(self._memory),
         )
         self._run(
             *(folder, "convertalis", "query", "db", "hits", "table", *threads),
@@ -61,6 +78,12 @@ class MmseqsScanner:
         except (ValueError, IndexError):
             raise SearchError(f"the database {self._database.name} is damaged") from None
         return Scan([target for target in targets if len(target) <= profiles.LONGEST_TARGET], size)
+
+    @property
+    def _memory(self) -> int:
+        """Searches map one index into memory together. Without an index, each builds its own."""
+        is_indexed = Path(f"{self._database.path}.idx.index").exists()
+        return self._workspace.memory // (1 if is_indexed else self._workspace.concurrent_searches)
 
     @cached_property
     def _size(self) -> int:

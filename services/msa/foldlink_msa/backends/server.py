@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import requests
 
@@ -24,10 +24,22 @@ from foldlink_msa.backends.base import Style, under_query
 
 PAUSE_SECONDS = (5.0, 10.0)  # As ColabFold's operators ask.
 _FILES = ("uniref.a3m", "bfd.mgnify30.metaeuk30.smag30.a3m")
+_MODE = "env-notemplates"  # With the environmental databases; Foldlink uses no templates.
 _TIMEOUTS = (10.0, 60.0)
 _MOST_FAILURES = 5
 
-Hits = list[tuple[float, str, str]]  # E-value, name and row.
+# A hit's header has its name, score, identity and E-value, and then its coordinates.
+_NUMBER = r"\d+\.?\d*(?:[eE][-+]?\d+)?"
+_HEADER = re.compile(rf"(?<![^\n\0])> *(\S*)(?:\t\S+\t\S+\t({_NUMBER})(?!\S))?.*")
+
+
+class ServerHit(NamedTuple):
+    e_value: float  # Zero if the server gave none, so that the hit always counts.
+    name: str
+    row: str  # In a3m notation.
+
+
+Hits = list[ServerHit]
 
 
 class Tickets:
@@ -38,16 +50,16 @@ class Tickets:
         self._agent = f"foldlink/{version('foldlink')} {contact}".strip().encode()
         self.answers: dict[str, list[Hits]] = {}
 
-    def hits(self, letters: str) -> list[Hits]:
+    def hits(self, sequence: str) -> list[Hits]:
         """Return those of the main database, and those of the metagenomic ones."""
-        if letters not in self.answers:
+        if sequence not in self.answers:
             with exclusive(self._lock, self._progress, "waiting for another search on the server"):
-                archive = self._request("GET", f"result/download/{self._await(letters)}")
-            self.answers[letters] = self._unpack(archive, letters)
-        return self.answers[letters]
+                archive = self._request("GET", f"result/download/{self._await(sequence)}")
+            self.answers[sequence] = self._unpack(archive, sequence)
+        return self.answers[sequence]
 
-    def _await(self, letters: str) -> str:
-        form = {"q": f">101\n{letters}\n", "mode": "env"}
+    def _await(self, sequence: str) -> str:
+        form = {"q": f">101\n{sequence}\n", "mode": _MODE}
         ticket = self._poll(
             lambda: self._ticket("POST", "ticket/msa", form), "UNKNOWN", "RATELIMIT"
         )
@@ -118,7 +130,7 @@ class Tickets:
                 raise self._failure("its answer is too large")
         return bytes(body)
 
-    def _unpack(self, archive: bytes, letters: str) -> list[Hits]:
+    def _unpack(self, archive: bytes, sequence: str) -> list[Hits]:
         found: dict[str, Hits] = {}
         try:
             with tarfile.open(fileobj=io.BytesIO(archive), mode="r|gz") as tar:
@@ -126,9 +138,9 @@ class Tickets:
                     name = Path(member.name).name
                     if name in _FILES and member.isfile() and (file := tar.extractfile(member)):
                         found[name] = _read_hits(
-                            InputFile(name, file.read(MAX_TEXT_BYTES + 1)), letters
+                            InputFile(name, file.read(MAX_TEXT_BYTES + 1)), sequence
                         )
-        except (tarfile.TarError, EOFError, zlib.error, InputError) as error:
+        except (tarfile.TarError, EOFError, ValueError, zlib.error, InputError) as error:
             raise self._failure(f"its result cannot be read ({error})") from None
         if _FILES[0] not in found:
             raise self._failure(f"its result has no {_FILES[0]}")
@@ -151,14 +163,18 @@ class Server:
 
     def search(self, seed: Alignment, e_value: float, style: Style) -> Alignment:
         hits = self._tickets.hits(seed.rows[0])[self._part]
-        return under_query(seed, ((name, row) for e, name, row in hits if e <= e_value))
+        return under_query(seed, ((hit.name, hit.row) for hit in hits if hit.e_value <= e_value))
 
 
-def _read_hits(file: InputFile, letters: str) -> Hits:
-    alignment = read_alignment(file)
-    if len(alignment.rows[0]) != len(letters):
+def _read_hits(file: InputFile, sequence: str) -> Hits:
+    # One protein can hit several times under one name, so each E-value must stay with its own row.
+    # The reader keeps a header's first word, so the value goes there.
+    tagged = _HEADER.sub(lambda header: f">{header[2] or 0}|{header[1]}", file.text)
+    alignment = read_alignment(InputFile(file.filename, tagged.encode()))
+    if len(alignment.rows[0]) != len(sequence):
         raise InputError("it is the alignment of another query")
-    # A header holds a name, a score, an identity and an E-value. Without one, a hit always counts.
-    stated = dict(re.findall(r"(?m)^>(\S+)\t\S+\t\S+\t(\d+\.?\d*(?:[eE][-+]?\d+)?)\s", file.text))
-    hits = zip(alignment.names[1:], alignment.rows[1:], strict=True)
-    return [(float(stated.get(name, 0)), name, row) for name, row in hits]
+    hits = []
+    for tagged_name, row in zip(alignment.names[1:], alignment.rows[1:], strict=True):
+        e_value, _, name = tagged_name.partition("|")
+        hits.append(ServerHit(float(e_value), name, row))
+    return hits
