@@ -4,7 +4,7 @@ READY := .venv/ready
 # Tests start hundreds of processes, which are three times slower to start without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup example test test-gpu lint stubs monitoring release-api lock test-weights
+.PHONY: setup example test test-gpu lint stubs reference monitoring release-api lock test-weights
 
 setup: $(READY)
 
@@ -41,10 +41,14 @@ lint: $(READY)
 	$(BIN)/buf breaking --against protos/released.binpb
 	$(BIN)/buf format --diff --exit-code
 	$(BIN)/python scripts/generate_stubs.py --check
+	$(BIN)/python scripts/generate_reference.py --check
 	$(BIN)/python scripts/generate_monitoring.py --check
 
 stubs: $(READY)
 	$(BIN)/python scripts/generate_stubs.py
+
+reference: $(READY)
+	$(BIN)/python scripts/generate_reference.py
 
 monitoring: $(READY)
 	$(BIN)/python scripts/generate_monitoring.py

@@ -78,7 +78,7 @@ def test_a_bad_row_of_a_manifest_names_its_line(tmp_path):
 
     causes = [refusal for *_, refusal in described(tmp_path / "m.csv")]
 
-    assert "line 2 of m.csv: seed has 'one'" in causes[0]
+    assert "line 2 of m.csv: --seed has 'one'" in causes[0]
     assert "line 3 of m.csv: it has more cells" in causes[1]
     assert not causes[2]
 

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 
@@ -11,22 +11,13 @@ from foldlink.cli import options
 from foldlink.cli.display import Bars, say, show
 from foldlink.client.ledger import Ledger
 from foldlink.core.errors import KINDS, InputError
-from foldlink.wire.specs import JobOptions
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
 @options.output("DIR", "A new or empty folder, or that of an earlier run to resume.")
-@options.homologues
-@options.crosslinks()
+@options.of("predict")
 @options.local
-@options.models
-@options.effort
-@options.engine
-@options.restraints
-@options.fold_with_links
-@options.assembly
-@options.seed
 @options.labels
 @options.priority("low")
 @options.server
@@ -36,7 +27,7 @@ def batch(
     server: str | None,
     labels: dict[str, str],
     priority: str,
-    **job: Unpack[JobOptions],
+    **job: Any,
 ) -> None:
     """Run a job for each sequence, alignment or manifest row.
 

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import click
 
@@ -10,29 +10,29 @@ from foldlink.cli import options
 from foldlink.cli.display import show, show_table
 from foldlink.core.effort import EFFORTS
 from foldlink.core.settings import load_settings
+from foldlink.options.declarations import Options
+from foldlink.options.kinds import load_paths
 from foldlink.plan.estimate import estimate
 from foldlink.plan.findings import check_files
-from foldlink.wire.specs import JobOptions, load_files, to_spec
+from foldlink.wire.specs import to_request
 
 _MOST_SHOWN = 20
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, type=options.PATH, metavar="[INPUT]...")
-@options.crosslinks()
-@options.query
-@options.copies
-@options.effort
+@options.of("check")
 @click.option("--rows", is_flag=True, help="List every row of the table with its fate.")
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
-def check(inputs: tuple[Path, ...], rows: bool, as_json: bool, **job: Unpack[JobOptions]) -> None:
+def check(inputs: tuple[Path, ...], rows: bool, as_json: bool, **job: Any) -> None:
     """Read and map the inputs, and estimate time and memory.
 
     It computes nothing and starts no service.
     """
-    findings, plan = check_files(load_files(inputs, job).request(to_spec(job)))
+    given = Options(**job)
+    findings, plan = check_files(to_request(load_paths(inputs), given))
     if plan:
-        cost = estimate(plan, EFFORTS[job["effort"]], load_settings().threads)
+        cost = estimate(plan, EFFORTS[given.effort], load_settings().threads)
         findings["estimate"] = {"seconds": round(cost.seconds), "memory_bytes": cost.memory_bytes}
     if as_json:
         click.echo(json.dumps(findings, indent=2))

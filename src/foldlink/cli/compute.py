@@ -1,7 +1,7 @@
 """The commands that compute. Each is a thin caller of `foldlink.Client`."""
 
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import click
 
@@ -9,18 +9,15 @@ from foldlink.cli import options
 from foldlink.cli.display import Bars, show
 from foldlink.cli.summary import show_result
 from foldlink.client.client import Client
-from foldlink.wire.specs import JobOptions
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
 @options.result_folder
-@options.job
+@options.of("predict")
 @options.local
 @options.server
-def predict(
-    inputs: tuple[Path, ...], output: Path, server: str | None, **job: Unpack[JobOptions]
-) -> None:
+def predict(inputs: tuple[Path, ...], output: Path, server: str | None, **job: Any) -> None:
     """Model a chain or a complex.
 
     Each INPUT is a FASTA file, an alignment or a structure. Together they are the subunits of one
@@ -35,7 +32,7 @@ def predict(
 @click.command()
 @click.argument("fasta", type=options.PATH)
 @options.output("OUT.a3m", "The alignment to write.")
-@options.database
+@options.of("search")
 @options.msa_server
 @click.option(
     "--candidates",
@@ -56,10 +53,7 @@ def search(fasta: Path, output: Path, server: str | None, **given: Any) -> None:
 @click.command()
 @click.argument("alignments", nargs=-1, required=True, type=options.PATH, metavar="ALIGNMENT...")
 @options.output("OUT.npz", "The geometry to write.")
-@options.single_sequence
-@options.query
-@options.effort
-@options.crop
+@options.of("geometry")
 @options.weights
 @options.device
 @options.server
@@ -83,15 +77,9 @@ def geometry(alignments: tuple[Path, ...], output: Path, server: str | None, **g
 @click.argument("geometry", type=options.PATH, metavar="GEOMETRY.npz")
 @click.argument("fasta", type=options.PATH)
 @options.result_folder
-@options.crosslinks()
-@options.models
-@options.effort
-@options.engine
-@options.restraints
-@options.fold_with_links
-@options.seed
+@options.of("fold")
 @options.server
-def fold(fasta: Path, output: Path, server: str | None, **job: Unpack[JobOptions]) -> None:
+def fold(fasta: Path, output: Path, server: str | None, **job: Any) -> None:
     """Fold one chain from its geometry."""
     with Bars() as bars, Client(server) as client:
         result = client.predict(fasta, output=output, watch=bars.watch_job, **job)
@@ -102,10 +90,10 @@ def fold(fasta: Path, output: Path, server: str | None, **job: Unpack[JobOptions
 @click.argument("geometry", type=options.PATH, metavar="GEOMETRY.npz")
 @click.argument("chain", type=options.PATH, metavar="FASTA_OR_MODEL")
 @options.output("OUT.cst", "The constraint file to write.")
-@options.restraints
+@options.of("restraints")
 @options.server
 def export_restraints(
-    geometry: Path, chain: Path, output: Path, restraints: str, server: str | None
+    geometry: Path, chain: Path, output: Path, server: str | None, **given: Any
 ) -> None:
     """Write a chain's restraints as a Rosetta constraint file.
 
@@ -113,7 +101,7 @@ def export_restraints(
     """
     with Bars() as bars, Client(server) as client:
         result = client.export_restraints(
-            geometry, chain, output=output, restraints=restraints, watch=bars.watch_call
+            geometry, chain, output=output, watch=bars.watch_call, **given
         )
     show(f"Wrote {output}: {result.count:,} restraints.")
     if not result.count:
@@ -122,18 +110,11 @@ def export_restraints(
 
 @click.command()
 @click.argument("structures", nargs=-1, required=True, type=options.PATH, metavar="STRUCTURE...")
-@options.crosslinks(required=True)
 @options.result_folder
-@options.models
-@options.effort
-@options.engine
-@options.assembly
-@options.seed
+@options.of("assemble", required=("crosslinks",))
 @options.server
-def assemble(
-    structures: tuple[Path, ...], output: Path, server: str | None, **job: Unpack[JobOptions]
-) -> None:
-    """Place known structures so that they meet crosslinks.
+def assemble(structures: tuple[Path, ...], output: Path, server: str | None, **job: Any) -> None:
+    """Place known structures so that they satisfy crosslinks.
 
     Each STRUCTURE is a PDB or mmCIF file whose chains move as one.
     """

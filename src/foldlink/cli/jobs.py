@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from datetime import UTC
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 from google.protobuf import json_format
@@ -18,7 +18,6 @@ from foldlink.client.output import check_folder
 from foldlink.core.settings import load_settings
 from foldlink.v1 import job_pb2
 from foldlink.wire.enums import from_enum
-from foldlink.wire.specs import JobOptions
 
 _LIVE, _ENDED = ("queued", "running"), ("succeeded", "failed", "cancelled")
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -42,7 +41,7 @@ def jobs() -> None:
 
 @jobs.command()
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
-@options.job
+@options.of("predict")
 @click.option("--name", default="", help="A name to list it under.")
 @click.option("--request-id", default="", help="Submitting the same ID again gives the first job.")
 @options.labels
@@ -55,7 +54,7 @@ def submit(
     labels: dict[str, str],
     priority: str,
     server: str | None,
-    **job: Unpack[JobOptions],
+    **job: Any,
 ) -> None:
     """Queue a job as `foldlink predict` does, and print its name at once."""
     options.drop_inherited_database(job)

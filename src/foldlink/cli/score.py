@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 from google.protobuf import json_format
@@ -12,15 +12,14 @@ from foldlink.cli.display import show, show_table
 from foldlink.client.client import Client
 from foldlink.crosslinks.mapping import Fate
 from foldlink.v1.crosslinks_pb2 import ScoredCrosslink
-from foldlink.wire.specs import LinkOptions
 
 
 @click.command()
 @click.argument("structure", type=options.PATH)
-@options.crosslinks(required=True)
+@options.of("score", required=("crosslinks",))
 @click.option("--json", "as_json", is_flag=True, help="Print every row as JSON.")
 @options.server
-def score(structure: Path, as_json: bool, server: str | None, **table: Unpack[LinkOptions]) -> None:
+def score(structure: Path, as_json: bool, server: str | None, **table: Any) -> None:
     """Measure crosslinks in an existing complex, straight and through the solvent."""
     with Client(server) as client:
         result = client.score(structure, **table)

@@ -4,11 +4,10 @@ import hashlib
 import shutil
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
 
 from foldlink.client import transfer
 from foldlink.client.jobs import LIVE, JobControl
@@ -22,11 +21,13 @@ from foldlink.core.errors import (
 )
 from foldlink.core.limits import MAX_LABEL_CHARACTERS, MIB
 from foldlink.formats.files import InputFile
+from foldlink.options.declarations import Options
+from foldlink.options.kinds import load_paths
 from foldlink.plan.entries import Entry
 from foldlink.v1 import job_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from foldlink.wire.specs import attach_files, load_files, to_spec
+from foldlink.wire.specs import encode_spec, settings_digest
 
 BatchWatcher = Callable[[Ledger, int], None]  # Also given the number of entries.
 
@@ -51,23 +52,19 @@ class Batch(JobControl):
         ledger: Ledger,
         entries: list[Entry],
         template: job_pb2.CreateJobRequest,
-        options: Mapping[str, Any],
+        options: Options,
         watch: BatchWatcher,
         notify: Callable[[list[str]], None],
     ) -> list[BatchRow]:
-        self._ledger, self._options, self._template = ledger, options, template
+        self._ledger, self._template = ledger, template
         self._waiting = deque(map(_Order, entries))
         self._running: dict[str, _Order] = {}  # By job name.
         self._uploaded: set[str] = set()
         self._unfinished = False  # A job failed, and its finished stages are worth keeping.
         if not self._address:
             self._local(ledger.state)
-        self._databases = self._database_names(options)
-        self._notify = notify
-        spec = (
-            to_spec(options).SerializeToString(deterministic=True) + repr(self._databases).encode()
-        )
-        template.labels["options"] = hashlib.sha256(spec).hexdigest()[:8]
+        self._options, self._notify = self._name_databases(options), notify
+        template.labels["options"] = settings_digest(self._options)
         if ledger.is_resumed and (self._address or (ledger.state / "jobs.sqlite").exists()):
             # At once, or they would fill the queue and run first.
             for job in list(self.list_jobs(labels=self._label, states=["queued", "running"])):
@@ -179,25 +176,25 @@ class Batch(JobControl):
         entry = order.entry
         if entry.refusal:
             raise InputError(entry.refusal)
-        options = {**self._options, **entry.options}
-        spec, files = to_spec(options), load_files(entry.inputs, options)
-        kinds = {file.kind for file in files.inputs}
-        spec.single_sequence &= "sequence" in kinds
-        if "sequence" in kinds:
-            spec.database, spec.metagenomic_database = self._databases
-        request = job_pb2.CreateJobRequest(
-            spec=spec, display_name=entry.name[:MAX_LABEL_CHARACTERS]
-        )
-        attach_files(spec, files, transfer.by_name)
-        order.digest = hashlib.sha256(spec.SerializeToString(deterministic=True)).hexdigest()
+        inputs, options = load_paths(entry.inputs), replace(self._options, **entry.options)
+        kinds = {file.kind for file in inputs}
+        if "sequence" not in kinds:
+            options = replace(options, single_sequence=False, database="", metagenomic="")
+        elif entry.options.get("single_sequence"):
+            options = replace(options, database="", metagenomic="")
+        named = encode_spec(inputs, options, transfer.by_name)
+        order.digest = hashlib.sha256(named.SerializeToString(deterministic=True)).hexdigest()
         if self._ledger.is_done(entry, order.digest):
             return None
         if not self._address:
             folds = kinds != {"structure"}
-            needs = {"gateway": True, "msa": spec.database, "inference": folds, "folding": folds}
-            needs["assembly"] = bool(files.crosslinks)
+            needs = {"gateway": True, "msa": options.database, "inference": folds, "folding": folds}
+            needs["assembly"] = bool(options.crosslinks)
             self._local().start(service for service, needed in needs.items() if needed)
-        attach_files(request.spec, files, self._send)
+        request = job_pb2.CreateJobRequest(
+            spec=encode_spec(inputs, options, self._send),
+            display_name=entry.name[:MAX_LABEL_CHARACTERS],
+        )
         request.MergeFrom(self._template)
         request.labels.update(self._label)
         request.request_id = f"{self._ledger.id}/{entry.folder}/{order.digest}/{order.attempt}"

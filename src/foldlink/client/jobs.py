@@ -1,11 +1,13 @@
 """The client's side of JobService."""
 
+from __future__ import annotations
+
 import functools
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path, PurePosixPath
-from typing import Unpack
+from typing import Literal
 
 import grpc
 
@@ -19,18 +21,26 @@ from foldlink.core.errors import (
     FoldlinkError,
     error_for,
 )
+from foldlink.formats.files import InputFile
+from foldlink.options.declarations import Options
+from foldlink.options.kinds import PathLike, Paths, load_paths
+from foldlink.options.reference import documents_options
+from foldlink.options.rows import Links
 from foldlink.plan.job import needed_tiers, read_plan
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from foldlink.wire.enums import to_enum
 from foldlink.wire.errors import calling
-from foldlink.wire.specs import JobOptions, PathLike, Paths, attach_files, load_files, to_spec
+from foldlink.wire.requests import job_request, list_request
+from foldlink.wire.specs import encode_spec, to_request
 
 Watcher = Callable[[job_pb2.Job], None]
 LIVE = (job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING)
 
 
 class JobControl(Session):
+    """The methods of `Client` that queue, follow and fetch jobs."""
+
+    @documents_options
     def submit(
         self,
         inputs: Paths,
@@ -39,33 +49,57 @@ class JobControl(Session):
         name: str = "",
         labels: Mapping[str, str] | None = None,
         priority: str = "normal",
-        **options: Unpack[JobOptions],
+        # The options of `predict`, written by `make reference`:
+        crosslinks: Links | None = None,
+        linker: str | None = None,
+        sequences: PathLike | None = None,
+        protein_map: Mapping[str, str] | None = None,
+        columns: Mapping[str, str] | None = None,
+        min_score: float | None = None,
+        max_score: float | None = None,
+        max_fdr: float | None = None,
+        database: PathLike | None = None,
+        metagenomic: PathLike | None = None,
+        single_sequence: bool = False,
+        candidates: Paths | None = None,
+        query: str | None = None,
+        crop: int | None = None,
+        geometry: PathLike | None = None,
+        restraints: Literal["all", "distance", "orientation"] = "all",
+        fold_with_links: bool = False,
+        copies: Mapping[str, int] | None = None,
+        symmetry: int | str = 1,
+        contacts: Iterable[tuple[str, str]] | None = None,
+        minimize: Literal["rigid", "side-chains", "main-chain"] = "rigid",
+        method: Literal["dense", "improvised"] = "dense",
+        iterations: int | None = None,
+        subset_size: int | None = None,
+        noise: float = 2.0,
+        max_violated: float = 0.5,
+        max_clashes: int = 100,
+        models: int | None = None,
+        effort: Literal["fast", "standard", "paper"] = "standard",
+        engine: Literal["built-in", "rosetta"] = "built-in",
+        seed: int = 0,
     ) -> job_pb2.Job:
-        """Queue a job and return at once. Submitting a `request_id` again returns the first job."""
-        request = job_pb2.CreateJobRequest(
-            spec=to_spec(options),
-            request_id=request_id or uuid.uuid4().hex,
-            display_name=name,
-            labels=labels,
-            priority=to_enum(job_pb2.Priority, priority),
-        )
-        spec, files = request.spec, load_files(inputs, options)
-        tiers = []
-        if not self._address:
-            # The gateway makes the same plan. Making it here refuses bad input without a wait for
-            # servers, and tells which of them to start.
-            tiers = needed_tiers(
-                read_plan(files.request(spec)),
-                database=bool(options.get("database") or self._msa_server),
-                single_sequence=spec.single_sequence,
-                geometry=bool(files.geometry),
-            )
-        spec.database, spec.metagenomic_database = self._database_names(options)
-        with self._connect("gateway", *tiers) as channel:
-            attach_files(spec, files, functools.partial(transfer.upload, channel))
-        return self._persist(lambda channel: JobServiceStub(channel).CreateJob(request))
+        """Queue a job as `predict` does, and return at once.
+
+        Args:
+            inputs: FASTA files, alignments and structures: the subunits of one complex.
+            request_id: Submitting the same ID again returns the first job.
+            name: A name to list it under. By default, its subunits' names.
+            labels: Labels to list it by.
+            priority: "high", "normal" or "low": its place among your own jobs.
+
+        Returns:
+            The `Job` message. Its `name` is what the other methods take.
+        """
+        options = Options.among(locals())
+        request = job_request(request_id=request_id, name=name, labels=labels, priority=priority)
+        return self._submit(load_paths(inputs), options, request)
 
     def get_job(self, name: str) -> job_pb2.Job:
+        """Return a job as it stands, as a `Job` message."""
         request = job_pb2.GetJobRequest(name=name)
         return self._persist(lambda channel: JobServiceStub(channel).GetJob(request))
 
@@ -76,14 +110,14 @@ class JobControl(Session):
         labels: Mapping[str, str] | None = None,
         min_end_time: datetime | None = None,
     ) -> Iterator[job_pb2.Job]:
-        """Yield the jobs that are in one of `states` and have all of `labels`, newest first."""
-        request = job_pb2.ListJobsRequest(
-            page_size=500,
-            states=[to_enum(job_pb2.JobState, state) for state in states],
-            labels=labels,
-        )
-        if min_end_time:
-            request.min_end_time.FromDatetime(min_end_time)
+        """Yield your jobs, newest first, as `Job` messages without their stages and results.
+
+        Args:
+            states: Only those that are "queued", "running", "succeeded", "failed" or "cancelled".
+            labels: Only those that have all of these labels.
+            min_end_time: Only those that ended then or later. Without a zone, it is local time.
+        """
+        request = list_request(states, labels, min_end_time)
         while True:
             page = self._persist(lambda channel: JobServiceStub(channel).ListJobs(request))
             yield from page.jobs
@@ -92,6 +126,7 @@ class JobControl(Session):
             request.page_token = page.next_page_token
 
     def cancel(self, name: str) -> job_pb2.Job:
+        """Stop a job, and return it. One that has ended is left as it is."""
         with self._connect("gateway") as channel:
             return JobServiceStub(channel).CancelJob(job_pb2.CancelJobRequest(name=name))
 
@@ -130,6 +165,26 @@ class JobControl(Session):
         """Write a job's result folder."""
         with staged(Path(output)) as draft:
             self._fetch(result, draft)
+
+    def _submit(
+        self, inputs: list[InputFile], options: Options, request: job_pb2.CreateJobRequest
+    ) -> job_pb2.Job:
+        tiers = []
+        if not self._address:
+            # The gateway makes the same plan. Making it here refuses bad input without a wait for
+            # servers, and tells which of them to start.
+            tiers = needed_tiers(
+                read_plan(to_request(inputs, options)),
+                database=bool(options.database or self._msa_server),
+                single_sequence=options.single_sequence,
+                geometry=bool(options.geometry),
+            )
+        options = self._name_databases(options)
+        with self._connect("gateway", *tiers) as channel:
+            send = functools.partial(transfer.upload, channel)
+            request.spec.CopyFrom(encode_spec(inputs, options, send))
+        request.request_id = request.request_id or uuid.uuid4().hex
+        return self._persist(lambda channel: JobServiceStub(channel).CreateJob(request))
 
     def _fetch(self, result: job_pb2.JobResult, folder: Path) -> None:
         for file in result.files:

@@ -2,10 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import grpc
 
@@ -13,14 +14,17 @@ from foldlink.client.local import LocalServices
 from foldlink.core.errors import TRANSIENT, InputError
 from foldlink.core.settings import load_settings
 from foldlink.formats.database import SERVER_NAME, server_database
+from foldlink.options.declarations import Options
+from foldlink.options.kinds import PathLike
 from foldlink.wire.channels import Endpoint
 from foldlink.wire.errors import RETRY_SECONDS, calling
-from foldlink.wire.specs import PathLike
 
 T = TypeVar("T")
 
 
 class Session:
+    """What all of `Client`'s methods share: its settings, its channels and its private servers."""
+
     def __init__(
         self,
         address: str | None = None,
@@ -57,6 +61,7 @@ class Session:
         self.close()
 
     def close(self) -> None:
+        """Hang up, and stop any private servers. The end of a `with` block does this."""
         while self._channels:
             self._channels.popitem()[1].close()
         if self._services:
@@ -69,15 +74,16 @@ class Session:
                 self._services = LocalServices(self._settings, state, self._msa_server)
             return self._services
 
-    def _database_names(self, options: Mapping[str, Any]) -> tuple[str, str]:
-        """Return what a request calls the main and the metagenomic database; empty for none."""
+    def _name_databases(self, options: Options) -> Options:
+        """Return the options with each database under the name by which its server knows it."""
         main, second = (
-            "" if not given else str(given) if self._address else self._local().add_database(given)
-            for given in (options.get("database"), options.get("metagenomic"))
+            given if self._address or not given else self._local().add_database(given)
+            for given in (options.database, options.metagenomic)
         )
-        if self._msa_server and (main or options.get("single_sequence")):
+        if self._msa_server and (main or options.single_sequence):
             raise InputError("--msa-server cannot go with --database or --single-sequence")
-        return SERVER_NAME if self._msa_server else main, second
+        main = SERVER_NAME if self._msa_server else main
+        return replace(options, database=main, metagenomic=second)
 
     @contextmanager
     def _connect(self, service: str, *also_needed: str) -> Iterator[grpc.Channel]:

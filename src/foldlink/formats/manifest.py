@@ -1,7 +1,7 @@
 """A batch's manifest: a table with a row for each job."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from foldlink.core.errors import InputError
@@ -15,11 +15,12 @@ from foldlink.formats.tables.grids import (
     text_rows,
 )
 
-COLUMNS = (
-    *("name", "inputs", "sequence", "crosslinks", "sequences", "linker"),
-    *("copies", "symmetry", "effort", "models", "seed"),
-)
-_ALIASES = {"id": "name", "input": "inputs"}
+# What a header may call the columns that are not options.
+_OWN_COLUMNS = {
+    **dict.fromkeys(("name", "id"), "name"),
+    **dict.fromkeys(("inputs", "input"), "inputs"),
+    "sequence": "sequence",
+}
 
 
 class Manifest(NamedTuple):
@@ -28,14 +29,26 @@ class Manifest(NamedTuple):
     ignored: list[str]
 
 
-def read_manifest(file: InputFile) -> Manifest:
+def read_manifest(
+    file: InputFile, options: Mapping[str, str], repeated: Collection[str]
+) -> Manifest:
+    """Read a manifest's cells as text.
+
+    Args:
+        file: CSV, TSV or a workbook.
+        options: For each lower-case header that sets an option, the option's name.
+        repeated: The options that may have several columns, whose cells are joined with ";".
+
+    Raises:
+        InputError: There is no header or no row, or two columns mean the same.
+    """
+    known, repeated = {**options, **_OWN_COLUMNS}, {"inputs", *repeated}
     with file.reading():
         for header, rows in _tables(file):
-            columns = list(map(_column, header))
-            if {"inputs", "sequence"} & set(columns) and len(set(columns) & set(COLUMNS)) > 1:
-                return _read(header, columns, rows)
-            if len(columns) == 1 and columns[0] in ("inputs", "sequence"):
-                return _read(header, columns, rows)
+            columns = [_column(cell, known, repeated) for cell in header]
+            has_inputs = "inputs" in columns or "sequence" in columns
+            if has_inputs and (len(set(columns) - {""}) > 1 or len(columns) == 1):
+                return _read(header, columns, rows, repeated)
         raise InputError(
             "this is not FASTA, an alignment, or a manifest: no header has the column name, "
             "together with inputs or sequence"
@@ -57,27 +70,31 @@ def _tables(file: InputFile) -> Iterator[tuple[list[str], Iterable[Row]]]:
         yield [line.strip()], text_rows(lines, number, ",")
 
 
-def _column(cell: str) -> str:
-    word = re.sub(r"[\s_]*\d+$", "", cell.strip().lower())  # As in input1 and input2.
-    word = word if word in ("input", "inputs") else cell.strip().lower()
-    return _ALIASES.get(word, word)
+def _column(cell: str, known: Mapping[str, str], repeated: Collection[str]) -> str:
+    """Return what a header's cell means, or nothing."""
+    word = re.sub(r"[\s-]+", "_", cell.strip().lower().removeprefix("--"))
+    unnumbered = known.get(re.sub(r"_*\d+$", "", word), "")  # As in input1 and input2.
+    return unnumbered if unnumbered in repeated else known.get(word, "")
 
 
-def _read(header: list[str], columns: list[str], rows: Iterable[Row]) -> Manifest:
-    for column in set(COLUMNS) - {"inputs"}:
-        if columns.count(column) > 1:
+def _read(
+    header: list[str], columns: list[str], rows: Iterable[Row], repeated: Collection[str]
+) -> Manifest:
+    for column in filter(None, columns):
+        if column not in repeated and columns.count(column) > 1:
             raise InputError(f"two columns of the header mean {column!r}")
     found = []
     for line, cells in rows:
-        if not any(cells) or cells[0].startswith("#") or cells == header:
+        # "#12" is a name, where any other "#" starts a comment.
+        if not any(cells) or re.match(r"#(?!\d+$)", cells[0]) or cells == header:
             continue
         row = {"": "".join(cells[len(columns) :])}
         for column, cell in zip(columns, cells, strict=False):
-            if column in COLUMNS and cell:
+            if column and cell:
                 row[column] = f"{row[column]};{cell}" if column in row else cell
         found.append((line, {column: cell for column, cell in row.items() if cell}))
         require_at_most(len(found), MAX_BATCH_ENTRIES, "or more rows")
     if not found:
         raise InputError("the manifest has a header but no rows")
     pairs = zip(header, columns, strict=True)
-    return Manifest(found, [cell for cell, column in pairs if cell and column not in COLUMNS])
+    return Manifest(found, [cell for cell, column in pairs if cell and not column])

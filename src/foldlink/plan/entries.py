@@ -16,11 +16,19 @@ from foldlink.formats.alignments import read_alignments
 from foldlink.formats.fasta import read_sequences, split_records
 from foldlink.formats.files import ALIGNMENT_SUFFIXES, InputFile
 from foldlink.formats.manifest import read_manifest
+from foldlink.options.declarations import OPTIONS
 
 BATCH_FOLDER = ".foldlink"  # In a batch's output folder, which it marks as such.
 _ALIGNMENTS = {*ALIGNMENT_SUFFIXES, ".sto", ".stk", ".stockholm"}
 _SEQUENCES = {".fasta", ".fa", ".faa", ".fas", ".fsa", ".seq"}
 _TABLES = {".csv", ".tsv", ".xlsx"}
+# A manifest's header may call an option by its Python name or by its flag.
+_OPTION_COLUMNS = {
+    spelling.removeprefix("--").replace("-", "_"): name
+    for name, option in OPTIONS.items()
+    for spelling in (name, option.flag or name)
+}
+_REPEATED = [name for name, option in OPTIONS.items() if option.kind.repeats]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +59,12 @@ def _from_folder(folder: Path, notices: list[str]) -> Iterator[Entry]:
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot read {error.filename}: {error.strerror}")
 
-    passed = 0
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    passed, seen = 0, set[Path]()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()  # A link back to a folder that has been listed.
+            continue
+        seen.add(real)
         if Path(parent, BATCH_FOLDER).is_dir() and Path(parent) != folder:
             folders.clear()  # A batch's own results, whose alignments are not new work.
             continue
@@ -84,7 +96,7 @@ def _from_file(path: Path, notices: list[str]) -> Iterator[Entry]:
     if not is_table:
         yield from _from_loaded(file, path, file.stem)
         return
-    manifest = read_manifest(file)
+    manifest = read_manifest(file, _OPTION_COLUMNS, _REPEATED)
     if manifest.ignored:
         notices.append(
             f"Columns of {file.filename} that are not used: {', '.join(manifest.ignored)}."
@@ -136,26 +148,18 @@ def _options(row: Mapping[str, str], folder: Path) -> dict[str, Any]:
         raise InputError("it has more cells than the header; put a cell with ',' or ';' in quotes")
     options: dict[str, Any] = {}
     for column, cell in row.items():
-        if column in ("crosslinks", "sequences"):
-            options[column] = folder / Path(cell).expanduser()
-        elif column in ("models", "seed", "symmetry"):
-            options[column] = _number(cell.lstrip("Cc") if column == "symmetry" else cell, column)
-        elif column == "copies":
-            pairs = (part.rpartition("=") for part in _parts(cell))
-            options[column] = {name.strip(): _number(count, "copies") for name, _, count in pairs}
-        elif column in ("linker", "effort"):
-            options[column] = cell.lower() if column == "effort" else cell
+        if option := OPTIONS.get(column):
+            if not option.per_row:
+                raise InputError(
+                    f"{option.flag} holds for a whole batch: give it as an option, and remove or "
+                    f"rename the column {column}"
+                )
+            options[column] = option.parse(_parts(cell) if option.kind.repeats else [cell], folder)
     return options
 
 
 def _parts(cell: str) -> list[str]:
     return [part.strip() for part in cell.split(";") if part.strip()]
-
-
-def _number(cell: str, column: str) -> int:
-    if not (found := re.fullmatch(r"(\d{1,10})([.,]0{1,2})?", cell.strip())):
-        raise InputError(f"{column} has {cell!r} where a whole number belongs")
-    return int(found[1])
 
 
 def _text(name: str) -> str:

@@ -2,29 +2,38 @@
 
 from typing import Any
 
+from google.protobuf.descriptor import EnumDescriptor
+
 from foldlink.core.errors import InputError
 
 
 def to_enum(kind: Any, word: str) -> Any:
-    words = _words(kind)
+    """Return the value for a word. `kind` is an enum, or the descriptor of a field of one."""
+    enum = _descriptor(kind)
+    words, field = _words(enum), enum.name.lower()
     if word not in words:
-        field = kind.DESCRIPTOR.name.lower()
         raise InputError(f"{field} {word!r} is not one of {', '.join(words)}", field=field)
     return words[word]
 
 
 def from_enum(kind: Any, value: int) -> str:
-    for word, known in _words(kind).items():
+    """Return the word for a value. `kind` is as in `to_enum`."""
+    enum = _descriptor(kind)
+    for word, known in _words(enum).items():
         if value == known:
             return word
-    field = kind.DESCRIPTOR.name.lower()
-    raise InputError(f"{field} {value} is unknown", field=field)
+    raise InputError(f"{enum.name.lower()} {value} is unknown", field=enum.name.lower())
 
 
-def _words(kind: Any) -> dict[str, int]:
-    prefix = kind.Name(0).removesuffix("UNSPECIFIED")
+def _descriptor(kind: Any) -> EnumDescriptor:
+    enum: EnumDescriptor = getattr(kind, "enum_type", None) or kind.DESCRIPTOR
+    return enum
+
+
+def _words(enum: EnumDescriptor) -> dict[str, int]:
+    prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
     return {
-        name.removeprefix(prefix).lower().replace("_", "-"): value
-        for name, value in kind.items()
-        if value
+        value.name.removeprefix(prefix).lower().replace("_", "-"): value.number
+        for value in enum.values
+        if value.number
     }

@@ -1,13 +1,8 @@
 """Crosslinks and the files that they come with, to and from messages."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
 from foldlink.core.crosslinks import Link, Site
 from foldlink.core.limits import (
-    MAX_OWN_CANDIDATES,
     MAX_SUBUNITS,
-    MAX_TABLES,
     MAX_TEXT_BYTES,
     require_at_most,
 )
@@ -16,47 +11,36 @@ from foldlink.formats.tables.cells import check_bound, parse_residue
 from foldlink.plan.job import Request
 from foldlink.v1 import assembly_pb2, crosslinks_pb2, job_pb2
 from foldlink.v1.common_pb2 import Input
-from foldlink.wire.specs import to_request
-
-
-class FileSource(Protocol):
-    """Whatever fetches the files that a request carries or points to, such as an artifact store."""
-
-    def read(self, message: Input, field: str, /) -> InputFile: ...
+from foldlink.wire.specs import FileSource, decode_options, to_request
 
 
 def load_request(
-    message: job_pb2.JobSpec | assembly_pb2.AssembleComplexRequest, field: str, store: FileSource
-) -> Request:
-    """Fetch the files of a request whose subunits are in `field`."""
-    given: Sequence[Input] = getattr(message, field)
-    require_at_most(len(given), MAX_SUBUNITS, "input files", field=field)
-    inputs = [store.read(one, f"{field}[{k}]") for k, one in enumerate(given)]
-    tables = load_tables(message, store)
-    others: Sequence[Input] = getattr(message, "candidates", ())
-    require_at_most(len(others), MAX_OWN_CANDIDATES, "candidates", field="candidates")
-    candidates = [store.read(one, f"candidates[{k}]") for k, one in enumerate(others)]
-    unpacked = 0
-    for file in (*inputs, *candidates):
-        with file.reading():
-            unpacked += len(file.text)
-            require_at_most(unpacked, MAX_TEXT_BYTES, "or more bytes of inputs, unpacked,")
-    return to_request(
-        message, inputs, tables, load_sequences(message.table_options, store), candidates
-    )
-
-
-def load_tables(
     message: job_pb2.JobSpec
     | assembly_pb2.AssembleComplexRequest
     | assembly_pb2.ScoreCrosslinksRequest,
+    field: str,
     store: FileSource,
-) -> list[InputFile]:
-    """Fetch a request's crosslink tables: `crosslinks`, and then `more_crosslinks`."""
-    more: Sequence[Input] = getattr(message, "more_crosslinks", ())
-    require_at_most(1 + len(more), MAX_TABLES, "crosslink tables", field="more_crosslinks")
-    first = [store.read(message.crosslinks, "crosslinks")] if message.HasField("crosslinks") else []
-    return [*first, *(store.read(one, f"more_crosslinks[{k}]") for k, one in enumerate(more))]
+) -> Request:
+    """Check a request's options, and fetch its files.
+
+    Args:
+        message: The request.
+        field: Its field that holds the subunits: "inputs", "subunits" or "structure".
+        store: Fetches files.
+    """
+    given = getattr(message, field)
+    if isinstance(given, Input):
+        inputs = [store.read(given, field)]
+    else:
+        require_at_most(len(given), MAX_SUBUNITS, "input files", field=field)
+        inputs = [store.read(one, f"{field}[{k}]") for k, one in enumerate(given)]
+    options = decode_options(message, store)
+    unpacked = 0
+    for file in (*inputs, *options.candidates):
+        with file.reading():
+            unpacked += len(file.text)
+            require_at_most(unpacked, MAX_TEXT_BYTES, "or more bytes of inputs, unpacked,")
+    return to_request(inputs, options)
 
 
 def load_sequences(options: crosslinks_pb2.TableOptions, store: FileSource) -> InputFile | None:

@@ -1,208 +1,176 @@
-"""A job's options: as Python keywords, as a JobSpec, and as the request that a plan reads."""
+"""A job's options to and from protobuf.
 
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+An option travels in the field of its name, in a request itself or in the request's `table_options`
+or `assembly`. Nothing here lists the options.
+"""
 
-from foldlink.core.errors import InputError
-from foldlink.core.limits import MAX_MODELS, MAX_SEED, MAX_SUBUNITS, MIN_CROP
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, Protocol
+
+from google.protobuf.message import Message
+
+from foldlink.core.errors import InputError, blame
+from foldlink.core.limits import MAX_TABLES, require_at_most
 from foldlink.crosslinks.mapping import TableOptions
 from foldlink.formats.files import InputFile
+from foldlink.options import kinds
+from foldlink.options.declarations import OPTIONS, Option, Options
 from foldlink.plan.job import Request
-from foldlink.v1 import assembly_pb2, common_pb2, crosslinks_pb2, folding_pb2, job_pb2
+from foldlink.v1 import common_pb2, crosslinks_pb2, job_pb2
 from foldlink.wire.enums import from_enum, to_enum
 
-PathLike = str | Path
-Paths = PathLike | Iterable[PathLike | InputFile]
-# The settings of IMPROVISeD, and their ranges.
-_IMPROVISED = {
-    "iterations": (1, 100_000),
-    "subset_size": (1, 1000),
-    "noise": (0, 20),
-    "max_violated": (0, 1),
-    "max_clashes": (0, 1_000_000),
-}
-_FILTERS = ("min_score", "max_score", "max_fdr")
+Send = Callable[[InputFile], common_pb2.Input]  # Uploads a file, or puts it inline.
+
+_SECTIONS = ("table_options", "assembly")
+# A spec's bytes identify a job that is submitted again, and a batch's finished entry. Stored specs
+# have these fields set. Any other is unset at its default, so that a new option changes no spec.
+_ALWAYS_SET = ("effort", "engine", "restraints", "method", "minimize")
 
 
-class LinkOptions(TypedDict, total=False):
-    """How to read a crosslink table."""
+class FileSource(Protocol):
+    """Whatever fetches the files that a request carries or points to, such as an artifact store."""
 
-    crosslinks: PathLike | None
-    linker: str | None
-    columns: Mapping[str, str]
-    min_score: float | None
-    max_score: float | None
-    max_fdr: float | None
-    protein_map: Mapping[str, str]
-    sequences: PathLike | None
+    def read(self, message: common_pb2.Input, field: str, /) -> InputFile: ...
 
 
-class JobOptions(LinkOptions, total=False):
-    """The options of `foldlink predict`, and the fields of a JobSpec."""
-
-    database: PathLike | None  # A path or a registered name; with a server, one of its names.
-    metagenomic: PathLike | None
-    candidates: Iterable[PathLike]
-    crop: int | None
-    single_sequence: bool
-    query: str | None
-    geometry: PathLike | None
-    models: int | None
-    effort: str
-    engine: str
-    seed: int
-    restraints: str
-    fold_with_links: bool
-    copies: Mapping[str, int]
-    contacts: Iterable[tuple[str, str]]
-    symmetry: int | None
-    method: str
-    minimize: str
-    iterations: int | None
-    subset_size: int | None
-    noise: float | None
-    max_violated: float | None
-    max_clashes: int | None
+def encode_spec(inputs: Iterable[InputFile], options: Options, send: Send) -> job_pb2.JobSpec:
+    """Make the message for a job."""
+    spec = job_pb2.JobSpec(inputs=map(send, inputs))
+    encode_options(spec, options, OPTIONS.values(), send)
+    return spec
 
 
-class JobFiles(NamedTuple):
-    inputs: list[InputFile]
-    crosslinks: InputFile | None
-    sequences: InputFile | None
-    geometry: InputFile | None
-    candidates: list[InputFile]
-
-    def request(self, spec: job_pb2.JobSpec) -> Request:
-        return to_request(
-            spec, self.inputs, [*filter(None, [self.crosslinks])], self.sequences, self.candidates
-        )
-
-
-def load_paths(paths: Paths) -> list[InputFile]:
-    items = [paths] if isinstance(paths, str | Path) else paths
-    return [item if isinstance(item, InputFile) else InputFile.load(item) for item in items]
+def settings_digest(options: Options) -> str:
+    """Return a short digest of the options but their files. A batch's jobs have it as a label."""
+    spec = encode_spec([], options, lambda _: common_pb2.Input())
+    for message in (spec, spec.table_options):
+        for field, _ in message.ListFields():
+            if field.message_type is common_pb2.Input.DESCRIPTOR:
+                message.ClearField(field.name)  # type: ignore[arg-type]
+    databases = spec.database, spec.metagenomic_database
+    spec.database = spec.metagenomic_database = ""
+    content = spec.SerializeToString(deterministic=True) + repr(databases).encode()
+    return hashlib.sha256(content).hexdigest()[:8]
 
 
-def load_files(inputs: Paths, options: Mapping[str, Any]) -> JobFiles:
-    table, sequences, geometry = (
-        load_optional(options, name) for name in ("crosslinks", "sequences", "geometry")
-    )
-    candidates = load_paths(options.get("candidates") or ())
-    return JobFiles(load_paths(inputs), table, sequences, geometry, candidates)
-
-
-def attach_files(
-    spec: job_pb2.JobSpec, files: JobFiles, send: Callable[[InputFile], common_pb2.Input]
+def encode_options(
+    message: Message, options: Options, declared: Iterable[Option], send: Send
 ) -> None:
-    spec.inputs.extend(map(send, files.inputs))
-    spec.candidates.extend(map(send, files.candidates))
-    fields = spec.crosslinks, spec.table_options.sequences, spec.geometry
-    for field, file in zip(
-        fields, (files.crosslinks, files.sequences, files.geometry), strict=True
-    ):
-        if file:
-            field.CopyFrom(send(file))
+    """Write some options into a request."""
+    for option in declared:
+        place = _find(message, option)
+        assert place, f"{message.DESCRIPTOR.name} has no field for {option.name}"
+        section, field, _ = place
+        if section is not message:
+            section.SetInParent()
+        value = getattr(options, option.name)
+        if value == option.default and option.name not in _ALWAYS_SET:
+            continue
+        if isinstance(option.kind, kinds.Choice):
+            setattr(section, field, to_enum(section.DESCRIPTOR.fields_by_name[field], value))
+        elif isinstance(option.kind, kinds.LinkTables):
+            first, *others = map(send, value)
+            more = {"more_crosslinks": others} if others else {}
+            section.MergeFrom(type(section)(crosslinks=first, **more))
+        else:
+            section.MergeFrom(type(section)(**{field: _encode(option.kind, value, send)}))
 
 
-def to_spec(options: Mapping[str, Any]) -> job_pb2.JobSpec:
-    """Check and convert the options that are not files."""
-    if unknown := options.keys() - JobOptions.__annotations__.keys():
-        raise TypeError(f"unknown option {min(unknown)!r}")
-    given = {name: value for name, value in options.items() if value is not None}
-    ranges = {"seed": (0, MAX_SEED), "models": (1, MAX_MODELS), "symmetry": (1, MAX_SUBUNITS)}
-    _check_ranges(given, ranges | _IMPROVISED | {"crop": (MIN_CROP, 100_000)})
-    for count in given.get("copies", {}).values():
-        _check_ranges({"copies": count}, {"copies": (1, MAX_SUBUNITS)})
-    return job_pb2.JobSpec(
-        **_pick(
-            given,
-            "linker",
-            "single_sequence",
-            "query",
-            "models",
-            "seed",
-            "crop",
-            "fold_with_links",
-            "copies",
-        ),
-        effort=to_enum(common_pb2.Effort, given.get("effort", "standard")),
-        engine=to_enum(common_pb2.Engine, given.get("engine", "built-in")),
-        restraints=to_enum(folding_pb2.Restraints, given.get("restraints", "all")),
-        contacts=[crosslinks_pb2.Contact(first=a, second=b) for a, b in given.get("contacts", ())],
-        table_options=crosslinks_pb2.TableOptions(
-            **_pick(given, "columns", "protein_map", *_FILTERS)
-        ),
-        assembly=assembly_pb2.AssemblyOptions(
-            method=to_enum(assembly_pb2.Method, given.get("method", "dense")),
-            minimize=to_enum(assembly_pb2.Minimize, given.get("minimize", "rigid")),
-            **_pick(given, "symmetry", *_IMPROVISED),
-        ),
-    )
+def decode_options(message: Message, store: FileSource | None = None) -> Options:
+    """Read and check the options in a JobSpec or an assembly request.
+
+    Args:
+        message: The request. An option for which it has no field gets its default.
+        store: Fetches the files among the options. Without it they are left out, and `geometry`
+            always is: only the folding tier reads that.
+
+    Raises:
+        InputError: A value is not allowed. The error has its field's path.
+    """
+    values, paths = {}, {}
+    for name, option in OPTIONS.items():
+        if name == "geometry" or not (place := _find(message, option)):
+            continue
+        section, field, path = place
+        paths[field] = path
+        is_set = {descriptor.name for descriptor, _ in section.ListFields()}
+        with blame(field=path):
+            if isinstance(option.kind, kinds.LinkTables):
+                values[name] = _load_tables(section, is_set, store) if store else ()
+            elif field not in is_set:
+                continue
+            elif isinstance(option.kind, kinds.Choice):
+                number = getattr(section, field)
+                values[name] = from_enum(section.DESCRIPTOR.fields_by_name[field], number)
+            else:
+                values[name] = _decode(option.kind, getattr(section, field), path, store)
+    try:
+        return Options(**values)
+    except InputError as error:
+        error.field = paths.get(error.field, error.field)
+        raise
 
 
-def to_table_options(
-    message: job_pb2.JobSpec
-    | assembly_pb2.AssembleComplexRequest
-    | assembly_pb2.ScoreCrosslinksRequest,
-    sequences: InputFile | None,
-) -> TableOptions:
-    options = message.table_options
-    return TableOptions(
-        linker=message.linker,
-        columns=dict(options.columns),
-        protein_map=dict(options.protein_map),
-        sequences=sequences,
-        **{field.name: value for field, value in options.ListFields() if field.name in _FILTERS},
-    )
+def to_table_options(message: Message, sequences: InputFile | None) -> TableOptions:
+    return decode_options(message).fill(TableOptions, sequences=sequences)
 
 
-def to_request(
-    message: job_pb2.JobSpec | assembly_pb2.AssembleComplexRequest,
-    inputs: list[InputFile],
-    crosslinks: list[InputFile],
-    sequences: InputFile | None,
-    candidates: list[InputFile],
-) -> Request:
-    improvised_settings(message.assembly)
-    return Request(
-        inputs=inputs,
-        candidates=candidates,
-        crosslinks=crosslinks,
-        table=to_table_options(message, sequences),
-        copies=dict(sorted(message.copies.items())),
-        contacts=[(contact.first, contact.second) for contact in message.contacts],
-        symmetry=message.assembly.symmetry or 1,
-        query=getattr(message, "query", ""),
-    )
+def improvised_settings(options: Any) -> dict[str, Any] | None:
+    checked = decode_options(job_pb2.JobSpec(assembly=options))
+    given = {f.name: value for f, value in options.ListFields() if OPTIONS[f.name].needs}
+    return given if checked.method == "improvised" else None
 
 
-def improvised_settings(options: assembly_pb2.AssemblyOptions) -> dict[str, Any] | None:
-    """Check the options. Return those that are set for IMPROVISeD, if that is the method."""
-    from_enum(assembly_pb2.Minimize, options.minimize or assembly_pb2.MINIMIZE_RIGID)
-    method = from_enum(assembly_pb2.Method, options.method or assembly_pb2.METHOD_DENSE)
-    given = {
-        field.name: value for field, value in options.ListFields() if field.name in _IMPROVISED
-    }
-    _check_ranges(given, _IMPROVISED)
-    if given and method != "improvised":
-        raise InputError(
-            f"--{min(given).replace('_', '-')} needs --method improvised", field="assembly"
-        )
-    if method == "improvised" and options.symmetry > 1:
-        raise InputError("--method improvised cannot impose symmetry", field="assembly")
-    return given if method == "improvised" else None
+def to_request(inputs: list[InputFile], options: Options) -> Request:
+    """Gather what a plan is made from."""
+    return options.fill(Request, inputs=inputs, table=options.fill(TableOptions))
 
 
-def load_optional(options: Mapping[str, Any], name: str) -> InputFile | None:
-    return InputFile.load(path) if (path := options.get(name)) else None
+def _find(message: Message, option: Option) -> tuple[Any, str, str] | None:
+    """Return the message that has an option's field, the field's name, and its path."""
+    field, own = option.proto or option.name, message.DESCRIPTOR.fields_by_name
+    if field in own:
+        return message, field, field
+    for name in _SECTIONS:
+        if name in own and field in getattr(message, name).DESCRIPTOR.fields_by_name:
+            return getattr(message, name), field, f"{name}.{field}"
+    return None
 
 
-def _pick(given: Mapping[str, Any], *names: str) -> dict[str, Any]:
-    return {name: given[name] for name in names if name in given}
+def _encode(kind: kinds.Kind, value: Any, send: Send) -> Any:
+    match kind:
+        case kinds.Repeated():
+            return [_encode(kind.item, item, send) for item in value]
+        case kinds.File():
+            return send(value)
+        case kinds.ResiduePair():
+            return crosslinks_pb2.Contact(first=value[0], second=value[1])
+        case kinds.NameOrPath():
+            return kinds.Text().check(value)
+    return value
 
 
-def _check_ranges(given: Mapping[str, Any], ranges: Mapping[str, tuple[float, float]]) -> None:
-    for name, (low, high) in ranges.items():
-        if name in given and not low <= given[name] <= high:
-            raise InputError(f"{name} {given[name]} is not between {low} and {high}", field=name)
+def _decode(kind: kinds.Kind, value: Any, path: str, store: FileSource | None) -> Any:
+    match kind:
+        case kinds.Repeated(item=kinds.File()) | kinds.File() if store is None:
+            return None
+        case kinds.Repeated():
+            if kind.limit:  # Before any file is fetched.
+                require_at_most(len(value), kind.limit, path)
+            return [_decode(kind.item, one, f"{path}[{k}]", store) for k, one in enumerate(value)]
+        case kinds.File() if store is not None:
+            return store.read(value, path)
+        case kinds.ResiduePair():
+            return value.first, value.second
+        case kinds.ByName():
+            return dict(value)
+    return value
+
+
+def _load_tables(message: Any, is_set: Collection[str], store: FileSource) -> tuple[InputFile, ...]:
+    """The first table is in `crosslinks`, and any others are in `more_crosslinks`."""
+    more: Sequence[common_pb2.Input] = getattr(message, "more_crosslinks", ())
+    require_at_most(1 + len(more), MAX_TABLES, "crosslink tables", field="more_crosslinks")
+    first = [store.read(message.crosslinks, "crosslinks")] if "crosslinks" in is_set else []
+    return *first, *(store.read(one, f"more_crosslinks[{k}]") for k, one in enumerate(more))

@@ -1,0 +1,360 @@
+"""Every option of a job, declared once.
+
+To add one:
+
+1. Declare it in `Options` below.
+2. Give JobSpec, its TableOptions or its AssemblyOptions a field of the same name.
+3. Run `make stubs reference`, which rewrites the stubs, the Python signatures and the manual.
+4. Use it, as `options.NAME`.
+
+The command line, manifests, validation and protobuf conversion follow from the declaration.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from foldlink.core.assembly import ImprovisedSettings, Method, Minimize
+from foldlink.core.effort import CHAIN_MODELS, COMPLEX_MODELS, EFFORTS
+from foldlink.core.engines import ENGINES, RESTRAINTS
+from foldlink.core.errors import InputError
+from foldlink.core.limits import (
+    MAX_MODELS,
+    MAX_OWN_CANDIDATES,
+    MAX_SEED,
+    MAX_SUBUNITS,
+    MAX_TABLES,
+    MIN_CROP,
+)
+from foldlink.formats.files import InputFile
+from foldlink.options import kinds
+from foldlink.options.kinds import Kind
+
+Settings = TypeVar("Settings")
+
+# `predict`, `batch` and `jobs submit` take every option. These are the other commands that do.
+_READ_TABLES = ("assemble", "check", "fold", "score")
+_READ_SUBUNITS = ("assemble", "check")
+_MAKE_MODELS = ("assemble", "fold")
+_ASSEMBLE = ("assemble",)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One option's declaration."""
+
+    kind: Kind
+    help: str
+    default: Any = None
+    metavar: str | None = None  # What `--help` calls its value.
+    commands: tuple[str, ...] = ()  # Those that take it, besides `predict`.
+    variable: bool = False  # FOLDLINK_NAME sets it on the command line.
+    shown_default: str = ""  # The default in words, where that depends on the job.
+    flag: str | None = ""  # If it is not the name with "-" for "_"; None keeps it to Python.
+    proto: str = ""  # Its protobuf field, if that has another name.
+    needs: tuple[str, str] | None = None  # Another option, and the value that this one is for.
+    per_row: bool = True  # A manifest may set it for each row.
+    name: str = ""  # That of its field in `Options`.
+
+    def parse(self, texts: Iterable[str], folder: Path = Path()) -> Any:
+        """Read its value from one text, or from several if it repeats."""
+        with self._blame():
+            values = [self.kind.parse(text, folder) for text in texts]
+            return self.kind.combine(values) if self.kind.repeats else values[0]
+
+    def check(self, value: Any) -> Any:
+        """Return a value as `Options` holds it. None and "" stand for the default."""
+        if value is None or (isinstance(value, str) and not value):
+            return self.default
+        with self._blame():
+            return self.kind.check(value)
+
+    @contextmanager
+    def _blame(self) -> Iterator[None]:
+        label = self.flag or self.name
+        try:
+            yield
+        except InputError as error:
+            separator = ": " if error.message.startswith("cannot read") else " "
+            error.message = f"{label}{separator}{error.message}"
+            error.field = self.proto or self.name
+            raise
+
+
+def option(kind: Kind, help: str, **details: Any) -> Any:
+    """Declare a field of `Options`. `Option` explains the details."""
+    declared = Option(kind, help, **details)
+    return field(default_factory=lambda: declared.default, metadata={"option": declared})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of one job, checked, and with their files loaded."""
+
+    # Crosslinks
+    crosslinks: tuple[InputFile, ...] = option(
+        kinds.LinkTables(kinds.File(), MAX_TABLES),
+        "A crosslink table: protein1, residue1, protein2, residue2, or a search engine's own. "
+        "Several are pooled.",
+        default=(),
+        metavar="FILE",
+        commands=_READ_TABLES,
+    )
+    linker: str = option(
+        kinds.Text(),
+        "The reagent of rows that name no known one, such as DSS.",
+        default="",
+        metavar="NAME",
+        commands=_READ_TABLES,
+        variable=True,
+    )
+    sequences: InputFile | None = option(
+        kinds.File(),
+        "The FASTA file of the crosslink search, to match proteins and positions by alignment.",
+        metavar="FASTA",
+        commands=_READ_TABLES,
+    )
+    protein_map: Mapping[str, str] = option(
+        kinds.ByName(kinds.Text()),
+        "The subunit or chain that a protein of the table is.",
+        default={},
+        metavar="NAME=SUBUNIT",
+        commands=_READ_TABLES,
+        flag="--map",
+    )
+    columns: Mapping[str, str] = option(
+        kinds.ByName(kinds.Text()),
+        "The header of a column, for a table in no known format, as in protein1=Bait.",
+        default={},
+        metavar="ROLE=HEADER",
+        commands=_READ_TABLES,
+        flag="--column",
+    )
+    min_score: float | None = option(
+        kinds.Number(), "Leave out rows that score less.", metavar="X", commands=_READ_TABLES
+    )
+    max_score: float | None = option(
+        kinds.Number(), "Leave out rows that score more.", metavar="X", commands=_READ_TABLES
+    )
+    max_fdr: float | None = option(
+        kinds.Number(0, 1),
+        "Leave out rows above this false discovery rate, such as 0.05.",
+        metavar="X",
+        commands=_READ_TABLES,
+    )
+
+    # Homologues and the network
+    database: str = option(
+        kinds.NameOrPath(),
+        "Where to search for homologues: a name from `foldlink database`, a FASTA file, or an "
+        "MMseqs2 or HH-suite database. With a server, a name that the server has.",
+        default="",
+        metavar="DB",
+        commands=("search",),
+        variable=True,
+        per_row=False,
+    )
+    metagenomic: str = option(
+        kinds.NameOrPath(),
+        "A second database, for alignments that stay shallow.",
+        default="",
+        metavar="DB",
+        commands=("search",),
+        variable=True,
+        proto="metagenomic_database",
+        per_row=False,
+    )
+    single_sequence: bool = option(
+        kinds.Flag(),
+        "Fold FASTA inputs without homologues, at a great cost in accuracy.",
+        default=False,
+        commands=("geometry",),
+    )
+    candidates: tuple[InputFile, ...] = option(
+        kinds.Repeated(kinds.File(), MAX_OWN_CANDIDATES),
+        "Another alignment of a chain to choose among.",
+        default=(),
+        metavar="ALIGNMENT",
+        commands=("check",),
+        flag="--candidate",
+    )
+    query: str = option(
+        kinds.Text(),
+        "The row to fold, if it is not an alignment's first.",
+        default="",
+        metavar="ROW",
+        commands=("check", "geometry"),
+    )
+    crop: int | None = option(
+        kinds.WholeNumber(MIN_CROP, 100_000),
+        "Predict a longer chain in pieces of this many residues: less memory, and less accuracy.",
+        metavar="N",
+        commands=("geometry",),
+    )
+
+    # Folding
+    geometry: InputFile | None = option(
+        kinds.File(), "An .npz file to fold one sequence from, in place of the network.", flag=None
+    )
+    restraints: str = option(
+        kinds.Choice(*RESTRAINTS),
+        "Which predictions restrain a chain.",
+        default="all",
+        commands=("fold", "restraints"),
+        variable=True,
+    )
+    fold_with_links: bool = option(
+        kinds.Flag(),
+        "Let crosslinks within a chain restrain it softly. Otherwise they are only measured.",
+        default=False,
+        commands=("fold",),
+    )
+
+    # Assembly
+    copies: Mapping[str, int] = option(
+        kinds.ByName(kinds.WholeNumber(1, MAX_SUBUNITS)),
+        "How many of a subunit the complex has.",
+        default={},
+        metavar="NAME=N",
+        commands=_READ_SUBUNITS,
+    )
+    symmetry: int = option(
+        kinds.CyclicOrder(1, MAX_SUBUNITS),
+        "Impose cyclic symmetry on n copies of each subunit.",
+        default=1,
+        shown_default="none",
+        metavar="Cn",
+        commands=_READ_SUBUNITS,
+    )
+    contacts: tuple[tuple[str, str], ...] = option(
+        kinds.Repeated(kinds.ResiduePair()),
+        "Two residues of different subunits to hold in contact.",
+        default=(),
+        metavar="NAME:RESIDUE NAME:RESIDUE",
+        commands=_READ_SUBUNITS,
+        flag="--contact",
+    )
+    minimize: str = option(
+        kinds.Choice(*map(str, Minimize)),
+        "What may move to remove the last clashes between subunits.",
+        default="rigid",
+        commands=_ASSEMBLE,
+        variable=True,
+    )
+    method: str = option(
+        kinds.Choice(*map(str, Method)),
+        "Where poses come from.",
+        default="dense",
+        commands=_ASSEMBLE,
+        variable=True,
+    )
+    iterations: int | None = option(
+        kinds.WholeNumber(1, 100_000),
+        "Runs of IMPROVISeD.",
+        shown_default="by effort",
+        metavar="N",
+        commands=_ASSEMBLE,
+        needs=("method", "improvised"),
+    )
+    subset_size: int | None = option(
+        kinds.WholeNumber(1, 1000),
+        "Links that a run keeps between two subunits.",
+        shown_default="6 to 8",
+        metavar="N",
+        commands=_ASSEMBLE,
+        needs=("method", "improvised"),
+    )
+    noise: float = option(
+        kinds.Number(0, 20),
+        "The standard deviation that a run adds to each bound, in Å.",
+        default=ImprovisedSettings.noise,
+        metavar="X",
+        commands=_ASSEMBLE,
+        needs=("method", "improvised"),
+    )
+    max_violated: float = option(
+        kinds.Number(0, 1),
+        "Prune runs that violate more than this share of the links.",
+        default=ImprovisedSettings.max_violated,
+        metavar="SHARE",
+        commands=_ASSEMBLE,
+        needs=("method", "improvised"),
+    )
+    max_clashes: int = option(
+        kinds.WholeNumber(0, 1_000_000),
+        "Prune runs with more clashes than this for each subunit after the first.",
+        default=ImprovisedSettings.max_clashes,
+        metavar="N",
+        commands=_ASSEMBLE,
+        needs=("method", "improvised"),
+    )
+
+    # The whole job
+    models: int | None = option(
+        kinds.WholeNumber(1, MAX_MODELS),
+        "Models to keep.",
+        shown_default=f"{CHAIN_MODELS} of a chain, {COMPLEX_MODELS} of a complex",
+        metavar="N",
+        commands=_MAKE_MODELS,
+        variable=True,
+    )
+    effort: str = option(
+        kinds.Choice(*EFFORTS),
+        "How much to sample.",
+        default="standard",
+        commands=(*_MAKE_MODELS, "check", "geometry"),
+        variable=True,
+    )
+    engine: str = option(
+        kinds.Choice(*ENGINES),
+        "What does the physics. Rosetta needs your own PyRosetta.",
+        default="built-in",
+        commands=_MAKE_MODELS,
+        variable=True,
+    )
+    seed: int = option(
+        kinds.WholeNumber(0, MAX_SEED),
+        "The same seed gives the same models.",
+        default=0,
+        metavar="N",
+        commands=_MAKE_MODELS,
+        variable=True,
+    )
+
+    def __post_init__(self) -> None:
+        for name, declared in OPTIONS.items():
+            object.__setattr__(self, name, declared.check(getattr(self, name)))
+        for name, declared in OPTIONS.items():
+            if declared.needs and getattr(self, name) != declared.default:
+                other, value = declared.needs
+                if getattr(self, other) != value:
+                    message = f"{declared.flag} needs {OPTIONS[other].flag} {value}"
+                    raise InputError(message, field="assembly")
+        if self.method == "improvised" and self.symmetry > 1:
+            raise InputError("--method improvised cannot impose symmetry", field="assembly")
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any], command: str = "predict") -> Self:
+        """Take a command's options from among a function's arguments, given as `locals()`."""
+        names = {declared.name for declared in options_of(command)}
+        return cls(**{name: value for name, value in arguments.items() if name in names})
+
+    def fill(self, settings: type[Settings], **others: Any) -> Settings:
+        """Make a dataclass, and fill those of its fields that are named like options."""
+        names = {item.name for item in fields(settings)} & OPTIONS.keys()  # type: ignore[arg-type]
+        return settings(**{name: getattr(self, name) for name in names} | others)
+
+
+def _named(name: str, declared: Option) -> Option:
+    flag = f"--{name.replace('_', '-')}" if declared.flag == "" else declared.flag
+    return replace(declared, name=name, flag=flag)
+
+
+OPTIONS = {item.name: _named(item.name, item.metadata["option"]) for item in fields(Options)}
+
+
+def options_of(command: str) -> list[Option]:
+    """List the options that a command takes, and so the Python function of its name."""
+    return [one for one in OPTIONS.values() if command == "predict" or command in one.commands]

@@ -1,0 +1,284 @@
+"""The kinds of value that an option can have: how each is read from text, and how it is checked."""
+
+import math
+import numbers
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from foldlink.core.errors import InputError, LimitError
+from foldlink.core.limits import require_at_most
+from foldlink.formats.files import InputFile
+from foldlink.options.rows import is_frame, table_from_rows
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | InputFile | Iterable[PathLike | InputFile]
+
+
+class Kind:
+    """A kind of value. Error messages go on from the option's name, as in "seed" + "-1 is ..."."""
+
+    repeats = False  # Whether the option may be given several times.
+    words = 1  # How many words follow its flag.
+
+    @property
+    def annotation(self) -> str:
+        """Its type in the Python signatures."""
+        raise NotImplementedError
+
+    @property
+    def allowed(self) -> str:
+        """The values that it takes, for the reference page, unless the type says it all."""
+        return ""
+
+    def parse(self, text: str, folder: Path) -> Any:
+        """Read one value from a command line or a manifest, whose paths start from `folder`."""
+        return text
+
+    def combine(self, values: list[Any]) -> Any:
+        """Make one value of all that `parse` read for an option that repeats."""
+        return values
+
+    def check(self, value: Any) -> Any:
+        """Return a value as `Options` holds it, or raise InputError. Files are loaded here."""
+        raise NotImplementedError
+
+
+class Text(Kind):
+    annotation = "str"
+
+    def check(self, value: Any) -> str:
+        if not isinstance(value, str):
+            raise InputError(f"{value!r} is not text")
+        try:
+            # In an ASCII locale, Python escapes the bytes of "é" on a command line.
+            return value.encode(errors="surrogateescape").decode()
+        except UnicodeError:
+            raise InputError(f"{value!r} is not UTF-8 text") from None
+
+
+class NameOrPath(Kind):
+    annotation = "PathLike"
+
+    def check(self, value: Any) -> str:
+        if not isinstance(value, str | os.PathLike):
+            raise InputError(f"{value!r} is not a name or a path")
+        return os.fsdecode(value)
+
+
+class Flag(Kind):
+    annotation = "bool"
+    words = 0
+
+    def parse(self, text: str, folder: Path) -> bool:
+        if text.lower() not in ("true", "yes", "1", "false", "no", "0"):
+            raise InputError(f"has {text!r} where yes or no belongs")
+        return text.lower() in ("true", "yes", "1")
+
+    def check(self, value: Any) -> bool:
+        if value not in (True, False):  # The text "false" would count as true.
+            raise InputError(f"{value!r} is not True or False")
+        return bool(value)
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    low: float = -math.inf
+    high: float = math.inf
+
+    annotation = "float"
+
+    @property
+    def allowed(self) -> str:
+        return f"{self.low:,} to {self.high:,}" if math.isfinite(self.high) else ""
+
+    def parse(self, text: str, folder: Path) -> float:
+        try:
+            return float(text)
+        except ValueError:
+            raise InputError(f"has {text!r} where a number such as 0.5 belongs") from None
+
+    def check(self, value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
+            raise InputError(f"{value!r} is not a number")
+        if not self.low <= value <= self.high:  # type: ignore[operator]
+            raise InputError(f"{value} is not between {self.low:,} and {self.high:,}")
+        return float(value)
+
+
+class WholeNumber(Number):
+    annotation = "int"
+
+    def parse(self, text: str, folder: Path) -> int:
+        # A spreadsheet may save 3 as 3.0 or 3,00. Three zeros could be a thousand.
+        if not (found := re.fullmatch(r"([-+]?\d{1,20})([.,]0{1,2})?", text.strip())):
+            raise InputError(f"has {text!r} where a whole number belongs")
+        return int(found[1])
+
+    def check(self, value: Any) -> int:
+        if isinstance(value, numbers.Integral) and int(value) > self.high:
+            raise LimitError(f"{value} is past the limit of {self.high:,}")
+        if not super().check(value).is_integer():
+            raise InputError(f"{value} is not a whole number")
+        return int(value)
+
+
+class CyclicOrder(WholeNumber):
+    """The n of a point group Cn, given as 3 or as "C3"."""
+
+    annotation = "int | str"
+
+    def parse(self, text: str, folder: Path) -> int:
+        if not (found := re.fullmatch(r"[Cc]?(\d{1,3})([.,]0{1,2})?", text.strip())):
+            raise InputError(f"{text!r} is not a cyclic symmetry such as C3")
+        return int(found[1])
+
+    def check(self, value: Any) -> int:
+        return super().check(self.parse(value, Path()) if isinstance(value, str) else value)
+
+
+class Choice(Kind):
+    """One of some words. In protobuf it is an enum: "main-chain" is MINIMIZE_MAIN_CHAIN."""
+
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+
+    @property
+    def annotation(self) -> str:
+        return "Literal[{}]".format(", ".join(f'"{word}"' for word in self.choices))
+
+    @property
+    def allowed(self) -> str:
+        return ", ".join(self.choices)
+
+    def check(self, value: Any) -> str:
+        if not isinstance(value, str) or value.lower() not in self.choices:
+            raise InputError(f"{value!r} is not one of {self.allowed}")
+        return value.lower()
+
+
+class File(Kind):
+    annotation = "PathLike"
+
+    def parse(self, text: str, folder: Path) -> Path:
+        return folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises for "~$a.xlsx")
+
+    def check(self, value: Any) -> InputFile:
+        if not isinstance(value, str | os.PathLike | InputFile):
+            raise InputError(f"{value!r} is not a path")
+        return value if isinstance(value, InputFile) else InputFile.load(Path(value))
+
+
+class ResiduePair(Kind):
+    annotation = "tuple[str, str]"
+    words = 2
+
+    def parse(self, text: str, folder: Path) -> list[str]:
+        return text.split()
+
+    def check(self, value: Any) -> tuple[str, str]:
+        if not isinstance(value, list | tuple) or len(value) != 2:
+            raise InputError(f"{value!r} is not a pair such as ('HBA:35', 'HBB:131')")
+        return Text().check(value[0]), Text().check(value[1])
+
+
+@dataclass(frozen=True)
+class Repeated(Kind):
+    """Any number of values of another kind. From Python, one of them may stand alone."""
+
+    item: Kind
+    limit: int | None = None
+
+    repeats = True
+
+    @property
+    def words(self) -> int:  # type: ignore[override]
+        return self.item.words
+
+    @property
+    def annotation(self) -> str:
+        return "Paths" if isinstance(self.item, File) else f"Iterable[{self.item.annotation}]"
+
+    @property
+    def allowed(self) -> str:
+        return f"up to {self.limit:,} times" if self.limit else ""
+
+    def parse(self, text: str, folder: Path) -> Any:
+        return self.item.parse(text, folder)
+
+    def check(self, value: Any) -> tuple[Any, ...]:
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        items = list(value) if several else [value]
+        if self.limit:
+            require_at_most(len(items), self.limit, "times")
+        return tuple(map(self.item.check, items))
+
+
+class LinkTables(Repeated):
+    """Crosslink tables: files, or from Python also rows and pandas frames."""
+
+    annotation = "Links"
+
+    def check(self, value: Any) -> tuple[Any, ...]:
+        if is_frame(value):
+            return (table_from_rows(value, "rows.csv"),)
+        if isinstance(value, Mapping):
+            raise InputError("must be a path, rows or a frame; put a single row in a list")
+        if isinstance(value, str) or not isinstance(value, Iterable):
+            return super().check(value)
+        items = list(value)
+        if not items and not isinstance(value, tuple):  # As when a filter has left nothing.
+            raise InputError("has no rows and no files")
+        if any(isinstance(item, numbers.Real) for item in items):
+            raise InputError("must be a path, rows or a frame; put a single row in a list")
+        if not all(isinstance(i, str | os.PathLike | InputFile) or is_frame(i) for i in items):
+            return (table_from_rows(items, "rows.csv"),)
+        return super().check(
+            table_from_rows(item, f"rows_{number}.csv") if is_frame(item) else item
+            for number, item in enumerate(items, start=1)
+        )
+
+
+@dataclass(frozen=True)
+class ByName(Kind):
+    """A value for each of several names: NAME=VALUE in text, and a dict in Python."""
+
+    item: Kind
+
+    repeats = True
+
+    @property
+    def annotation(self) -> str:
+        return f"Mapping[str, {self.item.annotation}]"
+
+    @property
+    def allowed(self) -> str:
+        return self.item.allowed
+
+    def parse(self, text: str, folder: Path) -> tuple[str, Any]:
+        name, _, value = (part.strip() for part in text.rpartition("="))
+        if not name or not value:
+            raise InputError(f"has {text!r} where NAME=VALUE belongs")
+        return name, self.item.parse(value, folder)
+
+    def combine(self, values: list[Any]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, value in values:
+            if found.setdefault(name, value) != value:
+                raise InputError(f"is given both {name}={found[name]} and {name}={value}; keep one")
+        return found
+
+    def check(self, value: Any) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            raise InputError(f"{value!r} is not a dict")
+        # Sorted, because a protobuf map has no order and a job must not depend on its route.
+        pairs = [(Text().check(name), self.item.check(item)) for name, item in value.items()]
+        return dict(sorted(self.combine(pairs).items()))
+
+
+def load_paths(paths: Paths) -> list[InputFile]:
+    """Load one file or several, as a job's inputs."""
+    return list(Repeated(File()).check(paths))
