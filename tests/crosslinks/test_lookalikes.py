@@ -99,7 +99,7 @@ def test_columns_and_values_are_told_by_whole_words(extra, cells, options, fate)
 
 
 def test_an_id_is_no_comment_and_an_unread_bound_is_named():
-    made = plan(FILES, "#1,HBA,7,HBB,8,12", header=f"id,{COLUMNS},cutoff\n", linker="DSS")
+    made = plan(FILES, "#1,HBA,7,HBB,8,0.5", header=f"id,{COLUMNS},cutoff\n", linker="DSS")
 
     assert made.links(Fate.USED) == [link("A", 7, "B", 8)]
     assert any("'cutoff' is not read" in notice for notice in made.notices)

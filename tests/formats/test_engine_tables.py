@@ -75,6 +75,13 @@ TABLES = {
     ),
     "DisVis": ("My links\nA 12 CB A 30 CB 0 20 # DSS\n", ["23 fixed/A:12-scanning/A:30"]),
     "AlphaLink2": ("12,A,30,B,0.05\n", ["A:12-B:30"]),
+    "PyXlinkViewer": ("12|A|30|B|\n5|A|\n", ["A:12-B:30", "MONOLINK A:5-A:5"]),
+    "pyXLMS": (
+        "Alpha Proteins,Alpha Proteins Crosslink Positions,Alpha Decoy,Beta Proteins,"
+        "Beta Proteins Crosslink Positions,Beta Decoy,Crosslink Type\n"
+        "A;C,12;14,False,B,30,False,inter\nA,1,False,B,2,True,inter\n",
+        ["A:12-B:30 C:14-B:30", "decoy"],
+    ),
     "CombFold": ("12 AC 30 b 0 25 0.9\n", ["25 A:12-b:30 C:12-b:30"]),
     "mzIdentML": (MZID, ["DSS P1:1-P2:12"]),
 }
@@ -94,6 +101,42 @@ def test_a_format_is_told_by_its_content(name):
     table = read_crosslinks(text_file("misleading.xls", text))
 
     assert (table.format, list(map(summary, table.rows))) == (name, expected)
+
+
+def test_xiviews_links_export_has_one_letter_decoy_types_and_its_own_scores():
+    text = (
+        "Protein1,SeqPos1,LinkedRes1,Protein2,SeqPos2,LinkedRes2,Highest Score,DecoyType,Link FDR\n"
+        "A,12,K,B,30,S,9.5,TT,0.01\nA,5,K,,,,8,T,\nA,6,K,,,,7,D,\n"
+    )
+
+    rows = read_crosslinks(text_file("x.csv", text)).rows
+
+    assert list(map(summary, rows)) == ["A:12-B:30", "MONOLINK A:5-A:5", "decoy"]
+    assert (rows[0].score, rows[0].fdr) == (9.5, 0.01)
+    assert [end.letter for end in rows[0].pairs[0]] == ["K", "S"]
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ("A,-,-1,-1,Loop-linked,12,15,-1", "LOOP A:12-A:15"),
+        ("A,,,,Mono- and loop-linked,12,15,19", "LOOP A:12-A:15"),
+        ("A,,,,Mono-linked,,,19", "MONOLINK A:19-A:19"),
+        ("A(C;D),B,12;40;55,30,Inter-protein link", "A:12-B:30 C:40-B:30 D:55-B:30"),
+        ("A(C),B,12;40,30,Inter-protein link", "A:12-B:30 C:40-B:30"),
+        ("A(C;D),B,12,30,Inter-protein link", "A:12-B:30"),
+        ("A;C,B,12,30,Inter-protein link", "A:12-B:30"),
+        ("A,B,12;14;,30;33;,InterProXL", "A:12-B:30 A:14-B:33"),
+    ],
+)
+def test_maxlynx_loop_links_and_lists(row, expected):
+    header = (
+        "Proteins1,Proteins2,Protein index of Crosslink 1,Protein index of Crosslink 2,"
+        "Crosslink product type,Protein index of Looplink 1 (first residue),"
+        "Protein index of Looplink 1 (second residue),Protein index of Monolink 1\n"
+    )
+
+    assert list(map(summary, read_crosslinks(text_file("x", header + row)).rows)) == [expected]
 
 
 def test_columns_can_be_named():

@@ -49,6 +49,22 @@ def test_every_crosslink_table():
         assert list(in_order)[:3] == first, file.filename
 
 
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("poliii_study/xlinks/FerberKosinski2016_apo.csv", "xQuest"),
+        ("proteome_study/1perc_ppi_Links_xiFDR2.2.1.csv", "xiFDR Links"),
+    ],
+)
+def test_published_studies_read_whole(path, name):
+    file = InputFile.load(shared(f"studies/{path}"))
+
+    table = read_crosslinks(file)
+
+    assert (table.format, len(table.rows)) == (name, len(file.text.splitlines()) - 1)
+    assert all(row.pairs and row.score is not None and row.fdr is not None for row in table.rows)
+
+
 def test_every_alignment_and_sequence_file():
     for file, expected in samples("alignments"):
         if expected.get("header_matches_columns") is False:

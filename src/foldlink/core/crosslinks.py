@@ -9,6 +9,9 @@ from typing import Literal, NamedTuple, overload
 from foldlink.core.arrays import Bools, Floats
 
 CONTACT_BOUND = 10.0  # Å between the Cα atoms of residues that a user says are in contact
+# How a table names proteins. By "file" they are "fixed/CHAIN" and "scanning/CHAIN", in the first
+# and second input. By "order" they are A, B, ... By "segment", "not A" means any other chain.
+Naming = Literal["name", "file", "order", "segment"]
 
 
 class ResidueId(NamedTuple):
@@ -67,12 +70,12 @@ class TableRow:
 class Table:
     format: str
     rows: list[TableRow]
-    # How it names proteins. By "file" they are "fixed/CHAIN" and "scanning/CHAIN", in the first and
-    # second input. By "order" they are A, B, ... By "segment", "not A" means any other chain.
-    naming: Literal["name", "file", "order", "segment"] = "name"
+    naming: Naming = "name"
     lower_is_better: bool = False
     sequences: Mapping[str, str] = field(default_factory=dict)  # Of its proteins, if it holds them.
     notices: tuple[str, ...] = ()
+    # For "score" or "fdr", why a number could not be read. It matters only to a filter.
+    unreadable: Mapping[str, str] = field(default_factory=dict)
 
     def unique_pairs(self, *kinds: RowKind) -> set[frozenset[frozenset[End]]]:
         """Return the distinct sets of candidates among the rows of some kinds, without decoys."""

@@ -112,6 +112,8 @@ def check_filters(table: Table, options: TableOptions) -> None:
     filters = {"score": (options.min_score, options.max_score), "fdr": (options.max_fdr,)}
     for role, limits in filters.items():
         asked = any(limit is not None for limit in limits)
+        if asked and role in table.unreadable:
+            raise InputError(table.unreadable[role])
         if asked and all(getattr(row, role) is None for row in table.rows):
             raise InputError(
                 f"the table has no {role} to filter on; name one with --column {role}=HEADER"

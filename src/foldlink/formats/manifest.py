@@ -11,9 +11,9 @@ from foldlink.formats.tables.grids import (
     HEADER_SEARCH_ROWS,
     Row,
     possible_headers,
-    read_sheets,
     text_rows,
 )
+from foldlink.formats.tables.workbooks import read_sheets
 
 # What a header may call the columns that are not options.
 _OWN_COLUMNS = {

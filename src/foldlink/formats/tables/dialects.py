@@ -1,25 +1,44 @@
-"""What each program calls its columns."""
+"""What each program calls its columns. A new format with a header is one entry of DIALECTS."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from foldlink.core.errors import InputError
-
 SITES = ("protein1", "residue1", "protein2", "residue2")
 # The roles that a user can assign. With start1, residue1 counts from that position of the protein.
-ROLES = (*SITES, "start1", "start2", "linker", "max_distance", "decoy", "score", "fdr")
-Words = list[tuple[str, int]]  # Forms of a header, each with its column.
+ROLES = (
+    *(*SITES, "start1", "start2", "peptide1", "peptide2"),
+    *("linker", "max_distance", "decoy", "score", "fdr"),
+)
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """Columns by role, as patterns over headers in lower case without punctuation.
+    """One program's table.
 
-    In a role and its pattern, "#" stands for each end in turn. A repeated header gets "@2". Beyond
-    ROLES: further decoy flags, type, peptide (xQuest's Id), order (a nested table's first column),
-    pairs (whole links in one cell), and sign, which only tells the format.
+    A column is found by its role's pattern, a regular expression over headers in lower case
+    without spaces or punctuation. Of several patterns, with spaces between, the first that a table
+    has wins. In a role and its pattern, "#" stands for each end of the link in turn. The second
+    column with one header also answers to HEADER@2. These roles exist beyond ROLES:
+
+    - link#, peptide_start#: the linked position in the peptide; the peptide's in the protein
+    - letter#: the linked amino acid
+    - decoy#, decoy3: further decoy flags
+    - type: monolink, loop link and so on
+    - loop#, monolink: the sites of such rows, where they have columns of their own
+    - id: xQuest's two peptides and their linked positions
+    - pairs, peptides, order: pLink's whole links, its two peptides, and its first column
+    - fate, pairing, naming: what Foldlink's own files add
+    - signature: a column that only tells the format
+
+    Attributes:
+        name: The format, as `foldlink check` shows it.
+        needed: Patterns of the columns that tell this format from the others.
+        optional: Patterns of further columns. They add to COMMON_COLUMNS, or replace them.
+        ends: What stands for "#" in the headers of the first and of the second end.
+        lower_is_better: Of its scores.
+        zero_is_first: Position 0 stands for the N-terminus.
+        lower_case_residues: In its peptides, a modified residue is in lower case.
+        strict: It is written by hand, so anything doubtful is refused, and no name is split.
     """
 
     name: str
@@ -27,71 +46,28 @@ class Dialect:
     optional: Mapping[str, str] = field(default_factory=dict)
     ends: tuple[str, str] = ("1", "2")
     lower_is_better: bool = False
-    zero_is_first: bool = False  # Position 0 stands for the N-terminus.
-    name_end: str = ""  # What follows this in a name has no position of its own.
-    strict: bool = False  # Columns may not be ambiguous, and names are never split.
-
-    def locate(self, words: Words, given: Mapping[str, int]) -> dict[str, int] | None:
-        """Return the column of each role, or None if one that is needed is missing."""
-        columns, twice = dict(given), []
-        for roles in (self.needed, {**_COMMON, **self.optional}):
-            for role, pattern in self._each_end(roles).items():
-                # A position that the user names is in the protein, unless they name a start too.
-                if role in given or (role.startswith("start") and f"residue{role[-1]}" in given):
-                    continue
-                found = [
-                    k
-                    for option in map(re.compile, pattern.split(" "))
-                    for word, k in words
-                    if option.fullmatch(word) and k not in given.values()
-                ]
-                if found:
-                    columns[role] = found[0]
-                elif roles is self.needed:
-                    return None
-                twice += [role] * (
-                    role in (*SITES, "linker", "max_distance") and len(set(found)) > 1
-                )
-        if self.strict and twice:
-            raise InputError(f"two columns both mean {twice[0]}; choose one with --column")
-        return columns
-
-    def _each_end(self, roles: Mapping[str, str]) -> dict[str, str]:
-        return {
-            role.replace("#", str(k)): pattern.replace("#", end)
-            for role, pattern in roles.items()
-            for k, end in enumerate(self.ends, start=1)
-        }
+    zero_is_first: bool = False
+    lower_case_residues: bool = False
+    strict: bool = False
 
 
-def normalize(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
-
-
-def header_words(header: list[str]) -> Words:
-    """Give each header's forms: whole, without a unit in brackets, and with its repeat's number."""
-    seen, words = Counter[str](), []
-    for k, cell in enumerate(header):
-        word = normalize(cell)
-        seen[word] += 1
-        forms = word, normalize(re.split(r"[(\[]", cell)[0]), f"{word}@{seen[word]}"
-        words += [(form, k) for form in dict.fromkeys(forms)]
-    return words
-
-
-# Where a role has several patterns, the first that a table has wins.
-_COMMON = {
+COMMON_COLUMNS = {
     "linker": "(cross?|x)?linker(s|name|type)? reagent",
-    "max_distance": "(max(imum)?(c[aα])*(dist(ance)?|length)|upperbound)(c[aα])*"
-    "(in)?(a|å|[aå]ngstr[oö]ms?|nm)?",
+    "max_distance": "(max(imum)?(c[aα])*(dist(ance)?|length)|upper(bound|limit)|"
+    "dist(ance)?(bound|cutoff|limit|threshold))(c[aα])*(in)?(a|å|[aå]ngstr[oö]ms?|nm)?",
     "decoy": "(is|target)?decoy decoytype istd",
     "decoy#": "decoy#",
     "decoy3": "isdd",
     "score": "score",
     "fdr": "fdr qvalue",
+    "peptide#": "pep(tide)?(seq(uence)?)?# sequence# #peptide pep#sequence",
+    "peptide_start#": "peppos# (pep(tide)?)?start#",
+    "link#": "linkpos# #peptide(crosslink)?position",
 }
 _XI = {"protein#": "protein#"}
 _PLINK = {"pairs": "proteins", "type": "peptidetype"}
+_PLINK_PEPTIDES = {"peptides": "peptide"}
+_OWN_COLUMNS = {"type": "type", "pairing": "pairing", "naming": "naming"}
 
 PLAIN = Dialect(
     "plain",
@@ -100,49 +76,80 @@ PLAIN = Dialect(
     ends=("[1a]", "[2b]"),
     strict=True,
 )
+MEROX = Dialect(
+    "MeroX",
+    {**_XI, "start#": "from@#", "residue#": "bestlinkagepositionpeptide#"},
+    {"fdr": "localfalsediscoveryrate"},
+    lower_case_residues=True,
+)
+MAXLYNX = Dialect(
+    "MaxLynx",
+    {"protein#": "proteins#", "residue#": "proteinindexofcrosslink# prointerlink#"},
+    {
+        "type": "crosslinkproducttype",
+        "link#": "peptideindexofcrosslink# pepinterlink#",
+        "loop1": "proteinindexoflooplink1firstresidue",
+        "loop2": "proteinindexoflooplink1secondresidue",
+        "monolink": "proteinindexofmonolink1",
+    },
+)
+# The first that fits a header reads the table.
 DIALECTS = (
-    Dialect("pLink 3", {**_PLINK, "sign": "alphaseqcoverage"}),
-    Dialect("pLink 2", _PLINK, lower_is_better=True),
-    Dialect("pLink", {"order": "(protein|peptide)order", "pairs": "proteins?"}),
     Dialect(
-        "MeroX",
-        {**_XI, "start#": "from@#", "residue#": "bestlinkagepositionpeptide#"},
-        {"fdr": "localfalsediscoveryrate"},
-        name_end="(>",
+        "Foldlink",
+        {**_XI, "residue#": "residue#", "fate": "fate", "signature": "site1"},
+        _OWN_COLUMNS,
+        strict=True,
     ),
+    Dialect("pLink 3", {**_PLINK, "signature": "alphaseqcoverage"}, _PLINK_PEPTIDES),
+    Dialect("pLink 2", _PLINK, _PLINK_PEPTIDES, lower_is_better=True),
+    Dialect("pLink", {"order": "(protein|peptide)order", "pairs": "proteins?"}, _PLINK_PEPTIDES),
+    MEROX,
     Dialect(
         "MS Annika",
         {"protein#": "accession#", "residue#": "inprotein#"},
-        {"score": "bestcsmscore"},
+        {"score": "bestcsmscore", "link#": "position#"},
         ends=("a", "b"),
         zero_is_first=True,
+        lower_case_residues=True,
     ),
     Dialect(
         "XlinkX",
         {"protein#": "accession#", "residue#": "position#", "score": "(max)?xlinkxscore"},
         ends=("a", "b"),
         zero_is_first=True,
+        lower_case_residues=True,
     ),
     Dialect(
         "xQuest",
-        {**_XI, "residue#": "abspos#", "type": "type", "peptide": "id"},
+        {**_XI, "residue#": "abspos#", "type": "type", "id": "id"},
         {"score": "ldscore"},
     ),
-    Dialect(
-        "MaxLynx",
-        {"protein#": "proteins#", "residue#": "proteinindexofcrosslink# prointerlink#"},
-        {"type": "crosslinkproducttype"},
-        name_end="(",
-    ),
+    MAXLYNX,
     Dialect(
         "Scout",
         {"protein#": "#proteinmappings", "residue#": "#proteinspositions"},
         {"type": "linktype"},
         ends=("alpha", "beta"),
     ),
+    Dialect(
+        "pyXLMS",
+        {"protein#": "#proteins", "residue#": "#proteinscrosslinkpositions"},
+        {"decoy#": "#decoy", "score": "(crosslink|csm)score"},
+        ends=("alpha", "beta"),
+    ),
     Dialect("xiFDR", {**_XI, "residue#": "proteinlinkpos#"}),
     Dialect("xiFDR Links", {**_XI, "residue#": "#site"}, ends=("(1|from)", "(2|to)")),
-    Dialect("xiVIEW", {**_XI, "residue#": "seqpos# abspos#"}),
+    Dialect(
+        "xiVIEW",
+        {**_XI, "residue#": "seqpos# abspos#"},
+        {
+            **_OWN_COLUMNS,
+            "letter#": "linkedres#",
+            "score": "(highest)?score",
+            "fdr": "(link)?fdr qvalue",
+        },
+    ),
     Dialect("xiVIEW", {**_XI, "residue#": "linkpos#", "start#": "peppos# (pep(tide)?)?start#"}),
     Dialect("xiNET", {**_XI, "residue#": "linkpos#"}),
     Dialect("IMP", {"protein#": "pep#accession", "residue#": "pep#xlinkedaa"}),

@@ -1,14 +1,10 @@
-"""Delimited text and workbooks as rows of cells."""
+"""Delimited text as rows of cells."""
 
 import csv
-import io
 import itertools
-import warnings
-import zipfile
 from collections.abc import Iterator
 
 from foldlink.core.errors import InputError
-from foldlink.core.limits import MAX_TABLE_CELLS, MAX_TABLE_ROWS, MAX_TEXT_BYTES, require_at_most
 
 Row = tuple[int, list[str]]  # Its line in the file, and its cells.
 DELIMITERS = ",;\t| "
@@ -44,30 +40,3 @@ def text_rows(
         raise InputError(
             f"line {ended + 1}: its quotation marks are out of place ({error})"
         ) from None
-
-
-def read_sheets(data: bytes) -> dict[str, list[Row]]:
-    """Return the filled rows of each sheet of an .xlsx workbook."""
-    import openpyxl  # Slow to import, and seldom needed. It parses XML through defusedxml.
-
-    sheets: dict[str, list[Row]] = {}
-    cells = 0
-    try:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        require_at_most(unpacked, MAX_TEXT_BYTES, "bytes, unpacked,")
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs misstate them.
-                rows = sheets[sheet.title] = []
-                for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-                    cells += len(values) + 1
-                    require_at_most(cells, MAX_TABLE_CELLS, "or more cells")
-                    if any(value is not None for value in values):
-                        rows.append((line, ["" if v is None else str(v).strip() for v in values]))
-                        require_at_most(len(rows) - 1, MAX_TABLE_ROWS, "or more rows")
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl lets every kind of error out of a damaged file.
-        raise InputError(f"this is not a readable .xlsx workbook ({error})") from None
-    return sheets

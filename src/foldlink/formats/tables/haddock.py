@@ -12,7 +12,8 @@ from foldlink.core.limits import (
     MAX_TABLE_ROWS,
     require_at_most,
 )
-from foldlink.formats.tables.cells import check_bound, parse_number, parse_residue, reach_from_ca
+from foldlink.formats.tables.cells import check_bound, distance_from_ca, parse_residue
+from foldlink.formats.tables.numbers import parse_number
 
 ASSIGN = re.compile(r"^[ \t]*assi(?:gn?)?\b(?=\s*\()", re.IGNORECASE | re.MULTILINE)
 _KEYS = {"segi": "segment", "chai": "segment", "resi": "residue", "name": "atom"}
@@ -22,6 +23,7 @@ Selection = list[dict[str, str]]  # Its alternatives, each with some of the valu
 
 
 def read_haddock(text: str) -> Table:
+    """Read each restraint as a row, whose bound is d + plus, widened to one between Cα atoms."""
     text = re.sub(r"[!#].*|\{[^{}]*\}", lambda comment: "\n" * comment[0].count("\n"), text)
     before, *statements = ASSIGN.split(text)
     if re.search(r"(?i)\bresi|assign\s*\(", before):
@@ -48,7 +50,7 @@ def _read_statement(line: int, words: deque[str]) -> TableRow:
         require_at_most(len(pairs), MAX_CANDIDATES, "candidate pairs")
     if any("residue" not in end for pair in pairs for end in pair):
         raise InputError("a selection names no resid")
-    further = max(sum(reach_from_ca(end.get("atom", "CA")) for end in pair) for pair in pairs)
+    further = max(sum(distance_from_ca(end.get("atom", "CA")) for end in pair) for pair in pairs)
     ends = [[End(e.get("segment", "query"), parse_residue(e["residue"])) for e in p] for p in pairs]
     return TableRow(
         line=line,

@@ -20,12 +20,15 @@ from foldlink.core.limits import (
     require_at_most,
 )
 from foldlink.core.reagents import find_reagent
-from foldlink.formats.tables.cells import parse_number
+from foldlink.formats.tables.numbers import parse_number
+from foldlink.formats.tables.peptides import Peptide
+from foldlink.formats.tables.sites import Candidate, needs_two_copies
 
 _DONOR, _ACCEPTOR, _PAIRED = "MS:1002509", "MS:1002510", "MS:1002511"
 
 
 class _Peptide(NamedTuple):
+    sequence: str
     sites: list[int]  # Linked positions, from 1.
     linker: str
 
@@ -45,6 +48,7 @@ class _Document:
 
 
 def read_mzidentml(data: bytes) -> Table:
+    """Read the matches of rank 1, numbered from 1 for lines, and the proteins' sequences."""
     document, rows, candidates = _Document(), list[TableRow](), 0
     try:
         for _, element in iterparse(io.BytesIO(data), forbid_dtd=True):
@@ -69,8 +73,8 @@ def _read_definition(element: Element, document: _Document) -> bool:
     values = element.attrib
     if element.tag == "DBSequence":
         document.accessions[values["id"]] = values["accession"]
-        if letters := "".join(element.findtext("Seq", "").split()):
-            document.sequences[values["accession"]] = letters.upper()
+        if sequence := "".join(element.findtext("Seq", "").split()):
+            document.sequences[values["accession"]] = sequence.upper()
     elif element.tag == "Peptide":
         document.peptides[values["id"]] = _read_peptide(element)
     elif element.tag == "PeptideEvidence":
@@ -82,15 +86,15 @@ def _read_definition(element: Element, document: _Document) -> bool:
 
 
 def _read_peptide(element: Element) -> _Peptide:
-    length, sites, linker = len(element.findtext("PeptideSequence", "").strip()), [], ""
+    sequence, sites, linker = element.findtext("PeptideSequence", "").strip(), [], ""
     for modification in element.iter("Modification"):
         terms = {p.get("accession"): p.get("name", "") for p in modification.iter("cvParam")}
         if _DONOR in terms or _ACCEPTOR in terms:
             # Location 0 and the one past the end are the termini.
-            sites.append(min(max(int(modification.attrib["location"]), 1), length))
+            sites.append(min(max(int(modification.attrib["location"]), 1), len(sequence)))
             names = (name.removeprefix("Xlink:").partition("[")[0] for name in terms.values())
             linker = next((name for name in names if find_reagent(name)), linker)
-    return _Peptide(sites, linker)
+    return _Peptide(sequence, sites, linker)
 
 
 def _read_spectrum(result: Element, document: _Document, number: int) -> Iterator[TableRow]:
@@ -109,26 +113,33 @@ def _read_spectrum(result: Element, document: _Document, number: int) -> Iterato
         peptides = [document.peptides[item.attrib["peptide_ref"]] for item in items]
         places = [_places(item, document) for item in items]
         ends = [
-            [End(document.accessions[e.protein], ResidueId(e.start + site - 1)) for e in evidence]
+            [_candidate(Peptide(peptide.sequence, site), place, document) for place in evidence]
             for peptide, evidence in zip(peptides, places, strict=True)
             for site in peptide.sites[: 1 if len(items) == 2 else 2]
         ]
         if len(ends) == len(items) == 2:
             require_at_most(len(ends[0]) * len(ends[1]), MAX_CANDIDATES, "candidate pairs")
-            kind, pairs = RowKind.LINK, tuple(itertools.product(ends[0], ends[1]))
+            pairs = list(itertools.product(ends[0], ends[1]))
+            kind = RowKind.BETWEEN_COPIES if needs_two_copies(pairs) else RowKind.LINK
         else:
             kind = (RowKind.LINEAR, RowKind.MONOLINK, RowKind.LOOP)[len(ends)]
-            pairs = tuple(zip(ends[0], ends[-1], strict=True)) if ends else ()
+            pairs = list(zip(ends[0], ends[-1], strict=True)) if ends else []
         named = {p.get("name", "").lower(): p.get("value", "") for p in items[0].findall("cvParam")}
         yield TableRow(
             line=line,
             kind=kind if all(_is_true(i.get("passThreshold")) for i in items) else RowKind.REJECTED,
-            pairs=pairs,
+            pairs=tuple((first.end, second.end) for first, second in pairs),
             linker=max(peptide.linker for peptide in peptides),
             decoy=any(evidence and evidence[0].decoy for evidence in places),
             score=next((parse_number(v) for k, v in named.items() if k.endswith("score")), None),
             fdr=next((parse_number(v) for k, v in named.items() if "q-value" in k), None),
         )
+
+
+def _candidate(peptide: Peptide, place: _Evidence, document: _Document) -> Candidate:
+    position = place.start + peptide.link - 1
+    protein, letter = document.accessions[place.protein], peptide.letter_at(position)
+    return Candidate(End(protein, ResidueId(position), letter, peptide.sequence), peptide)
 
 
 def _places(item: Element, document: _Document) -> list[_Evidence]:

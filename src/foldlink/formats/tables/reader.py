@@ -1,35 +1,50 @@
 """Telling a crosslink table's format from its content."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
-from foldlink.core.crosslinks import Table
+from foldlink.core.crosslinks import RowKind, Table
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_TABLE_ROWS, MAX_TEXT_BYTES, require_at_most
 from foldlink.formats.files import ZIP_MAGIC, InputFile
 from foldlink.formats.tables import grids
 from foldlink.formats.tables.dialects import SITES
 from foldlink.formats.tables.haddock import ASSIGN, read_haddock
+from foldlink.formats.tables.header import recognize
 from foldlink.formats.tables.headerless import read_headerless
 from foldlink.formats.tables.mzidentml import read_mzidentml
-from foldlink.formats.tables.tabular import Layout, read_rows, recognize, unread_columns
+from foldlink.formats.tables.tabular import read_table
+from foldlink.formats.tables.workbooks import read_sheets, require_computed
 
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
 def read_crosslinks(file: InputFile, columns: Mapping[str, str] | None = None) -> Table:
-    """Read a table of any known format. `columns` gives the headers of some roles."""
+    """Read a crosslink table of any known format.
+
+    Args:
+        file: Text, an .xlsx workbook or mzIdentML, perhaps gzipped.
+        columns: The headers of some roles, and under "sheet" the sheet of a workbook to read.
+
+    Returns:
+        Its rows, in the table's own protein names and positions.
+
+    Raises:
+        InputError: The format is unknown, or the table is malformed, ambiguous or past a limit.
+    """
     with file.reading():
-        data, chosen = file.unpack(MAX_TEXT_BYTES), columns or {}
+        data, chosen = file.unpack(MAX_TEXT_BYTES), dict(columns or {})
+        sheet = chosen.pop("sheet", "")
         if data.startswith(_OLD_EXCEL_MAGIC):
             raise InputError("this is an Excel 97-2003 workbook; save it as .xlsx or CSV")
+        table: Table | None
         if data.startswith(ZIP_MAGIC):
-            table = _read_workbook(data, chosen)
+            table = _read_workbook(data, chosen, sheet)
         elif re.match(rb"(\xef\xbb\xbf)?\s*<(\?xml|!DOCTYPE|MzIdentML)", data):
             table = read_mzidentml(data)
         else:
-            table = _read_text(file.text, chosen)
+            table = _read_text(file, chosen)
         if table is None:
             wanted = ", ".join(map(repr, chosen.values())) + " with " if chosen else ""
             raise InputError(
@@ -41,43 +56,56 @@ def read_crosslinks(file: InputFile, columns: Mapping[str, str] | None = None) -
         return table
 
 
-def _read_text(text: str, chosen: Mapping[str, str]) -> Table | None:
-    if ASSIGN.search(text):
-        return read_haddock(text)
-    require_at_most(text.count("\n") - 1, MAX_TABLE_ROWS, "rows")
-    lines = text.split("\n")
+def _read_text(file: InputFile, chosen: Mapping[str, str]) -> Table | None:
+    if ASSIGN.search(file.text):
+        return read_haddock(file.text)
+    require_at_most(file.text.count("\n") - 1, MAX_TABLE_ROWS, "rows")
+    lines = file.text.split("\n")
     for number, delimiter, header in grids.possible_headers(lines):
         with blame(f"line {number}"):
             layout = recognize(header, chosen)
         if layout:
-            return _to_table(layout, grids.text_rows(lines, number, delimiter))
+            # Spreadsheets separate cells by semicolons where the comma marks decimals.
+            mark = "" if delimiter == ";" and layout.dialect.strict else "."
+            return read_table(layout, grids.text_rows(lines, number, delimiter), decimal_mark=mark)
+    return None if chosen else read_headerless(lines, file.filename)
+
+
+def _read_workbook(data: bytes, chosen: Mapping[str, str], sheet: str) -> Table | None:
+    sheets = read_sheets(data)
+    if sheet and sheet not in sheets:
+        raise InputError(f"it has no sheet {sheet!r}, but {', '.join(map(repr, sheets))}")
+    sheets = {sheet: sheets[sheet]} if sheet else sheets
+    tables = {}
+    for name, rows in sheets.items():
+        with blame(f"sheet {name!r}"):
+            if (table := _read_sheet(rows, chosen)) and table.rows:
+                tables[name] = table
+    if tables:
+        return _only_table(tables)
+    cells = dict(next(filter(None, sheets.values()), []))
+    require_computed(cell for row in cells.values() for cell in row)
+    lines = [" ".join(cells.get(line, [])) for line in range(1, max(cells, default=0) + 1)]
     return None if chosen else read_headerless(lines)
 
 
-def _read_workbook(data: bytes, chosen: Mapping[str, str]) -> Table | None:
-    sheets, headed = grids.read_sheets(data), {}
-    for name, rows in sheets.items():
-        for start, (_, cells) in enumerate(rows[: grids.HEADER_SEARCH_ROWS], start=1):
-            with blame(f"sheet {name!r}"):
-                layout = recognize(cells, chosen)
-            if layout:
-                headed[name] = layout, rows[start:]
-                break
-    if not headed:
-        lines = dict(next(filter(None, sheets.values()), []))
-        text = [" ".join(lines.get(k, [])) for k in range(1, max(lines, default=0) + 1)]
-        return None if chosen else read_headerless(text)
-    first, *others = headed
-    with blame(f"sheet {first!r}"):
-        table = _to_table(*headed[first])
-    notice = f"Only sheet {first!r} is read, not {', '.join(map(repr, others))}."
-    return replace(table, notices=(*table.notices, notice)) if others else table
+def _read_sheet(rows: list[grids.Row], chosen: Mapping[str, str]) -> Table | None:
+    for start, (_, cells) in enumerate(rows[: grids.HEADER_SEARCH_ROWS], start=1):
+        if layout := recognize(cells, chosen):
+            return read_table(layout, rows[start:])
+    return None
 
 
-def _to_table(layout: Layout, rows: Iterable[grids.Row]) -> Table:
-    return Table(
-        format=layout.dialect.name,
-        rows=read_rows(layout, rows),
-        lower_is_better=layout.dialect.lower_is_better,
-        notices=tuple(unread_columns(layout)),
-    )
+def _only_table(tables: dict[str, Table]) -> Table:
+    """Return the first sheet's table, unless that would leave out links of another sheet."""
+    (first, table), *others = tables.items()
+    kinds = RowKind.LINK, RowKind.BETWEEN_COPIES
+    links = table.unique_pairs(*kinds)
+    for name, other in others:
+        if other.unique_pairs(*kinds) - links:
+            raise InputError(
+                f"the sheets {first!r} and {name!r} hold different links. Choose one with "
+                "--column sheet=NAME, or save each as a file and give --crosslinks for each"
+            )
+    notices = [f"Sheet {name!r} is not read: {first!r} has all its links." for name, _ in others]
+    return replace(table, notices=(*table.notices, *notices))

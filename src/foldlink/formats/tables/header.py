@@ -1,0 +1,117 @@
+"""Telling from a table's header which program wrote it, and what each column holds."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from foldlink.core.errors import InputError
+from foldlink.formats.tables.dialects import COMMON_COLUMNS, DIALECTS, PLAIN, ROLES, SITES, Dialect
+
+_Spellings = list[tuple[str, int]]  # Forms of the headers, each with the index of its column.
+_NEVER_TWICE = (*SITES, "linker", "max_distance")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read the rows of one table.
+
+    Attributes:
+        dialect: The program that wrote it.
+        header: Its header's cells.
+        columns: For each role that the table has, the index of its column.
+    """
+
+    dialect: Dialect
+    header: list[str]
+    columns: dict[str, int]
+
+
+def recognize(header: list[str], chosen: Mapping[str, str]) -> Layout | None:
+    """Find the dialect of a row that may be a header.
+
+    Args:
+        header: The row's cells.
+        chosen: For some roles, the header that the user named.
+
+    Returns:
+        The layout, or None if the row is no header of a known format.
+
+    Raises:
+        InputError: It is a header, but its columns or the user's choices are ambiguous.
+    """
+    if unknown := chosen.keys() - set(ROLES):
+        raise InputError(f"--column knows {', '.join(ROLES)} and sheet, but not {min(unknown)!r}")
+    if not all(normalize(name) in map(normalize, header) for name in chosen.values()):
+        return None
+    given = {role: _column_named(name, header) for role, name in chosen.items()}
+    if len(set(given.values())) < len(given):
+        raise InputError("--column gives one column two roles")
+    spellings = _spellings(header)
+    for dialect in (PLAIN,) if given.keys() >= set(SITES) else DIALECTS:
+        if columns := _locate_columns(dialect, spellings, given):
+            bound = header[columns["max_distance"]] if "max_distance" in columns else ""
+            if re.search("nm|nanomet", bound.lower()):
+                raise InputError("give max_distance in Å, not in nm")
+            return Layout(dialect, header, columns)
+    return None
+
+
+def normalize(cell: str) -> str:
+    """Return a header or keyword in lower case, without spaces or punctuation."""
+    return re.sub(r"[\W_]", "", cell.lower())
+
+
+def _locate_columns(
+    dialect: Dialect, spellings: _Spellings, given: Mapping[str, int]
+) -> dict[str, int] | None:
+    """Return the column of each role, or None if one that the dialect needs is missing."""
+    columns, ambiguous = dict(given), []
+    free = [(word, index) for word, index in spellings if index not in given.values()]
+    for roles in (dialect.needed, {**COMMON_COLUMNS, **dialect.optional}):
+        for role, patterns in _for_each_end(roles, dialect.ends).items():
+            # A position that the user names is in the protein, unless they name a start too.
+            if role in columns or (role.startswith("start") and f"residue{role[-1]}" in given):
+                continue
+            found = [
+                index
+                for pattern in map(re.compile, patterns.split(" "))
+                for word, index in free
+                if pattern.fullmatch(word)
+            ]
+            if found:
+                columns[role] = found[0]
+            elif roles is dialect.needed:
+                return None
+            if role in _NEVER_TWICE and len(set(found)) > 1:
+                ambiguous.append(role)
+    if dialect.strict and ambiguous:
+        raise InputError(f"two columns both mean {ambiguous[0]}; choose one with --column")
+    return columns
+
+
+def _for_each_end(roles: Mapping[str, str], ends: tuple[str, str]) -> dict[str, str]:
+    return {
+        role.replace("#", str(number)): pattern.replace("#", end)
+        for role, pattern in roles.items()
+        for number, end in enumerate(ends, start=1)
+    }
+
+
+def _spellings(header: list[str]) -> _Spellings:
+    """Give each header's forms: whole, without a unit in brackets, and with its repeat's number."""
+    seen, spellings = Counter[str](), []
+    for index, cell in enumerate(header):
+        word = normalize(cell)
+        seen[word] += 1
+        forms = word, normalize(re.split(r"[(\[]", cell)[0]), f"{word}@{seen[word]}"
+        spellings += [(form, index) for form in dict.fromkeys(forms)]
+    return spellings
+
+
+def _column_named(name: str, header: list[str]) -> int:
+    exact = [index for index, cell in enumerate(header) if cell == name]
+    alike = [index for index, cell in enumerate(header) if normalize(cell) == normalize(name)]
+    if len(found := exact or alike) > 1:
+        raise InputError(f"--column names {name!r}, which fits {len(found)} columns")
+    return found[0]
