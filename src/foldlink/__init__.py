@@ -1,26 +1,50 @@
-"""3D models of proteins and their complexes from sequences and crosslinking-MS data."""
+"""3D models of proteins and their complexes from sequences and crosslinking-MS data.
 
-from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+`check` reads a job's files, `predict` and `assemble` run it and return a `Result`, and
+`read_result` opens a result folder. `Client` does the same on a server.
+"""
+
+import importlib as _importlib
+import typing as _typing
 
 from foldlink.core.errors import FoldlinkError, InputError
 
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from foldlink.client.client import Client
+    from foldlink.client.functions import assemble, predict
     from foldlink.results.result import Result, read_result
 
-__all__ = ["Client", "FoldlinkError", "InputError", "Result", "__version__", "read_result"]
-__version__ = version("foldlink")
+    __version__: str
+
+__all__ = [
+    "Client",
+    "FoldlinkError",
+    "InputError",
+    "Result",
+    "__version__",
+    "assemble",
+    "predict",
+    "read_result",
+]
+# Imported on first use, so that `import foldlink` is quick and the science loads no gRPC.
+_MODULES = {
+    "Client": "client.client",
+    "Result": "results.result",
+    "assemble": "client.functions",
+    "predict": "client.functions",
+    "read_result": "results.result",
+}
 
 
-def __getattr__(name: str) -> Any:
-    # Imported on demand, so that the science can be used without loading gRPC.
-    if name == "Client":
-        from foldlink.client.client import Client
+def __dir__() -> list[str]:
+    return __all__
 
-        return Client
-    if name in ("Result", "read_result"):
-        from foldlink.results import result
 
-        return getattr(result, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+if not _typing.TYPE_CHECKING:  # Or a type checker would accept any name.
+
+    def __getattr__(name):
+        if name == "__version__":
+            return _importlib.import_module("importlib.metadata").version("foldlink")
+        if name in _MODULES:
+            return getattr(_importlib.import_module(f"foldlink.{_MODULES[name]}"), name)
+        raise AttributeError(f"module 'foldlink' has no attribute {name!r}")

@@ -45,7 +45,8 @@ def batch(
             if row.error:
                 say(f"{row.name}: {row.status}: {row.error}", style="red")
             else:
-                say(f"{row.name}: {row.verdict} ({row.confidence:.2f})", style="dim")
+                figure = "" if row.confidence is None else f" ({row.confidence:.2f})"
+                say(f"{row.name}: {row.verdict}{figure}", style="dim")
         seen = len(ledger.rows)
         bars.show_count(seen, total)
 

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from foldlink.client import transfer
@@ -21,7 +21,7 @@ from foldlink.core.errors import (
 )
 from foldlink.core.limits import MAX_LABEL_CHARACTERS, MIB
 from foldlink.formats.files import InputFile
-from foldlink.options.declarations import Options
+from foldlink.options.declarations import OPTIONS, Options
 from foldlink.options.kinds import load_paths
 from foldlink.plan.entries import Entry
 from foldlink.v1 import job_pb2
@@ -33,14 +33,16 @@ BatchWatcher = Callable[[Ledger, int], None]  # Also given the number of entries
 
 _ENTRIES_PER_CALL, _BYTES_PER_CALL, _INLINE_BYTES = 100, 8 * MIB, MIB // 16
 _POLL_SECONDS, _SUMMARY_SECONDS, _FULL_QUEUE_SECONDS = 0.5, 2.0, 5.0
-_ROLL_CALL_SECONDS = 30.0
+_RECONCILE_SECONDS = 30.0
 
 
 @dataclass
-class _Order:
+class _Submission:
+    """An entry on its way to a result."""
+
     entry: Entry
-    attempt: int = 0
-    digest: str = ""
+    attempt: int = 0  # Earlier runs' jobs for it that failed or were cancelled.
+    stamp: list[str] = field(default_factory=list)  # What its result folder is known by.
     sent_again: bool = False
 
 
@@ -56,14 +58,24 @@ class Batch(JobControl):
         watch: BatchWatcher,
         notify: Callable[[list[str]], None],
     ) -> list[BatchRow]:
+        """Run the entries that the ledger lacks. `template` has their labels and priority."""
         self._ledger, self._template = ledger, template
-        self._waiting = deque(map(_Order, entries))
-        self._running: dict[str, _Order] = {}  # By job name.
+        self._waiting = deque(map(_Submission, entries))
+        self._running: dict[str, _Submission] = {}  # By job name.
         self._uploaded: set[str] = set()
         self._unfinished = False  # A job failed, and its finished stages are worth keeping.
+        # A spec names no weights, and a database only by its stem. A server has its own of both.
+        self._weights: list[str] = []
+        self._databases: list[str] = []
         if not self._address:
-            self._local(ledger.state)
+            local = self._local(ledger.state)
+            self._weights = [str(path.resolve()) for path in [self._settings.weights] if path]
+            named = filter(None, [options.database, options.metagenomic])
+            self._databases = [*map(local.identify_database, named), self._msa_server or ""]
         self._options, self._notify = self._name_databases(options), notify
+        for name, option in OPTIONS.items():
+            if getattr(options, name) != option.default and any(name in e.options for e in entries):
+                notify([f"Rows that set {name} use their own, in place of the batch's."])
         template.labels["options"] = settings_digest(self._options)
         if ledger.is_resumed and (self._address or (ledger.state / "jobs.sqlite").exists()):
             # At once, or they would fill the queue and run first.
@@ -80,37 +92,38 @@ class Batch(JobControl):
         return ledger.in_order()
 
     def _work(self, show: Callable[[], None]) -> None:
-        since, written, resume, called = datetime.now(UTC), 0.0, 0.0, time.monotonic()
+        since, written_at, resume_at, reconciled_at = datetime.now(UTC), 0.0, 0.0, time.monotonic()
         while self._waiting or self._running:
             show()
-            if self._waiting and time.monotonic() >= resume:
+            if self._waiting and time.monotonic() >= resume_at:
                 if not self._queue_some():
-                    resume = time.monotonic() + _FULL_QUEUE_SECONDS
-                called = called if self._waiting else 0.0
+                    resume_at = time.monotonic() + _FULL_QUEUE_SECONDS
+                reconciled_at = reconciled_at if self._waiting else 0.0
             else:
                 time.sleep(_POLL_SECONDS)
             if self._running:
                 # Jobs can end out of the order of their times, and someone may delete one.
                 pause = min(
-                    _ROLL_CALL_SECONDS, 1 + len(self._running) + len(self._ledger.rows) / 500
+                    _RECONCILE_SECONDS, 1 + len(self._running) + len(self._ledger.rows) / 500
                 )
-                if time.monotonic() > called + pause:
-                    self._call_the_roll(show)
-                    called = time.monotonic()
+                if time.monotonic() > reconciled_at + pause:
+                    self._reconcile(show)
+                    reconciled_at = time.monotonic()
                 for job in list(self.list_jobs(labels=self._label, min_end_time=since)):
                     since = max(since, job.end_time.ToDatetime(UTC))
                     self._collect(job)
                     show()
-            if time.monotonic() > written + _SUMMARY_SECONDS:
+            if time.monotonic() > written_at + _SUMMARY_SECONDS:
                 self._ledger.write_summary()
-                written = time.monotonic()
+                written_at = time.monotonic()
         show()
 
     @property
     def _label(self) -> dict[str, str]:
         return {"batch": self._ledger.id}
 
-    def _call_the_roll(self, show: Callable[[], None]) -> None:
+    def _reconcile(self, show: Callable[[], None]) -> None:
+        """Compare all of the batch's jobs on the server with those that this run waits for."""
         missing = set(self._running)
         for job in self.list_jobs(labels=self._label):
             missing.discard(job.name)
@@ -132,48 +145,49 @@ class Batch(JobControl):
 
     def _queue_some(self) -> bool:
         """Return whether the server had room for them."""
-        orders: list[_Order] = []
+        submissions: list[_Submission] = []
         request, size = job_pb2.BatchCreateJobsRequest(), 0
-        while self._waiting and len(orders) < _ENTRIES_PER_CALL and size < _BYTES_PER_CALL:
-            order = self._waiting.popleft()
+        while self._waiting and len(submissions) < _ENTRIES_PER_CALL and size < _BYTES_PER_CALL:
+            submission = self._waiting.popleft()
             try:
-                if one := self._request(order):
-                    orders.append(order)
+                if one := self._request(submission):
+                    submissions.append(submission)
                     request.requests.append(one)
                     size += one.ByteSize()
             except (InputError, QuotaError) as error:
-                self._ledger.fail(order.entry, error.reason, error.message)
-        if not orders:
+                self._ledger.fail(submission.entry, error.reason, error.message)
+        if not submissions:
             return True
         response = self._persist(lambda channel: JobServiceStub(channel).BatchCreateJobs(request))
         again, room, expired = [], True, False
-        for order, outcome in zip(orders, response.outcomes, strict=True):
+        for submission, outcome in zip(submissions, response.outcomes, strict=True):
             if outcome.error.reason == QuotaError.reason:
-                again.append(order)
+                again.append(submission)
                 room = False
             elif (
                 outcome.error.reason == NotFoundError.reason
                 and self._uploaded
-                and not order.sent_again
+                and not submission.sent_again
             ):
-                order.sent_again = expired = True  # Its upload may have expired while it waited.
-                again.append(order)
+                # Its upload may have expired while it waited.
+                submission.sent_again = expired = True
+                again.append(submission)
             elif outcome.HasField("error"):
-                self._ledger.fail(order.entry, outcome.error.reason, outcome.error.message)
+                self._ledger.fail(submission.entry, outcome.error.reason, outcome.error.message)
             elif outcome.job.state in (job_pb2.JOB_STATE_FAILED, job_pb2.JOB_STATE_CANCELLED):
-                order.attempt += 1  # That is an earlier run's job.
-                again.append(order)
+                submission.attempt += 1  # That is an earlier run's job.
+                again.append(submission)
             else:
-                self._running[outcome.job.name] = order
+                self._running[outcome.job.name] = submission
                 self._collect(outcome.job)
         if expired:
             self._uploaded.clear()
         self._waiting.extendleft(reversed(again))
         return room
 
-    def _request(self, order: _Order) -> job_pb2.CreateJobRequest | None:
+    def _request(self, submission: _Submission) -> job_pb2.CreateJobRequest | None:
         """Return nothing for an entry that is done."""
-        entry = order.entry
+        entry = submission.entry
         if entry.refusal:
             raise InputError(entry.refusal)
         inputs, options = load_paths(entry.inputs), replace(self._options, **entry.options)
@@ -183,11 +197,13 @@ class Batch(JobControl):
         elif entry.options.get("single_sequence"):
             options = replace(options, database="", metagenomic="")
         named = encode_spec(inputs, options, transfer.by_name)
-        order.digest = hashlib.sha256(named.SerializeToString(deterministic=True)).hexdigest()
-        if self._ledger.is_done(entry, order.digest):
+        digest = hashlib.sha256(named.SerializeToString(deterministic=True)).hexdigest()
+        folds = kinds != {"structure"}
+        sources = self._weights * folds + self._databases * bool(options.database)
+        submission.stamp = [digest, hashlib.sha256(repr(sources).encode()).hexdigest()]
+        if self._ledger.is_done(entry, submission.stamp):
             return None
         if not self._address:
-            folds = kinds != {"structure"}
             needs = {"gateway": True, "msa": options.database, "inference": folds, "folding": folds}
             needs["assembly"] = bool(options.crosslinks)
             self._local().start(service for service, needed in needs.items() if needed)
@@ -197,7 +213,7 @@ class Batch(JobControl):
         )
         request.MergeFrom(self._template)
         request.labels.update(self._label)
-        request.request_id = f"{self._ledger.id}/{entry.folder}/{order.digest}/{order.attempt}"
+        request.request_id = f"{self._ledger.id}/{entry.folder}/{digest}/{submission.attempt}"
         return request
 
     def _send(self, file: InputFile) -> Input:
@@ -209,12 +225,12 @@ class Batch(JobControl):
         return named
 
     def _collect(self, job: job_pb2.Job) -> None:
-        if job.state in LIVE or not (order := self._running.pop(job.name, None)):
+        if job.state in LIVE or not (submission := self._running.pop(job.name, None)):
             return
-        entry, ledger = order.entry, self._ledger
+        entry, ledger = submission.entry, self._ledger
         if job.state == job_pb2.JOB_STATE_SUCCEEDED:
             try:
-                with ledger.filling(entry, order.digest) as folder:
+                with ledger.filling(entry, submission.stamp) as folder:
                     self._fetch(self.get_job(job.name).result, folder)
             except (NotFoundError, ChecksumError) as error:
                 ledger.fail(entry, error.reason, error.message)

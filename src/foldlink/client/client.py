@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,17 +10,18 @@ from typing import Literal
 
 from foldlink.client.batch import Batch, BatchWatcher
 from foldlink.client.jobs import JobControl, Watcher
-from foldlink.client.ledger import BatchRow, open_ledger
+from foldlink.client.ledger import BatchRow, Ledger, open_ledger
+from foldlink.client.notebook import progress_panel
 from foldlink.client.output import check_folder
 from foldlink.client.tiers import TierCalls
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.formats.files import InputFile
-from foldlink.options.declarations import Options
+from foldlink.options.declarations import Options, keywords_among
 from foldlink.options.kinds import PathLike, Paths, load_paths
 from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
 from foldlink.plan.entries import read_entries
-from foldlink.v1 import job_pb2
+from foldlink.results.result import Result
 from foldlink.wire.requests import job_request
 
 
@@ -76,9 +78,9 @@ class Client(JobControl, TierCalls):
         effort: Literal["fast", "standard", "paper"] = "standard",
         engine: Literal["built-in", "rosetta"] = "built-in",
         seed: int = 0,
-    ) -> job_pb2.JobResult:
+    ) -> Result:
         """Model a chain or a complex, as `foldlink.predict` does."""
-        options = Options.among(locals())
+        options = Options(**keywords_among(locals()))
         return self._run(load_paths(inputs), options, Path(output), watch)
 
     @documents_options
@@ -111,9 +113,9 @@ class Client(JobControl, TierCalls):
         effort: Literal["fast", "standard", "paper"] = "standard",
         engine: Literal["built-in", "rosetta"] = "built-in",
         seed: int = 0,
-    ) -> job_pb2.JobResult:
+    ) -> Result:
         """Place known structures, as `foldlink.assemble` does."""
-        options, files = Options.among(locals()), load_paths(inputs)
+        options, files = Options(**keywords_among(locals())), load_paths(inputs)
         for file in files:
             if file.kind != "structure":
                 raise InputError(f"{file.filename} is not a structure; `predict` takes sequences")
@@ -127,8 +129,8 @@ class Client(JobControl, TierCalls):
         output: PathLike,
         labels: Mapping[str, str] | None = None,
         priority: str = "low",
-        watch: BatchWatcher = lambda *_: None,
-        notify: Callable[[list[str]], None] = lambda _: None,
+        watch: BatchWatcher | None = None,
+        notify: Callable[[list[str]], None] | None = None,
         # The options of `predict`, written by `make reference`:
         crosslinks: Links | None = None,
         linker: str | None = None,
@@ -172,31 +174,47 @@ class Client(JobControl, TierCalls):
             labels: Labels of all the jobs.
             priority: "high", "normal" or "low": their place among your own jobs.
             watch: Called often, with the record of what has ended and the number of entries.
-            notify: Called with notices about the inputs.
+                Without it, Jupyter shows a bar.
+            notify: Called with notices about the inputs. Without it, they are warnings.
 
         Returns:
             The rows of summary.csv, as named tuples.
         """
-        options = Options.among(locals())
+        options = Options(**keywords_among(locals()))
         template = job_request(labels=labels, priority=priority)
         notices: list[str] = []
         paths = [inputs] if not isinstance(inputs, Iterable) or isinstance(inputs, str) else inputs
         entries = read_entries(map(Path, paths), notices)
+        notify = notify or _warn
         notify(notices)
-        with open_ledger(Path(output), entries) as ledger, Batch.like(self) as run:
-            return run.run(ledger, entries, template, options, watch, notify)
+        with (
+            open_ledger(Path(output), entries) as ledger,
+            Batch.like(self) as run,
+            progress_panel(watch) as panel,
+        ):
+
+            def show(ledger: Ledger, total: int) -> None:
+                if panel:
+                    panel.show_count(len(ledger.rows), total)
+
+            return run.run(ledger, entries, template, options, watch or show, notify)
 
     def _run(
         self, inputs: list[InputFile], options: Options, output: Path, watch: Watcher | None
-    ) -> job_pb2.JobResult:
+    ) -> Result:
         """Run a job to its end and fetch its folder. An interrupt cancels it."""
         check_folder(output)
-        name = self._submit(inputs, options, job_request(labels=None, priority="normal")).name
-        try:
-            result = self.wait(name, watch=watch)
-        except KeyboardInterrupt:
-            with suppress(FoldlinkError):
-                self.cancel(name)
-            raise
-        self.download(result, output)
-        return result
+        with progress_panel(watch) as panel:
+            name = self._submit(inputs, options, job_request(labels=None, priority="normal")).name
+            try:
+                result = self.wait(name, watch=panel.show_job if panel else watch)
+            except KeyboardInterrupt:
+                with suppress(FoldlinkError):
+                    self.cancel(name)
+                raise
+        return self.download(result, output)
+
+
+def _warn(notices: list[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, stacklevel=3)

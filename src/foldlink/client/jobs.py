@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -12,6 +13,7 @@ from typing import Literal
 import grpc
 
 from foldlink.client import transfer
+from foldlink.client.notebook import progress_panel
 from foldlink.client.output import staged
 from foldlink.client.session import Session
 from foldlink.core.errors import (
@@ -19,18 +21,21 @@ from foldlink.core.errors import (
     CancelledError,
     DeadlineError,
     FoldlinkError,
+    InputError,
     error_for,
 )
 from foldlink.formats.files import InputFile
-from foldlink.options.declarations import Options
+from foldlink.options.declarations import Options, keywords_among
 from foldlink.options.kinds import PathLike, Paths, load_paths
 from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
 from foldlink.plan.job import needed_tiers, read_plan
+from foldlink.results.result import Result
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
 from foldlink.wire.errors import calling
 from foldlink.wire.requests import job_request, list_request
+from foldlink.wire.results import decode_result
 from foldlink.wire.specs import encode_spec, to_request
 
 Watcher = Callable[[job_pb2.Job], None]
@@ -94,7 +99,7 @@ class JobControl(Session):
         Returns:
             The `Job` message. Its `name` is what the other methods take.
         """
-        options = Options.among(locals())
+        options = Options(**keywords_among(locals()))
         request = job_request(request_id=request_id, name=name, labels=labels, priority=priority)
         return self._submit(load_paths(inputs), options, request)
 
@@ -135,9 +140,45 @@ class JobControl(Session):
         with self._connect("gateway") as channel:
             JobServiceStub(channel).DeleteJob(job_pb2.DeleteJobRequest(name=name))
 
-    def wait(self, name: str, *, watch: Watcher | None = None) -> job_pb2.JobResult:
-        """Wait for a job to end. Return its result, or raise what it failed with."""
+    def wait(self, name: str, *, watch: Watcher | None = None) -> Result:
+        """Wait for a job to end. An interrupt leaves it running.
 
+        Args:
+            name: The job's name.
+            watch: Called with the `Job` message at each change. Without it, Jupyter shows bars.
+
+        Returns:
+            Its result, whose files are on the server until you `download` it.
+
+        Raises:
+            FoldlinkError: What the job failed with, or that it was cancelled.
+        """
+        with progress_panel(watch) as panel:
+            job = self._await_end(name, panel.show_job if panel else watch)
+        if job.state == job_pb2.JOB_STATE_FAILED:
+            raise error_for(job.error.reason, job.error.message)
+        if job.state != job_pb2.JOB_STATE_SUCCEEDED:
+            raise CancelledError(f"{name} was cancelled")
+        return decode_result(job.result)
+
+    def download(self, result: Result | job_pb2.JobResult, output: PathLike) -> Result:
+        """Write a job's result folder.
+
+        Args:
+            result: What `wait` returned, or the `result` of a `Job` message.
+            output: A new or empty folder.
+
+        Returns:
+            The result, with its folder.
+        """
+        if not result.files:
+            raise InputError("this result has no files on a server; get it from `wait`")
+        with staged(Path(output)) as draft:
+            self._fetch(result, draft)
+        decoded = result if isinstance(result, Result) else decode_result(result)
+        return replace(decoded, folder=Path(output).absolute())
+
+    def _await_end(self, name: str, watch: Watcher | None) -> job_pb2.Job:
         def follow(channel: grpc.Channel) -> job_pb2.Job:
             latest = None
             try:
@@ -155,16 +196,7 @@ class JobControl(Session):
 
         while (job := self._persist(follow)).state in LIVE:
             pass  # The stream broke off after it had begun.
-        if job.state == job_pb2.JOB_STATE_FAILED:
-            raise error_for(job.error.reason, job.error.message)
-        if job.state != job_pb2.JOB_STATE_SUCCEEDED:
-            raise CancelledError(f"{name} was cancelled")
-        return job.result
-
-    def download(self, result: job_pb2.JobResult, output: PathLike) -> None:
-        """Write a job's result folder."""
-        with staged(Path(output)) as draft:
-            self._fetch(result, draft)
+        return job
 
     def _submit(
         self, inputs: list[InputFile], options: Options, request: job_pb2.CreateJobRequest
@@ -186,12 +218,12 @@ class JobControl(Session):
         request.request_id = request.request_id or uuid.uuid4().hex
         return self._persist(lambda channel: JobServiceStub(channel).CreateJob(request))
 
-    def _fetch(self, result: job_pb2.JobResult, folder: Path) -> None:
+    def _fetch(self, result: Result | job_pb2.JobResult, folder: Path) -> None:
         for file in result.files:
             path = PurePosixPath(file.path)
             if path.is_absolute() or ".." in path.parts:
                 raise FoldlinkError(f"the server named a file outside the result: {path}")
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             self._persist(
-                functools.partial(transfer.download, artifact=file.artifact, path=folder / path)
+                functools.partial(transfer.download, name=file.artifact.name, path=folder / path)
             )

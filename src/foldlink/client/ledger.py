@@ -1,7 +1,6 @@
 """A batch's output folder: what is done, and summary.csv."""
 
 import csv
-import json
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -16,11 +15,16 @@ from foldlink.core.confidence import grade
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.formats.tables.writer import write_csv
 from foldlink.plan.entries import BATCH_FOLDER, Entry
+from foldlink.results.result import read_result
 
-_STAMP = ".inputs"  # In each result folder: the digest of the files and options that made it.
+# In each result folder: the digest of the files and options that made it, and on a second line that
+# of the private servers' weights and databases.
+_STAMP = ".inputs"
 
 
 class BatchRow(NamedTuple):
+    """One row of summary.csv."""
+
     name: str
     status: str  # "succeeded", "failed" or "cancelled".
     confidence: float | None = None  # A chain's estimated TM-score, or a complex's probability.
@@ -29,9 +33,16 @@ class BatchRow(NamedTuple):
     error: str = ""
     reason: str = ""
     folder: str = ""
+    # Model 1's crosslinks, as in `Model`: those between subunits, and those within one.
+    met_links: int | None = None
+    measured_links: int | None = None
+    met_inner_links: int | None = None
+    inner_links: int | None = None
 
 
 class Ledger:
+    """The record of a batch's entries that have ended. `rows` has them, in the order they did."""
+
     def __init__(self, output: Path, entries: list[Entry]) -> None:
         self.output, self._entries = output, entries
         self.rows: dict[str, BatchRow] = {}  # By each entry's folder.
@@ -47,14 +58,19 @@ class Ledger:
             suppress(OSError, ValueError, csv.Error),
             (output / "summary.csv").open(newline="", encoding="utf-8") as file,
         ):
-            rows = (row for row in csv.reader(file) if len(row) == len(BatchRow._fields))
-            self._earlier = {row[-1]: row for row in rows if (output / row[-1] / _STAMP).exists()}
+            self._earlier = {
+                row["folder"]: [row.get(column) or "" for column in BatchRow._fields]
+                for row in csv.DictReader(file)
+                if row.get("folder") and (output / row["folder"] / _STAMP).exists()
+            }
 
-    def is_done(self, entry: Entry, digest: str) -> bool:
+    def is_done(self, entry: Entry, stamp: list[str]) -> bool:
+        """Say whether an entry has its result. Raise InputError if another is in its place."""
         folder = self.output / entry.folder
         if not folder.exists():
             return False
-        if not (folder / _STAMP).is_file() or (folder / _STAMP).read_text() != digest:
+        found = (folder / _STAMP).read_text().split() if (folder / _STAMP).is_file() else []
+        if not found or found != stamp[: len(found)]:
             raise InputError(
                 f"{folder} holds a result of other files or options; move it away, or choose "
                 "another output folder"
@@ -63,20 +79,23 @@ class Ledger:
         return True
 
     @contextmanager
-    def filling(self, entry: Entry, digest: str) -> Iterator[Path]:
+    def filling(self, entry: Entry, stamp: list[str]) -> Iterator[Path]:
         """Give a folder to fill, which then appears whole."""
         with staged(self.output / entry.folder) as draft:
             yield draft
-            (draft / _STAMP).write_text(digest)
-        self.is_done(entry, digest)
+            (draft / _STAMP).write_text("\n".join(stamp))
+        self.is_done(entry, stamp)
 
     def fail(self, entry: Entry, reason: str, message: str, status: str = "failed") -> None:
+        """Record that an entry ended without a result."""
         self.rows[entry.folder] = BatchRow(entry.name, status, error=message, reason=reason)
 
     def in_order(self) -> list[BatchRow]:
+        """List the rows in the order of the inputs."""
         return [self.rows[entry.folder] for entry in self._entries if entry.folder in self.rows]
 
     def write_summary(self) -> None:
+        """Rewrite summary.csv, and keep in it the results that only earlier runs asked for."""
         others = (row for folder, row in self._earlier.items() if folder not in self.rows)
         with staged(self.output / "summary.csv") as draft:
             draft.write_bytes(write_csv([BatchRow._fields, *self.in_order(), *others]))
@@ -84,6 +103,7 @@ class Ledger:
 
 @contextmanager
 def open_ledger(output: Path, entries: list[Entry]) -> Iterator[Ledger]:
+    """Take a new folder, or that of an earlier run, and keep other batches out of it."""
     if not (output / BATCH_FOLDER).is_dir():
         check_folder(output)
         output.mkdir(parents=True, exist_ok=True)
@@ -100,15 +120,25 @@ def open_ledger(output: Path, entries: list[Entry]) -> Iterator[Ledger]:
 
 def _read_row(entry: Entry, folder: Path) -> BatchRow:
     try:
-        result = json.loads((folder / "result.json").read_bytes())
-    except (OSError, ValueError):
+        result = read_result(folder)
+    except InputError:
         raise InputError(f"{folder} has lost its result.json; remove it to have it again") from None
-    best = result["models"][0]
-    if "assessment" in result:
-        verdict = "confident" if result["assessment"]["confident"] else "not confident"
-        confidence = best["probability"]
+    best = result.models[0]
+    if result.assessment:
+        confidence = best.probability
+        verdict = "confident" if result.assessment.confident else "not confident"
     else:
-        verdict = grade(confidence := best["estimated_tm_score"])
-    verdict += " (uncalibrated)" * result["uncalibrated"]
-    seconds = round(sum(stage["seconds"] for stage in result["stages"]), 1)
-    return BatchRow(entry.name, "succeeded", confidence, verdict, seconds, folder=entry.folder)
+        confidence = best.estimated_tm_score
+        verdict = grade(confidence or 0.0)
+    return BatchRow(
+        name=entry.name,
+        status="succeeded",
+        confidence=confidence,
+        verdict=verdict + " (uncalibrated)" * result.uncalibrated,
+        time=round(sum(stage.seconds for stage in result.stages), 1),
+        folder=entry.folder,
+        met_links=best.met_links,
+        measured_links=best.measured_links,
+        met_inner_links=best.met_inner_links,
+        inner_links=best.inner_links,
+    )

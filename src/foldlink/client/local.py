@@ -59,6 +59,7 @@ class LocalServices:
         threading.Thread(target=self._supervise, daemon=True).start()
 
     def address(self, service: str) -> str:
+        """Return where a service listens once it has started."""
         return f"unix:{self._sockets / service}"
 
     def add_database(self, given: str | Path) -> str:
@@ -76,6 +77,14 @@ class LocalServices:
                 self._databases[found.location] = name
             return self._databases[found.location]
 
+    def identify_database(self, given: str) -> str:
+        """Return what tells a database from others of its name, and from other versions of it."""
+        known = registered(self._settings.registry)
+        is_name = given in known and not Path(given).is_file()
+        database = known[given] if is_name else find_database(Path(given))
+        size = database.size if database.is_present else 0
+        return f"{database.path.resolve()} {database.version} {size}"
+
     def start(self, services: Iterable[str]) -> None:
         """Start those that are not running, side by side, and wait until they answer."""
         with self._lock:
@@ -90,6 +99,7 @@ class LocalServices:
                 self._await(name)
 
     def close(self) -> None:
+        """Stop the servers, and remove their sockets and any state of their own."""
         self._closed.set()
         with self._lock:
             for process in self._processes.values():

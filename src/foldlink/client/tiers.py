@@ -17,7 +17,7 @@ from foldlink.core.names import safe_stems
 from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.formats.files import InputFile
-from foldlink.options.declarations import Options
+from foldlink.options.declarations import Options, keywords_among
 from foldlink.options.kinds import File, PathLike
 from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
@@ -59,7 +59,7 @@ class TierCalls(Session):
         Returns:
             The `AlignmentResult` message, whose `rows` is the MSA depth.
         """
-        options = Options.among(locals(), "search")
+        options = Options(**keywords_among(locals(), "search"))
         databases = filter(None, [options.database, options.metagenomic])
         check_file(Path(output), [Path(query), *map(Path, databases)])
         if candidates:
@@ -80,9 +80,9 @@ class TierCalls(Session):
                 with staged(Path(candidates)) as draft:
                     draft.mkdir()
                     for stem, found in zip(stems, result.candidates, strict=True):
-                        transfer.download(channel, found.alignment, draft / f"{stem}.a3m")
+                        transfer.download(channel, found.alignment.name, draft / f"{stem}.a3m")
             with staged(Path(output)) as draft:
-                transfer.download(channel, result.alignment, draft)
+                transfer.download(channel, result.alignment.name, draft)
         return result
 
     @documents_options
@@ -110,7 +110,7 @@ class TierCalls(Session):
         Returns:
             The `GeometryResult` message.
         """
-        options = Options.among(locals(), "geometry")
+        options = Options(**keywords_among(locals(), "geometry"))
         paths = [candidates] if isinstance(candidates, str | Path) else list(candidates)
         check_file(Path(output), map(Path, [alignment, *paths]))
         others = [File().check(path) for path in paths]
@@ -122,7 +122,7 @@ class TierCalls(Session):
                 lambda: InferenceServiceStub(channel).PredictGeometry(request), watch
             )
             with staged(Path(output)) as draft:
-                transfer.download(channel, result.geometry, draft)
+                transfer.download(channel, result.geometry.name, draft)
         return result
 
     @documents_options
@@ -147,7 +147,7 @@ class TierCalls(Session):
         Returns:
             The `RestraintsResult` message, whose `count` is the number of restraints.
         """
-        options = Options.among(locals(), "restraints")
+        options = Options(**keywords_among(locals(), "restraints"))
         check_file(Path(output), [Path(geometry), Path(chain)])
         npz, sequence = File().check(geometry), File().check(chain)
         with self._connect("folding") as channel:
@@ -157,7 +157,7 @@ class TierCalls(Session):
                 lambda: FoldingServiceStub(channel).ExportRestraints(request), watch
             )
             with staged(Path(output)) as draft:
-                transfer.download(channel, result.constraints, draft)
+                transfer.download(channel, result.constraints.name, draft)
         return result
 
     @documents_options
@@ -183,7 +183,7 @@ class TierCalls(Session):
         Returns:
             The `ScoreCrosslinksResponse` message, whose `crosslinks` has each row's distances in Å.
         """
-        options, file = Options.among(locals(), "score"), File().check(structure)
+        options, file = Options(**keywords_among(locals(), "score")), File().check(structure)
         if not options.crosslinks:
             raise InputError("there is nothing to score without crosslinks", field="crosslinks")
         with self._connect("assembly") as channel:

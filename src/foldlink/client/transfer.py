@@ -19,6 +19,8 @@ def by_name(file: InputFile) -> common_pb2.Input:
 
 
 def upload(channel: grpc.Channel, file: InputFile) -> common_pb2.Input:
+    """Send a file to a server's artifact store, and return what refers to it there."""
+
     def messages() -> Iterator[artifact_pb2.UploadArtifactRequest]:
         yield artifact_pb2.UploadArtifactRequest(sha256=file.digest)
         for start in range(0, len(file.data), CHUNK_BYTES):
@@ -28,12 +30,13 @@ def upload(channel: grpc.Channel, file: InputFile) -> common_pb2.Input:
     return common_pb2.Input(filename=file.filename, artifact=artifact.name)
 
 
-def download(channel: grpc.Channel, artifact: common_pb2.Artifact, path: Path) -> None:
+def download(channel: grpc.Channel, name: str, path: Path) -> None:
+    """Write the artifact of this name to a file, and check its digest."""
     digest = hashlib.sha256()
-    request = artifact_pb2.DownloadArtifactRequest(name=artifact.name)
+    request = artifact_pb2.DownloadArtifactRequest(name=name)
     with path.open("wb") as file:
         for response in ArtifactServiceStub(channel).DownloadArtifact(request):
             digest.update(response.chunk)
             file.write(response.chunk)
-    if artifact.name != f"artifacts/{digest.hexdigest()}":
+    if name != f"artifacts/{digest.hexdigest()}":
         raise ChecksumError(f"{path.name} arrived damaged: its SHA-256 is not that of its name")

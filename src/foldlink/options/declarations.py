@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from foldlink.core.assembly import ImprovisedSettings, Method, Minimize
 from foldlink.core.effort import CHAIN_MODELS, COMPLEX_MODELS, EFFORTS
@@ -335,12 +335,6 @@ class Options:
         if self.method == "improvised" and self.symmetry > 1:
             raise InputError("--method improvised cannot impose symmetry", field="assembly")
 
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any], command: str = "predict") -> Self:
-        """Take a command's options from among a function's arguments, given as `locals()`."""
-        names = {declared.name for declared in options_of(command)}
-        return cls(**{name: value for name, value in arguments.items() if name in names})
-
     def fill(self, settings: type[Settings], **others: Any) -> Settings:
         """Make a dataclass, and fill those of its fields that are named like options."""
         names = {item.name for item in fields(settings)} & OPTIONS.keys()  # type: ignore[arg-type]
@@ -358,3 +352,8 @@ OPTIONS = {item.name: _named(item.name, item.metadata["option"]) for item in fie
 def options_of(command: str) -> list[Option]:
     """List the options that a command takes, and so the Python function of its name."""
     return [one for one in OPTIONS.values() if command == "predict" or command in one.commands]
+
+
+def keywords_among(arguments: Mapping[str, Any], command: str = "predict") -> dict[str, Any]:
+    """Pick a command's options from among a function's arguments, given as `locals()`."""
+    return {one.name: arguments[one.name] for one in options_of(command) if one.name in arguments}

@@ -1,0 +1,128 @@
+"""`foldlink.predict`, `assemble` and `check`: one job on this machine, in one call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from foldlink.client.client import Client
+from foldlink.client.jobs import Watcher
+from foldlink.options.declarations import keywords_among
+from foldlink.options.kinds import PathLike, Paths
+from foldlink.options.reference import documents_options
+from foldlink.options.rows import Links
+from foldlink.results.result import Result
+
+
+@documents_options
+def predict(
+    inputs: Paths,
+    *,
+    output: PathLike,
+    weights: PathLike | None = None,
+    device: Literal["auto", "cpu", "cuda"] | None = None,
+    msa_server: str | None = None,
+    watch: Watcher | None = None,
+    # The options of `predict`, written by `make reference`:
+    crosslinks: Links | None = None,
+    linker: str | None = None,
+    sequences: PathLike | None = None,
+    protein_map: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    min_score: float | None = None,
+    max_score: float | None = None,
+    max_fdr: float | None = None,
+    database: PathLike | None = None,
+    metagenomic: PathLike | None = None,
+    single_sequence: bool = False,
+    candidates: Paths | None = None,
+    query: str | None = None,
+    crop: int | None = None,
+    geometry: PathLike | None = None,
+    restraints: Literal["all", "distance", "orientation"] = "all",
+    fold_with_links: bool = False,
+    copies: Mapping[str, int] | None = None,
+    symmetry: int | str = 1,
+    contacts: Iterable[tuple[str, str]] | None = None,
+    minimize: Literal["rigid", "side-chains", "main-chain"] = "rigid",
+    method: Literal["dense", "improvised"] = "dense",
+    iterations: int | None = None,
+    subset_size: int | None = None,
+    noise: float = 2.0,
+    max_violated: float = 0.5,
+    max_clashes: int = 100,
+    models: int | None = None,
+    effort: Literal["fast", "standard", "paper"] = "standard",
+    engine: Literal["built-in", "rosetta"] = "built-in",
+    seed: int = 0,
+) -> Result:
+    """Model a chain or a complex from sequences, alignments and structures.
+
+    Args:
+        inputs: One file or several: FASTA files, alignments and structures. Together they are the
+            subunits of one complex, which needs `crosslinks`.
+        output: A new or empty folder for the result.
+        weights: A folder with the network's weights, in place of a download.
+        device: Where the network runs. By default, on a GPU if there is one.
+        msa_server: A ColabFold-compatible server to send the sequences to, in place of `database`.
+        watch: Called with the `Job` message whenever it changes. Without it, Jupyter shows bars.
+
+    Returns:
+        The models and how far to trust them. `read_result(output)` gives the same later.
+
+    Raises:
+        InputError: An input or an option must be changed. The message says how.
+        FoldlinkError: The job failed for another reason.
+    """
+    keywords = keywords_among(locals())
+    with Client(weights=weights, device=device, msa_server=msa_server) as client:
+        return client.predict(inputs, output=output, watch=watch, **keywords)
+
+
+@documents_options
+def assemble(
+    inputs: Paths,
+    *,
+    output: PathLike,
+    watch: Watcher | None = None,
+    # The options of `assemble`, written by `make reference`:
+    crosslinks: Links | None = None,
+    linker: str | None = None,
+    sequences: PathLike | None = None,
+    protein_map: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    min_score: float | None = None,
+    max_score: float | None = None,
+    max_fdr: float | None = None,
+    copies: Mapping[str, int] | None = None,
+    symmetry: int | str = 1,
+    contacts: Iterable[tuple[str, str]] | None = None,
+    minimize: Literal["rigid", "side-chains", "main-chain"] = "rigid",
+    method: Literal["dense", "improvised"] = "dense",
+    iterations: int | None = None,
+    subset_size: int | None = None,
+    noise: float = 2.0,
+    max_violated: float = 0.5,
+    max_clashes: int = 100,
+    models: int | None = None,
+    effort: Literal["fast", "standard", "paper"] = "standard",
+    engine: Literal["built-in", "rosetta"] = "built-in",
+    seed: int = 0,
+) -> Result:
+    """Place known structures so that they satisfy crosslinks. It needs no network weights.
+
+    Args:
+        inputs: PDB or mmCIF files. The chains of one file move as one.
+        output: A new or empty folder for the result.
+        watch: Called with the `Job` message whenever it changes. Without it, Jupyter shows bars.
+
+    Returns:
+        The models and how far to trust them. `read_result(output)` gives the same later.
+
+    Raises:
+        InputError: An input or an option must be changed. The message says how.
+        FoldlinkError: The job failed for another reason.
+    """
+    keywords = keywords_among(locals())
+    with Client() as client:
+        return client.assemble(inputs, output=output, watch=watch, **keywords)
