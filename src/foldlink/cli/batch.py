@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from foldlink.cli import options
+from foldlink.cli.compute import make_client
 from foldlink.cli.display import Bars, say, show
 from foldlink.client.ledger import Ledger
 from foldlink.core.errors import KINDS, InputError
@@ -51,7 +52,7 @@ def batch(
         bars.show_count(seen, total)
 
     try:
-        with Bars() as bars, options.client(server, job) as client:
+        with Bars() as bars, make_client(server, job) as client:
             rows = client.batch(
                 inputs,
                 output=output,

@@ -24,7 +24,7 @@ def predict(inputs: tuple[Path, ...], output: Path, server: str | None, **job: A
     complex, which needs --crosslinks.
     """
     options.drop_inherited_database(job)
-    with Bars() as bars, options.client(server, job) as client:
+    with Bars() as bars, make_client(server, job) as client:
         result = client.predict(inputs, output=output, watch=bars.watch_job, **job)
     show_result(result, output)
 
@@ -44,7 +44,7 @@ def predict(inputs: tuple[Path, ...], output: Path, server: str | None, **job: A
 def search(fasta: Path, output: Path, server: str | None, **given: Any) -> None:
     """Find the homologues of one sequence."""
     options.drop_inherited_database(given)
-    with Bars() as bars, options.client(server, given) as client:
+    with Bars() as bars, make_client(server, given) as client:
         result = client.search(fasta, output=output, watch=bars.watch_call, **given)
         bars.notify(list(result.notices))
     show(f"Wrote {output}: the query and {result.rows - 1:,} homologues.")
@@ -59,7 +59,7 @@ def search(fasta: Path, output: Path, server: str | None, **given: Any) -> None:
 @options.server
 def geometry(alignments: tuple[Path, ...], output: Path, server: str | None, **given: Any) -> None:
     """Predict distances and orientations from an alignment, or from the best of several."""
-    with Bars() as bars, options.client(server, given) as client:
+    with Bars() as bars, make_client(server, given) as client:
         result = client.geometry(
             alignments[0], candidates=alignments[1:], output=output, watch=bars.watch_call, **given
         )
@@ -121,3 +121,9 @@ def assemble(structures: tuple[Path, ...], output: Path, server: str | None, **j
     with Bars() as bars, Client(server) as client:
         result = client.assemble(structures, output=output, watch=bars.watch_job, **job)
     show_result(result, output)
+
+
+def make_client(server: str | None, given: dict[str, Any]) -> Client:
+    """Make a client, and take the options that are its own out of `given`."""
+    own = {name: given.pop(name) for name in ("weights", "device", "msa_server") if name in given}
+    return Client(server, **own)

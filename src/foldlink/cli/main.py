@@ -1,27 +1,60 @@
 """The command's entry point, where every failure becomes one message and an exit status."""
 
+import importlib
 import io
 import signal
 import sys
+from collections import UserDict
 from typing import Any
 
 import click
 
-from foldlink import __version__
-from foldlink.cli import batch, check, compute, database, doctor, jobs, models, score, serve
-from foldlink.cli.display import say
 from foldlink.core.errors import FoldlinkError, InputError
+
+# Each command's place in this package, and its line in `foldlink --help`.
+COMMANDS = {
+    "predict": ("compute.predict", "Model a chain or a complex."),
+    "batch": ("batch.batch", "Run a job for each sequence, alignment or manifest row."),
+    "search": ("compute.search", "Find the homologues of one sequence."),
+    "geometry": ("compute.geometry", "Predict distances and orientations from an alignment."),
+    "fold": ("compute.fold", "Fold one chain from its geometry."),
+    "assemble": ("compute.assemble", "Place known structures so that they satisfy crosslinks."),
+    "score": ("score.score", "Measure crosslinks in an existing complex."),
+    "restraints": ("compute.export_restraints", "Write a chain's Rosetta constraint file."),
+    "check": ("check.check", "Read and map the inputs, and estimate time and memory."),
+    "serve": ("serve.serve", "Run services until interrupted."),
+    "jobs": ("jobs.jobs", "Submit, list, follow, cancel and delete a server's jobs."),
+    "weights": ("models.weights", "Prepare the network's weights."),
+    "database": ("database.database", "Register sequence databases."),
+    "train": ("models.train", "Train or fine-tune networks."),
+    "doctor": ("doctor.doctor", "Check the installation by folding a short helix."),
+}
+
+
+class _OnDemand(UserDict[str, Any]):
+    """The commands, each imported when it is needed, so that the others cost it no time."""
+
+    def __getitem__(self, name: str) -> Any:
+        module, _, attribute = self.data[name][0].partition(".")
+        return getattr(importlib.import_module(f"foldlink.cli.{module}"), attribute)
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def main(self, *arguments: Any, **settings: Any) -> Any:  # type: ignore[override]
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
-                # Otherwise "Å" ends in a traceback wherever the locale has no such letter.
-                stream.reconfigure(errors="backslashreplace")
+                # A locale without "Å" must not end in a traceback. ASCII means that none is set.
+                if stream.encoding.lower() in ("ascii", "utf-8"):
+                    stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+                else:
+                    stream.reconfigure(errors="backslashreplace")
         return super().main(*arguments, **settings)
 
     def resolve_command(
@@ -41,11 +74,17 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (FoldlinkError, OSError) as error:
-            say(f"Error: {error}", style="red")
+            _say(f"Error: {error}", style="red")
             sys.exit(2 if isinstance(error, InputError) else 1)
         except KeyboardInterrupt:
-            say("Cancelled.")
+            _say("Cancelled.")
             sys.exit(130)
+
+
+def _say(text: str, style: str | None = None) -> None:
+    from foldlink.cli.display import say  # `--help` does without what that imports.
+
+    say(text, style=style)
 
 
 def _refuse_dropped_values(command: click.Command, words: list[str]) -> None:
@@ -77,13 +116,9 @@ def _refuse_dropped_values(command: click.Command, words: list[str]) -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[
-        *(compute.predict, batch.batch, compute.search, compute.geometry, compute.fold),
-        *(compute.assemble, score.score, compute.export_restraints, check.check, serve.serve),
-        *(jobs.jobs, models.weights, database.database, models.train, doctor.doctor),
-    ],
+    commands=_OnDemand(COMMANDS),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__)
+@click.version_option(package_name="foldlink")
 def main() -> None:
     """3D models of proteins and their complexes from sequences and crosslinking-MS data."""

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from foldlink.client.client import Client
 from foldlink.options import kinds
 from foldlink.options.declarations import Option, options_of
 from foldlink.options.reference import default_in_words, describe
@@ -107,12 +106,6 @@ msa_server = click.option(
 )
 # Settings of the servers that a command starts.
 local = together(weights, device, msa_server)
-
-
-def client(server: str | None, given: dict[str, Any]) -> Client:
-    """Make a client, and take the options that are its own out of `given`."""
-    own = {name: given.pop(name) for name in ("weights", "device", "msa_server") if name in given}
-    return Client(server, **own)
 
 
 def drop_inherited_database(given: dict[str, Any]) -> None:
