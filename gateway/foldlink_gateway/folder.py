@@ -9,7 +9,6 @@ from google.protobuf import json_format
 
 from foldlink.core.crosslinks import Site
 from foldlink.core.names import safe_stems
-from foldlink.core.structure import with_chain_names
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.coordinates import write_pdb
 from foldlink.formats.files import InputFile
@@ -20,18 +19,7 @@ from foldlink.results.outcome import Folded, Outcome
 from foldlink.results.report.page import render_report
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import job_pb2
-from foldlink_gateway.workflows.chain import FoldedChain, chosen_alignment, relaxed_models, renamed
-
-
-def subunit_structure(
-    plan: Plan, index: int, chains: list[FoldedChain], store: ArtifactStore, rank: int = 0
-) -> gemmi.Structure:
-    """Return a subunit as it was given or as it was folded, with its chain names in the models."""
-    subunit = plan.subunits[index]
-    if subunit.structure:
-        return subunit.structure
-    model = relaxed_models(next(chain for chain in chains if index in chain["subunits"]))[rank]
-    return with_chain_names(store.structure(model.structure.name), [subunit.chains[0].name])
+from foldlink.wire.chains import FoldedChain, rename_query, subunit_structure
 
 
 def write_folder(
@@ -46,7 +34,7 @@ def write_folder(
         result, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
     )
     del summary["files"]
-    own = [(k, c) for c in chains for k in c["subunits"] if not plan.subunits[k].copy]
+    own = [(k, c) for c in chains for k in c.subunits if not plan.subunits[k].copy]
     folded = [_describe(plan, index, chain, store) for index, chain in own]
     outcome = Outcome(
         plan=plan, summary=summary, models=models, interfaces=interfaces, folded=folded
@@ -55,9 +43,9 @@ def write_folder(
         yield job_pb2.ResultFile(path=path, artifact=store.put(content))
     stems = safe_stems([chain.name for chain in folded])
     for stem, (_, chain), described in zip(stems, own, folded, strict=True):
-        artifacts = {"npz": store.describe(chain["geometry"])}
-        if chosen := chosen_alignment(chain):
-            artifacts["a3m"] = store.put(renamed(store.get(chosen.artifact), described.name))
+        artifacts = {"npz": store.describe(chain.geometry)}
+        if chosen := chain.chosen_alignment:
+            artifacts["a3m"] = store.put(rename_query(store.get(chosen.artifact), described.name))
         artifacts["pdb"] = store.put(write_pdb(described.structure, predicted=True))
         artifacts["rr"] = store.put(exports.write_casp_rr(described, stem))
         for kind, artifact in artifacts.items():
@@ -85,8 +73,8 @@ def _job_files(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
 
 
 def _describe(plan: Plan, index: int, chain: FoldedChain, store: ArtifactStore) -> Folded:
-    subunit, aligned = plan.subunits[index], chosen_alignment(chain)
-    maps = np.frombuffer(store.get(chain["maps"]), "<f2").astype(np.float32)
+    subunit, aligned = plan.subunits[index], chain.chosen_alignment
+    maps = np.frombuffer(store.get(chain.maps), "<f2").astype(np.float32)
     return Folded(
         name=subunit.name,
         letters=subunit.chains[0].letters,

@@ -1,11 +1,11 @@
 """The gateway's Prometheus metrics."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 import sqlalchemy as sa
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -36,22 +36,52 @@ CONFIDENCE = Histogram(
     buckets=[step / 10 for step in range(1, 11)],
 )
 
-# A series that appeared only with its first event would hide that event from rate().
-for _tier in TIERS:
-    for _outcome, _cause in (("hit", "worker_lost"), ("miss", "storage")):
-        CACHE.labels(_tier, _outcome)
-        RETRIES.labels(_tier, _cause)
-for _kind in ("chain", "complex"):
-    CONFIDENCE.labels(_kind)
-for _labels in (("succeeded", ""), ("cancelled", ""), *(("failed", reason) for reason in KINDS)):
-    ENDED.labels(*_labels)
+
+def export(
+    database: Database,
+    *,
+    replicas: Mapping[str, Callable[[], int]],
+    tiers_by_method: Mapping[str, str],
+) -> None:
+    """Start every series at zero, and report the backlog and the replicas at each scrape.
+
+    A series that appeared only with its first event would hide that event from rate().
+
+    Args:
+        database: Where the backlog is counted.
+        replicas: For each tier, what counts its replicas.
+        tiers_by_method: The calls that jobs make.
+    """
+    for tier, count in replicas.items():
+        REPLICAS.labels(tier).set_function(count)
+        for outcome in ("hit", "miss"):
+            CACHE.labels(tier, outcome)
+        for cause in ("worker_lost", "storage"):
+            RETRIES.labels(tier, cause)
+    for method, tier in tiers_by_method.items():
+        STAGE_DURATION.labels(tier, method)
+    for kind in ("chain", "complex"):
+        CONFIDENCE.labels(kind)
+    for labels in (("succeeded", ""), ("cancelled", ""), *(("failed", why) for why in KINDS)):
+        ENDED.labels(*labels)
+    REGISTRY.register(_Backlog(database))
+
+
+def observe_confidence(result: job_pb2.JobResult) -> None:
+    """Count the confidence of a job's first model."""
+    for best in result.models[:1]:
+        if best.HasField("probability"):
+            CONFIDENCE.labels("complex").observe(best.probability)
+        elif best.HasField("estimated_tm_score"):
+            CONFIDENCE.labels("chain").observe(best.estimated_tm_score)
 
 
 def state_name(state: int) -> str:
+    """Name a JobState as labels and logs do: "queued"."""
     return job_pb2.JobState.Name(state).removeprefix("JOB_STATE_").lower()  # type: ignore[arg-type]
 
 
-class Backlog(Collector):
+class _Backlog(Collector):
     """Read from the shared store, so every gateway gives the same figures: take their maximum."""
 
     def __init__(self, database: Database) -> None:

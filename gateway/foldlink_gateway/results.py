@@ -7,38 +7,34 @@ from foldlink.core.crosslinks import Site
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.crosslinks.mapping import Fate
+from foldlink.formats.files import InputFile
 from foldlink.plan.job import Plan
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
+from foldlink.wire.chains import FoldedChain, subunit_structure
 from foldlink.wire.links import decode_site
 from foldlink.wire.messages import provenance
-from foldlink_gateway.admission import load_plan
-from foldlink_gateway.folder import subunit_structure, write_folder
+from foldlink_gateway.folder import write_folder
 from foldlink_gateway.verdict import write_verdict
-from foldlink_gateway.workflows.chain import (
-    FoldedChain,
-    chosen_alignment,
-    prediction,
-    relaxed_models,
-)
 
 FORMAT_VERSION = 1
 
 
 def build_result(
     spec: job_pb2.JobSpec,
+    plan: Plan,
+    inputs: list[InputFile],
     chains: list[FoldedChain],
     assembled: assembly_pb2.AssemblyResult | None,
     stages: list[job_pb2.Stage],
     store: ArtifactStore,
 ) -> job_pb2.JobResult:
-    plan, inputs = load_plan(spec, store)
-    predictions = list(map(prediction, chains))
+    predictions = [chain.prediction for chain in chains]
     result = job_pb2.JobResult(
         format_version=FORMAT_VERSION,
         subunits=[_describe_subunit(plan, k, chains, store) for k in range(len(plan.subunits))],
         crosslink_fates=plan.crosslinks.fates() if plan.crosslinks else {},
-        notices=[*plan.notices, *(notice for chain in chains for notice in chain["notices"])],
+        notices=[*plan.notices, *(notice for chain in chains for notice in chain.notices)],
         stages=stages,
         provenance=provenance("foldlink", inputs, seed=spec.seed),
         effort=spec.effort or common_pb2.EFFORT_STANDARD,
@@ -62,7 +58,7 @@ def build_result(
         structures = [store.structure(found.structure.name) for found in assembled.complexes]
         _add_complexes(result, assembled, interfaces)
     else:
-        ranks = range(len(chains[0]["models"]))
+        ranks = range(len(chains[0].models))
         structures = [subunit_structure(plan, 0, chains, store, rank) for rank in ranks]
         _add_chains(result, chains[0], structures)
 
@@ -101,7 +97,7 @@ def _add_chains(
     result: job_pb2.JobResult, chain: FoldedChain, structures: list[gemmi.Structure]
 ) -> None:
     traces = list(map(ca_trace, structures))
-    for model, trace in zip(relaxed_models(chain), traces, strict=True):
+    for model, trace in zip(chain.models, traces, strict=True):
         result.models.add(
             score=model.energy,
             rmsd_to_best=rmsd(superpose(trace, traces[0]).apply(trace), traces[0]),
@@ -125,13 +121,13 @@ def _describe_subunit(
         described.mean_confidence = round(
             float(np.mean([r.get_ca().b_iso for _, r in residues])), 1
         )
-    for chain in (chain for chain in chains if index in chain["subunits"]):
-        best = relaxed_models(chain)[0]
-        if chosen := chosen_alignment(chain):
+    for chain in (chain for chain in chains if index in chain.subunits):
+        best = chain.models[0]
+        if chosen := chain.chosen_alignment:
             described.alignment_rows = chosen.rows
-            described.alignments.extend(prediction(chain).alignments)
-        described.contact_probability = round(chain["contact_probability"], 3)
+            described.alignments.extend(chain.prediction.alignments)
+        described.contact_probability = round(chain.contact_probability, 3)
         described.model_agreement = round(best.agreement, 3)
         described.estimated_tm_score = round(best.estimated_tm_score, 2)
-        described.decoys = chain["decoys"]
+        described.decoys = chain.decoys
     return described

@@ -1,9 +1,8 @@
-"""JobService."""
+"""JobService, whose methods job.proto describes."""
 
 from collections.abc import Iterator
 
 import grpc
-from dbos import DBOS
 
 from foldlink.core.errors import TRANSIENT, FoldlinkError, JobActiveError, UnavailableError
 from foldlink.core.limits import MAX_JOBS_PER_CALL, require_at_most
@@ -11,34 +10,37 @@ from foldlink.plan.findings import check_files
 from foldlink.runtime.host import Host
 from foldlink.v1 import check_pb2, job_pb2, job_pb2_grpc
 from foldlink.wire.links import load_request
-from foldlink_gateway import app
-from foldlink_gateway.admission import check_labels
-from foldlink_gateway.environment import Gateway
-from foldlink_gateway.scheduling import queues
+from foldlink.wire.records import message_from_json
+from foldlink.wire.stored_jobs import encode_job
+from foldlink_gateway.admission import check_labels, within_spec
+from foldlink_gateway.app import App
+from foldlink_gateway.context import Gateway
+from foldlink_gateway.scheduling.queues import JOB_QUEUE
 from foldlink_gateway.store import jobs, stages
-from foldlink_gateway.store.records import decode, unexpected
-from foldlink_gateway.submission import Intake, within_spec
+from foldlink_gateway.store.records import Failure
+from foldlink_gateway.submission import Submissions
 from foldlink_gateway.workflows import endings
 
 _WATCH_SECONDS = {job_pb2.JOB_STATE_QUEUED: 0.4, job_pb2.JOB_STATE_RUNNING: 0.2}
 
 
 def register(host: Host) -> str:
-    job_pb2_grpc.add_JobServiceServicer_to_server(JobServicer(app.launch(host)), host.server)
+    """Start a gateway on a server, and return the name of its service."""
+    job_pb2_grpc.add_JobServiceServicer_to_server(JobServicer(App(host).gateway), host.server)
     return "foldlink.v1.JobService"
 
 
 class JobServicer(job_pb2_grpc.JobServiceServicer):
     def __init__(self, gateway: Gateway) -> None:
-        self._host, self._database = gateway.host, gateway.database
-        self._intake = Intake(gateway)
+        self._gateway, self._host, self._database = gateway, gateway.host, gateway.database
+        self._submissions = Submissions(gateway)
 
     def CreateJob(
         self, request: job_pb2.CreateJobRequest, context: grpc.ServicerContext
     ) -> job_pb2.Job:
         caller = self._host.gate.identify(context)
-        job = self._intake.create(request, caller)
-        queues.wake(queues.JOBS)
+        job = self._submissions.create(request, caller)
+        self._gateway.queues.wake(JOB_QUEUE)
         begun = job.name and job.state != job_pb2.JOB_STATE_QUEUED
         return self._get(caller.owner, job.name) if begun else job
 
@@ -51,24 +53,24 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
             if not context.is_active():
                 break
             try:
-                response.outcomes.add(job=self._intake.create(one, caller))
+                response.outcomes.add(job=self._submissions.create(one, caller))
             except TRANSIENT:
                 raise
             except FoldlinkError as error:
                 refusal = {"reason": error.reason, "message": error.message, "field": error.field}
                 response.outcomes.add(error=refusal)
             except Exception as error:
-                response.outcomes.add(**unexpected(error))
+                response.outcomes.add(**Failure.unexpected(error).to_json())
         return response
 
     def CheckJob(
         self, request: job_pb2.CheckJobRequest, context: grpc.ServicerContext
     ) -> check_pb2.JobCheck:
-        with self._intake.reading, within_spec():
+        with self._submissions.reading, within_spec():
             findings, _ = check_files(
                 load_request(request.spec, "inputs", self._host.store(context))
             )
-        return decode(findings, check_pb2.JobCheck)
+        return message_from_json(findings, check_pb2.JobCheck)
 
     def GetJob(self, request: job_pb2.GetJobRequest, context: grpc.ServicerContext) -> job_pb2.Job:
         return self._get(self._owner(context), request.name)
@@ -76,10 +78,10 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
     def ListJobs(
         self, request: job_pb2.ListJobsRequest, context: grpc.ServicerContext
     ) -> job_pb2.ListJobsResponse:
-        check_labels(dict(request.labels))
+        check_labels(request.labels)
         with self._database.transaction(reading=True) as connection:
-            rows, token = jobs.page(connection, self._owner(context), request)
-        listed = [jobs.to_job(row, self._host.settings.keep_days) for row in rows]
+            page, token = jobs.page(connection, self._owner(context), request)
+        listed = [encode_job(stored, self._host.settings.keep_days) for stored in page]
         return job_pb2.ListJobsResponse(jobs=listed, next_page_token=token)
 
     def WatchJob(
@@ -99,22 +101,19 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         self, request: job_pb2.CancelJobRequest, context: grpc.ServicerContext
     ) -> job_pb2.Job:
         owner = self._owner(context)
-        with self._database.transaction() as connection:
-            job_id = jobs.find(connection, owner, request.name).id
-            ended = endings.record(connection, job_id, {})
-        if ended:
-            endings.announce(job_id, {})
-            DBOS.cancel_workflow(job_id, cancel_children=True)
+        with self._database.transaction(reading=True) as connection:
+            stored = jobs.find(connection, owner, request.name)
+        endings.cancel(self._gateway, stored.id)
         return self._get(owner, request.name)
 
     def DeleteJob(
         self, request: job_pb2.DeleteJobRequest, context: grpc.ServicerContext
     ) -> job_pb2.DeleteJobResponse:
         with self._database.transaction() as connection:
-            row = jobs.find(connection, self._owner(context), request.name)
-            if row.state in jobs.LIVE:
+            stored = jobs.find(connection, self._owner(context), request.name)
+            if stored.state in jobs.LIVE:
                 raise JobActiveError(f"{request.name} has not ended; cancel it first", field="name")
-            jobs.delete(connection, row.id)
+            jobs.delete(connection, stored.id)
         return job_pb2.DeleteJobResponse()
 
     def _owner(self, context: grpc.ServicerContext) -> str:
@@ -122,10 +121,8 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
 
     def _get(self, owner: str, name: str) -> job_pb2.Job:
         with self._database.transaction(reading=True) as connection:
-            row = jobs.find(connection, owner, name)
-            listed = stages.of_job(connection, row.id)
-        job = jobs.to_job(row, self._host.settings.keep_days)
+            stored = jobs.find(connection, owner, name)
+            listed = stages.of_job(connection, stored.id)
+        job = encode_job(stored, self._host.settings.keep_days)
         job.stages.extend(listed)
-        if row.result:
-            job.result.CopyFrom(decode(row.result, job_pb2.JobResult))
         return job

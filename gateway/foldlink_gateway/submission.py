@@ -1,127 +1,139 @@
-"""Accepting a job: its row and its place in DBOS's queue are written in one transaction."""
+"""Accepting a job: its row and its place in the queue are written in one transaction."""
 
 import hashlib
 import logging
 import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
-import sqlalchemy as sa
-
-from foldlink.core.errors import ConflictError, InputError
-from foldlink.core.limits import MAX_LABEL_CHARACTERS
+from foldlink.core.errors import ConflictError
 from foldlink.plan.estimate import tier_needs
-from foldlink.plan.job import Plan
 from foldlink.runtime import logs
 from foldlink.runtime.access import Caller
+from foldlink.runtime.artifacts import ArtifactStore, name_of
 from foldlink.v1 import job_pb2
-from foldlink.wire.enums import from_enum
-from foldlink_gateway.admission import admit, by_name, check_labels, check_text
-from foldlink_gateway.environment import Gateway
-from foldlink_gateway.scheduling import queues
-from foldlink_gateway.scheduling.queues import Ticket
+from foldlink.wire.stored_jobs import StoredJob, describe_job, encode_job, inputs_in
+from foldlink.wire.tier_requests import chain_tasks
+from foldlink_gateway.admission import Admitted, admit, check_request, within_spec
+from foldlink_gateway.context import FILE_READERS, Gateway
+from foldlink_gateway.plans import ParsedJob
+from foldlink_gateway.scheduling.queues import JOB_QUEUE, rank
 from foldlink_gateway.store import jobs, references
-from foldlink_gateway.store.records import encode
-from foldlink_gateway.workflows import job as job_workflow
-from foldlink_gateway.workflows.chain import chain_tasks
+from foldlink_gateway.store.records import Ticket
+from foldlink_gateway.workflows.job import WORKFLOW, Order
 
 logger = logging.getLogger(__name__)
 
-_READERS = 2  # Each may hold a job's whole input in memory.
 
+class Submissions:
+    """Turns requests into queued jobs.
 
-class Intake:
+    Attributes:
+        reading: Hold this while reading a request's files, which are then all in memory.
+    """
+
     def __init__(self, gateway: Gateway) -> None:
-        self._gateway, self._settings = gateway, gateway.host.settings
-        self.reading = threading.Semaphore(_READERS)
+        self._gateway, self._host = gateway, gateway.host
+        self.reading = threading.Semaphore(FILE_READERS)
 
     def create(self, request: job_pb2.CreateJobRequest, caller: Caller) -> job_pb2.Job:
-        """Return the job, without stages and result."""
-        check_text(request.request_id, "request_id")
-        check_text(request.display_name, "display_name")
-        check_labels(dict(request.labels))
-        from_enum(job_pb2.Priority, request.priority or job_pb2.PRIORITY_NORMAL)
-        spec, contents = by_name(request.spec)
+        """Check a job and queue it. A repeated request gets the job that the first one made.
+
+        Returns:
+            The job, without its stages and result. With `validate_only`, just its notices.
+
+        Raises:
+            InputError: The job cannot run.
+            QuotaError: The caller has too many jobs, or has uploaded too much.
+            ConflictError: The request's ID belongs to a job with another spec.
+        """
+        check_request(request)
+        spec, contents = _without_inline_files(request.spec)
         digest = hashlib.sha256(spec.SerializeToString(deterministic=True)).hexdigest()
-        row = None if request.validate_only else self._earlier(request, caller)
-        if row is None:
-            store = self._gateway.host.storage.of(caller.owner)
+        stored = None if request.validate_only else self._find_earlier(request, caller)
+        if stored is None:
+            store = self._host.storage.of(caller.owner)
             with self.reading:
                 with within_spec():
-                    plan, tiers = admit(request.spec, store, self._gateway)
+                    admitted = admit(request.spec, store, self._gateway)
                 if request.validate_only:
-                    return job_pb2.Job(notices=plan.notices)
-                self._gateway.host.allowance.spend(caller, sum(map(len, contents)))
+                    return job_pb2.Job(notices=admitted.parsed.plan.notices)
+                self._host.allowance.spend(caller, sum(map(len, contents)))
                 for content in contents:
                     store.put(content)
-                order = job_workflow.Order(
-                    spec=encode(spec),
-                    chains=chain_tasks(plan, spec, store),
-                    is_complex=plan.is_complex,
-                    assembly_memory=max((n for _, n in tier_needs(plan, "assembly")), default=0),
-                    load_weights="msa" in tiers and self._is_cold(),
-                )
-            description = _describe(request, plan)
-            row = self._queue(request, caller, digest, description, order)
-            row = row or self._earlier(request, caller)
-        if row is None or row.spec_digest != digest:
+                order = self._write_order(spec, admitted, store)
+            stored = self._queue(request, caller, digest, admitted.parsed, order)
+            stored = stored or self._find_earlier(request, caller)  # Its twin came in between.
+        if stored is None or stored.spec_digest != digest:
             raise ConflictError(
                 f"request_id {request.request_id!r} belongs to a job with another spec",
                 field="request_id",
             )
-        return jobs.to_job(row, self._settings.keep_days)
+        return encode_job(stored, self._host.settings.keep_days)
 
-    def _earlier(self, request: job_pb2.CreateJobRequest, caller: Caller) -> sa.Row[Any] | None:
+    def _find_earlier(self, request: job_pb2.CreateJobRequest, caller: Caller) -> StoredJob | None:
         if not request.request_id:
             return None
         with self._gateway.database.transaction() as connection:
             return jobs.find_request(connection, caller.owner, request.request_id)
 
-    def _is_cold(self) -> bool:
-        replicas = self._gateway.pools["inference"].live
-        return bool(replicas) and all(replica.worker.cold for replica in replicas)
+    def _write_order(
+        self, spec: job_pb2.JobSpec, admitted: Admitted, store: ArtifactStore
+    ) -> Order:
+        plan, replicas = admitted.parsed.plan, self._gateway.pools["inference"].live
+        weights_unloaded = bool(replicas) and all(replica.worker.cold for replica in replicas)
+        return Order(
+            spec=spec,
+            chains=chain_tasks(spec, plan, store),
+            is_complex=plan.is_complex,
+            assembly_memory=max((needed for _, needed in tier_needs(plan, "assembly")), default=0),
+            load_weights="msa" in admitted.tiers and weights_unloaded,
+        )
 
     def _queue(
         self,
         request: job_pb2.CreateJobRequest,
         caller: Caller,
         digest: str,
-        description: job_pb2.Job,
-        order: job_workflow.Order,
-    ) -> sa.Row[Any] | None:
-        values = {
-            "id": uuid.uuid4().hex,
-            "owner": caller.owner,
-            "request_id": request.request_id or None,
-            "spec_digest": digest,
-        }
-        with self._gateway.database.transaction() as connection:
-            row = jobs.add(connection, values, description, self._settings.max_queued_jobs)
-            if row is None:
+        parsed: ParsedJob,
+        order: Order,
+    ) -> StoredJob | None:
+        """Return the new job, or None if the request's ID has been used."""
+        gateway, job_id = self._gateway, uuid.uuid4().hex
+        description, stored_order = describe_job(request, parsed.plan), order.to_json()
+        with gateway.database.transaction() as connection:
+            stored = jobs.add(
+                connection,
+                description,
+                job_id=job_id,
+                owner=caller.owner,
+                request_id=request.request_id,
+                spec_digest=digest,
+                max_live_jobs=self._host.settings.max_queued_jobs,
+            )
+            if stored is None:
                 return None
-            references.hold(connection, row.id, order)
-            job = Ticket(id=row.id, owner=row.owner, rank=queues.rank(request.priority, row.number))
-            queues.enqueue(connection, queues.JOBS, job, job_workflow.NAME, row.id, job, order)
-        logger.info("job accepted", extra=logs.fields(job=row.id, caller=caller.name))
-        return row
+            references.add(connection, job_id, stored_order)
+            place = rank(description.priority, stored.number)
+            ticket = Ticket(id=job_id, owner=caller.owner, rank=place)
+            gateway.queues.enqueue(
+                connection,
+                queue=JOB_QUEUE,
+                job=ticket,
+                workflow=WORKFLOW,
+                workflow_id=job_id,
+                arguments=(ticket.to_json(), stored_order),
+            )
+            gateway.plans.put(job_id, parsed)  # Before the commit, after which the job may start.
+        logger.info("job accepted", extra=logs.fields(job=job_id, caller=caller.name))
+        return stored
 
 
-@contextmanager
-def within_spec() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        error.field = f"spec.{error.field}".rstrip(".")
-        raise
-
-
-def _describe(request: job_pb2.CreateJobRequest, plan: Plan) -> job_pb2.Job:
-    names = " + ".join(dict.fromkeys(subunit.name for subunit in plan.subunits))
-    return job_pb2.Job(
-        display_name=request.display_name or names[:MAX_LABEL_CHARACTERS],
-        labels=request.labels,
-        priority=request.priority or job_pb2.PRIORITY_NORMAL,
-        notices=plan.notices,
-    )
+def _without_inline_files(spec: job_pb2.JobSpec) -> tuple[job_pb2.JobSpec, list[bytes]]:
+    """Copy a spec with its inline files named as artifacts. Also return their bytes, to store."""
+    named, contents = job_pb2.JobSpec(), []
+    named.CopyFrom(spec)
+    for file in inputs_in(named):
+        if file.HasField("content"):
+            contents.append(file.content)
+            file.artifact = name_of(file.content)
+    return named, contents

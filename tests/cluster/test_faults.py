@@ -102,7 +102,7 @@ def client_at(server, token, held):
     return held.enter_context(Client(server.address, token=token))
 
 
-def test_gateways_share_jobs_and_one_that_wakes_after_a_takeover_ends_none_twice(
+def test_gateways_share_jobs_and_one_that_wakes_after_a_failover_ends_none_twice(
     postgres, tmp_path
 ):
     shared = {"FOLDLINK_POSTGRES_URL": postgres.new_database(), "FOLDLINK_TAKEOVER_SECONDS": 2}
@@ -114,7 +114,7 @@ def test_gateways_share_jobs_and_one_that_wakes_after_a_takeover_ends_none_twice
             until(lambda: paused.metric("foldlink_stage_duration_seconds_count", tier="folding"))
 
             paused.process.send_signal(signal.SIGSTOP)
-            until(lambda: any("took over" in line["message"] for line in steady.logged()))
+            until(lambda: any("failover" in line["message"] for line in steady.logged()))
             paused.process.send_signal(signal.SIGCONT)
 
             assert all(client.wait(name).models for name in names)

@@ -14,9 +14,9 @@ from foldlink.core.geometry import Geometry
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.formats.npz import write_geometry
+from foldlink.plan.decoys import choose_for_relaxation
 from foldlink.v1.folding_pb2 import Decoy
 from foldlink_folding.protocol import recipe
-from foldlink_gateway.workflows.decoys import choose
 from tests.support import HEADER, foldlink, pyrosetta, serving, traces
 
 
@@ -71,7 +71,7 @@ def test_paper_effort_relaxes_the_best_ten_of_each_cutoff():
     recipes = [recipe(index) for index in range(paper.decoys)]
     ranked = [Decoy(index=k, cutoff=cutoff) for k, (cutoff, _) in enumerate(sorted(recipes))]
 
-    chosen = choose(ranked, paper, 5)
+    chosen = choose_for_relaxation(ranked, paper, 5)
 
     assert list(Counter(recipes).values()) == [10] * 15
     assert sorted(decoy.index for decoy in chosen) == [k for k in range(150) if k % 30 < 10]

@@ -33,15 +33,18 @@ _FRESH_SECONDS, _REMEMBERED_SECONDS = 0.1, 120.0
 
 @dataclass(eq=False)
 class Replica:
+    """One server of a tier, with what it last said of itself in `worker`."""
+
     endpoint: Endpoint
     channel: grpc.aio.Channel
     worker: Worker = field(default_factory=Worker)
-    taken: int = 0  # Slots that this gateway has in use.
+    taken: int = 0  # Calls that this gateway has on it.
     resting_until: float = 0.0
     refusals: int = 0  # In a row.
     _calls: dict[str, Any] = field(default_factory=dict)
 
     def method(self, stub: Callable[[Any], object], name: str) -> Any:
+        """Return the callable for a gRPC method on this replica's channel."""
         if name not in self._calls:
             self._calls[name] = getattr(stub(self.channel), name)
         return self._calls[name]
@@ -55,7 +58,16 @@ class Replica:
 
 @dataclass(frozen=True, kw_only=True)
 class Needs:
-    subjects: tuple[str, ...] = ("",)  # The databases that the replica must have.
+    """What a call asks of a replica.
+
+    Attributes:
+        databases: The keys that its revisions must have. Tiers without databases have only "".
+        engine: An Engine, or 0 for any.
+        memory: Bytes.
+        alone: Whether it must run with no other call beside it.
+    """
+
+    databases: tuple[str, ...] = ("",)
     engine: int = 0
     memory: int = 0
     alone: bool = False
@@ -64,18 +76,26 @@ class Needs:
         equipped = not self.engine or self.engine in worker.engines
         return (
             equipped
-            and set(self.subjects) <= set(worker.revisions)
+            and set(self.databases) <= set(worker.revisions)
             and self.memory <= worker.memory_bytes
         )
 
     def slots_of(self, worker: Worker) -> int:
+        """A call takes all the slots if it needs more than one slot's share of the memory."""
         whole = self.alone or self.memory * worker.slots > worker.memory_bytes
         return worker.slots if whole else 1
 
 
 class Pool:
+    """The replicas of one tier. Only the workflows' event loop may change it.
+
+    Attributes:
+        tier: The tier's name.
+        live: The replicas that answered when they were last asked.
+    """
+
     def __init__(self, tier: str, addresses: list[str], settings: Settings) -> None:
-        self._tier, self._addresses, self._settings = tier, addresses, settings
+        self.tier, self._addresses, self._settings = tier, addresses, settings
         self._known: dict[str, Replica] = {}
         self._resolved: dict[str, list[Endpoint]] = {}
         self._freed = asyncio.Event()
@@ -87,12 +107,17 @@ class Pool:
             if not address.startswith("unix:"):
                 split_address(address)
 
+    def count_live(self) -> int:
+        return len(self.live)
+
     @property
     def slots(self) -> int:
+        """How many calls the live replicas can run at once."""
         return sum(replica.worker.slots for replica in self.live)
 
     @property
     def calls(self) -> int:
+        """How many calls this gateway has running on the tier."""
         return sum(replica.taken for replica in self._known.values())
 
     @property
@@ -102,7 +127,10 @@ class Pool:
 
     @property
     def largest_memory(self) -> int:
-        """It outlasts a restart. It is 0, for unknown, once the next replicas may be larger."""
+        """The bytes of the largest replica, remembered through a restart of the tier.
+
+        It is 0, for unknown, once the tier has been away so long that the next may be larger.
+        """
         return self._memory if time.monotonic() < self._seen + _REMEMBERED_SECONDS else 0
 
     @property
@@ -110,17 +138,18 @@ class Pool:
         return time.monotonic() < self._refreshed + _FRESH_SECONDS
 
     @property
-    def absence(self) -> str:
+    def waiting_message(self) -> str:
         """Say what a call is waiting for while there is no replica."""
-        return f"waiting for the {self._tier} service to start{self._problem}"
+        return f"waiting for the {self.tier} service to start{self._problem}"
 
-    def revision(self, subjects: tuple[str, ...]) -> str | None:
-        """Return what all the replicas that know `subjects` would answer with, if they agree."""
-        known = (r.worker.revisions for r in self.live if set(subjects) <= set(r.worker.revisions))
-        revisions = {" ".join(each[subject] for subject in subjects) for each in known}
+    def revision(self, databases: tuple[str, ...]) -> str | None:
+        """Return what all the replicas that know `databases` would answer with, if they agree."""
+        known = (r.worker.revisions for r in self.live if set(databases) <= set(r.worker.revisions))
+        revisions = {" ".join(each[subject] for subject in databases) for each in known}
         return revisions.pop() if len(revisions) == 1 else None
 
     async def refresh(self) -> None:
+        """Resolve the tier's addresses again, and ask each replica how it stands."""
         async with self._refreshing:
             found = await asyncio.gather(*map(self._resolve, self._addresses))
             endpoints = {endpoint.address: endpoint for some in found for endpoint in some}
@@ -142,12 +171,17 @@ class Pool:
 
     @asynccontextmanager
     async def slot(
-        self, needs: Needs, on_absence: Callable[[], Awaitable[None]]
+        self, needs: Needs, on_waiting: Callable[[str], Awaitable[None]]
     ) -> AsyncIterator[Replica]:
-        """Wait for a replica that has room, as far as this gateway knows."""
+        """Wait for a replica that has room, as far as this gateway knows, and hold a slot on it.
+
+        Args:
+            needs: What the replica should have.
+            on_waiting: Is told why, for as long as the tier has no replica at all.
+        """
         while not (replica := self._choose(needs)):
             if not self.live:
-                await on_absence()
+                await on_waiting(self.waiting_message)
             self._freed.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LOOK_SECONDS if self.live else 10 * _LOOK_SECONDS):
@@ -201,7 +235,7 @@ class Pool:
         try:
             with calling(replica.endpoint.address):
                 replica.worker = await replica.method(WorkerServiceStub, "GetWorker")(
-                    GetWorkerRequest(tier=self._tier),
+                    GetWorkerRequest(tier=self.tier),
                     timeout=_ASK_SECONDS,
                     metadata=replica.endpoint.metadata(),
                 )
@@ -211,7 +245,7 @@ class Pool:
             plain = error.message == f"no server answers at {replica.endpoint.address}"
             problem = self._problem if plain else f" (the gateway is refused: {error.reason})"
             if problem != self._problem:
-                logger.warning("%s", error, extra=logs.fields(tier=self._tier))
+                logger.warning("%s", error, extra=logs.fields(tier=self.tier))
                 self._problem = problem
             return False
         self._problem = ""

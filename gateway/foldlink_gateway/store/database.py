@@ -35,6 +35,15 @@ class _Sqlite(sqlite3.Connection):
 
 
 class Database:
+    """The job store. Opening it creates its tables, or checks their format.
+
+    Attributes:
+        shared: Whether it is PostgreSQL, which several gateways may use at once.
+        url: Its address, with any password.
+        options: SQLAlchemy's settings for a pool of connections, which DBOS uses too.
+        engine: The gateway's own pool.
+    """
+
     def __init__(self, settings: Settings) -> None:
         self.shared = bool(settings.postgres_url)
         self.options: dict[str, Any] = {
@@ -45,7 +54,7 @@ class Database:
         }
         if settings.postgres_url:
             url = _postgres_url(settings.postgres_url.get_secret_value())
-            # A gateway that freezes must not keep its locks from the one that takes over.
+            # A gateway that freezes must not keep its locks through a failover.
             idle = f"-c idle_in_transaction_session_timeout={1000 * settings.takeover_seconds:.0f}"
             self.options["connect_args"] = {
                 "connect_timeout": 10,
@@ -67,7 +76,14 @@ class Database:
 
     @contextmanager
     def transaction(self, *, reading: bool = False) -> Iterator[sa.Connection]:
-        """With `reading`, each statement stands alone, which spares two round trips."""
+        """Open a transaction, which commits unless the block raises.
+
+        Args:
+            reading: Let each statement stand alone, which spares two round trips.
+
+        Raises:
+            StorageError: The store cannot be reached or written.
+        """
         try:
             with (self._reader if reading else self.engine).begin() as connection:
                 yield connection

@@ -1,4 +1,4 @@
-"""Which jobs need which artifacts."""
+"""Artifact references: which jobs need which artifacts, so that retention spares those."""
 
 import json
 from collections.abc import Collection
@@ -6,18 +6,20 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from foldlink.runtime.artifacts import NAME
+from foldlink.wire.records import Json
 from foldlink_gateway.store.database import insert_new
-from foldlink_gateway.store.tables import HOLDS, JOBS
+from foldlink_gateway.store.tables import JOBS, REFERENCES
 
 
-def hold(connection: sa.Connection, job_id: str, record: object) -> None:
-    """Keep every artifact that `record` names for as long as the job is kept."""
-    if digests := sorted(set(NAME.findall(json.dumps(record)))):
-        connection.execute(
-            insert_new(connection, HOLDS), [{"job": job_id, "digest": digest} for digest in digests]
-        )
+def add(connection: sa.Connection, job_id: str, stored: Json) -> None:
+    """Keep every artifact that is named anywhere in `stored` for as long as the job is kept."""
+    if digests := sorted(set(NAME.findall(json.dumps(stored)))):
+        rows = [{"job": job_id, "digest": digest} for digest in digests]
+        connection.execute(insert_new(connection, REFERENCES), rows)
 
 
-def held(connection: sa.Connection, owner: str, digests: Collection[str]) -> set[str]:
-    query = sa.select(HOLDS.c.digest).join(JOBS).distinct()
-    return set(connection.scalars(query.where(HOLDS.c.digest.in_(digests), JOBS.c.owner == owner)))
+def referenced(connection: sa.Connection, owner: str, digests: Collection[str]) -> set[str]:
+    """Return those of `digests` that some job of `owner` refers to."""
+    query = sa.select(REFERENCES.c.digest).join(JOBS).distinct()
+    query = query.where(REFERENCES.c.digest.in_(digests), JOBS.c.owner == owner)
+    return set(connection.scalars(query))

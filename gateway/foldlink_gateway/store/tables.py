@@ -64,7 +64,7 @@ STAGES = sa.Table(
     sa.Index("foldlink_stages_by_job", "job"),
     sa.Index("foldlink_stages_by_state", "state"),
 )
-# An entry without a result is a promise: its stage is computing it, and others wait for that.
+# An entry without a result is pending: its stage is computing it, and equal calls wait for that.
 CACHE = sa.Table(
     "foldlink_cache",
     _METADATA,
@@ -74,14 +74,15 @@ CACHE = sa.Table(
     sa.Column("result", sa.JSON(none_as_null=True)),
     sa.Index("foldlink_cache_by_job", "job"),
 )
-# The artifacts that must stay for as long as a job does.
-HOLDS = sa.Table(
+# Artifact references: the artifacts that must stay for as long as a job does.
+REFERENCES = sa.Table(
     "foldlink_holds",
     _METADATA,
     _job(primary_key=True),
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Index("foldlink_holds_by_digest", "digest"),
 )
+# An owner's row counts its jobs for the quota, and is the lock that retention takes.
 OWNERS = sa.Table(
     "foldlink_owners",
     _METADATA,
@@ -92,7 +93,7 @@ GATEWAYS = sa.Table(
     "foldlink_gateways",
     _METADATA,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("beat", sa.BigInteger, nullable=False),
+    sa.Column("beat", sa.BigInteger, nullable=False),  # The count of its heartbeats.
 )
 
 

@@ -1,118 +1,156 @@
-"""One durable call to a tier: a workflow on its queue, and a stage of the job.
+"""One durable call to a tier: a stage of its job, and a workflow on the tier's queue.
 
-The stage's row is the call's checkpoint. A job that is replayed finds the outcome there, so a call
-costs its job no step of DBOS's.
+A job's side is `call`, or `start` and `result` for several calls at once. The queue's side is
+`run`, perhaps on another gateway. They meet in the stage's row, which is the call's checkpoint: a
+job that is replayed finds the outcome there, so a call costs its job no DBOS step.
 """
 
 import asyncio
-import functools
-import hashlib
-import json
 import logging
 import math
 import time
 from dataclasses import dataclass
-from typing import TypedDict
 
 import sqlalchemy as sa
-from dbos import DBOS
 from google.protobuf.message import Message
 
 from foldlink.core.errors import CancelledError
 from foldlink.runtime import logs
 from foldlink.runtime.access import on_behalf_of
+from foldlink.v1.common_pb2 import Progress
 from foldlink.wire.messages import database_names
-from foldlink_gateway import environment, metrics
-from foldlink_gateway.scheduling import queues
-from foldlink_gateway.scheduling.dispatch import ROUTES, Dispatch
-from foldlink_gateway.scheduling.queues import Ticket
+from foldlink.wire.records import Json, M, Record, message_from_json, message_to_json
+from foldlink_gateway import metrics
+from foldlink_gateway.context import Gateway, RunningJob
+from foldlink_gateway.scheduling.dispatch import Dispatch
 from foldlink_gateway.scheduling.replicas import Needs
-from foldlink_gateway.store import stages
-from foldlink_gateway.store.records import M, Record, decode, encode, outcome_of, unexpected, unwrap
-from foldlink_gateway.store.stages import StageRef
+from foldlink_gateway.scheduling.routes import ROUTES, method_of
+from foldlink_gateway.store import cache, stages
+from foldlink_gateway.store.records import Failure, Outcome, StageRef, Success, outcome_of
+from foldlink_gateway.store.stages import Claim
 
 logger = logging.getLogger(__name__)
 
-NAME = "call"
-MOST_RECOVERIES = 20  # A job that outlives more gateways than this is probably what kills them.
+WORKFLOW = "call"
 _WAIT_SECONDS, _RELIST_SECONDS = 0.3, 5.0
 _WAKE_SECONDS = 0.02  # DBOS frees a call's place in its queue just after the call returns.
 
 
-class _Task(TypedDict):
+class CallTask(Record, frozen=True):
+    """The argument of a call's workflow.
+
+    Attributes:
+        stage: Where its progress and outcome go.
+        owner: Whose artifacts the tier may use.
+        method: A key of ROUTES.
+        request: The method's request message.
+        memory: The bytes that a replica needs for it; 0 if that is unknown.
+    """
+
     stage: StageRef
     owner: str
     method: str
-    request: Record
+    request: Json
     memory: int
 
 
 @dataclass(frozen=True)
-class Call:
+class StartedCall:
+    """A call that is queued, or whose `outcome` was known at once."""
+
+    gateway: Gateway
     stage_id: str
-    outcome: Record | None = None  # If it was known at once.
+    outcome: Outcome | None
 
     async def result(self, kind: type[M]) -> M:
-        outcome = self.outcome or await environment.current().watch.outcome(self.stage_id)
-        return decode(unwrap(outcome), kind)
+        """Wait for the tier's result message, or raise the error that the call ended with."""
+        outcome = self.outcome or await self.gateway.watch.outcome(self.stage_id)
+        return message_from_json(outcome.unwrap(), kind)
 
 
-async def start(job: Ticket, title: str, request: Message, memory: int = 0) -> Call:
-    """Queue the call that `request` is for, unless this job or an equal call has done so."""
-    method, gateway = request.DESCRIPTOR.name.removesuffix("Request"), environment.current()
-    tier, stage_id = ROUTES[method].tier, f"{job['id']}-{digest(title)[:16]}"
-    stage = StageRef(job=job["id"], id=stage_id, title=title, tier=tier)
-    task = _Task(
-        stage=stage, owner=job["owner"], method=method, request=encode(request), memory=memory
-    )
-    pool, database, listed = gateway.pools[tier], gateway.database, -math.inf
-    while True:
-        turn: stages.Turn | Record = "wait"
-        if pool.live:
-            revision = pool.revision(database_names(request))
-            reusable = revision and method != "LoadModel"
-            key = digest(job["owner"], revision, method, task["request"]) if reusable else None
-            enqueue = functools.partial(_enqueue, job, task, revision)
-            turn, listed = await database.run(stages.claim, stage, key, enqueue), -math.inf
-            if turn == "queued" or (isinstance(turn, dict) and "result" in turn):
-                metrics.CACHE.labels(tier, "miss" if turn == "queued" else "hit").inc()
-            while turn == "wait" and key and await database.run(stages.is_promised, key):
-                await asyncio.sleep(_WAIT_SECONDS)
-        elif time.monotonic() > listed + _RELIST_SECONDS:
-            # Only a replica can say whether an old result still holds. The stage is listed
-            # meanwhile, since that is what makes a tier at zero start.
-            turn, listed = (
-                await database.run(stages.hold_back, stage, pool.absence),
-                time.monotonic(),
-            )
-        else:
-            await asyncio.sleep(_WAIT_SECONDS)
-        if isinstance(turn, dict):
-            return Call(stage_id, turn)
-        if turn != "wait":
-            queues.wake(tier)
-            return Call(stage_id)
-
-
-async def call(job: Ticket, title: str, request: Message, kind: type[M], memory: int = 0) -> M:
+async def call(job: RunningJob, title: str, request: Message, kind: type[M], memory: int = 0) -> M:
+    """`start` a call, and wait for its result, which is a message of type `kind`."""
     return await (await start(job, title, request, memory)).result(kind)
 
 
-def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+async def start(job: RunningJob, title: str, request: Message, memory: int = 0) -> StartedCall:
+    """Queue a call, unless an earlier run of this job or an equal call has done so.
+
+    This waits for as long as the tier has no replica, or an equal call is pending.
+
+    Args:
+        job: The job that makes the call.
+        title: The stage's title. It identifies the stage, so it must be unique in the job and the
+            same on replay.
+        request: The request of any method in ROUTES.
+        memory: The bytes that a replica needs for it.
+    """
+    gateway, ticket, method = job.gateway, job.ticket, method_of(request)
+    tier, stage_id = ROUTES[method].tier, f"{ticket.id}-{cache.digest(title)[:16]}"
+    stage = StageRef(job=ticket.id, id=stage_id, title=title, tier=tier)
+    task = CallTask(
+        stage=stage,
+        owner=ticket.owner,
+        method=method,
+        request=message_to_json(request),
+        memory=memory,
+    )
+    pool, last_listed = gateway.pools[tier], -math.inf
+    claim: Claim | Outcome = Claim.WAITING
+    while claim is Claim.WAITING:
+        if pool.live:
+            claim = await _claim(job, task, pool.revision(database_names(request)))
+            last_listed = -math.inf
+        elif time.monotonic() > last_listed + _RELIST_SECONDS:
+            # Only a replica can say whether a cached result still holds. The stage is listed
+            # meanwhile, since that is what makes a tier at zero start.
+            claim = await gateway.database.run(stages.postpone, stage, pool.waiting_message)
+            last_listed = time.monotonic()
+        else:
+            await asyncio.sleep(_WAIT_SECONDS)
+    if isinstance(claim, Claim):
+        gateway.queues.wake(tier)
+        return StartedCall(gateway, stage_id, None)
+    return StartedCall(gateway, stage_id, claim)
 
 
-def _enqueue(job: Ticket, task: _Task, revision: str | None, connection: sa.Connection) -> None:
-    stage = task["stage"]
-    queues.enqueue(connection, stage["tier"], job, NAME, stage["id"], task, revision)
+async def _claim(job: RunningJob, task: CallTask, revision: str | None) -> Claim | Outcome:
+    """Claim the stage. If an equal call is pending, return WAITING only once that has ended."""
+    database, stage = job.gateway.database, task.stage
+    # The revision is a digest of the tier's code and data, so an upgrade reuses no old result.
+    cacheable = revision and ROUTES[task.method].cacheable
+    key = cache.digest(task.owner, revision, task.method, task.request) if cacheable else None
+
+    def enqueue(connection: sa.Connection) -> None:
+        job.gateway.queues.enqueue(
+            connection,
+            queue=stage.tier,
+            job=job.ticket,
+            workflow=WORKFLOW,
+            workflow_id=stage.id,
+            arguments=(task.to_json(), revision),
+        )
+
+    claim = await database.run(stages.claim, stage, key, enqueue)
+    if claim is Claim.QUEUED or isinstance(claim, Success):
+        metrics.CACHE.labels(stage.tier, "miss" if claim is Claim.QUEUED else "hit").inc()
+    while claim is Claim.WAITING and key and await database.run(cache.is_pending, key):
+        await asyncio.sleep(_WAIT_SECONDS)
+    return claim
 
 
-@DBOS.workflow(name=NAME, max_recovery_attempts=MOST_RECOVERIES)
-async def _run(task: _Task, revision: str | None) -> None:
-    """If the stage ends first, as when its job is cancelled, hang up on the tier, which stops."""
-    gateway, stage = environment.current(), task["stage"]
-    work = asyncio.create_task(_perform(task, revision))
-    ended = asyncio.create_task(gateway.watch.outcome(stage["id"]))
+async def run(gateway: Gateway, task: CallTask, revision: str | None) -> None:
+    """Make a queued call, and store its outcome in its stage.
+
+    If the stage ends first, as when its job is cancelled, hang up on the tier, which stops.
+
+    Args:
+        gateway: The one that took the call from its queue.
+        task: The call.
+        revision: The one in the call's cache key. A result from any other is not cached.
+    """
+    work = asyncio.create_task(_dispatch(gateway, task, revision))
+    ended = asyncio.create_task(gateway.watch.outcome(task.stage.id))
     try:
         await asyncio.wait([work, ended], return_when=asyncio.FIRST_COMPLETED)
         if work.done():
@@ -120,41 +158,39 @@ async def _run(task: _Task, revision: str | None) -> None:
     finally:
         work.cancel()
         ended.cancel()
-    gateway.loop.call_later(_WAKE_SECONDS, queues.wake, stage["tier"])
+    gateway.loop.call_later(_WAKE_SECONDS, gateway.queues.wake, task.stage.tier)
 
 
-async def _perform(task: _Task, revision: str | None) -> None:
-    gateway, stage, method = environment.current(), task["stage"], task["method"]
+async def _dispatch(gateway: Gateway, task: CallTask, revision: str | None) -> None:
+    stage, method = task.stage, task.method
 
-    async def report(state: int, progress: Record) -> None:
+    async def report(state: int, progress: Progress) -> None:
         if not await gateway.database.run(stages.report, stage, state, progress):
             raise CancelledError("the stage has ended")
 
-    request = decode(task["request"], ROUTES[method].request)
+    request = message_from_json(task.request, ROUTES[method].request)
     engine = getattr(request, "engine", 0)
     dispatch = Dispatch(
+        pool=gateway.pools[stage.tier],
+        settings=gateway.host.settings,
         method=method,
         request=request,
-        needs=Needs(subjects=database_names(request), engine=engine, memory=task["memory"]),
-        metadata=on_behalf_of(task["owner"], stage["job"]),
+        needs=Needs(databases=database_names(request), engine=engine, memory=task.memory),
+        metadata=on_behalf_of(task.owner, stage.job),
         report=report,
     )
     try:
         outcome = await outcome_of(dispatch.run())
     except Exception as error:
-        outcome = unexpected(error, stage["job"])
+        outcome = Failure.unexpected(error, stage.job)
 
-    def finish(connection: sa.Connection) -> bool:
-        reusable = dispatch.revision == revision
-        return stages.finish(connection, stage, outcome, dispatch.seconds, reusable=reusable)
+    async def finish() -> None:
+        seconds, reusable = dispatch.seconds, dispatch.revision == revision
+        if await gateway.database.run(stages.finish, stage, outcome, seconds, reusable=reusable):
+            metrics.STAGE_DURATION.labels(stage.tier, method).observe(seconds)
+            reason = outcome.reason if isinstance(outcome, Failure) else ""
+            details = logs.fields(job=stage.job, method=method, reason=reason)
+            logger.info("stage ended", extra=details)
+            gateway.watch.announce(stage.id, outcome)
 
-    async def record() -> None:
-        if await gateway.database.run(finish):
-            metrics.STAGE_DURATION.labels(stage["tier"], method).observe(dispatch.seconds)
-            reason = outcome.get("error", {}).get("reason", "")
-            logger.info(
-                "stage ended", extra=logs.fields(job=stage["job"], method=method, reason=reason)
-            )
-            gateway.watch.announce(stage["id"], outcome)
-
-    await asyncio.shield(record())  # The watch may see the end before this does.
+    await asyncio.shield(finish())  # The watch may see the end before this does, and cancel it.

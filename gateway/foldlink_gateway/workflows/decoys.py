@@ -1,36 +1,53 @@
-"""How many decoys a chain gets, and which of them are relaxed."""
+"""Folding a chain's decoys in rounds and relaxing the best, spread over the folding replicas."""
 
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dbos import DBOS
+import sqlalchemy as sa
 from google.protobuf.message import Message
 
 from foldlink.core.effort import PEERS, Effort
-from foldlink.core.structure import ca_trace
-from foldlink.core.superposition import tm_score
+from foldlink.plan.decoys import (
+    CONVERGENCE_DECOYS,
+    choose_for_relaxation,
+    have_converged,
+    next_round_size,
+)
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import folding_pb2
 from foldlink.v1.common_pb2 import Input
-from foldlink_gateway import environment
-from foldlink_gateway.scheduling.queues import Ticket
-from foldlink_gateway.store import stages
-from foldlink_gateway.store.records import Record, encode, outcome_of, unwrap
+from foldlink.wire.records import Json, Record, message_to_json
+from foldlink_gateway.context import RunningJob
+from foldlink_gateway.store import cache, jobs
 from foldlink_gateway.workflows import calls
-from foldlink_gateway.workflows.steps import with_artifacts
+from foldlink_gateway.workflows.steps import fallible_step, step
 
 _DECOYS_PER_CALL = 30
 _MODELS_PER_CALL = 10
-# Sampling has converged when this many of the best decoys have this TM-score to the very best.
-_AGREEING, _AGREEMENT = 3, 0.85
+
+
+class _Convergence(Record, frozen=True):
+    agree: bool
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sampler:
-    job: Ticket
+class DecoySampler:
+    """Makes one chain's calls to the folding tier.
+
+    All the calls of a round are queued before any is awaited, in a fixed order. Gathering them
+    instead would let a replay swap their results.
+
+    Attributes:
+        job: The chain's job.
+        title: What the titles of the stages begin with.
+        effort: How many decoys to fold and to relax.
+        models: How many relaxed models are wanted.
+        memory: The bytes that a replica needs for this chain.
+    """
+
+    job: RunningJob
     title: str
     effort: Effort
     models: int
@@ -39,12 +56,17 @@ class Sampler:
     async def sample(
         self, request: folding_pb2.FoldDecoysRequest
     ) -> tuple[list[folding_pb2.Decoy], folding_pb2.DecoysResult]:
-        """Fold in rounds. Return the decoys, lowest energy first, and the last result."""
+        """Fold rounds of decoys until the best agree or the effort is spent.
+
+        Args:
+            request: Complete but for which decoys to fold, which is set here.
+
+        Returns:
+            All the decoys, lowest energy first, and the result of the last call.
+        """
         decoys: list[folding_pb2.Decoy] = []
-        count = max(self.effort.decoys, self.models)
+        count = next_round_size(self.effort, 0, self.models)
         while True:
-            # All calls are queued before any is awaited, in a fixed order. Gathering them instead
-            # would let a replay swap their results.
             started = []
             request.first_index, request.count = len(decoys), count
             for start, stop in await self._split(request, len(decoys), count, _DECOYS_PER_CALL):
@@ -53,20 +75,26 @@ class Sampler:
             results = [await call.result(folding_pb2.DecoysResult) for call in started]
             decoys += [decoy for result in results for decoy in result.decoys]
             decoys.sort(key=lambda decoy: (decoy.energy, decoy.index))
-            best = [decoy.structure.name for decoy in decoys[:_AGREEING]]
-            count = min(self.effort.decoys, self.effort.most_decoys - len(decoys))
-            if count <= 0 or unwrap(await _agree(self.job, best))["agree"]:
+            count = next_round_size(self.effort, len(decoys), self.models)
+            if not count or await self._have_converged(decoys[:CONVERGENCE_DECOYS]):
                 return decoys, results[-1]
 
     async def relax(
         self, request: folding_pb2.RelaxStructureRequest, decoys: list[folding_pb2.Decoy]
     ) -> list[folding_pb2.RelaxedModel]:
-        """Relax the best decoys, and return the models, lowest energy first."""
-        chosen = [
-            Input(artifact=d.structure.name) for d in choose(decoys, self.effort, self.models)
-        ]
-        first = sorted(decoys, key=lambda decoy: decoy.index)[:PEERS]
-        request.peers.extend(Input(artifact=decoy.structure.name) for decoy in first)
+        """Relax the best decoys.
+
+        Args:
+            request: Complete but for the structures and their peers, which are set here.
+            decoys: Lowest energy first.
+
+        Returns:
+            The relaxed models, lowest energy first.
+        """
+        best = choose_for_relaxation(decoys, self.effort, self.models)
+        chosen = [Input(artifact=decoy.structure.name) for decoy in best]
+        peers = sorted(decoys, key=lambda decoy: decoy.index)[:PEERS]
+        request.peers.extend(Input(artifact=decoy.structure.name) for decoy in peers)
         request.structures.extend(chosen)
         started = []
         for start, stop in await self._split(request, 0, len(chosen), _MODELS_PER_CALL):
@@ -74,44 +102,45 @@ class Sampler:
             request.structures.extend(chosen[start:stop])
             started.append(await self._start(f"relax {_span(start, stop)}", request))
         results = [await call.result(folding_pb2.RelaxResult) for call in started]
-        return sorted((model for done in results for model in done.models), key=lambda m: m.energy)
+        models = (model for result in results for model in result.models)
+        return sorted(models, key=lambda model: model.energy)
 
-    async def _start(self, activity: str, request: Message) -> calls.Call:
+    async def _start(self, activity: str, request: Message) -> calls.StartedCall:
         return await calls.start(self.job, f"{self.title}: {activity}", request, self.memory)
 
     async def _split(
         self, whole: Message, first: int, count: int, largest: int
     ) -> Iterator[tuple[int, int]]:
-        key = calls.digest(self.job["owner"], encode(whole))
-        parts = await _count_parts(self.job, key, count, largest) if count > 1 else 1
+        """Cut `count` items, from index `first`, into ranges of at most `largest` for each call.
+
+        Work is spread over the replicas that are idle. If an equal request has been split before,
+        it is split the same way, so that its parts are found in the cache.
+        """
+        gateway, ticket = self.job.gateway, self.job.ticket
+        key = cache.digest(ticket.owner, message_to_json(whole))
+
+        def settle(connection: sa.Connection, proposal: int) -> int:
+            if not jobs.lock_if_live(connection, ticket.id):
+                return proposal
+            return cache.first_choice(connection, key, ticket.id, proposal)
+
+        async def count_parts() -> int:
+            idle = gateway.pools["folding"].idle_replicas
+            proposal = max(math.ceil(count / largest), min(count, idle))
+            return await gateway.database.run(settle, proposal)
+
+        parts = await step("count_parts", count_parts) if count > 1 else 1
         return itertools.pairwise(first + count * k // parts for k in range(parts + 1))
 
+    async def _have_converged(self, best: list[folding_pb2.Decoy]) -> bool:
+        def compare(store: ArtifactStore) -> Json:
+            structures = [store.structure(decoy.structure.name) for decoy in best]
+            return _Convergence(agree=have_converged(structures)).to_json()
 
-def choose(ranked: list[folding_pb2.Decoy], effort: Effort, models: int) -> list[folding_pb2.Decoy]:
-    if effort.relaxed_by_cutoff:
-        by_cutoff = defaultdict(list)
-        for decoy in ranked:
-            by_cutoff[decoy.cutoff].append(decoy)
-        ranked = [d for turn in itertools.zip_longest(*by_cutoff.values()) for d in turn if d]
-    return ranked[: max(effort.relaxed, models)]
-
-
-@DBOS.step(name="count_parts")
-async def _count_parts(job: Ticket, key: str, count: int, largest: int) -> int:
-    """Spread work over the replicas that are idle, but as before if it has been done before."""
-    gateway = environment.current()
-    parts = max(math.ceil(count / largest), min(count, gateway.pools["folding"].idle_replicas))
-    return await gateway.database.run(stages.settle, job["id"], key, parts)
-
-
-@DBOS.step(name="agree")
-async def _agree(job: Ticket, artifacts: list[str]) -> Record:
-    def compare(store: ArtifactStore) -> Record:
-        best, *others = (ca_trace(store.structure(name)) for name in artifacts)
-        return {"agree": all(tm_score(other, best) >= _AGREEMENT for other in others)}
-
-    return await outcome_of(with_artifacts(job, compare))
+        stored = await fallible_step("agree", lambda: self.job.with_artifacts(compare))
+        return _Convergence.from_json(stored).agree
 
 
 def _span(start: int, stop: int) -> str:
+    """Write a range of indices as users count it, such as "1-15"."""
     return f"{start + 1}-{stop}" if stop > start + 1 else str(stop)

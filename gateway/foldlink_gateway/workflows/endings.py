@@ -1,52 +1,97 @@
 """Ending a job, once, with all that is still running for it."""
 
 import logging
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
+from dbos import DBOS
 
 from foldlink.core.errors import ChecksumError, NotFoundError
 from foldlink.runtime import logs
 from foldlink.v1 import job_pb2
-from foldlink_gateway import environment, metrics
-from foldlink_gateway.store import jobs, stages
-from foldlink_gateway.store.records import Record
+from foldlink_gateway import metrics
+from foldlink_gateway.context import Gateway, RunningJob
+from foldlink_gateway.store import cache, jobs, stages
+from foldlink_gateway.store.records import Cancellation, Ending, Failure, final_state
 
 logger = logging.getLogger(__name__)
 
+GATEWAYS_KEPT_DYING = Failure(message="gateways died again and again while they ran this job")
+_OUT_OF_RECOVERIES = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
+_ENDED_STATUSES = ("SUCCESS", "ERROR", "CANCELLED", _OUT_OF_RECOVERIES)
+_SETTLE_SECONDS = 60  # For the children of a workflow that has ended to notice.
+_CLEARED_AT_ONCE = 500
 
-def record(connection: sa.Connection, job_id: str, outcome: Record) -> bool:
-    """Store a result, an error, or with neither a cancellation, unless the job has ended before."""
-    state = _state(outcome)
-    if not jobs.end(connection, job_id, state, outcome):
+
+async def end(job: RunningJob, ending: Ending) -> None:
+    """End a job from within its workflows, unless it has ended. An outage is waited out."""
+    if await job.gateway.database.run(_store, job.ticket.id, ending):
+        _announce(job.gateway, job.ticket.id, ending)
+
+
+def cancel(gateway: Gateway, job_id: str) -> None:
+    """End a job for its owner and stop its workflows, unless it has ended."""
+    if _end_now(gateway, job_id, Cancellation()):
+        DBOS.cancel_workflow(job_id, cancel_children=True)
+
+
+def clear_workflows(gateway: Gateway, names: list[str]) -> None:
+    """Delete DBOS's records of the ended workflows with these names, and of their children.
+
+    A job's own rows hold all that lasts. A job whose workflow broke is failed here.
+    """
+    while True:
+        ended = DBOS.list_workflows(
+            completed_before=(datetime.now(UTC) - timedelta(seconds=_SETTLE_SECONDS)).isoformat(),
+            name=names,
+            status=list(_ENDED_STATUSES),
+            limit=_CLEARED_AT_ONCE,
+            load_input=False,
+            load_output=False,
+        )
+        for workflow in ended:
+            if workflow.status != "SUCCESS":
+                _fail_broken(gateway, workflow.workflow_id.partition("-")[0], workflow.status)
+        if ended:
+            DBOS.delete_workflows([each.workflow_id for each in ended], delete_children=True)
+        if len(ended) < _CLEARED_AT_ONCE:
+            return
+
+
+def _fail_broken(gateway: Gateway, job_id: str, status: str) -> None:
+    unexpected = Failure(message="the gateway failed unexpectedly")
+    failure = GATEWAYS_KEPT_DYING if status == _OUT_OF_RECOVERIES else unexpected
+    if _end_now(gateway, job_id, failure):
+        logger.error("a job's workflow broke", extra=logs.fields(job=job_id, status=status))
+
+
+def _end_now(gateway: Gateway, job_id: str, ending: Ending) -> bool:
+    with gateway.database.transaction() as connection:
+        ended = _store(connection, job_id, ending)
+    if ended:
+        _announce(gateway, job_id, ending)
+    return ended
+
+
+def _store(connection: sa.Connection, job_id: str, ending: Ending) -> bool:
+    """Return whether it was this call that ended the job."""
+    if not jobs.end(connection, job_id, ending):
         return False
-    if _reason(outcome) in (ChecksumError.reason, NotFoundError.reason):
-        stages.forget_results(connection, job_id)  # Or every later try would meet the same damage.
-    if state != job_pb2.JOB_STATE_SUCCEEDED:
-        stages.abandon(connection, job_id)
+    if _reason(ending) in (ChecksumError.reason, NotFoundError.reason):
+        cache.evict_results(connection, job_id)  # Or every later try would meet the same damage.
+    if not isinstance(ending, job_pb2.JobResult):
+        stages.cancel_all(connection, job_id)
     return True
 
 
-def announce(job_id: str, outcome: Record) -> None:
-    state, reason = metrics.state_name(_state(outcome)), _reason(outcome)
+def _announce(gateway: Gateway, job_id: str, ending: Ending) -> None:
+    gateway.plans.discard(job_id)
+    state, reason = metrics.state_name(final_state(ending)), _reason(ending)
     metrics.ENDED.labels(state, reason).inc()
     logger.info("job ended", extra=logs.fields(job=job_id, state=state, reason=reason))
-    for best in outcome.get("result", {}).get("models", [])[:1]:
-        if "probability" in best:
-            metrics.CONFIDENCE.labels("complex").observe(best["probability"])
-        else:
-            metrics.CONFIDENCE.labels("chain").observe(best["estimated_tm_score"])
+    if isinstance(ending, job_pb2.JobResult):
+        metrics.observe_confidence(ending)
 
 
-async def end(job_id: str, outcome: Record) -> None:
-    if await environment.current().database.run(record, job_id, outcome):
-        announce(job_id, outcome)
-
-
-def _state(outcome: Record) -> int:
-    if "result" in outcome:
-        return job_pb2.JOB_STATE_SUCCEEDED
-    return job_pb2.JOB_STATE_FAILED if outcome else job_pb2.JOB_STATE_CANCELLED
-
-
-def _reason(outcome: Record) -> str:
-    return str(outcome.get("error", {}).get("reason", ""))
+def _reason(ending: Ending) -> str:
+    return ending.reason if isinstance(ending, Failure) else ""

@@ -1,115 +1,109 @@
-"""A job as a DBOS workflow: each chain in parallel, then assembly, then the result folder."""
+"""A whole job: its chains in parallel, then assembly, then the result folder."""
 
-from typing import TypedDict, cast
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
 
-import sqlalchemy as sa
 from dbos import DBOS
 
 from foldlink.core.effort import CHAIN_MODELS
-from foldlink.formats.modelcif import write_modelcif
+from foldlink.core.errors import FoldlinkError
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import assembly_pb2, inference_pb2, job_pb2
-from foldlink.wire.links import encode_link
-from foldlink_gateway import environment
-from foldlink_gateway.admission import load_plan
-from foldlink_gateway.folder import subunit_structure
+from foldlink.wire.chains import ChainTask, FoldedChain
+from foldlink.wire.records import AsJson, Json, Record, message_to_json
+from foldlink_gateway.context import RunningJob
 from foldlink_gateway.results import build_result
-from foldlink_gateway.scheduling.queues import Ticket
-from foldlink_gateway.store import jobs, references, stages
-from foldlink_gateway.store.records import Record, decode, encode, outcome_of, unwrap
-from foldlink_gateway.workflows import calls, endings
-from foldlink_gateway.workflows.calls import MOST_RECOVERIES
-from foldlink_gateway.workflows.chain import ChainTask, FoldedChain, fold, fold_chain
-from foldlink_gateway.workflows.steps import failing_the_job, with_artifacts
+from foldlink_gateway.store import stages
+from foldlink_gateway.store.records import Failure, outcome_from_json
+from foldlink_gateway.workflows import assembly, calls, chain, endings
+from foldlink_gateway.workflows.steps import step
 
-NAME = "job"
+WORKFLOW = "job"
 _POLL_SECONDS = 0.2
+# `chain.fold` as DBOS knows it. It takes a Ticket, a ChainTask, a JobSpec and a count of models.
+ChainWorkflow = Callable[[Json, Json, Json, int], Coroutine[Any, Any, Json]]
 
 
-class Order(TypedDict):
-    """What admission decided."""
+class Order(Record, frozen=True):
+    """What was decided when a job was accepted. It alone sets the course of the job's workflow.
 
-    spec: Record
+    Attributes:
+        spec: The job's options, with every file as an artifact.
+        chains: The distinct chains to fold; none if every subunit is a structure.
+        is_complex: Whether the job calls the assembly tier.
+        assembly_memory: The bytes that an assembly replica needs for it.
+        load_weights: Whether to have the network loaded before the first search.
+        conformers: How many models each folded chain of a complex brings to assembly.
+    """
+
+    spec: Annotated[job_pb2.JobSpec, AsJson]
     chains: list[ChainTask]
     is_complex: bool
     assembly_memory: int
     load_weights: bool
+    conformers: int = 1
+
+    @property
+    def models_per_chain(self) -> int:
+        return self.conformers if self.is_complex else self.spec.models or CHAIN_MODELS
 
 
-@DBOS.workflow(name=NAME, max_recovery_attempts=MOST_RECOVERIES)
-async def run_job(job: Ticket, order: Order) -> None:
-    await failing_the_job(job, _run(job, order))
+async def run(job: RunningJob, order: Order, chain_workflow: ChainWorkflow) -> Json:
+    """Take a job from the queue to its end. After a restart, DBOS calls this again from the top.
 
+    Args:
+        job: The job.
+        order: What it must do.
+        chain_workflow: Folds a chain as a child workflow.
 
-async def _run(job: Ticket, order: Order) -> Record:
-    record = order["spec"]
-    if order["load_weights"]:
+    Returns:
+        An empty result: the real one is in the job's row.
+    """
+    if order.load_weights:
         # First, so that missing weights are heard of in seconds and not after a long search.
         load = inference_pb2.LoadModelRequest()
         await calls.call(job, "weights", load, inference_pb2.NetworkModel)
-    models = 1 if order["is_complex"] else record.get("models", CHAIN_MODELS)
-    if len(order["chains"]) == 1:
-        folded = [await fold(job, order["chains"][0], record, models)]
-    else:
-        handles = [
-            await DBOS.start_workflow_async(fold_chain, job, task, record, models)
-            for task in order["chains"]
-        ]
-        folded = [
-            unwrap(await handle.get_result(polling_interval_sec=_POLL_SECONDS))
-            for handle in handles
-        ]
-    chains, assembled = cast(list[FoldedChain], folded), None
-    if order["is_complex"]:
-        prepared = unwrap(await _prepare_assembly(job, record, chains))
-        request = decode(prepared, assembly_pb2.AssembleComplexRequest)
-        kind, memory = assembly_pb2.AssemblyResult, order["assembly_memory"]
-        assembled = encode(await calls.call(job, "assembly", request, kind, memory))
-    await _finish(job, record, chains, assembled)
+    chains = await _fold_chains(job, order, chain_workflow)
+    assembled = None
+    if order.is_complex:
+        assembled = await assembly.assemble(job, order.spec, chains, order.assembly_memory)
+    await step("finish", lambda: _finish(job, order.spec, chains, assembled))
     return {}
 
 
-@DBOS.step(name="prepare_assembly")
-async def _prepare_assembly(job: Ticket, record: Record, chains: list[FoldedChain]) -> Record:
-    """Give the assembly tier the placed subunits and their links, under the models' chain names."""
-
-    def prepare(store: ArtifactStore) -> Record:
-        spec = decode(record, job_pb2.JobSpec)
-        plan, _ = load_plan(spec, store)
-        request = assembly_pb2.AssembleComplexRequest(
-            links=[encode_link(*numbered) for numbered in plan.numbered_links()],
-            assembly=spec.assembly,
-            engine=spec.engine,
-            models=spec.models,
-            effort=spec.effort,
-            seed=spec.seed,
-        )
-        for subunit in plan.placed:
-            index = plan.subunits.index(subunit)
-            structure = subunit_structure(plan, index, chains, store)
-            text = write_modelcif(structure, plan.scored_chains, None)
-            request.subunits.append(store.put_input(f"subunit {index + 1}.cif", text))
-        return encode(request)
-
-    def hold(connection: sa.Connection) -> None:
-        if jobs.keep_running(connection, job["id"]):
-            references.hold(connection, job["id"], outcome)
-
-    outcome = await outcome_of(with_artifacts(job, prepare))
-    await environment.current().database.run(hold)
-    return outcome
+async def _fold_chains(
+    job: RunningJob, order: Order, chain_workflow: ChainWorkflow
+) -> list[FoldedChain]:
+    """Fold several chains as child workflows, and a single one within this workflow."""
+    models = order.models_per_chain
+    if len(order.chains) == 1:
+        return [await chain.fold(job, order.chains[0], order.spec, models)]
+    ticket, spec = job.ticket.to_json(), message_to_json(order.spec)
+    children = [
+        await DBOS.start_workflow_async(chain_workflow, ticket, task.to_json(), spec, models)
+        for task in order.chains
+    ]
+    chains = []
+    for child in children:
+        outcome = outcome_from_json(await child.get_result(polling_interval_sec=_POLL_SECONDS))
+        chains.append(FoldedChain.from_json(outcome.unwrap()))
+    return chains
 
 
-@DBOS.step(name="finish")
 async def _finish(
-    job: Ticket, record: Record, chains: list[FoldedChain], assembled: Record | None
+    job: RunningJob,
+    spec: job_pb2.JobSpec,
+    chains: list[FoldedChain],
+    assembled: assembly_pb2.AssemblyResult | None,
 ) -> None:
-    listed = await environment.current().database.run(stages.of_job, job["id"])
+    """Write the files of the result folder, and end the job."""
+    listed = await job.gateway.database.run(stages.of_job, job.ticket.id)
 
-    def finish(store: ArtifactStore) -> Record:
-        complexes = decode(assembled, assembly_pb2.AssemblyResult) if assembled else None
-        return encode(
-            build_result(decode(record, job_pb2.JobSpec), chains, complexes, listed, store)
-        )
+    def write_result(store: ArtifactStore) -> job_pb2.JobResult:
+        parsed = job.gateway.plans.get(job.ticket.id, spec, store)
+        return build_result(spec, parsed.plan, parsed.files, chains, assembled, listed, store)
 
-    await endings.end(job["id"], await outcome_of(with_artifacts(job, finish)))
+    try:
+        await endings.end(job, await job.with_artifacts(write_result))
+    except FoldlinkError as error:
+        await endings.end(job, Failure.of(error))

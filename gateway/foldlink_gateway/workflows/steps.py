@@ -1,54 +1,53 @@
-"""What the workflows of a job and of its chains share."""
+"""DBOS steps, and what becomes of an error in a workflow.
 
-import asyncio
+A step is work whose value DBOS records, so that a replay of its workflow gets the same value
+without doing the work again. The names and order of steps are part of the stored format.
+"""
+
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from dbos import DBOS
 from dbos import error as dbos_error
 
-from foldlink.core.errors import StorageError
-from foldlink.runtime.artifacts import ArtifactStore
-from foldlink_gateway import environment
-from foldlink_gateway.scheduling.dispatch import Patience
-from foldlink_gateway.scheduling.queues import Ticket
-from foldlink_gateway.store.records import Record, failure, outcome_of, unexpected
+from foldlink.wire.records import Json
+from foldlink_gateway.context import RunningJob
+from foldlink_gateway.store.records import Failure, Outcome, outcome_from_json, outcome_of
 from foldlink_gateway.workflows import endings
 
-T = TypeVar("T")
-# Reading inputs and writing results hold the GIL and whole alignments, so few run at once.
-_READERS = ThreadPoolExecutor(2)
+Stored = TypeVar("Stored", Json, int, None)
 
 
-async def with_artifacts(job: Ticket, work: Callable[[ArtifactStore], T]) -> T:
-    """Do `work` in a thread, and again if the store fails. For steps only."""
-    patience = Patience()
-    while True:
-        store = environment.current().host.storage.of(job["owner"])
-        try:
-            return await asyncio.get_running_loop().run_in_executor(_READERS, work, store)
-        except StorageError as error:
-            await patience.pause_or_raise(error)
+async def step(name: str, work: Callable[[], Awaitable[Stored]]) -> Stored:
+    """Do `work`, which must not raise, as the next step of the current workflow."""
+
+    async def run() -> Stored:
+        return await work()
+
+    return await DBOS.run_step_async({"name": name}, run)
 
 
-async def failing_the_job(job: Ticket, work: Awaitable[Record]) -> Record:
-    """Return the outcome of part of a job. If it fails, the whole job does so at once."""
+async def fallible_step(name: str, work: Callable[[], Awaitable[Json]]) -> Json:
+    """As `step`, but record a FoldlinkError too, and raise it now and on every replay."""
+
+    async def run() -> Json:
+        return (await outcome_of(work())).to_json()
+
+    return outcome_from_json(await step(name, run)).unwrap()
+
+
+async def failing_the_job(job: RunningJob, work: Awaitable[Json]) -> Outcome:
+    """Return the outcome of a workflow's body. If it fails, the whole job does so at once."""
     try:
         outcome = await outcome_of(work)
     except dbos_error.DBOSAwaitedWorkflowCancelledError:
-        outcome = failure("part of the job was cancelled")  # As a rule, it has ended.
+        outcome = Failure(message="part of the job was cancelled")  # As a rule, it has ended.
     except dbos_error.DBOSAwaitedWorkflowMaxRecoveryAttemptsExceeded:
-        outcome = failure("gateways died again and again while they ran this job")
+        outcome = endings.GATEWAYS_KEPT_DYING
     except dbos_error.DBOSException:
         raise  # This gateway no longer has the workflow.
     except Exception as error:
-        outcome = unexpected(error, job["id"])
-    if "error" in outcome:
-        await _fail(job["id"], outcome)
+        outcome = Failure.unexpected(error, job.ticket.id)
+    if isinstance(failure := outcome, Failure):
+        await step("fail", lambda: endings.end(job, failure))
     return outcome
-
-
-@DBOS.step(name="fail")
-async def _fail(job_id: str, outcome: Record) -> None:
-    await endings.end(job_id, outcome)

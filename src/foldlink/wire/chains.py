@@ -1,15 +1,23 @@
 """A chain of a job before and after folding, as the gateway's workflows pass it on."""
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Protocol
 
 import gemmi
 
 from foldlink.core.structure import with_chain_names
 from foldlink.plan.job import Plan
-from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import folding_pb2, inference_pb2
+from foldlink.v1.common_pb2 import Artifact
 from foldlink.wire.records import AsJson, Record
+
+
+class Artifacts(Protocol):
+    """One owner's artifact store."""
+
+    def put(self, data: bytes, /) -> Artifact: ...
+
+    def structure(self, name: str, /) -> gemmi.Structure: ...
 
 
 class StoredAlignment(NamedTuple):
@@ -77,7 +85,7 @@ class FoldedChain(Record, frozen=True):
 
 
 def subunit_structure(
-    plan: Plan, index: int, chains: Sequence[FoldedChain], store: ArtifactStore, rank: int = 0
+    plan: Plan, index: int, chains: Sequence[FoldedChain], store: Artifacts, rank: int = 0
 ) -> gemmi.Structure:
     """Return a subunit as it was given or as it was folded, with its chain names in the models.
 

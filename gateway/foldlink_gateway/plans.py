@@ -1,0 +1,83 @@
+"""The plans of live jobs, kept in memory so that a job's files are parsed once."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import cached_property
+
+from foldlink.core.limits import MIB
+from foldlink.formats.files import InputFile
+from foldlink.plan.job import Plan, read_plan
+from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.v1 import job_pb2
+from foldlink.wire.links import load_request
+
+_BUDGET_BYTES = 128 * MIB
+# Roughly what a plan takes for itself, for each residue of a subunit, and for each row of a table.
+_PLAN_BYTES, _RESIDUE_BYTES, _ROW_BYTES = 16_384, 2048, 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParsedJob:
+    """A job's plan, and the files that it was read from."""
+
+    plan: Plan
+    files: list[InputFile]
+
+    @cached_property
+    def size_bytes(self) -> int:
+        """An estimate of the memory that keeping it takes."""
+        subunits, table = self.plan.subunits, self.plan.crosslinks
+        alignments = [unit.alignment for unit in subunits if unit.alignment and not unit.copy]
+        alignments += [msa for unit in subunits if not unit.copy for _, msa in unit.candidates]
+        # A file keeps its bytes and its text, and an MSA its rows and the text that they came from.
+        return (
+            _PLAN_BYTES
+            + 2 * sum(len(file.data) for file in self.files)
+            + 2 * sum(len(msa.rows) * len(msa.rows[0]) for msa in alignments)
+            + _RESIDUE_BYTES * sum(unit.residues for unit in subunits)
+            + _ROW_BYTES * (len(table.rows) if table else 0)
+        )
+
+
+def parse_job(spec: job_pb2.JobSpec, store: ArtifactStore) -> ParsedJob:
+    """Fetch and read a job's files, and map its crosslinks.
+
+    Raises:
+        InputError: A file cannot be read, or the crosslinks allow no job.
+    """
+    request = load_request(spec, "inputs", store)
+    return ParsedJob(plan=read_plan(request), files=request.files)
+
+
+class PlanCache:
+    """The most recently used plans, by job ID. Safe to share between threads.
+
+    A plan is not part of the stored format. A job whose plan is not here, as after a restart, on
+    another gateway, or deep in a queue, has its files parsed again.
+    """
+
+    def __init__(self, budget_bytes: int = _BUDGET_BYTES) -> None:
+        self._budget_bytes, self._used_bytes = budget_bytes, 0
+        self._plans: OrderedDict[str, ParsedJob] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def get(self, job_id: str, spec: job_pb2.JobSpec, store: ArtifactStore) -> ParsedJob:
+        """Return a job's plan, and parse its files only if it is not kept."""
+        parsed = self._plans.get(job_id) or parse_job(spec, store)
+        self.put(job_id, parsed)
+        return parsed
+
+    def put(self, job_id: str, parsed: ParsedJob) -> None:
+        """Keep a plan, however large, and drop older ones to stay within the budget."""
+        with self._lock:
+            self.discard(job_id)
+            while self._plans and self._used_bytes + parsed.size_bytes > self._budget_bytes:
+                self.discard(next(iter(self._plans)))
+            self._plans[job_id] = parsed
+            self._used_bytes += parsed.size_bytes
+
+    def discard(self, job_id: str) -> None:
+        with self._lock:
+            if parsed := self._plans.pop(job_id, None):
+                self._used_bytes -= parsed.size_bytes

@@ -1,0 +1,40 @@
+"""The workflows as DBOS knows them: by name, and with JSON for arguments.
+
+Their names and arguments are part of the stored format.
+"""
+
+from dbos import DBOS
+
+from foldlink.v1 import job_pb2
+from foldlink.wire.chains import ChainTask
+from foldlink.wire.records import Json, message_from_json
+from foldlink_gateway.context import Gateway, RunningJob
+from foldlink_gateway.store.records import Ticket
+from foldlink_gateway.workflows import calls, chain, job
+from foldlink_gateway.workflows.steps import failing_the_job
+
+QUEUED_WORKFLOWS = (job.WORKFLOW, calls.WORKFLOW)  # The others are their children.
+_MAX_RECOVERIES = 20  # A job that outlives more gateways than this is probably what kills them.
+
+
+def register_workflows(gateway: Gateway) -> None:
+    """Have DBOS run the workflows on `gateway`. Call this once, before DBOS is launched."""
+
+    @DBOS.workflow(name=job.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
+    async def run_job(ticket: Json, order: Json) -> None:
+        running = RunningJob(gateway, Ticket.from_json(ticket))
+        await failing_the_job(running, job.run(running, job.Order.from_json(order), fold_chain))
+
+    @DBOS.workflow(name=chain.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
+    async def fold_chain(ticket: Json, task: Json, spec: Json, models: int) -> Json:
+        running = RunningJob(gateway, Ticket.from_json(ticket))
+
+        async def fold() -> Json:
+            options = message_from_json(spec, job_pb2.JobSpec)
+            return (await chain.fold(running, ChainTask.from_json(task), options, models)).to_json()
+
+        return (await failing_the_job(running, fold())).to_json()
+
+    @DBOS.workflow(name=calls.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
+    async def run_call(task: Json, revision: str | None) -> None:
+        await calls.run(gateway, calls.CallTask.from_json(task), revision)

@@ -1,0 +1,135 @@
+"""The requests that a job sends to the tiers, from its JobSpec and its plan.
+
+Equal requests are computed once, so none holds a name or a title that does not change its answer.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from foldlink.core.sequence import Sequence as ProteinSequence
+from foldlink.formats.alignments import write_a3m
+from foldlink.formats.fasta import write_fasta
+from foldlink.formats.modelcif import write_modelcif
+from foldlink.plan.folding import distinct_chains
+from foldlink.plan.job import Plan
+from foldlink.v1 import assembly_pb2, crosslinks_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
+from foldlink.v1.common_pb2 import EFFORT_STANDARD, Input
+from foldlink.wire.chains import (
+    Artifacts,
+    ChainTask,
+    FoldedChain,
+    StoredAlignment,
+    rename_query,
+    subunit_structure,
+)
+from foldlink.wire.links import encode_link
+
+_QUERY = "query"  # What the tiers know every chain as.
+
+
+def chain_tasks(spec: job_pb2.JobSpec, plan: Plan, store: Artifacts) -> list[ChainTask]:
+    """List a job's distinct chains to fold, and store the sequence and the MSAs of each."""
+    tasks = []
+    for chain in distinct_chains(
+        plan, single_sequence=spec.single_sequence, with_links=spec.fold_with_links
+    ):
+        subunit, alignments = chain.subunit, []
+        for label, msa in (*filter(None, [chain.own_alignment]), *subunit.candidates):
+            a3m = store.put(rename_query(write_a3m(msa), _QUERY))
+            alignments.append(StoredAlignment(label, a3m.name, len(msa.rows)))
+        task = ChainTask(
+            title=f"{subunit.name} [{subunit.chains[0].name}]",
+            residues=subunit.residues,
+            subunits=chain.indices,
+            fasta=store.put(write_fasta(ProteinSequence(_QUERY, chain.sequence))).name,
+            alignments=alignments,
+            search=chain.own_alignment is None,
+            links=[folding_pb2.ChainLink(**link._asdict()) for link in chain.links],
+        )
+        tasks.append(task)
+    return tasks
+
+
+def search_request(spec: job_pb2.JobSpec, task: ChainTask) -> msa_pb2.BuildAlignmentRequest:
+    return msa_pb2.BuildAlignmentRequest(
+        query=Input(artifact=task.fasta),
+        database=spec.database,
+        metagenomic_database=spec.metagenomic_database,
+    )
+
+
+def geometry_request(
+    spec: job_pb2.JobSpec, alignments: Sequence[StoredAlignment]
+) -> inference_pb2.PredictGeometryRequest:
+    """Ask for a chain's geometry, from the best of one or more MSAs."""
+    first, *others = (Input(filename=msa.label, artifact=msa.artifact) for msa in alignments)
+    if not others:
+        first.filename = "the only one"
+    return inference_pb2.PredictGeometryRequest(
+        alignment=first, candidates=others, effort=spec.effort or EFFORT_STANDARD, crop=spec.crop
+    )
+
+
+def decoys_request(
+    spec: job_pb2.JobSpec, task: ChainTask, geometry: Input
+) -> folding_pb2.FoldDecoysRequest:
+    """Leave out which decoys to fold."""
+    return folding_pb2.FoldDecoysRequest(
+        sequence=Input(artifact=task.fasta),
+        geometry=geometry,
+        seed=spec.seed,
+        engine=spec.engine,
+        restraints=spec.restraints,
+        links=task.links,
+    )
+
+
+def relax_request(
+    spec: job_pb2.JobSpec, task: ChainTask, geometry: Input
+) -> folding_pb2.RelaxStructureRequest:
+    """Leave out the structures to relax, and their peers."""
+    return folding_pb2.RelaxStructureRequest(
+        geometry=geometry,
+        seed=spec.seed,
+        engine=spec.engine,
+        restraints=spec.restraints,
+        links=task.links,
+    )
+
+
+def assembly_request(
+    spec: job_pb2.JobSpec, plan: Plan, chains: Sequence[FoldedChain], store: Artifacts
+) -> assembly_pb2.AssembleComplexRequest:
+    """Give the assembly tier the placed subunits and their links, under the models' chain names.
+
+    The links are already mapped, so the tier reads no table. Each subunit is stored as ModelCIF.
+    """
+    request = assembly_pb2.AssembleComplexRequest(
+        links=_encode_restraints(plan),
+        assembly=spec.assembly,
+        engine=spec.engine,
+        models=spec.models,
+        effort=spec.effort,
+        seed=spec.seed,
+    )
+    for subunit in plan.placed:
+        index = plan.subunits.index(subunit)
+        structure = subunit_structure(plan, index, chains, store)
+        artifact = store.put(write_modelcif(structure, plan.scored_chains, None))
+        request.subunits.add(filename=f"subunit {index + 1}.cif", artifact=artifact.name)
+    return request
+
+
+def has_restraints_of(request: assembly_pb2.AssembleComplexRequest, plan: Plan) -> bool:
+    """Return whether a request's links have the lines, residues and bounds of the plan's."""
+    return _comparable(request.links) == _comparable(_encode_restraints(plan))
+
+
+def _encode_restraints(plan: Plan) -> list[crosslinks_pb2.Link]:
+    return [encode_link(link.line, link) for link in plan.restraints()]
+
+
+def _comparable(links: Iterable[crosslinks_pb2.Link]) -> set[tuple[object, ...]]:
+    def sites(pair: crosslinks_pb2.SitePair) -> frozenset[tuple[str, str]]:
+        return frozenset((site.chain, site.residue) for site in (pair.first, pair.second))
+
+    return {(link.line, link.max_distance, frozenset(map(sites, link.pairs))) for link in links}
