@@ -1,6 +1,7 @@
-"""The public structures in ../shared/data from which statistics and coefficients are derived."""
+"""The public structures from which statistics and coefficients are derived. See docs/data.md."""
 
 import csv
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,10 +11,12 @@ from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 
 ROOT = Path(__file__).resolve().parents[1]
-DATA = ROOT.parent / "shared/data"
+# The one place where benchmarks, scripts and tests learn of the data folder.
+DATA = Path(os.environ.get("FOLDLINK_DATA") or ROOT.parent / "shared/data").expanduser().absolute()
 
 
 def manifest(folder: str) -> list[dict[str, str]]:
+    """Return the rows of a data set's manifest.tsv, each by column."""
     lines = (DATA / folder / "manifest.tsv").read_text().splitlines()
     return list(csv.DictReader(lines, delimiter="\t"))
 

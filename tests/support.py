@@ -31,6 +31,7 @@ from foldlink.formats.files import InputFile
 from foldlink.v1.common_pb2 import Input
 from foldlink.v1.job_pb2 import JOB_STATE_RUNNING
 from foldlink.wire.channels import Endpoint
+from scripts.reference_data import DATA
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples/haemoglobin"
@@ -45,9 +46,9 @@ CHAIN_TIERS = ("msa", "inference", "folding")
 
 
 def shared(path):
-    found = ROOT.parent / "shared/data" / path
+    found = DATA / path
     if not found.exists():
-        pytest.skip(f"needs ../shared/data/{path}")
+        pytest.skip(f"needs {path} in the data folder, FOLDLINK_DATA")
     return found
 
 

@@ -35,6 +35,9 @@ EXPECTED = TableRow(
         CLEAN.replace("max_distance", "max_distance_A"),
         "id," + CLEAN.replace("\nA", "\n# a comment\n#1,A"),
         CLEAN.upper(),
+        f"```csv\n{CLEAN}```\n",
+        CLEAN + "Total,12,,65,,25.5\n",
+        CLEAN.replace("25.5", "２５．５").replace("DSS", "DSS."),
         'Links of run 7, "best\n\n' + CLEAN + ",,,,,\n\n" + HEADER,
         "sep=,\n# " + CLEAN + "# checked\n",
         "Score,Protein 2,Residue 2,Protein 1,Residue 1,Max distance (Å),Linker\n"

@@ -14,20 +14,38 @@ from foldlink.formats.files import BLOCKED_ALIGNMENT, InputFile
 
 _HHSUITE_ANNOTATIONS = {"ss_dssp", "ss_pred", "ss_conf", "sa_dssp", "sa_pred", "sa_conf"}
 _COLABFOLD = re.compile(r"\s*#(\d{1,6}(?:,\d{1,6})*)[ \t]+(\d{1,6}(?:,\d{1,6})*)[ \t]*\n")
-Records = list[tuple[str, str]]
+Records = list[tuple[str, str]]  # The name and the aligned sequence of each row.
 
 
 @dataclass(frozen=True, kw_only=True)
 class AlignmentFile:
+    """What an alignment file holds.
+
+    Attributes:
+        chains: The alignment of each distinct chain.
+        copies: How many of each the file asks for.
+        rows: Its depth: the number of sequences in it.
+        notices: What the user should know of how it was read.
+        doubt: Why its first row may not be the query; empty if it is.
+    """
+
     chains: list[Alignment]
     copies: list[int]
     rows: int
     notices: tuple[str, ...] = ()
-    doubt: str = ""  # Why its first row may not be the query.
+    doubt: str = ""
 
 
 def read_alignments(file: InputFile, query: str = "") -> AlignmentFile:
-    """Read the alignment of each chain. A row named `query`, if there is one, becomes the first."""
+    """Read the alignment of each chain.
+
+    Args:
+        file: An alignment in any of these formats, perhaps gzipped.
+        query: The name of the row to put first, if the file has one.
+
+    Raises:
+        InputError: A row is malformed or of the wrong width, or the file is past a limit.
+    """
     with file.reading():
         text = file.text.rstrip("\0 \n")  # MMseqs2 ends each query's block with a NUL.
         if BLOCKED_ALIGNMENT.match(text):
@@ -61,6 +79,7 @@ def read_alignment(file: InputFile, query: str = "") -> Alignment:
 
 
 def write_a3m(alignment: Alignment) -> bytes:
+    """Write each row on one line, with its insertions."""
     records = zip(alignment.names, alignment.rows, strict=True)
     return "".join(f">{name}\n{row}\n" for name, row in records).encode()
 
@@ -88,7 +107,7 @@ def _one_chain(
 
 
 def _read_blocks(text: str, query: str) -> AlignmentFile:
-    """Read Stockholm or Clustal: lines of a name and letters, which later blocks continue."""
+    """Read Stockholm or Clustal: lines of a name and residues, which later blocks continue."""
     parts = [part for part in re.split(r"(?m)^//[ \t]*$", text.lstrip()) if part.strip()]
     # jackhmmer names an alignment after its query and the round, of which the last is the best.
     titles = [re.search(r"(?m)^#=GF +ID +(\S+?)(-i\d+)?[ \t]*$", part) for part in parts]
@@ -106,7 +125,7 @@ def _read_blocks(text: str, query: str) -> AlignmentFile:
             in_block.clear()
         elif not line.startswith("#"):
             if len(words) < 2 or not all(word.isdecimal() for word in words[2:]):
-                raise InputError(f"this line is not a name and its letters: {line[:60]!r}")
+                raise InputError(f"this line is not a name and its sequence: {line[:60]!r}")
             in_block[words[0]] += 1
             pieces.setdefault((words[0], in_block[words[0]]), []).append(words[1].replace("~", "-"))
             require_at_most(len(pieces), MAX_ALIGNMENT_ROWS, "or more rows")
@@ -158,20 +177,21 @@ def _aligned(records: Records, query: str, *, in_columns: bool = False) -> Align
     for number, (name, row) in enumerate(zip(names, rows, strict=True), start=1):
         if stray := re.search(r"[^A-Za-z.*-]", row):
             raise InputError(f"row {number} ({name!r}) holds {stray[0]!r}, not an amino acid")
-    letters = Sequence(names[0], re.sub("[.-]", "", rows[0]).upper()).residues
+    sequence = Sequence(names[0], re.sub("[.-]", "", rows[0]).upper()).residues
     # An a3m file has rows of one length only if it has no insertions, and then reads the same.
     if in_columns or len(set(map(len, rows))) == 1:
         _require_width(names, list(map(len, rows)), len(rows[0]))
         runs = [slice(*run.span()) for run in re.finditer("[^.-]+", rows[0])]
         rows = ["".join(row[run] for run in runs).upper().replace(".", "-") for row in rows]
-    elif first and rows[0] != letters:
+    elif first and rows[0] != sequence:
         raise InputError(f"row {query!r} has gaps or insertions, so it cannot lead an a3m file")
-    rows[0] = letters
-    _require_width(names, list(map(_width, rows)), len(letters))
+    rows[0] = sequence
+    _require_width(names, list(map(_width, rows)), len(sequence))
     return Alignment(tuple(names), tuple(rows))
 
 
 def _width(row: str) -> int:
+    """Count a row's columns, which leaves out its insertions."""
     return len(row.encode(errors="replace").translate(None, INSERTIONS))
 
 

@@ -29,6 +29,8 @@ _PARTS = {
 
 
 class Database(pydantic.BaseModel, frozen=True):
+    """A sequence database that a search can use, as its registry entry describes it."""
+
     format_version: Literal[1] = 1
     name: str
     kind: Kind
@@ -88,6 +90,7 @@ def find_database(path: Path) -> Database:
 
 
 def server_database(url: str) -> Database:
+    """Describe an MSA server as a database, or refuse a malformed address."""
     if not re.fullmatch(r"https?://[^/\s@]+(/\S*)?", url):
         raise InputError(
             f"--msa-server needs an address such as https://msa.lab.example, not {url!r}"
@@ -96,6 +99,7 @@ def server_database(url: str) -> Database:
 
 
 def register(folder: Path, database: Database) -> None:
+    """Write a database's entry into the registry folder, in place of any of that name."""
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f"{database.name}.draft"
     draft.write_text(json.dumps(database.model_dump(), indent=2) + "\n")
@@ -103,6 +107,7 @@ def register(folder: Path, database: Database) -> None:
 
 
 def registered(folder: Path) -> dict[str, Database]:
+    """Return the local databases of a registry folder, by name."""
     found = {}
     for path in sorted(folder.glob("*.json")):
         with suppress(OSError, ValueError):  # Some other file, in a folder of the user's choice.
@@ -115,6 +120,7 @@ def registered(folder: Path) -> dict[str, Database]:
 
 
 def require_database(name: str, offered: Collection[str], field: str = "database") -> None:
+    """Raise NotFoundError unless `name` is among the databases that a server offers."""
     if name not in offered:
         listed = ", ".join(offered) or "none"
         raise NotFoundError(f"the server has no database {name!r}; it has {listed}", field=field)

@@ -13,7 +13,15 @@ from foldlink.formats.tables.grids import possible_headers, text_rows
 
 
 def split_records(text: str, *, whole_headers: bool = False) -> Iterator[tuple[str, str]]:
-    """Yield each record's name, which is the first word of its header, and its letters."""
+    """Yield the name and the sequence of each record, as they are written.
+
+    Args:
+        text: FASTA, or an alignment in its layout.
+        whole_headers: Give a record's whole header as its name, and not only the first word.
+
+    Raises:
+        InputError: There is no record, a sequence has no header, or this is a PIR file.
+    """
     name: str | None = None
     lines: list[str] = []
     for number, line in enumerate(map(str.strip, io.StringIO(text)), start=1):
@@ -39,8 +47,8 @@ def read_sequences(file: InputFile) -> list[Sequence]:
     """Read every chain. Those that ':' separates within a record become NAME_1, NAME_2, ..."""
     sequences = []
     with file.reading():
-        for name, letters in _named_letters(file.text):
-            chains = letters.upper().split(":")
+        for name, residues in _named_sequences(file.text):
+            chains = residues.upper().split(":")
             name = name or file.stem or "query"
             for number, chain in enumerate(chains, start=1):
                 label = f"{name}_{number}" if len(chains) > 1 else name
@@ -50,15 +58,17 @@ def read_sequences(file: InputFile) -> list[Sequence]:
 
 
 def read_search_sequences(file: InputFile) -> list[tuple[str, str]]:
-    """Read the headers and letters of a crosslink search's FASTA file, without its decoys."""
+    """Read the headers and sequences of a crosslink search's FASTA file, without its decoys."""
     with file.reading():
         records = split_records(file.text, whole_headers=True)
         return [
-            (name, re.sub("[^A-Z]", "", x.upper())) for name, x in records if not is_decoy(name)
+            (header, re.sub("[^A-Z]", "", residues.upper()))
+            for header, residues in records
+            if not is_decoy(header)
         ]
 
 
-def _named_letters(text: str) -> Iterable[tuple[str, str]]:
+def _named_sequences(text: str) -> Iterable[tuple[str, str]]:
     """Read FASTA, or a table with the columns id and sequence, as ColabFold takes."""
     if re.search(r"^[ \t]*>", text, re.MULTILINE):
         return split_records(text)
@@ -67,9 +77,9 @@ def _named_letters(text: str) -> Iterable[tuple[str, str]]:
         words = [cell.lower() for cell in header]
         if delimiter != " " and {"id", "sequence"} <= set(words):
             rows = (
-                dict(zip(words, c, strict=False))
-                for _, c in text_rows(lines, number, delimiter)
-                if any(c)
+                dict(zip(words, cells, strict=False))
+                for _, cells in text_rows(lines, number, delimiter)
+                if any(cells) and cells != header
             )
             if records := [
                 (row.get("id", ""), "".join(row.get("sequence", "").split())) for row in rows
@@ -80,6 +90,7 @@ def _named_letters(text: str) -> Iterable[tuple[str, str]]:
 
 
 def read_one_sequence(file: InputFile) -> Sequence:
+    """Read a file that must hold exactly one chain."""
     sequences = read_sequences(file)
     with file.reading():
         if len(sequences) > 1:
@@ -88,4 +99,5 @@ def read_one_sequence(file: InputFile) -> Sequence:
 
 
 def write_fasta(sequence: Sequence) -> bytes:
+    """Write one record, with underscores for any spaces in its name."""
     return f">{'_'.join(sequence.name.split())}\n{sequence.residues}\n".encode()

@@ -28,12 +28,21 @@ BLOCKED_ALIGNMENT = re.compile(r"\s*(# STOCKHOLM|CLUSTAL|MUSCLE \(|PROBCONS |Kal
 
 @dataclass(frozen=True)
 class InputFile:
+    """A file that a job reads.
+
+    Attributes:
+        filename: Its name without a folder, as messages show it.
+        data: Its bytes as they were saved, perhaps gzipped.
+        field: The request field that it arrived in.
+    """
+
     filename: str
     data: bytes
-    field: str = ""  # The request field it arrived in.
+    field: str = ""
 
     @classmethod
     def load(cls, path: str | Path) -> "InputFile":
+        """Read a file from disk, or raise InputError if it is unreadable or too large."""
         path = Path(path)
         try:
             with blame(str(path)), path.open("rb") as file:
@@ -58,15 +67,17 @@ class InputFile:
 
     @property
     def digest(self) -> str:
+        """The SHA-256 of its bytes, in hexadecimal."""
         return hashlib.sha256(self.data).hexdigest()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Lay any input error of the block at this file."""
+        """Name this file in any input error that the block raises."""
         with blame(self.filename or self.field, field=self.field):
             yield
 
     def unpack(self, limit: int) -> bytes:
+        """Return the content without gzip, or raise LimitError if that is over `limit` bytes."""
         data = self.data
         if data.startswith(GZIP_MAGIC):
             try:
@@ -90,6 +101,7 @@ class InputFile:
 
     @property
     def kind(self) -> Kind:
+        """What the file holds, told from its content."""
         with self.reading():
             text = self.text
             if re.search(r"^(ATOM  |HETATM|_atom_site\.)", text, re.MULTILINE):

@@ -1,5 +1,6 @@
 """A batch's manifest: a table with a row for each job."""
 
+import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -10,10 +11,11 @@ from foldlink.formats.files import ZIP_MAGIC, InputFile
 from foldlink.formats.tables.grids import (
     HEADER_SEARCH_ROWS,
     Row,
+    is_total,
     possible_headers,
     text_rows,
 )
-from foldlink.formats.tables.workbooks import read_sheets
+from foldlink.formats.tables.workbooks import read_sheets, require_computed
 
 # What a header may call the columns that are not options.
 _OWN_COLUMNS = {
@@ -21,10 +23,23 @@ _OWN_COLUMNS = {
     **dict.fromkeys(("inputs", "input"), "inputs"),
     "sequence": "sequence",
 }
+# Headers that are too unlike a column's name for a spelling check, but surely mean it.
+_MISNAMED = {
+    **dict.fromkeys(("links", "xlinks", "xl", "xls"), "crosslinks"),
+    **dict.fromkeys(("crosslinker", "cross_linker", "reagent"), "linker"),
+    **dict.fromkeys(("copy", "stoichiometry"), "copies"),
+}
+_ALIKE = 0.85  # The difflib ratio from which a header is taken for a misspelling.
 
 
 class Manifest(NamedTuple):
-    # Each row's line, and its filled cells by column. Cells past the header's end are under "".
+    """A manifest's cells.
+
+    Attributes:
+        rows: Each row's line, and its filled cells by column. Those past the header are under "".
+        ignored: The headers of the columns that mean nothing to Foldlink.
+    """
+
     rows: list[tuple[int, dict[str, str]]]
     ignored: list[str]
 
@@ -40,41 +55,70 @@ def read_manifest(
         repeated: The options that may have several columns, whose cells are joined with ";".
 
     Raises:
-        InputError: There is no header or no row, or two columns mean the same.
+        InputError: There is no header or no row, two columns mean the same, a column's name is
+            misspelt, or a workbook holds several manifests.
     """
     known, repeated = {**options, **_OWN_COLUMNS}, {"inputs", *repeated}
     with file.reading():
-        for header, rows in _tables(file):
+        by_sheet: dict[str, Manifest] = {}
+        for sheet, header, rows in _tables(file):
+            if sheet in by_sheet:
+                continue
             columns = [_column(cell, known, repeated) for cell in header]
             has_inputs = "inputs" in columns or "sequence" in columns
             if has_inputs and (len(set(columns) - {""}) > 1 or len(columns) == 1):
-                return _read(header, columns, rows, repeated)
+                by_sheet[sheet] = _read(header, columns, rows, repeated)
+        if len(by_sheet) > 1:
+            raise InputError(
+                f"the sheets {' and '.join(map(repr, by_sheet))} are all manifests; "
+                "save each as a file, and give those that you want"
+            )
+        for manifest in by_sheet.values():
+            _refuse_misnamed(manifest.ignored, known)
+            return manifest
         raise InputError(
             "this is not FASTA, an alignment, or a manifest: no header has the column name, "
             "together with inputs or sequence"
         )
 
 
-def _tables(file: InputFile) -> Iterator[tuple[list[str], Iterable[Row]]]:
-    """Yield each line that may be the header, with the rows below it."""
+def _tables(file: InputFile) -> Iterator[tuple[str, list[str], Iterable[Row]]]:
+    """Yield each line that may be the header, between its sheet's name and the rows below it."""
     if file.data.startswith(ZIP_MAGIC):
-        for rows in read_sheets(file.data).values():
-            for k, (_, cells) in enumerate(rows[:HEADER_SEARCH_ROWS]):
-                yield cells, rows[k + 1 :]
+        for sheet, rows in read_sheets(file.data).items():
+            for start, (_, cells) in enumerate(rows[:HEADER_SEARCH_ROWS], start=1):
+                yield sheet, cells, rows[start:]
         return
     lines = file.text.split("\n")
     for number, delimiter, cells in possible_headers(lines):
         if delimiter != " ":
-            yield cells, text_rows(lines, number, delimiter)
+            yield "", cells, text_rows(lines, number, delimiter)
     for number, line in enumerate(lines[:HEADER_SEARCH_ROWS], start=1):
-        yield [line.strip()], text_rows(lines, number, ",")
+        yield "", [line.strip()], text_rows(lines, number, ",")
 
 
 def _column(cell: str, known: Mapping[str, str], repeated: Collection[str]) -> str:
     """Return what a header's cell means, or nothing."""
-    word = re.sub(r"[\s-]+", "_", cell.strip().lower().removeprefix("--"))
+    word = _as_name(cell)
     unnumbered = known.get(re.sub(r"_*\d+$", "", word), "")  # As in input1 and input2.
     return unnumbered if unnumbered in repeated else known.get(word, "")
+
+
+def _as_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower().removeprefix("--"))
+
+
+def _refuse_misnamed(ignored: list[str], known: Mapping[str, str]) -> None:
+    """Refuse a column that was surely meant to count: its jobs would run without it."""
+    for cell in ignored:
+        word = _as_name(cell)[:60]
+        stem = re.sub(r"_(files?|paths?|table)$", "", word)
+        alike = difflib.get_close_matches(stem, known, n=1, cutoff=_ALIKE)
+        if meant := _MISNAMED.get(stem) or next(iter(alike), ""):
+            raise InputError(
+                f"the column {cell!r} is not known. Call it {meant!r} if it means that, and "
+                "otherwise give it a name that is less alike"
+            )
 
 
 def _read(
@@ -86,11 +130,12 @@ def _read(
     found = []
     for line, cells in rows:
         # "#12" is a name, where any other "#" starts a comment.
-        if not any(cells) or re.match(r"#(?!\d+$)", cells[0]) or cells == header:
+        if not any(cells) or re.match(r"#(?!\d+$)", cells[0]) or cells == header or is_total(cells):
             continue
         row = {"": "".join(cells[len(columns) :])}
         for column, cell in zip(columns, cells, strict=False):
             if column and cell:
+                require_computed([cell])
                 row[column] = f"{row[column]};{cell}" if column in row else cell
         found.append((line, {column: cell for column, cell in row.items() if cell}))
         require_at_most(len(found), MAX_BATCH_ENTRIES, "or more rows")

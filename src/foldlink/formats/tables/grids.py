@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator
 
 from foldlink.core.errors import InputError
@@ -9,6 +10,15 @@ from foldlink.core.errors import InputError
 Row = tuple[int, list[str]]  # Its line in the file, and its cells.
 DELIMITERS = ",;\t| "
 HEADER_SEARCH_ROWS = 50
+CODE_FENCE = "```"  # It comes along when a table is copied from Markdown.
+
+
+def is_total(cells: list[str]) -> bool:
+    """Say whether a row is a spreadsheet's sum of those above: a label, and then only numbers."""
+    label, *others = filter(None, cells)
+    return label.lower().rstrip(":") in ("total", "sum") and not any(
+        re.search("[A-DF-Za-df-z]", cell) for cell in others
+    )
 
 
 def possible_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
@@ -26,10 +36,14 @@ def possible_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
 def text_rows(
     lines: list[str], start: int, delimiter: str, *, strict: bool = True
 ) -> Iterator[Row]:
-    """Yield the rows after the first `start` lines."""
+    """Yield the rows after the first `start` lines.
+
+    Raises:
+        InputError: With `strict`, if quotation marks are out of place.
+    """
     # A comment may hold a quotation mark that would otherwise swallow the rows after it.
     kept = (line.strip(" ") for line in itertools.islice(lines, start, None))
-    stream = ("\n" if line.startswith("# ") else f"{line}\n" for line in kept)
+    stream = ("\n" if line.startswith(("# ", CODE_FENCE)) else f"{line}\n" for line in kept)
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
     ended = start
     try:

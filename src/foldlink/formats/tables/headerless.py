@@ -9,6 +9,7 @@ from typing import NamedTuple
 from foldlink.core.crosslinks import End, Naming, RowKind, Table, TableRow
 from foldlink.core.errors import InputError, blame
 from foldlink.formats.tables.cells import check_bound, distance_from_ca, parse_bound, parse_residue
+from foldlink.formats.tables.grids import CODE_FENCE
 
 _FIELD_PATTERNS = {
     "residue": r"-?\d+[A-Za-z]?",
@@ -105,7 +106,7 @@ def read_headerless(lines: list[str], filename: str = "") -> Table | None:
     Raises:
         InputError: A later row does not have the fields of the first.
     """
-    split = (re.findall(r'[^\s,;|"]+', line.partition("#")[0]) for line in lines)
+    split = (re.findall(r'[^\s,;|"]+', re.split(f"#|{CODE_FENCE}", line)[0]) for line in lines)
     filled = [(number, fields) for number, fields in enumerate(split, start=1) if fields]
     for start, (number, fields) in enumerate(filled[:_TITLE_LINES]):
         for form in _FORMATS:

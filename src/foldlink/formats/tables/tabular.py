@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +16,7 @@ from foldlink.core.reagents import find_reagent
 from foldlink.formats.tables import plink
 from foldlink.formats.tables.cells import BLANKS, parse_bound, parse_decoy
 from foldlink.formats.tables.dialects import MEROX, SITES, Dialect
-from foldlink.formats.tables.grids import Row
+from foldlink.formats.tables.grids import Row, is_total
 from foldlink.formats.tables.header import Layout, normalize
 from foldlink.formats.tables.numbers import NumberColumn, read_numbers
 from foldlink.formats.tables.peptides import parse_peptide
@@ -36,6 +37,7 @@ _NO_PARTNER = {
 }
 _KIND_OF_FATE = {"not crosslinked": RowKind.LINEAR, "residue to itself": RowKind.BETWEEN_COPIES}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+_GROUPED_POSITION = re.compile(r"([1-9]\d?)([ .,])(?!000)(\d{3})")
 _DECOY_FLAGS = ("decoy", "decoy1", "decoy2", "decoy3")
 # Words in the header of a column that may have been meant for a role.
 _HINTS = {"max_distance": "max|cutoff|bound", "linker": "linker|reagent", "decoy": "decoy"}
@@ -108,10 +110,10 @@ def read_table(layout: Layout, rows: Iterable[Row], *, decimal_mark: str = ".") 
 
 
 def _records(layout: Layout, rows: Iterable[Row]) -> Iterator[_Record]:
-    """Yield the rows that are not blank, a comment, or the header again."""
+    """Yield the rows that are not blank, a comment, a sum, or the header again."""
     header, columns = layout.header, layout.columns
     for line, whole in rows:
-        if not any(whole) or whole[: len(header)] == header:
+        if not any(whole) or whole[: len(header)] == header or is_total(whole):
             continue
         # A full row whose first column is the user's own may well start with "#1".
         numbered = 0 not in columns.values() and len(list(filter(None, whole))) > len(SITES)
@@ -125,11 +127,23 @@ def _records(layout: Layout, rows: Iterable[Row]) -> Iterator[_Record]:
         require_computed(cells.values())
         # "NA" can be a protein's name (neuraminidase), so only the other columns have such blanks.
         filled = {
-            role: without_quote(cell)
+            role: _clean(role, cell, layout.dialect)
             for role, cell in cells.items()
             if cell.lower() not in BLANKS or (role.startswith("protein") and cell.lower() == "na")
         }
         yield _Record(line, filled, whole)
+
+
+def _clean(role: str, cell: str, dialect: Dialect) -> str:
+    """Undo what a spreadsheet or a keyboard does to a cell. Names stay as they are."""
+    cell = without_quote(cell)
+    if role.startswith("protein") or role == "pairs":
+        return cell
+    cell = unicodedata.normalize("NFKC", cell)
+    if role.startswith(("residue", "start")) and (found := _GROUPED_POSITION.fullmatch(cell)):
+        # By hand, 1,119 may well be two sites. Programs put ";" between those.
+        return found[1] + found[3] if found[2] == " " or not dialect.strict else cell
+    return cell.removesuffix(".") if role == "linker" else cell
 
 
 def _parse_row(line: int, cells: Cells, dialect: Dialect) -> TableRow:

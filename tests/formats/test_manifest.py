@@ -1,0 +1,45 @@
+"""A manifest stops a batch where its jobs would otherwise run without what it asks for."""
+
+import io
+
+import openpyxl
+import pytest
+
+from foldlink import InputError
+from foldlink.formats.files import InputFile
+from foldlink.formats.manifest import read_manifest
+from tests.support import text_file
+
+OPTIONS = {name: name for name in ("crosslinks", "copies", "linker", "seed")}
+
+
+@pytest.mark.parametrize(
+    ("column", "meant"),
+    [("crosslink", "crosslinks"), ("Links file", "crosslinks"), ("reagent", "linker")],
+)
+def test_a_misnamed_column_is_refused(column, meant):
+    with pytest.raises(InputError, match=f"'{column}' is not known. Call it '{meant}'"):
+        read_manifest(text_file("m.csv", f"name,inputs,{column}\na,a.pdb,x\n"), OPTIONS, ())
+
+
+def test_notes_and_sums_are_no_jobs():
+    file = text_file("m.csv", "```\nname,inputs,seed,notes\na,a.pdb,3,x\nTotal,,3,\n```\n")
+
+    manifest = read_manifest(file, OPTIONS, ())
+
+    assert manifest == ([(3, {"name": "a", "inputs": "a.pdb", "seed": "3"})], ["notes"])
+
+
+@pytest.mark.parametrize(
+    ("sheets", "seed", "cause"), [(1, "=1+1", "cell C2 holds a formula"), (2, 1, "all manifests")]
+)
+def test_no_cell_or_sheet_of_a_workbook_is_dropped(sheets, seed, cause):
+    book = openpyxl.Workbook()
+    for _ in range(sheets):
+        sheet = book.create_sheet()
+        sheet.append(["name", "inputs", "seed"])
+        sheet.append(["a", "a.pdb", seed])
+    book.save(saved := io.BytesIO())
+
+    with pytest.raises(InputError, match=cause):
+        read_manifest(InputFile("m.xlsx", saved.getvalue()), OPTIONS, ())
