@@ -37,7 +37,7 @@ EXPECTED = TableRow(
         CLEAN.upper(),
         f"```csv\n{CLEAN}```\n",
         CLEAN + "Total,12,,65,,25.5\n",
-        CLEAN.replace("25.5", "２５．５").replace("DSS", "DSS."),
+        CLEAN.replace("25.5", "\uff12\uff15.5").replace("DSS", "DSS."),
         'Links of run 7, "best\n\n' + CLEAN + ",,,,,\n\n" + HEADER,
         "sep=,\n# " + CLEAN + "# checked\n",
         "Score,Protein 2,Residue 2,Protein 1,Residue 1,Max distance (Å),Linker\n"
