@@ -107,11 +107,12 @@ def test_the_page_has_its_plots_and_shows_names_as_text(page):
     assert SCRIPT in page.locator("#crosslinks").inner_text()
     assert "not a confident answer" in page.locator(".verdict").inner_text()
     assert (
-        page.locator("#link-map path.met").count() + page.locator("#link-map path.violated").count()
+        page.locator("#link-map path.satisfied").count()
+        + page.locator("#link-map path.violated").count()
         == 5
     )
     assert page.locator("#link-map path.violated").count() >= 1
-    assert page.locator("#histogram rect").count() > 10
+    assert page.locator(".histogram rect").count() > 10
     assert page.locator("#clusters tr").count() == 4
     assert page.locator(".depth polygon").count() == 2
     assert colours(page, "canvas[data-kind=distances]") > 20

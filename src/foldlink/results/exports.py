@@ -10,7 +10,7 @@ from foldlink.core.crosslinks import Site
 from foldlink.core.names import safe_stems
 from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.tables.writer import write_csv
-from foldlink.results.outcome import Folded, Outcome
+from foldlink.results.outcome import FoldedSubunit, Outcome
 
 _RR_SEPARATION = 6
 _RR_PER_RESIDUE = 10
@@ -56,7 +56,7 @@ def write_disvis(outcome: Outcome) -> dict[str, bytes]:
     for link in outcome.best_links:
         first, second = sorted([link.first, link.second], key=lambda site: owner[site.chain])
         if owner[first.chain] != owner[second.chain]:
-            text = f"# line {link.line}: left out, as DisVis cannot name one of its residues\n"
+            text = f"# line {link.link.line}: left out, as DisVis cannot name one of its residues\n"
             if _is_plain(first) and _is_plain(second):
                 ends = " ".join(f"{site.chain} {site.residue} CA" for site in (first, second))
                 text = f"{ends} 0 {link.link.max_distance:g}\n"
@@ -66,7 +66,7 @@ def write_disvis(outcome: Outcome) -> dict[str, bytes]:
     return {name: "".join(lines).encode() for name, lines in files.items()}
 
 
-def write_casp_rr(chain: Folded, target: str) -> bytes:
+def write_casp_rr(chain: FoldedSubunit, target: str) -> bytes:
     """Write the likeliest Cβ contacts, best first."""
     i, j = np.triu_indices(len(chain.maps), _RR_SEPARATION)
     best = np.argsort(-chain.maps[i, j], kind="stable")[: _RR_PER_RESIDUE * len(chain.maps)]
@@ -77,7 +77,7 @@ def write_casp_rr(chain: Folded, target: str) -> bytes:
         "METHOD Foldlink, from the trRosetta network",
         "MODEL 1",
     ]
-    return "\n".join([*header, *textwrap.wrap(chain.letters, 50), *contacts, "END\n"]).encode()
+    return "\n".join([*header, *textwrap.wrap(chain.sequence, 50), *contacts, "END\n"]).encode()
 
 
 def _is_plain(site: Site) -> bool:

@@ -1,69 +1,122 @@
 """Everything that a result folder is written from."""
 
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import gemmi
 
 from foldlink.core.arrays import Floats
-from foldlink.core.crosslinks import Link, Site
+from foldlink.core.assembly import MeasuredLink
+from foldlink.core.crosslinks import Site
 from foldlink.core.sequence import Alignment
-from foldlink.core.structure import alpha_carbons
 from foldlink.crosslinks.mapping import MappedRow
 from foldlink.plan.job import Plan
+from foldlink.results.links import ModelLink
+from foldlink.results.records import AlignmentSummary, Provenance
+from foldlink.results.result import Result
 
 
-class Folded(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """How a chain's geometry was predicted.
+
+    Attributes:
+        provenance: The network's model and weights, and the device.
+        alignments: The alignments that were chosen among.
+        uncalibrated: The weights are not the authors' release.
+        cropped: The chain was predicted in overlapping crops.
+        networks: How many networks were averaged.
+    """
+
+    provenance: Provenance = field(default_factory=Provenance)
+    alignments: tuple[AlignmentSummary, ...] = ()
+    uncalibrated: bool = False
+    cropped: bool = False
+    networks: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoldedSubunit:
+    """A subunit that Foldlink folded.
+
+    Attributes:
+        name: The subunit's name.
+        sequence: Its one-letter codes.
+        structure: Its best model, with confidence from 0 to 100 as B-factors.
+        alignment: The alignment that it was folded from; None if the job brought its own geometry.
+        maps: (n_residues, n_residues) contact probabilities above the diagonal, and predicted
+            Cβ distances in Å below it.
+        prediction: How its geometry was predicted; None if the job brought its own.
+        contact_probability: The mean probability of its likeliest contacts.
+        decoys: How many decoys were folded.
+        agreement: How well the best model agrees with other decoys, from 0 to 1.
+        estimated_tm_score: That of the best model.
+    """
+
     name: str
-    letters: str
-    structure: gemmi.Structure  # Its best model.
+    sequence: str
+    structure: gemmi.Structure
     alignment: Alignment | None
-    maps: Floats  # As Geometry.maps returns them.
-
-
-class Measured(NamedTuple):
-    """A distinct link in one model."""
-
-    line: int  # 0 for a contact.
-    link: Link
-    first: Site
-    second: Site
-    distance: float
-
-    @property
-    def met(self) -> bool:
-        return self.distance <= self.link.max_distance
+    maps: Floats
+    prediction: Prediction | None
+    contact_probability: float
+    decoys: int
+    agreement: float
+    estimated_tm_score: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
+    """A result, together with the atoms and the rows that its files hold.
+
+    Attributes:
+        plan: The job's subunits and mapped crosslinks.
+        result: The content of result.json.
+        models: The structure of each model, best first.
+        alpha_carbons: For each model, the (3,) position of each residue's Cα atom, Å.
+        links: For each model, each distinct crosslink and then each contact.
+        interfaces: For each model, the residues of its interfaces.
+        folded: The subunits that were folded, without their copies.
+    """
+
     plan: Plan
-    summary: Mapping[str, Any]  # The content of result.json.
-    models: list[gemmi.Structure]
-    interfaces: list[list[Site]]  # For each model of a complex.
-    folded: list[Folded]
+    result: Result
+    models: Sequence[gemmi.Structure]
+    alpha_carbons: Sequence[dict[Site, Floats]]
+    links: Sequence[list[ModelLink]]
+    interfaces: Sequence[Sequence[Site]]
+    folded: Sequence[FoldedSubunit]
 
     @property
     def rows(self) -> list[MappedRow]:
+        """Every row of every crosslink table."""
         return self.plan.crosslinks.rows if self.plan.crosslinks else []
 
-    @functools.cached_property
-    def alpha_carbons(self) -> list[dict[Site, Floats]]:
-        return list(map(alpha_carbons, self.models))
-
-    @functools.cached_property
-    def assessed(self) -> dict[int, Mapping[str, Any]]:
-        """By line, what assembly found of each link."""
-        return {link["line"]: link for link in self.summary.get("assessment", {}).get("links", [])}
-
-    @functools.cached_property
-    def best_links(self) -> list[Measured]:
+    @property
+    def best_links(self) -> list[ModelLink]:
         """The links as measured in model 1."""
-        return self.measure(0)
+        return self.links[0]
 
-    def measure(self, model: int) -> list[Measured]:
-        ca = self.alpha_carbons[model]
-        found = ((line, link, link.shortest(ca)) for line, link in self.plan.numbered_links())
-        return [Measured(line, link, *best[1], best[0]) for line, link, best in found if best]
+    def measured(self, mapped: MappedRow) -> ModelLink | None:
+        """Return a row's link in model 1, or None if the row is not counted."""
+        return self._measured.get((mapped.row.file, mapped.row.line))
+
+    def assessed(self, mapped: MappedRow) -> MeasuredLink | None:
+        """Return what assembly found of a row's link, if anything."""
+        return self._assessed.get((mapped.row.file, mapped.row.line))
+
+    @functools.cached_property
+    def _measured(self) -> dict[tuple[str, int], ModelLink]:
+        return {(found.link.file, found.link.line): found for found in self.best_links}
+
+    @functools.cached_property
+    def _assessed(self) -> dict[tuple[str, int], MeasuredLink]:
+        links = self.result.assessment.links if self.result.assessment else ()
+        return {(link.file, link.line): link for link in links}
+
+
+def table_names(plan: Plan) -> list[str]:
+    """Return the names of a job's crosslink tables, in order."""
+    rows = plan.crosslinks.rows if plan.crosslinks else []
+    return list(dict.fromkeys(mapped.row.file for mapped in rows))

@@ -122,6 +122,11 @@ class Result:
         heading = f"<foldlink.Result of {self.title}, with {len(self.models)} model(s)>"
         return "\n".join([heading, *self.verdict])
 
+    def _repr_html_(self) -> str:
+        from foldlink.results.report.notebook import render_cell  # It draws a Result.
+
+        return render_cell(self)
+
     def _file(self, name: str) -> Path:
         if self.folder is None:
             raise InputError(f"{name} is still on the server; download the result first")

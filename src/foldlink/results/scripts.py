@@ -6,6 +6,7 @@ They select atoms by serial number, so that no name from a user's file becomes p
 from collections.abc import Iterator
 
 from foldlink.core.structure import site_of
+from foldlink.results.links import most_telling
 from foldlink.results.outcome import Outcome
 
 MET, VIOLATED = "2867b2", "d9480f"
@@ -56,5 +57,5 @@ def _links(outcome: Outcome) -> Iterator[tuple[int, int, bool]]:
         for serial, place in enumerate(outcome.models[0][0].all(), start=1)
         if place.atom.name == "CA" and place.residue.label_seq
     }
-    for link in outcome.best_links[:_MOST_LINKS]:
-        yield serials[link.first], serials[link.second], link.met
+    for link in most_telling(outcome.best_links, _MOST_LINKS):
+        yield serials[link.first], serials[link.second], link.satisfied

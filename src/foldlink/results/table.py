@@ -7,8 +7,11 @@ from foldlink.core.structure import amino_acids
 from foldlink.formats.tables.writer import write_csv
 from foldlink.plan.findings import ends_of
 from foldlink.results.outcome import Outcome
+from foldlink.results.ranking import round_probability
 
 _GIVEN = ("line", "protein1", "residue1", "protein2", "residue2", "linker", "max_distance", "decoy")
+_MAPPED = ("fate", "remark", "chain1", "site1", "chain2", "site2")
+# Fields of a MeasuredLink.
 _ASSESSED = (
     "path_length",
     "suspect",
@@ -16,45 +19,41 @@ _ASSESSED = (
     "shift_if_dropped",
     "shift_if_perturbed",
 )
+# Fields of a ModelLink, which only the rows that are counted have.
+_COUNTED = ("between_subunits", "satisfied")
 
 
 def write_link_table(outcome: Outcome) -> bytes:
-    distances = [f"distance_{rank}" for rank in range(1, len(outcome.models) + 1)]
-    header = [
-        *_GIVEN,
-        "fate",
-        "remark",
-        "chain1",
-        "site1",
-        "chain2",
-        "site2",
-        *_ASSESSED,
-        *distances,
-    ]
+    """Write crosslinks.csv: every row of every table, measured in every model."""
+    distances = [f"distance_{model.rank}" for model in outcome.result.models]
+    header = [*_GIVEN, *_MAPPED, *_ASSESSED, *distances, *_COUNTED, "file"]
     return write_csv(itertools.chain([header], _link_rows(outcome)))
 
 
 def write_interface_table(outcome: Outcome) -> bytes:
     """List each residue that is in some model's interface, with the probability of those models."""
-    chances = [model["probability"] for model in outcome.summary["models"]]
+    probabilities = [model.probability or 0.0 for model in outcome.result.models]
     interfaces = list(map(set, outcome.interfaces))
-    ranks = (f"model_{rank}" for rank in range(1, len(interfaces) + 1))
+    ranks = (f"model_{model.rank}" for model in outcome.result.models)
     rows: list[list[object]] = [["chain", "residue", "name", "probability", *ranks]]
     for site, residue in amino_acids(outcome.models[0]):
         if any(flags := [site in interface for interface in interfaces]):
-            chance = round(sum(itertools.compress(chances, flags)), 3)
-            rows.append([*site, residue.name, chance, *map(int, flags)])
+            probability = round_probability(sum(itertools.compress(probabilities, flags)), 3)
+            rows.append([*site, residue.name, probability, *map(int, flags)])
     return write_csv(rows)
 
 
 def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
     for mapped in outcome.rows:
-        row, link, assessed = mapped.row, mapped.link, outcome.assessed.get(mapped.row.line, {})
-        found = [link and link.shortest(ca) for ca in outcome.alpha_carbons]
-        first, second = found[0][1] if found[0] else (("", ""), ("", ""))
+        row, link = mapped.row, mapped.link
+        assessed, counted = outcome.assessed(mapped), outcome.measured(mapped)
+        nearest = [link.shortest(ca) if link else None for ca in outcome.alpha_carbons]
+        first, second = nearest[0][1] if nearest[0] else (("", ""), ("", ""))
         yield [
             *(row.line, *ends_of(row), row.linker, link.max_distance if link else row.max_distance),
             *(row.decoy, mapped.fate, mapped.remark, *first, *second),
-            *map(assessed.get, _ASSESSED),
-            *(f"{shortest[0]:.2f}" if shortest else "" for shortest in found),
+            *(getattr(assessed, name) if assessed else None for name in _ASSESSED),
+            *(f"{shortest[0]:.2f}" if shortest else "" for shortest in nearest),
+            *(getattr(counted, name) if counted else None for name in _COUNTED),
+            row.file,
         ]

@@ -1,11 +1,14 @@
 """A job's result, to and from messages. Its types have the messages' fields, so none is listed."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
+from foldlink.core.arrays import Floats
 from foldlink.core.json_records import Record, from_json, to_json
 from foldlink.results.result import Result
 from foldlink.v1 import job_pb2
@@ -30,3 +33,9 @@ def decode_result(message: job_pb2.JobResult, folder: Path | None = None) -> Res
 def encode_result(result: Result) -> job_pb2.JobResult:
     """Encode a result, without its folder."""
     return json_format.Parse(to_json(result), job_pb2.JobResult())
+
+
+def decode_maps(data: bytes) -> Floats:
+    """Return the (n_residues, n_residues) maps of a DecoysResult, which are half-precision."""
+    values = np.frombuffer(data, "<f2").astype(np.float32)
+    return values.reshape(math.isqrt(len(values)), -1)

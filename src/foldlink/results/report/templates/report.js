@@ -19,7 +19,7 @@
 
   // Chains are numbered in the PDB text, from U+0100.
   const chainOf = (atom) => data.chains[atom.chain.charCodeAt(0) - 0x100];
-  const UNSCORED = "#b5bcc4";
+  const NO_CONFIDENCE = "#b5bcc4";
   const colourings = {
     chain: {
       of: (atom) => chainOf(atom).colour,
@@ -27,7 +27,7 @@
     },
     confidence: {
       of: (atom) =>
-        chainOf(atom).scored ? data.confidence.findLast(([low]) => atom.b >= low)[1] : UNSCORED,
+        chainOf(atom).hasConfidence ? data.confidence.findLast(([low]) => atom.b >= low)[1] : NO_CONFIDENCE,
       keys: data.confidence.map(([low, colour], k) => [
         `${low}–${data.confidence[k + 1]?.[0] ?? 100}`,
         colour,
@@ -59,13 +59,17 @@
     for (const link of links) {
       const [start, end] = link.ends.map(point);
       viewer.addCylinder({
-        start, end, radius: 0.3, fromCap: 2, toCap: 2,
-        color: data.linkColours[link.met ? "met" : "violated"],
+        start, end, radius: link.inner ? 0.12 : 0.3, fromCap: 2, toCap: 2,
+        color: data.linkColours[link.satisfied ? "satisfied" : "violated"],
         clickable: true,
         callback: () => (byId("picked").textContent = link.label),
       });
     }
-    showKeys([...colouring.keys, ...(links.length ? Object.entries(data.linkColours) : [])]);
+    const keys = [...colouring.keys, ...(links.length ? Object.entries(data.linkColours) : [])];
+    if (links.some((link) => link.inner)) keys.push(["thin: within a subunit", "transparent"]);
+    showKeys(keys);
+    const partial = links.length && links.length < model.allLinks;
+    byId("picked").textContent = partial ? `${links.length} of ${model.allLinks} links are drawn.` : "";
     document.querySelectorAll("tr[data-rank]").forEach((row, k) => row.classList.toggle("shown", k === rank));
     viewer.render();
     byId("viewer").dataset.drawn = `${viewer.selectedAtoms({ atom: "CA" }).length} residues, ${links.length} links`;

@@ -1,0 +1,119 @@
+"""A job's last step: fetch what the tiers made, build the result, and store its folder's files."""
+
+from collections.abc import Iterator, Sequence
+
+from foldlink.core.assembly import Assessment
+from foldlink.formats.alignments import read_alignment
+from foldlink.formats.files import InputFile
+from foldlink.plan.job import Plan
+from foldlink.results.build import BuiltModel, build_outcome
+from foldlink.results.folder import chain_paths, write_files
+from foldlink.results.outcome import FoldedSubunit, Prediction
+from foldlink.results.records import Model, Provenance, Stage
+from foldlink.runtime.artifacts import ArtifactStore
+from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
+from foldlink.wire.chains import FoldedChain, rename_query, subunit_structure
+from foldlink.wire.enums import from_enum
+from foldlink.wire.links import decode_site
+from foldlink.wire.messages import provenance
+from foldlink.wire.results import decode_maps, encode_result, from_message
+
+
+def build_result(
+    spec: job_pb2.JobSpec,
+    plan: Plan,
+    inputs: Sequence[InputFile],
+    chains: Sequence[FoldedChain],
+    assembled: assembly_pb2.AssemblyResult | None,
+    stages: Sequence[job_pb2.Stage],
+    store: ArtifactStore,
+) -> job_pb2.JobResult:
+    """Make a job's result, and put each file of its folder in the store.
+
+    Args:
+        spec: What the job was asked.
+        plan: Its subunits and mapped crosslinks.
+        inputs: The files that the plan was read from.
+        chains: The chains that were folded.
+        assembled: The assembly tier's reply; None for a single chain.
+        stages: The job's calls of tiers.
+        store: Where the tiers' files are, and where the folder's files go.
+    """
+    chain_of = {index: chain for chain in chains for index in chain.subunits}
+    notices = [notice for chain in chains for notice in chain.notices]
+    made_by = provenance("foldlink", inputs, seed=spec.seed)
+    if spec.HasField("geometry"):
+        made_by.input_digests["geometry"] = spec.geometry.artifact.rpartition("/")[2]
+    outcome = build_outcome(
+        plan,
+        list(_complexes(assembled, store) if assembled else _chain_models(plan, chains[0], store)),
+        folded=dict(pair for chain in chains for pair in _folded_subunits(plan, chain, store)),
+        assessment=from_message(assembled.assessment, Assessment) if assembled else None,
+        notices=[*notices, *assembled.notices] if assembled else notices,
+        stages=[from_message(stage, Stage) for stage in stages],
+        provenance=from_message(made_by, Provenance),
+        effort=from_enum(common_pb2.Effort, spec.effort or common_pb2.EFFORT_STANDARD),
+        folded_with_links=spec.fold_with_links,
+    )
+    result = encode_result(outcome.result)
+    for path, content in write_files(outcome):
+        result.files.add(path=path, artifact=store.put(content))
+    originals = [index for index in chain_of if not plan.subunits[index].copy]
+    for path, index in zip(chain_paths(outcome), originals, strict=True):
+        result.files.add(path=f"{path}.npz", artifact=store.describe(chain_of[index].geometry))
+        if chosen := chain_of[index].chosen_alignment:
+            a3m = rename_query(store.get(chosen.artifact), plan.subunits[index].name)
+            result.files.add(path=f"{path}.a3m", artifact=store.put(a3m))
+    return result
+
+
+def _complexes(
+    assembled: assembly_pb2.AssemblyResult, store: ArtifactStore
+) -> Iterator[BuiltModel]:
+    for rank, found in enumerate(assembled.complexes, start=1):
+        yield BuiltModel(
+            figures=Model(
+                rank=rank,
+                score=found.score,
+                probability=found.probability,
+                clashes=found.clashes,
+                rmsd_to_best=found.rmsd_to_best,
+            ),
+            structure=store.structure(found.structure.name),
+            interface=list(map(decode_site, found.interface)),
+        )
+
+
+def _chain_models(plan: Plan, chain: FoldedChain, store: ArtifactStore) -> Iterator[BuiltModel]:
+    for k, model in enumerate(chain.models):
+        yield BuiltModel(
+            figures=Model(
+                rank=k + 1, score=model.energy, estimated_tm_score=model.estimated_tm_score
+            ),
+            structure=subunit_structure(plan, 0, [chain], store, k),
+        )
+
+
+def _folded_subunits(
+    plan: Plan, chain: FoldedChain, store: ArtifactStore
+) -> Iterator[tuple[int, FoldedSubunit]]:
+    """Describe each subunit that is this chain, with its index in the plan."""
+    chosen, best = chain.chosen_alignment, chain.models[0]
+    alignment = read_alignment(InputFile("", store.get(chosen.artifact))) if chosen else None
+    maps = decode_maps(store.get(chain.maps))
+    for index in chain.subunits:
+        subunit = plan.subunits[index]
+        assert subunit.sequence
+        folded = FoldedSubunit(
+            name=subunit.name,
+            sequence=subunit.sequence.residues,
+            structure=subunit_structure(plan, index, [chain], store),
+            alignment=alignment,
+            maps=maps,
+            prediction=from_message(chain.predicted, Prediction) if chain.predicted else None,
+            contact_probability=chain.contact_probability,
+            decoys=chain.decoys,
+            agreement=best.agreement,
+            estimated_tm_score=best.estimated_tm_score,
+        )
+        yield index, folded

@@ -1,0 +1,194 @@
+"""From the models that the tiers made to a job's result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import gemmi
+import numpy as np
+
+from foldlink.core.assembly import Assessment
+from foldlink.core.crosslinks import Site
+from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
+from foldlink.core.superposition import rmsd, superpose
+from foldlink.molecule.subunits import Subunit
+from foldlink.plan.job import Plan
+from foldlink.results.links import ModelLink, count_links, measure_links
+from foldlink.results.outcome import FoldedSubunit, Outcome, Prediction, table_names
+from foldlink.results.ranking import round_probability
+from foldlink.results.records import Model, Provenance, Stage, SubunitSummary
+from foldlink.results.result import Result
+from foldlink.results.verdict import write_verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuiltModel:
+    """A model as a tier made it.
+
+    Attributes:
+        figures: Its rank, and what the tier says of it. Its links are not yet counted.
+        structure: Its atoms, Å.
+        interface: For a complex, the residues within 5 Å of another subunit.
+    """
+
+    figures: Model
+    structure: gemmi.Structure
+    interface: Sequence[Site] = ()
+
+
+def build_outcome(
+    plan: Plan,
+    models: Sequence[BuiltModel],
+    *,
+    folded: Mapping[int, FoldedSubunit],
+    assessment: Assessment | None,
+    notices: Sequence[str],
+    stages: Sequence[Stage],
+    provenance: Provenance,
+    effort: str,
+    folded_with_links: bool = False,
+) -> Outcome:
+    """Measure the links in a job's models, and judge how far the models can be trusted.
+
+    Args:
+        plan: The job's subunits and mapped crosslinks.
+        models: The models, best first.
+        folded: The subunits that were folded, by their index in `plan.subunits`.
+        assessment: For a complex, what assembly found of model 1.
+        notices: What the tiers had to say. They follow the plan's own notices.
+        stages: The calls of tiers.
+        provenance: The job's seed and inputs. The network's weights are added from `folded`.
+        effort: "fast", "standard" or "paper".
+        folded_with_links: Whether the links within a chain restrained its folding.
+
+    Returns:
+        The result, with everything else that its folder is written from.
+    """
+    subunit_of = {chain.name: k for k, unit in enumerate(plan.subunits) for chain in unit.chains}
+    restraints, tables = plan.restraints(), table_names(plan)
+    cas = [alpha_carbons(model.structure) for model in models]
+    links = [measure_links(restraints, ca, subunit_of) for ca in cas]
+    predictions = [subunit.prediction for subunit in folded.values() if subunit.prediction]
+    uncalibrated_by = _uncalibrated_by(predictions)
+    result = Result(
+        models=tuple(
+            _describe_model(model, models[0], measured, is_complex=plan.is_complex)
+            for model, measured in zip(models, links, strict=True)
+        ),
+        subunits=tuple(
+            _describe_subunit(subunit, folded.get(k), placed=subunit in plan.placed)
+            for k, subunit in enumerate(plan.subunits)
+        ),
+        crosslink_fates=plan.crosslinks.fates() if plan.crosslinks else {},
+        notices=(*plan.notices, *notices),
+        stages=tuple(stages),
+        provenance=_with_network(provenance, predictions),
+        effort=effort,
+        assessment=assessment and _classify_links(assessment, links[0], tables),
+        uncalibrated=bool(uncalibrated_by),
+    )
+    verdict = write_verdict(
+        result,
+        uncalibrated_by=uncalibrated_by,
+        pooled=len(tables) > 1,
+        folded_with_links=folded_with_links,
+    )
+    return Outcome(
+        plan=plan,
+        result=replace(result, verdict=verdict),
+        models=[model.structure for model in models],
+        alpha_carbons=cas,
+        links=links,
+        interfaces=[model.interface for model in models],
+        folded=[subunit for k, subunit in folded.items() if not plan.subunits[k].copy],
+    )
+
+
+def _describe_model(
+    model: BuiltModel, best: BuiltModel, links: Sequence[ModelLink], *, is_complex: bool
+) -> Model:
+    crosslinks = [found for found in links if not found.link.contact]
+    figures = replace(
+        model.figures,
+        score=round(model.figures.score, 2),
+        **count_links(crosslinks, is_complex=is_complex)._asdict(),
+    )
+    if figures.probability is not None:
+        figures = replace(figures, probability=round_probability(figures.probability, 4))
+    if figures.estimated_tm_score is not None:
+        figures = replace(figures, estimated_tm_score=round(figures.estimated_tm_score, 2))
+    if not is_complex:
+        trace, fixed = ca_trace(model.structure), ca_trace(best.structure)
+        deviation = rmsd(superpose(trace, fixed).apply(trace), fixed)
+        return replace(figures, rmsd_to_best=round(deviation, 2))
+    shared = len(set(model.interface) & set(best.interface))
+    return replace(
+        figures,
+        rmsd_to_best=round(figures.rmsd_to_best, 2),
+        interface_residues=len(model.interface),
+        shared_interface=round(shared / (len(model.interface) or 1), 2),
+    )
+
+
+def _describe_subunit(
+    subunit: Subunit, folded: FoldedSubunit | None, *, placed: bool
+) -> SubunitSummary:
+    summary = SubunitSummary(
+        name=subunit.name,
+        kind=subunit.kind,
+        chains=tuple(chain.name for chain in subunit.chains),
+        residues=subunit.residues,
+        placed=placed,
+    )
+    structure = folded.structure if folded else subunit.structure
+    if subunit.predicted and structure:
+        confidence = [residue.get_ca().b_iso for _, residue in amino_acids(structure)]
+        summary = replace(summary, mean_confidence=round(float(np.mean(confidence)), 1))
+    if not folded:
+        return summary
+    alignments = folded.prediction.alignments if folded.prediction else ()
+    return replace(
+        summary,
+        alignments=alignments,
+        alignment_rows=next((found.rows for found in alignments if found.chosen), None),
+        contact_probability=round(folded.contact_probability, 3),
+        model_agreement=round(folded.agreement, 3),
+        estimated_tm_score=round(folded.estimated_tm_score, 2),
+        decoys=folded.decoys,
+    )
+
+
+def _classify_links(
+    assessment: Assessment, best_links: Sequence[ModelLink], tables: Sequence[str]
+) -> Assessment:
+    """Say of each assessed link which table it is from, and whether it lies between subunits."""
+    within = {(f.link.file, f.link.line) for f in best_links if not f.between_subunits}
+    links = []
+    for link in assessment.links:
+        # With one table, the line alone names a row.
+        file = tables[0] if link.line and len(tables) == 1 else link.file
+        between = not link.line or (file, link.line) not in within
+        links.append(replace(link, file=file, between_subunits=between))
+    return replace(assessment, links=tuple(links))
+
+
+def _with_network(provenance: Provenance, predictions: Sequence[Prediction]) -> Provenance:
+    if not predictions:
+        return provenance
+    network = predictions[-1].provenance
+    return replace(
+        provenance,
+        device=network.device or provenance.device,
+        model=network.model,
+        weights_digest=network.weights_digest,
+    )
+
+
+def _uncalibrated_by(predictions: Sequence[Prediction]) -> list[str]:
+    """Name the sources of geometry that the estimates of accuracy were not fitted to."""
+    other_models = dict.fromkeys(p.provenance.model for p in predictions if p.uncalibrated)
+    causes = [f"the model {name}, which is not the authors' release" for name in other_models]
+    if any(prediction.cropped for prediction in predictions):
+        causes.append("crops of the chain")
+    if any(prediction.networks == 1 for prediction in predictions):
+        causes.append("one network alone")
+    return causes

@@ -1,0 +1,43 @@
+"""The files of a result folder."""
+
+from collections.abc import Iterator
+
+from foldlink.core.names import safe_stems
+from foldlink.formats.coordinates import write_pdb
+from foldlink.formats.modelcif import write_modelcif
+from foldlink.results import exports, scripts, table
+from foldlink.results.outcome import Outcome
+from foldlink.results.report.page import render_report
+from foldlink.results.result import write_result_json
+
+
+def write_files(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
+    """Yield the path and content of each file, but for the chains' alignments and geometry.
+
+    Those are large, and are copied as the tiers wrote them, under the names of `chain_paths`.
+    """
+    plan = outcome.plan
+    yield "result.json", write_result_json(outcome.result)
+    yield "report.html", render_report(outcome)
+    yield "crosslinks.csv", table.write_link_table(outcome)
+    yield "view.cxc", scripts.write_chimerax(outcome)
+    yield "view.pml", scripts.write_pymol(outcome)
+    predicted = all(subunit.predicted for subunit in plan.placed)
+    for model, structure in zip(outcome.result.models, outcome.models, strict=True):
+        modelcif = write_modelcif(structure, plan.scored_chains, model.estimated_tm_score)
+        yield f"model_{model.rank}.pdb", write_pdb(structure, predicted=predicted)
+        yield f"model_{model.rank}.cif", modelcif
+    if plan.crosslinks:
+        yield "links/xiview.csv", exports.write_xiview(outcome)
+    if plan.is_complex:
+        yield "interfaces.csv", table.write_interface_table(outcome)
+        yield "links/haddock.tbl", exports.write_haddock(outcome)
+        yield from ((f"links/{name}", text) for name, text in exports.write_disvis(outcome).items())
+    for path, chain in zip(chain_paths(outcome), outcome.folded, strict=True):
+        yield f"{path}.pdb", write_pdb(chain.structure, predicted=True)
+        yield f"{path}.rr", exports.write_casp_rr(chain, path.removeprefix("chains/"))
+
+
+def chain_paths(outcome: Outcome) -> list[str]:
+    """Return the path of each folded chain's files without their endings, such as "chains/HBA"."""
+    return [f"chains/{stem}" for stem in safe_stems([chain.name for chain in outcome.folded])]

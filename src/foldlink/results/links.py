@@ -1,0 +1,82 @@
+"""Crosslinks as measured in a model. Those between and within subunits are counted apart."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from foldlink.core.arrays import Floats
+from foldlink.core.assembly import MeasuredLink
+from foldlink.core.crosslinks import Link, Site, is_satisfied
+
+
+class ModelLink(NamedTuple):
+    """A distinct crosslink, or a contact, in one model.
+
+    Attributes:
+        link: The restraint, with its table and line.
+        first: One residue of its nearest candidate pair.
+        second: The other.
+        distance: Between their Cα atoms, Å.
+        between_subunits: Whether it takes two subunits to satisfy it.
+    """
+
+    link: Link
+    first: Site
+    second: Site
+    distance: float
+    between_subunits: bool
+
+    @property
+    def satisfied(self) -> bool:
+        return is_satisfied(self.distance, self.link.max_distance)
+
+
+class LinkCounts(NamedTuple):
+    """The four counts of links that a `Model` has, under the same names."""
+
+    met_links: int
+    measured_links: int
+    met_inner_links: int
+    inner_links: int
+
+
+def measure_links(
+    links: Iterable[Link], ca: Mapping[Site, Floats], subunit_of: Mapping[str, int]
+) -> list[ModelLink]:
+    """Measure links in a model.
+
+    Args:
+        links: The restraints. One that has no pair of residues in the model is left out.
+        ca: The (3,) position of each residue's Cα atom, Å.
+        subunit_of: For each chain's name, a number that the chains of one subunit share.
+    """
+    measured = []
+    for link in links:
+        if shortest := link.shortest(ca):
+            distance, (first, second) = shortest
+            between = link.is_between_subunits(ca, subunit_of)
+            measured.append(ModelLink(link, first, second, distance, between))
+    return measured
+
+
+def count_links(links: Sequence[ModelLink | MeasuredLink], *, is_complex: bool) -> LinkCounts:
+    """Count the links that test a model, and apart from them those within a complex's subunits."""
+    testing = [link.satisfied for link in links if link.between_subunits or not is_complex]
+    inner = [link.satisfied for link in links if is_complex and not link.between_subunits]
+    return LinkCounts(sum(testing), len(testing), sum(inner), len(inner))
+
+
+def most_telling(links: Sequence[ModelLink], limit: int) -> list[ModelLink]:
+    """Choose up to `limit` links to show, in their given order.
+
+    Those between subunits are kept first, and then violated ones, so that leaving links out never
+    makes a model look better than it is.
+    """
+    ranked = sorted(
+        range(len(links)), key=lambda k: (not links[k].between_subunits, links[k].satisfied)
+    )
+    return [links[k] for k in sorted(ranked[:limit])]
+
+
+def name_row(file: str, line: int, *, pooled: bool) -> str:
+    """Return "line 5", or "b.csv line 5" if several tables are pooled."""
+    return f"{file} line {line}" if pooled else f"line {line}"

@@ -1,0 +1,43 @@
+"""The ranking of a result's models as people read it: on a terminal, a page or in a notebook."""
+
+from collections.abc import Callable
+
+from foldlink.core.confidence import grade
+from foldlink.results.records import Model
+from foldlink.results.result import Result
+
+
+def round_probability(probability: float, digits: int) -> float:
+    """Round a probability, but never up to 1: no search rules out every other pose."""
+    return round(min(probability, 1 - 10.0**-digits), digits)
+
+
+def format_probability(probability: float) -> str:
+    """Write a probability as a whole percentage, and never as 0% or 100%."""
+    if probability > 0.99:
+        return ">99%"
+    return "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def ranking_columns(result: Result) -> dict[str, list[str]]:
+    """Return each column's heading, and its text for each model."""
+    columns: dict[str, Callable[[Model], str]] = {"Model": lambda model: str(model.rank)}
+    best = result.models[0]
+    if best.probability is not None:
+        columns["Probability"] = lambda model: format_probability(model.probability or 0.0)
+    if best.clashes is not None:
+        columns["Clashes"] = lambda model: str(model.clashes)
+    if best.estimated_tm_score is not None:
+        columns["Energy"] = lambda model: f"{model.score:.0f}"
+        columns["Estimated TM-score"] = lambda model: _graded(model.estimated_tm_score or 0.0)
+    if result.is_complex or best.measured_links:
+        heading = "Satisfied between subunits" if result.is_complex else "Crosslinks satisfied"
+        columns[heading] = lambda model: f"{model.met_links} of {model.measured_links}"
+    if any(model.inner_links for model in result.models):
+        columns["Satisfied within"] = lambda m: f"{m.met_inner_links} of {m.inner_links}"
+    columns["RMSD to model 1"] = lambda model: f"{model.rmsd_to_best:.1f} Å"
+    return {heading: list(map(cell, result.models)) for heading, cell in columns.items()}
+
+
+def _graded(tm_score: float) -> str:
+    return f"{tm_score:.2f} {grade(tm_score)}"

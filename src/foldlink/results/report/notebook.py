@@ -1,0 +1,40 @@
+"""A result in Jupyter: its verdict and ranking, and model 1 in 3D."""
+
+from foldlink.core.crosslinks import Link
+from foldlink.core.errors import InputError
+from foldlink.core.structure import alpha_carbons
+from foldlink.crosslinks.mapping import Fate
+from foldlink.results.links import measure_links
+from foldlink.results.report.page import render
+from foldlink.results.report.viewer import viewer_data
+from foldlink.results.result import Result
+
+
+def render_cell(result: Result) -> str:
+    """Return HTML that needs no network.
+
+    The 3D view is a whole page in a sandboxed frame, so that it shares no names, styles or scripts
+    with the notebook or with another result. The verdict stays outside, where it is seen even if
+    the notebook's scripts are not run.
+    """
+    try:
+        view, problem = _render_view(result), ""
+    except InputError as error:
+        view, problem = "", error.message
+    return render("cell.html.jinja", result, view=view, problem=problem)
+
+
+def _render_view(result: Result) -> str:
+    structure, table = result.structure(), result.link_table()
+    ca = alpha_carbons(structure)
+    sites = {(site.chain, str(site.residue)): site for site in ca}
+    links = [
+        Link(
+            ((sites[row["chain1"], row["site1"]], sites[row["chain2"], row["site2"]]),),
+            row["max_distance"],
+        )
+        for row in table[table["fate"].isin([Fate.USED, Fate.WITHIN])].to_dict("records")
+    ]
+    subunit_of = {chain: k for k, unit in enumerate(result.subunits) for chain in unit.chains}
+    data = viewer_data(result, [structure], [measure_links(links, ca, subunit_of)])
+    return render("view.html.jinja", result, data=data)

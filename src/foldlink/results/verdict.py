@@ -1,0 +1,149 @@
+"""How far a result can be trusted, in plain words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from foldlink.core.assembly import SPARSE_SEARCH, Assessment, MeasuredLink
+from foldlink.core.confidence import grade
+from foldlink.crosslinks.mapping import Fate
+from foldlink.results.links import name_row
+from foldlink.results.ranking import format_probability
+from foldlink.results.records import Model
+from foldlink.results.result import Result
+
+_ADVICE = {
+    "poor": "do not trust this fold",
+    "uncertain": "the fold is uncertain, and more homologues would help",
+    "likely right": "the overall fold is likely right, though details will be off",
+}
+# Rows that are links of the job's own proteins, and that no count of satisfied links includes.
+_UNMEASURED = (Fate.UNRESOLVED, Fate.OUT_OF_RANGE, Fate.UNPLACED)
+_OTHER_POSE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
+_CLEAR_LEAD = 0.2  # With less of the probability, any small change puts another pose first.
+_MAX_NAMED_LINKS = 5
+_MAX_NAMED_SUGGESTIONS = 3
+
+
+def write_verdict(
+    result: Result,
+    *,
+    uncalibrated_by: Sequence[str] = (),
+    pooled: bool = False,
+    folded_with_links: bool = False,
+) -> tuple[str, ...]:
+    """Judge a result.
+
+    Args:
+        result: The result, whose own verdict is not read.
+        uncalibrated_by: The sources of geometry that the estimates of accuracy were not fitted to.
+        pooled: Whether the links are from several tables, so that a row needs its file's name.
+        folded_with_links: Whether the links within a chain restrained its folding.
+
+    Returns:
+        Sentences for a person. They open with those of `judge_folds`.
+    """
+    sentences = list(judge_folds(result))
+    if uncalibrated_by:
+        sources = " and ".join(uncalibrated_by)
+        sentences.append(f"These estimates are uncalibrated: geometry is from {sources}.")
+    if left_out := dict.fromkeys(unit.name for unit in result.subunits if not unit.placed):
+        sentences.append(
+            f"The models leave out {', '.join(left_out)}, which no crosslink joins to the rest."
+        )
+    sentences.extend(_count_links(result, folded_with_links=folded_with_links))
+    if result.assessment:
+        sentences.extend(_judge_pose(result.models[0], result.assessment))
+        sentences.extend(_judge_links(result.models[0], result.assessment, pooled=pooled))
+    return tuple(sentences)
+
+
+def judge_folds(result: Result) -> dict[str, str]:
+    """Return a sentence on each folded chain, and that chain's grade, such as "poor"."""
+    sentences = {}
+    for subunit in result.subunits:
+        if (tm_score := subunit.estimated_tm_score) is not None:
+            sentence = (
+                f"{subunit.name}: {_ADVICE[grade(tm_score)]} (estimated TM-score {tm_score:.2f}, "
+                f"mean confidence {subunit.mean_confidence:.0f} of 100)."
+            )
+            sentences[sentence] = grade(tm_score)
+    return sentences
+
+
+def overall_grade(result: Result) -> Literal["poor", "doubtful", "sound"]:
+    """Sum up the verdict in the word that chooses its colour."""
+    grades = set(judge_folds(result).values())
+    if "poor" in grades:
+        return "poor"
+    doubtful_pose = result.assessment is not None and not result.assessment.confident
+    incomplete = not all(subunit.placed for subunit in result.subunits)
+    doubtful = "uncertain" in grades or result.uncalibrated or doubtful_pose or incomplete
+    return "doubtful" if doubtful else "sound"
+
+
+def _count_links(result: Result, *, folded_with_links: bool) -> Iterator[str]:
+    best = result.models[0]
+    satisfies = f"Model 1 satisfies {best.met_links} of {best.measured_links} crosslinks"
+    if result.is_complex and best.measured_links:
+        yield f"{satisfies} between subunits."
+    elif result.is_complex:
+        yield "No crosslink takes two subunits to satisfy, so none tests this pose."
+    elif best.measured_links and folded_with_links:
+        yield f"{satisfies}. It was folded with them as restraints, so they do not confirm it."
+    elif best.measured_links:
+        yield f"{satisfies}."
+    if best.inner_links:
+        yield (
+            f"Within subunits it satisfies {best.met_inner_links} of {best.inner_links}; "
+            "those say nothing of how the subunits join."
+        )
+    fates = result.crosslink_fates
+    if unmeasured := [f"{fate}: {fates[fate]}" for fate in _UNMEASURED if fates.get(fate)]:
+        yield f"These counts leave out rows that could not be measured ({'; '.join(unmeasured)})."
+
+
+def _judge_pose(best: Model, assessment: Assessment) -> Iterator[str]:
+    if contacts := [link for link in assessment.links if not link.line]:
+        made = sum(link.satisfied for link in contacts)
+        yield f"It makes {made} of your {len(contacts)} contacts."
+    if assessment.confident:
+        probability = format_probability(best.probability or 0.0)
+        yield f"Model 1 is a confident answer, with a probability of {probability}."
+    else:
+        doubts = "; ".join(assessment.doubts)
+        yield f"Model 1 is not a confident answer: {doubts}. Treat the models as hypotheses."
+    if SPARSE_SEARCH in assessment.doubts:
+        yield (
+            "This search was too thin to trust: the right pose may be missing from the models. "
+            "Before you rely on one, run --method dense at --effort standard."
+        )
+    if count := assessment.rivals:
+        others = "pose satisfies" if count == 1 else "poses satisfy"
+        yield (
+            f"The crosslinks do not decide the pose: {count} alternative {others} about as many, "
+            f"up to {assessment.farthest_rival:.0f} Å away. The fit of the surfaces ranks them."
+        )
+
+
+def _judge_links(best: Model, assessment: Assessment, *, pooled: bool) -> Iterator[str]:
+    crosslinks = [link for link in assessment.links if link.line]
+    if suspect := [link for link in crosslinks if link.suspect]:
+        yield f"Judged over all likely poses, these may be false: {_name(suspect, pooled)}."
+    between = [link for link in crosslinks if link.between_subunits]
+    if essential := [link for link in between if link.essential]:
+        yield f"A subunit hangs on one link alone: {_name(essential, pooled)}."
+    decisive = [link for link in between if (link.shift_if_dropped or 0.0) > _OTHER_POSE_RMSD]
+    if decisive and (best.probability or 0.0) >= _CLEAR_LEAD:
+        yield f"Another pose would come first without any one of: {_name(decisive, pooled)}."
+    if assessment.suggestions and not assessment.confident:
+        pairs = ", ".join(str(s.pair) for s in assessment.suggestions[:_MAX_NAMED_SUGGESTIONS])
+        yield f"Crosslinks between these residues would best tell the models apart: {pairs}."
+
+
+def _name(links: Sequence[MeasuredLink], pooled: bool) -> str:
+    named = ", ".join(
+        f"{name_row(link.file, link.line, pooled=pooled)} ({link.pair})"
+        for link in links[:_MAX_NAMED_LINKS]
+    )
+    more = len(links) - _MAX_NAMED_LINKS
+    return f"{named} and {more} more" if more > 0 else named
