@@ -16,7 +16,6 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.geometry import Geometry
-from foldlink.core.progress import Progress
 from foldlink.core.sequence import AMINO_ACIDS, Alignment
 from foldlink.core.settings import load_settings
 from foldlink.core.structure import alpha_carbons
@@ -44,7 +43,7 @@ class Case:
         path = CACHE / f"{self.name}.npz"
         if not path.exists():
             CACHE.mkdir(parents=True, exist_ok=True)
-            predicted = write_geometry(_ensemble().predict(self.alignment(), Progress()))
+            predicted = write_geometry(_predictor().predict([self.alignment()]).geometry)
             path.with_suffix(".part").write_bytes(predicted)
             path.with_suffix(".part").rename(path)
         return read_geometry(InputFile.load(path), len(self.letters))
@@ -93,16 +92,13 @@ def _interface_chains() -> list[tuple[str, str, Floats]]:
 
 def _thin(alignment: Alignment, rows: int) -> Alignment:
     others = np.random.default_rng(0).choice(len(alignment.rows) - 1, rows - 1, replace=False)
-    kept = [0, *sorted(others + 1)]
-    return Alignment(*(tuple(part[k] for k in kept) for part in (alignment.names, alignment.rows)))
+    return alignment.take(np.array([0, *sorted(others + 1)]))
 
 
 @functools.cache
-def _ensemble():
-    from foldlink_inference.ensemble import Ensemble
-    from foldlink_inference.weights import prepare_networks
+def _predictor():
+    from foldlink_inference.api import Predictor
 
     subprocess.run([sys.executable, "-m", "scripts.fetch_test_weights"], cwd=ROOT, check=True)
     os.environ["FOLDLINK_HOME"] = str(CACHE)
-    settings = load_settings(weights=fetch_test_weights.FOLDER)
-    return Ensemble(prepare_networks(settings, Progress()), settings.threads)
+    return Predictor(load_settings(weights=fetch_test_weights.FOLDER))

@@ -5,10 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldlink.core.effort import EFFORTS
-from foldlink.core.errors import CancelledError, OutOfMemoryError
+from foldlink.core.errors import CancelledError, InputError, OutOfMemoryError
+from foldlink.core.inference import InferenceOptions
 from foldlink.core.progress import Progress
+from foldlink.core.sequence import Alignment
+from foldlink.core.settings import Settings
+from foldlink.formats.alignments import read_alignment
+from foldlink.formats.files import InputFile
 from foldlink_inference import prediction, winograd
 from foldlink_inference.algebra import InPlace, Products
+from foldlink_inference.api import Predictor
 from foldlink_inference.devices import Device
 from foldlink_inference.ensemble import Ensemble
 from foldlink_inference.features import Features
@@ -24,6 +30,20 @@ both_algebras = pytest.mark.parametrize(
 @pytest.fixture(scope="module")
 def ensemble(networks):
     return Ensemble(networks, Device(2))
+
+
+@pytest.fixture(scope="module")
+def predictor(weights):
+    return Predictor(Settings(weights=weights, device="cpu"))
+
+
+def test_alignments_of_different_queries_are_refused_before_the_weights_load():
+    predictor = Predictor(Settings(device="cpu"))
+    alignments = [Alignment(("q",), (query,)) for query in ("MKVLSAADK", "MKVLSAADW")]
+
+    with pytest.raises(InputError, match="alignment 2: its query is not that of the first"):
+        predictor.predict(alignments)
+    assert not predictor.model.loaded
 
 
 @pytest.mark.parametrize("name", REFERENCES)
@@ -110,15 +130,22 @@ def test_the_next_prediction_works_after_a_cancel_and_after_a_lack_of_memory(ens
 @pytest.mark.parametrize(
     ("effort", "count", "runs"), [("fast", 1, 2), ("standard", 5, 6), ("paper", 5, 10)]
 )
-def test_the_better_alignment_is_chosen_and_gives_its_own_geometry(ensemble, effort, count, runs):
-    deep, seen = codes_of("network/T1001_48_columns.a3m"), []
+def test_the_better_alignment_is_chosen_and_gives_its_own_geometry(
+    predictor, ensemble, effort, count, runs
+):
+    path, seen = shared("network/T1001_48_columns.a3m"), []
+    deep = read_alignment(InputFile.load(path))
+    alignments = [deep.take(np.array([0])), InputFile.load(path), deep]
 
-    found = prediction.select(
-        ensemble, [deep[:1], deep], EFFORTS[effort], 0, Progress(lambda a, _: seen.append(a))
+    found = predictor.predict(
+        alignments,
+        InferenceOptions(effort=EFFORTS[effort]),
+        progress=Progress(lambda activity, _: seen.append(activity)),
     )
 
-    alone = ensemble.predict(deep, range(count), Progress()).geometry
-    assert (found.chosen, found.networks) == (1, count)
+    alone = ensemble.predict(deep.encode(), range(count), Progress()).geometry
+    assert (found.chosen.index, found.networks) == (1, count)
+    assert [score.depth for score in found.scores] == [1, deep.depth]  # The repeat is left out.
     assert found.scores[1].contact_probability > found.scores[0].contact_probability
     assert largest_difference(found.geometry, alone) < 1e-5
     assert sum("running the networks" in activity for activity in seen) == runs

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import threading
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 from foldlink import Client
-from foldlink.core.errors import CancelledError, DeadlineError, SearchError
+from foldlink.core.errors import CancelledError, DeadlineError, InputError, SearchError
 from foldlink.core.progress import Progress
 from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.database import find_database, registered
@@ -110,6 +111,14 @@ def test_an_index_is_searched_within_the_memory_that_builds_it(database, tmp_pat
     found = search(tmp_path, STRANGER, database, memory_gb=2.5, slots=2)
 
     assert found.passes == 1
+
+
+def test_an_mmseqs2_database_of_genes_is_refused(tmp_path):
+    (tmp_path / "genes").write_text(">gene\n" + "ATGGTGCTGTCTCCTGCCGACAAGACC" * 9 + "\n")
+    subprocess.run([program("mmseqs"), "createdb", "genes", "db"], cwd=tmp_path, check=True)
+
+    with pytest.raises(InputError, match="holds DNA or RNA"):
+        search(tmp_path, ALPHA, tmp_path / "db")
 
 
 def test_an_index_has_six_mers_on_any_machine(tmp_path, monkeypatch):

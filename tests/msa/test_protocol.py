@@ -8,8 +8,9 @@ from hypothesis.extra.numpy import arrays
 
 from foldlink import InputError
 from foldlink.core.sequence import GAP
+from foldlink.formats.database import find_database
 from foldlink.formats.fasta import split_records
-from foldlink_msa import diversity, protocol
+from foldlink_msa import api, diversity, protocol
 from foldlink_msa.backends import base, fasta
 from tests.msa.cases import ALPHA, by_search, family, random_protein, search, targets, usual
 from tests.support import GLOBINS
@@ -64,7 +65,8 @@ def test_the_ladder_stops_when_it_has_enough_and_else_goes_on_to_the_metagenomes
         near + near.replace("near", "copy") + family(rng, query, "far", 10, 0.6)
     )
     (tmp_path / "soil").write_text(family(rng, query, "soil", 5, 0.5))
-    monkeypatch.setattr(protocol, "ENOUGH", ((0.75, enough), (0.5, 5000)))
+    goals = protocol.DepthGoal(coverage=0.75, depth=enough), protocol.DEPTH_GOALS[-1]
+    monkeypatch.setattr(protocol, "DEPTH_GOALS", goals)
 
     found = search(tmp_path, query, tmp_path / "db", tmp_path / "soil")
 
@@ -89,7 +91,8 @@ def test_a_part_that_is_crowded_out_is_searched_alone_and_merged(tmp_path, rng, 
     depths = (usual(found).encode()[1:] != GAP).sum(axis=0)
     assert (depths[60], depths[150]) == (30, 15)
     assert found.notices == [
-        "Few homologues cover residues 121-180. A search for that part alone added up to 15 rows."
+        "Few homologues cover residues 121-180. A search for that part alone added up to 15 "
+        "sequences."
     ]
 
 
@@ -105,7 +108,7 @@ def test_a_deep_alignment_is_thinned_to_its_most_diverse_rows_with_a_notice(
     found = search(tmp_path, query, tmp_path / "db")
 
     assert targets(usual(found)) == {f"far{k}" for k in range(5)}
-    assert "had 46 rows; the 6 most diverse are kept" in found.notices[0]
+    assert "had 46 sequences; the 6 most diverse are kept" in found.notices[0]
 
 
 @given(
@@ -133,6 +136,22 @@ def test_a_corrupt_fasta_file_is_refused(tmp_path, data):
 
     with pytest.raises(InputError, match=r"the database .*db"):
         search(tmp_path, ALPHA, tmp_path / "db")
+
+
+def test_a_database_of_genes_is_refused(tmp_path, rng):
+    genes = ("".join(rng.choice(list("acgt"), 400)) + "NNR" for _ in range(5))
+    (tmp_path / "db").write_text("".join(f">gene{k} globin\n{g}\n" for k, g in enumerate(genes)))
+
+    with pytest.raises(InputError, match="holds DNA or RNA"):
+        search(tmp_path, ALPHA, tmp_path / "db")
+
+
+def test_a_search_needs_no_settings_and_checks_its_sequence():
+    options = api.SearchOptions(database=find_database(GLOBINS))
+
+    assert usual(api.search(ALPHA, options)).depth == 46
+    with pytest.raises(InputError, match="'1' at position 4"):
+        api.search("MKV1LSAADK", options)
 
 
 def test_a_header_in_another_encoding_is_kept_readable(tmp_path):

@@ -11,7 +11,7 @@ import scipy.linalg
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.sequence import GAP
 
-LETTERS = GAP + 1
+N_SYMBOLS = GAP + 1  # The twenty amino acids and the gap.
 _COMPARED_ROWS = 4096
 
 
@@ -19,7 +19,7 @@ class Algebra(Protocol):
     xp: ModuleType  # NumPy, or a module like it whose arrays are on the device.
 
     def count_neighbours(
-        self, codes: Ints, start: int, stop: int, threshold: float, counts: Ints
+        self, msa: Ints, start: int, stop: int, threshold: float, counts: Ints
     ) -> None:
         """Count, for both rows, each pair of one in `start:stop` and an earlier one that agree in
         more than `threshold` columns."""
@@ -35,9 +35,9 @@ class InPlace:
     xp: ModuleType = np
 
     def count_neighbours(
-        self, codes: Ints, start: int, stop: int, threshold: float, counts: Ints
+        self, msa: Ints, start: int, stop: int, threshold: float, counts: Ints
     ) -> None:
-        _count_neighbours(codes, start, stop, threshold, counts)
+        _count_neighbours(msa, start, stop, threshold, counts)
 
     def whiten(self, z: Floats, ridge: float) -> Floats:
         gram = scipy.linalg.blas.ssyrk(1.0, z.T, trans=1, lower=1)
@@ -65,13 +65,13 @@ class Products:
         self.xp, self._solve = xp, solve_triangular
 
     def count_neighbours(
-        self, codes: Ints, start: int, stop: int, threshold: float, counts: Ints
+        self, msa: Ints, start: int, stop: int, threshold: float, counts: Ints
     ) -> None:
-        xp, ours = self.xp, one_hot(self.xp, codes[start:stop])
+        xp, ours = self.xp, one_hot(self.xp, msa[start:stop])
         for first in range(0, stop, _COMPARED_ROWS):
             last = min(first + _COMPARED_ROWS, stop)
             # The counts are whole, and so is the bound, which float32 then cannot round across one.
-            near = ours @ one_hot(xp, codes[first:last]).T > int(threshold)
+            near = ours @ one_hot(xp, msa[first:last]).T > int(threshold)
             near &= xp.arange(start, stop)[:, None] > xp.arange(first, last)
             counts[start:stop] += near.sum(axis=1)
             counts[first:last] += near.sum(axis=0)
@@ -95,19 +95,19 @@ class Products:
         return factor
 
 
-def one_hot(xp: ModuleType, codes: Ints) -> Floats:
-    """Turn (n_rows, n_residues) letters into (n_rows, 21 n_residues) float32."""
-    rows: Floats = xp.eye(LETTERS, dtype=np.float32)[codes].reshape(len(codes), -1)
+def one_hot(xp: ModuleType, msa: Ints) -> Floats:
+    """Turn (depth, n_residues) letters into (depth, 21 n_residues) float32."""
+    rows: Floats = xp.eye(N_SYMBOLS, dtype=np.float32)[msa].reshape(len(msa), -1)
     return rows
 
 
 @numba.njit(cache=True, nogil=True)
-def _count_neighbours(codes: Ints, start: int, stop: int, threshold: float, counts: Ints) -> None:
+def _count_neighbours(msa: Ints, start: int, stop: int, threshold: float, counts: Ints) -> None:
     for second in range(stop):
         for first in range(max(start, second + 1), stop):
             agreeing = np.uint16(0)  # Narrow, so that the loop compares 16 columns at a time.
-            for column in range(codes.shape[1]):
-                agreeing = np.uint16(agreeing + (codes[first, column] == codes[second, column]))
+            for column in range(msa.shape[1]):
+                agreeing = np.uint16(agreeing + (msa[first, column] == msa[second, column]))
             if agreeing > threshold:
                 counts[first] += 1
                 counts[second] += 1

@@ -18,7 +18,7 @@ from foldlink_inference.features import Features
 
 class Prediction(NamedTuple):
     geometry: Geometry
-    effective_rows: float
+    neff: float
 
 
 class Ensemble:
@@ -45,12 +45,12 @@ class Ensemble:
             self.device.form == "float16"
         )
 
-    def predict(self, codes: Ints, members: range, progress: Progress) -> Prediction:
+    def predict(self, msa: Ints, members: range, progress: Progress) -> Prediction:
         """Average the probabilities of some of the networks."""
-        device, length = self.device, codes.shape[1]
+        device, length = self.device, msa.shape[1]
         with device.computing(length):
             self.load(members, progress)
-            features = Features(codes, device.algebra, progress)
+            features = Features(msa, device.algebra, progress)
             projections = features.project([self._kernels[k] for k in members])
             sums: dict[str, Floats] = {}
             for done, k in enumerate(members):
@@ -64,7 +64,7 @@ class Ensemble:
             getattr(geometry, key)[:] /= len(members)
         if not np.isfinite(geometry.dist).all():
             raise FoldlinkError(f"the networks overflowed in {self.engine}")
-        return Prediction(geometry, features.effective_rows)
+        return Prediction(geometry, features.neff)
 
     def _run(self, member: int, projection: Floats, progress: Progress) -> dict[str, Floats]:
         """Bind the device's own arrays, so that nothing is copied in or out."""

@@ -11,10 +11,10 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.progress import Progress
-from foldlink_inference.algebra import LETTERS, Algebra, one_hot
+from foldlink_inference.algebra import N_SYMBOLS, Algebra, one_hot
 
 PER_RESIDUE = 42
-CHANNELS = 2 * PER_RESIDUE + LETTERS**2 + 1
+CHANNELS = 2 * PER_RESIDUE + N_SYMBOLS**2 + 1
 CLUSTER_IDENTITY = 0.8
 SHRINKAGE = 4.5
 _COUPLINGS = slice(2 * PER_RESIDUE, CHANNELS - 1)
@@ -23,20 +23,20 @@ _BLOCK_RESIDUES = 16
 
 
 class Features:
-    def __init__(self, codes: Ints, algebra: Algebra, progress: Progress) -> None:
-        """`codes` are (n_rows, n_residues) letters from `Alignment.encode`; row 0 is the query."""
+    def __init__(self, msa: Ints, algebra: Algebra, progress: Progress) -> None:
+        """`msa` are (depth, n_residues) letters from `Alignment.encode`; row 0 is the query."""
         self._xp = xp = algebra.xp
         self._algebra, self._progress = algebra, progress
-        self._codes: Ints = xp.asarray(np.array(codes, order="C"))
-        self._length = codes.shape[1]
+        self._msa: Ints = xp.asarray(np.array(msa, order="C"))
+        self._length = msa.shape[1]
         self.weights = self._weigh()
-        self.effective_rows = float(self.weights.sum())
-        self._counts = xp.zeros(LETTERS * self._length)
+        self.neff = float(self.weights.sum())
+        self._counts = xp.zeros(N_SYMBOLS * self._length)
         for rows in self._row_blocks():
-            self._counts += self.weights[rows] @ one_hot(xp, self._codes[rows])
-        frequencies = self._counts.reshape(-1, LETTERS).T / self.effective_rows + 1e-9
+            self._counts += self.weights[rows] @ one_hot(xp, self._msa[rows])
+        frequencies = self._counts.reshape(-1, N_SYMBOLS).T / self.neff + 1e-9
         entropy = -(frequencies * xp.log(frequencies)).sum(axis=0)
-        query = xp.eye(LETTERS)[self._codes[0], :-1].T
+        query = xp.eye(N_SYMBOLS)[self._msa[0], :-1].T
         self._residues = xp.vstack([query, frequencies, entropy[None]]).astype(np.float32)
 
     def whole(self) -> Floats:
@@ -67,28 +67,28 @@ class Features:
         return projections
 
     def _row_blocks(self) -> Iterator[slice]:
-        count = len(self._codes)
+        count = len(self._msa)
         return (slice(k, min(k + _BLOCK_ROWS, count)) for k in range(0, count, _BLOCK_ROWS))
 
     def _weigh(self) -> Floats:
         """Return one over the number of rows, itself included, that resemble each row."""
         counts, threshold = (
-            self._xp.ones(len(self._codes), np.int64),
+            self._xp.ones(len(self._msa), np.int64),
             CLUSTER_IDENTITY * self._length,
         )
         for rows in self._row_blocks():
             self._progress.report("weighting sequences", (rows.start / len(counts)) ** 2)
-            self._algebra.count_neighbours(self._codes, rows.start, rows.stop, threshold, counts)
+            self._algebra.count_neighbours(self._msa, rows.start, rows.stop, threshold, counts)
         weights: Floats = 1.0 / counts
         return weights
 
     def _couplings(self, scores: Floats) -> Iterator[tuple[slice, slice, Floats]]:
         """Yield (441, n, m) tiles that cover the map once. Then `scores` holds the last channel."""
-        if len(self._codes) == 1:
+        if len(self._msa) == 1:
             return
         xp = self._xp
         for start, strip in self._precision_strips():
-            blocks = strip.reshape(-1, LETTERS, self._length - start, LETTERS)
+            blocks = strip.reshape(-1, N_SYMBOLS, self._length - start, N_SYMBOLS)
             count = len(blocks)
             near, onward, beyond = (
                 slice(start, start + count),
@@ -99,10 +99,10 @@ class Features:
                 xp.square(blocks[:, :-1, :, :-1]).sum(axis=1).sum(axis=-1)
             )
             scores[beyond, near] = scores[near, beyond].T
-            yield near, onward, blocks.transpose(1, 3, 0, 2).reshape(LETTERS**2, count, -1)
+            yield near, onward, blocks.transpose(1, 3, 0, 2).reshape(N_SYMBOLS**2, count, -1)
             if start + count < self._length:
                 mirrored = blocks[:, :, count:].transpose(3, 1, 2, 0)
-                yield beyond, near, mirrored.reshape(LETTERS**2, -1, count)
+                yield beyond, near, mirrored.reshape(N_SYMBOLS**2, -1, count)
         diagonal = xp.arange(self._length)
         scores[diagonal, diagonal] = 0
         if total := float(scores.sum()):  # Zero when the rows are all alike.
@@ -111,28 +111,28 @@ class Features:
 
     def _precision_strips(self) -> Iterator[tuple[int, Floats]]:
         """Invert the shrunk covariance. Yield a residue, and a few residues' rows from it on."""
-        xp, n_rows, size = self._xp, len(self._codes), LETTERS * self._length
-        effective = self.effective_rows - (self.effective_rows / n_rows) ** 0.5
+        xp, depth, size = self._xp, len(self._msa), N_SYMBOLS * self._length
+        effective = self.neff - (self.neff / depth) ** 0.5
         mean = (self._counts / effective).astype(np.float32)
         scale = xp.sqrt(self.weights / effective).astype(np.float32)
-        ridge = SHRINKAGE / self.effective_rows**0.5
+        ridge = SHRINKAGE / self.neff**0.5
 
         def centred(rows: slice) -> Floats:
             """Return rows of Z, where the covariance is ZᵀZ."""
-            self._progress.report("computing couplings", rows.start / n_rows)
-            block = one_hot(xp, self._codes[rows])
+            self._progress.report("computing couplings", rows.start / depth)
+            block = one_hot(xp, self._msa[rows])
             block -= mean
             block *= scale[rows, None]
             return block
 
-        if shallow := n_rows < size:
+        if shallow := depth < size:
             # Woodbury: (ZᵀZ + rI)⁻¹ = (I − YᵀY) / r, where Y is Z whitened.
-            matrix = self._algebra.whiten(centred(slice(0, n_rows)), ridge)
+            matrix = self._algebra.whiten(centred(slice(0, depth)), ridge)
         else:
             matrix = self._algebra.invert(map(centred, self._row_blocks()), size, ridge)
-        for first in range(0, size, LETTERS * _BLOCK_RESIDUES):
+        for first in range(0, size, N_SYMBOLS * _BLOCK_RESIDUES):
             self._progress.raise_if_cancelled()
-            count = min(LETTERS * _BLOCK_RESIDUES, size - first)
+            count = min(N_SYMBOLS * _BLOCK_RESIDUES, size - first)
             if shallow:
                 strip: Floats = matrix[:, first : first + count].T @ matrix[:, first:]
                 strip[:, :count] -= xp.eye(count, dtype=np.float32)
@@ -140,4 +140,4 @@ class Features:
             else:
                 strip = matrix[first : first + count, first:].copy()
                 strip[:, :count] = xp.triu(strip[:, :count]) + xp.triu(strip[:, :count], 1).T
-            yield first // LETTERS, strip
+            yield first // N_SYMBOLS, strip

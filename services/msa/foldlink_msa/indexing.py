@@ -8,6 +8,7 @@ from foldlink.core.machine import memory_bytes
 from foldlink.core.progress import Progress
 from foldlink.core.settings import load_settings
 from foldlink.formats.database import Database, read_blocks
+from foldlink_msa.backends.choice import require_proteins
 from foldlink_msa.backends.mmseqs import KMER_LENGTH, prefilter_options, require_executable_folder
 from foldlink_msa.backends.programs import find_program, run
 
@@ -27,8 +28,10 @@ def build_index(source: Database, kind: str, folder: Path, progress: Progress) -
         progress: Takes reports, and can cancel the work.
 
     Raises:
+        InputError: The source is not protein FASTA.
         SearchError: The program is missing or fails, or the disk has no room for the index.
     """
+    require_proteins(source)
     build = _build_for_mmseqs if kind == "mmseqs2" else _build_for_hhblits
     build(source, folder, progress)
 

@@ -1,8 +1,8 @@
-"""The five alignments of Yang et al. 2020, with a search of their own for parts left uncovered."""
+"""The five MSAs of Yang et al. 2020, with a search of their own for regions left uncovered."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,98 +10,134 @@ from foldlink.core.limits import MAX_FOUND_ROWS
 from foldlink.core.progress import Progress
 from foldlink.core.sequence import GAP, Alignment
 from foldlink_msa.backends.base import Backend, under_query
-from foldlink_msa.diversity import coverage, most_diverse, non_redundant, take
-
-CUTOFFS = (1e-3, 1e-40, 1e-10, 1.0)  # The first is the usual choice, and wins a tie.
-LADDER = (1e-80, 1e-70, 1e-60, 1e-50, 1e-40, 1e-30, 1e-20, 1e-10, 1e-8, 1e-6, 1e-4)
-ENOUGH = ((0.75, 2000), (0.5, 5000))  # Coverage, and as many rows as end the ladder.
-IDENTITY = 0.9
-METAGENOMIC_CUTOFF = 1e-3  # The paper gives none.
-
-# A part is searched by itself if it is this long, and has under this share of the deepest column.
-_SHORTEST_PART, _THIN_SHARE, _LEAST_DEPTH, _MOST_PARTS = 40, 0.1, 10, 3
+from foldlink_msa.diversity import coverage, most_diverse, non_redundant
 
 
-@dataclass(frozen=True)
-class Search:
-    candidates: dict[str, Alignment]  # Distinct, by label. The first is for use without selection.
+class DepthGoal(NamedTuple):
+    """The ladder ends when `depth` sequences each cover this share of the query."""
+
+    coverage: float
+    depth: int
+
+
+class Candidates(NamedTuple):
+    """As the fields of SearchResult."""
+
+    alignments: dict[str, Alignment]
     notices: list[str]
 
 
-def search(
+CUTOFFS = (1e-3, 1e-40, 1e-10, 1.0)  # E-values. The first is the usual choice, and wins a tie.
+LADDER = (1e-80, 1e-70, 1e-60, 1e-50, 1e-40, 1e-30, 1e-20, 1e-10, 1e-8, 1e-6, 1e-4)
+DEPTH_GOALS = (DepthGoal(coverage=0.75, depth=2000), DepthGoal(coverage=0.5, depth=5000))
+MAX_IDENTITY = 0.9  # Between two sequences of the ladder's MSA.
+METAGENOMIC_CUTOFF = 1e-3  # The paper gives none.
+
+# A region is shallow where its columns have under this share of the deepest column's homologues.
+_SHALLOW_SHARE = 0.1
+_MIN_DEEPEST_COLUMN = 10  # With fewer homologues, no region counts as shallow.
+_MIN_REGION_RESIDUES = 40
+_MAX_REGIONS = 3
+
+
+def build_alignments(
     query: Alignment, main: Backend, metagenomic: Backend | None, progress: Progress
-) -> Search:
+) -> Candidates:
+    """Search at four cut-offs and up the ladder, and then for each shallow region by itself.
+
+    Args:
+        query: The query alone.
+        main: Searches the main database.
+        metagenomic: Searches a second one, if the ladder falls short of its depth.
+        progress: Takes reports, and can cancel the work.
+    """
     found = {f"E={cutoff:g}": main.search(query, cutoff, "plain") for cutoff in CUTOFFS}
     usual = next(iter(found.values()))
-    rung, is_enough = _climb(query, main, progress)
-    found["ladder"] = rung
-    if metagenomic and not is_enough:
-        more = metagenomic.search(rung, METAGENOMIC_CUTOFF, "profile")
-        if len(more.rows) > 1:
-            joined = {"ladder and metagenomes": _filter(_join(found.pop("ladder"), more))[0]}
-            # Its filter drops rows that cover less than half, which may be all that there are.
-            is_deeper = len(joined["ladder and metagenomes"].rows) >= len(usual.rows)
-            found = joined | found if is_deeper else found | joined
+    ladder, is_deep = _climb_ladder(query, main, progress)
+    found["ladder"] = ladder
+    if metagenomic and not is_deep:
+        more = metagenomic.search(ladder, METAGENOMIC_CUTOFF, "profile")
+        if more.depth > 1:
+            joined, _ = _filter(_join(found.pop("ladder"), more))
+            fifth = {"ladder and metagenomes": joined}
+            # The filter drops hits that cover less than half, which may be all that there are.
+            found = fifth | found if joined.depth >= usual.depth else found | fifth
     notices = []
-    for start, stop in thin_parts(usual):
-        own = main.search(Alignment(query.names, (query.rows[0][start:stop],)), CUTOFFS[0], "plain")
+    for start, stop in shallow_regions(usual):
+        region = Alignment(query.names, (query.rows[0][start:stop],))
+        own = main.search(region, CUTOFFS[0], "plain")
         merged = {label: _merge(whole, own, start, stop) for label, whole in found.items()}
-        gained = max(len(merged[label].rows) - len(found[label].rows) for label in found)
+        gained = max(merged[label].depth - found[label].depth for label in found)
         notices.append(
             f"Few homologues cover residues {start + 1}-{stop}. A search for that part alone "
-            + (f"added up to {gained:,} rows." if gained else "found no more.")
+            + (f"added up to {gained:,} sequences." if gained else "found no more.")
         )
         found = merged
-    labels = defaultdict(list)
-    for label, alignment in found.items():
-        labels[frozenset(alignment.rows[1:])].append(label)
-    candidates = {", ".join(alike): found[alike[0]] for alike in labels.values()}
-    for label, alignment in candidates.items():
-        if (rows := len(alignment.rows)) > MAX_FOUND_ROWS:
+    candidates = _distinct(found)
+    for label, msa in candidates.items():
+        if msa.depth > MAX_FOUND_ROWS:
             progress.report("thinning the alignment")
-            candidates[label] = take(alignment, most_diverse(alignment.encode(), MAX_FOUND_ROWS))
+            candidates[label] = msa.take(most_diverse(msa.encode(), MAX_FOUND_ROWS))
             notices.append(
-                f"The alignment ({label}) had {rows:,} rows; "
+                f"The alignment ({label}) had {msa.depth:,} sequences; "
                 f"the {MAX_FOUND_ROWS:,} most diverse are kept."
             )
-    if all(len(alignment.rows) == 1 for alignment in candidates.values()):
-        notices.insert(0, "The search found no homologue, so the alignment has one row.")
-    return Search(candidates, notices)
+    if all(msa.depth == 1 for msa in candidates.values()):
+        notices.insert(0, "The search found no homologue, so the alignment is the query alone.")
+    return Candidates(candidates, notices)
 
 
-def thin_parts(alignment: Alignment) -> list[tuple[int, int]]:
-    depths = (alignment.encode()[1:] != GAP).sum(axis=0)
-    if depths.max() < _LEAST_DEPTH:
+def shallow_regions(msa: Alignment) -> list[tuple[int, int]]:
+    """Find the longest runs of columns that few homologues cover.
+
+    Returns:
+        For each, in the sequence's order, the index of its first column and of that after its last.
+    """
+    depths = (msa.encode()[1:] != GAP).sum(axis=0)
+    if depths.max() < _MIN_DEEPEST_COLUMN:
         return []
-    thin = (depths < _THIN_SHARE * depths.max()).astype(np.uint8).tobytes()
-    parts = [run.span() for run in re.finditer(b"\x01{%d,}" % _SHORTEST_PART, thin)]
-    return sorted(sorted(parts, key=lambda part: part[0] - part[1])[:_MOST_PARTS])
+    is_shallow = (depths < _SHALLOW_SHARE * depths.max()).astype(np.uint8).tobytes()
+    runs = re.finditer(b"\x01{%d,}" % _MIN_REGION_RESIDUES, is_shallow)
+    longest = sorted(runs, key=lambda run: -len(run[0]))[:_MAX_REGIONS]
+    return sorted(run.span() for run in longest)
 
 
-def _climb(query: Alignment, backend: Backend, progress: Progress) -> tuple[Alignment, bool]:
-    """Relax the cut-off, each step from the last one's rows, until there are enough of them."""
+def _distinct(found: dict[str, Alignment]) -> dict[str, Alignment]:
+    """Keep one of the MSAs that have the same homologues, under all their labels."""
+    labels = defaultdict(list)
+    for label, msa in found.items():
+        labels[frozenset(msa.rows[1:])].append(label)
+    return {", ".join(alike): found[alike[0]] for alike in labels.values()}
+
+
+def _climb_ladder(query: Alignment, backend: Backend, progress: Progress) -> tuple[Alignment, bool]:
+    """Relax the cut-off, each step from the last one's MSA. Say too if a depth goal was reached."""
     seed, last = query, None
     for step, cutoff in enumerate(LADDER):
         progress.report("climbing the ladder of cut-offs", step / len(LADDER))
         if (found := backend.search(seed, cutoff, "rung")) != last:
             last = found
-            seed, is_enough = _filter(found)
-            if is_enough:
+            seed, is_deep = _filter(found)
+            if is_deep:
                 return seed, True
     return seed, False
 
 
-def _filter(alignment: Alignment) -> tuple[Alignment, bool]:
-    """Keep the rows at the highest coverage that has enough of them, or else at the lowest."""
-    codes = alignment.encode()
-    shares = coverage(codes)
-    shares[0] = 1
-    order = np.argsort(-shares, kind="stable")
-    distinct = np.sort(non_redundant(codes, order[shares[order] >= ENOUGH[-1][0]], IDENTITY))
-    for share, count in ENOUGH:
-        if len(rows := distinct[shares[distinct] >= share]) >= count:
-            return take(alignment, rows), True
-    return take(alignment, distinct), False
+def _filter(msa: Alignment) -> tuple[Alignment, bool]:
+    """Drop redundant sequences, and filter by the first depth goal that is reached.
+
+    If none is, the last goal's coverage applies, and False is returned beside the MSA.
+    """
+    encoded = msa.encode()
+    coverages = coverage(encoded)
+    coverages[0] = 1  # The query, even if it has unknown residues.
+    order = np.argsort(-coverages, kind="stable")
+    order = order[coverages[order] >= DEPTH_GOALS[-1].coverage]
+    distinct = np.sort(non_redundant(encoded, order, MAX_IDENTITY))
+    for goal in DEPTH_GOALS:
+        if len(kept := distinct[coverages[distinct] >= goal.coverage]) >= goal.depth:
+            return msa.take(kept), True
+    return msa.take(distinct), False
 
 
 def _join(first: Alignment, second: Alignment) -> Alignment:
@@ -109,14 +145,14 @@ def _join(first: Alignment, second: Alignment) -> Alignment:
     return under_query(first, zip(names, rows, strict=True))
 
 
-def _merge(whole: Alignment, part: Alignment, start: int, stop: int) -> Alignment:
-    """Add a part's rows, padded with gaps, but for sequences that cover it already."""
+def _merge(whole: Alignment, region: Alignment, start: int, stop: int) -> Alignment:
+    """Add a region's hits, padded with gaps, but for proteins that cover it already."""
     covers = coverage(whole.encode()[:, start:stop]) >= 0.5
     present = {
         name.partition("/")[0] for name, ok in zip(whole.names[1:], covers[1:], strict=True) if ok
     }
     before, after = "-" * start, "-" * (len(whole.rows[0]) - stop)
-    hits = zip(part.names[1:], part.rows[1:], strict=True)
+    hits = zip(region.names[1:], region.rows[1:], strict=True)
     new = (
         (name, before + row + after) for name, row in hits if name.partition("/")[0] not in present
     )

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 import grpc
 
 from foldlink.core.progress import Progress
-from foldlink.core.sequence import Alignment
-from foldlink.formats.alignments import write_a3m
-from foldlink.formats.database import Database, registered, require_database
+from foldlink.formats.database import Database, registered
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import msa_pb2, msa_pb2_grpc
-from foldlink.wire.messages import database_names, provenance
-from foldlink_msa.search import Cache, search
+from foldlink.wire.messages import database_names
+from foldlink.wire.msa import decode_databases, encode_databases, encode_search
+from foldlink_msa.api import SearchOptions, search
+from foldlink_msa.cache import CacheEntry
 
 
 def register(host: Host) -> str:
+    """Add the service to a server, and return its full name."""
     msa_pb2_grpc.add_MsaServiceServicer_to_server(MsaServicer(host), host.server)
     return "foldlink.v1.MsaService"
 
@@ -37,42 +38,23 @@ class MsaServicer(msa_pb2_grpc.MsaServiceServicer):
 
         def work(store: ArtifactStore, progress: Progress) -> msa_pb2.AlignmentResult:
             file = store.read(request.query, "query")
-            query, offered = read_one_sequence(file), self._databases()
-            for name, field in zip(names, ("database", "metagenomic_database"), strict=False):
-                require_database(name, offered, field)
-            cache = Cache(settings, caller.owner, self._slots.revision(names), query.residues)
-            if not (found := cache.get()):
-                found = search(
-                    query.residues, [offered[name] for name in names], settings, progress
-                )
+            query = read_one_sequence(file)
+            database, metagenomic = decode_databases(request, self._databases())
+            cached = CacheEntry(settings, caller.owner, self._slots.revision(names), query.residues)
+            if not (found := cached.get()):
+                options = SearchOptions(database=database, metagenomic=metagenomic)
+                found = search(query.residues, options, settings=settings, progress=progress)
                 # A gateway keeps its callers' searches itself, and forgets them with their jobs.
                 if not caller.acts_for_another:
-                    cache.put(found)
-            result = msa_pb2.AlignmentResult(
-                rounds=found.passes,
-                notices=found.notices,
-                provenance=provenance(found.engine, [file]),
-            )
-            for label, alignment in found.candidates.items():
-                a3m = write_a3m(Alignment((query.name, *alignment.names[1:]), alignment.rows))
-                result.candidates.add(
-                    label=label, alignment=store.put(a3m), rows=len(alignment.rows)
-                )
-            result.alignment.CopyFrom(result.candidates[0].alignment)
-            result.rows = result.candidates[0].rows
-            return result
+                    cached.put(found)
+            return encode_search(found, query.name, file, store.put)
 
         return self._slots.stream(context, msa_pb2.BuildAlignmentResponse, work, names)
 
     def ListDatabases(
         self, request: msa_pb2.ListDatabasesRequest, context: grpc.ServicerContext
     ) -> msa_pb2.ListDatabasesResponse:
-        return msa_pb2.ListDatabasesResponse(
-            databases=[
-                msa_pb2.Database(name=name, size_bytes=db.size, version=db.version, kind=db.kind)
-                for name, db in self._databases().items()
-            ]
-        )
+        return encode_databases(self._databases())
 
     def _databases(self) -> dict[str, Database]:
         settings = self._host.settings

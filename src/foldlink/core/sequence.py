@@ -22,7 +22,11 @@ _NUCLEOTIDES = re.compile(r"(?=.*A)(?=.*G)(?=.*[TU])[ACGTUN]{15,}")
 
 @dataclass(frozen=True)
 class Sequence:
-    """The named sequence of one protein chain. Its first residue is number 1."""
+    """The named sequence of one protein chain. Its first residue is number 1.
+
+    Raises:
+        InputError: It is too short or too long, is DNA or RNA, or holds anything but A to Z.
+    """
 
     name: str
     residues: str  # One-letter codes, in upper case.
@@ -45,9 +49,12 @@ class Sequence:
 
 @dataclass(frozen=True)
 class Alignment:
-    """Rows in a3m notation: upper case and '-' for the query's columns, lower case between.
+    """A multiple sequence alignment (MSA), whose first sequence is the query.
 
-    The first row is the query.
+    Attributes:
+        names: The name of each sequence.
+        rows: Each sequence in a3m notation: upper case or '-' in the query's columns, and lower
+            case for residues inserted between them.
     """
 
     names: tuple[str, ...]
@@ -55,9 +62,20 @@ class Alignment:
 
     @property
     def query(self) -> Sequence:
+        """The sequence that the others are aligned to."""
         return Sequence(self.names[0], self.rows[0])
 
+    @property
+    def depth(self) -> int:
+        """The number of sequences, with the query."""
+        return len(self.rows)
+
+    def take(self, indices: Ints) -> "Alignment":
+        """Return the sequences at (n,) `indices`, of which the first must be the query's, 0."""
+        chosen = indices.tolist()
+        return Alignment(tuple(self.names[k] for k in chosen), tuple(self.rows[k] for k in chosen))
+
     def encode(self) -> Ints:
-        """Return (n_rows, n_residues) indices into AMINO_ACIDS, with GAP for anything else."""
+        """Return (depth, n_residues) indices into AMINO_ACIDS, with GAP for anything else."""
         codes = "".join(self.rows).encode().translate(_CODES, INSERTIONS)
         return np.frombuffer(codes, np.uint8).reshape(len(self.rows), -1)

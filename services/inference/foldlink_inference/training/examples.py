@@ -29,17 +29,17 @@ def split(chains: list[Chain], rng: np.random.Generator) -> tuple[list[Chain], l
     return shuffled[held:], shuffled[:held]
 
 
-def subsample(n_rows: int, rng: np.random.Generator) -> Ints:
+def subsample(depth: int, rng: np.random.Generator) -> Ints:
     """Choose the query and other rows, their number uniform in its logarithm."""
-    size = int(np.exp(rng.uniform(0, np.log(min(n_rows, _MOST_ROWS) + 1))))
-    return np.concatenate([[0], 1 + rng.choice(n_rows - 1, size - 1, replace=False)])
+    size = int(np.exp(rng.uniform(0, np.log(min(depth, _MOST_ROWS) + 1))))
+    return np.concatenate([[0], 1 + rng.choice(depth - 1, size - 1, replace=False)])
 
 
 def make_example(chain: Chain, crop: int, rng: np.random.Generator | None) -> Example:
     """Without `rng`, as for validation, take the middle of the chain and its first rows."""
-    codes = read_alignment(InputFile.load(chain.alignment)).encode()
-    spare = max(0, codes.shape[1] - crop)
+    msa = read_alignment(InputFile.load(chain.alignment)).encode()
+    spare = max(0, msa.shape[1] - crop)
     start = int(rng.integers(spare + 1)) if rng else spare // 2
-    codes = codes[subsample(len(codes), rng)] if rng else codes[:_MOST_ROWS]
-    features = Features(codes[:, start : start + crop], InPlace(), Progress()).whole()
+    msa = msa[subsample(len(msa), rng)] if rng else msa[:_MOST_ROWS]
+    features = Features(msa[:, start : start + crop], InPlace(), Progress()).whole()
     return Example(features.transpose(1, 2, 0), make_labels(chain.backbone[start : start + crop]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyhmmer import easel
 
@@ -19,7 +19,15 @@ _BLOCK_BYTES = 4_000_000
 _MARGIN = 10  # A target just past one profile's cut-off may be within another's.
 
 
+class _Match(NamedTuple):
+    p_value: float
+    domains: list[Hit]
+    targets: list[easel.DigitalSequence[Any]]  # All that have its name, if several do.
+
+
 class FastaScanner:
+    """A Scanner that runs hmmsearch on a few megabytes of the file at a time."""
+
     engine = profiles.ENGINE
 
     def __init__(self, database: Database, workspace: Workspace) -> None:
@@ -27,7 +35,7 @@ class FastaScanner:
 
     def scan(self, seed: Alignment, activity: str) -> Scan:
         profile, width, seen = profiles.build_profile(seed), len(seed.rows[0]), 0
-        best: list[tuple[float, list[Hit], list[easel.DigitalSequence[Any]]]] = []
+        best: list[_Match] = []
         self._workspace.progress.report(activity)
         for text, fraction in read_blocks(self._database.path, self._database.name, _BLOCK_BYTES):
             block = self._parse(text)
@@ -39,13 +47,14 @@ class FastaScanner:
             for target in [t for t in block if t.name in wanted] if wanted else ():
                 named[target.name].append(target)
             best += [
-                (h.pvalue, list(profiles.rows_of(h, width)), named.pop(h.name, [])) for h in hits
+                _Match(h.pvalue, list(profiles.rows_of(h, width)), named.pop(h.name, []))
+                for h in hits
             ]
-            best = sorted(best, key=lambda entry: entry[0])[: base.MAX_HITS]
+            best = sorted(best, key=lambda match: match.p_value)[: base.MAX_HITS]
             self._workspace.progress.report(activity, fraction)
-        best = [entry for entry in best if entry[0] * seen <= _MARGIN * LOOSEST]
-        targets = [target for _, _, same_name in best for target in same_name]
-        return Scan(targets, max(seen, 1), sorted(hit for _, rows, _ in best for hit in rows))
+        best = [match for match in best if match.p_value * seen <= _MARGIN * LOOSEST]
+        targets = [target for match in best for target in match.targets]
+        return Scan(targets, max(seen, 1), sorted(hit for match in best for hit in match.domains))
 
     def _parse(self, text: bytes) -> easel.DigitalSequenceBlock[Any]:
         try:

@@ -19,6 +19,8 @@ _FLAGS = {"plain": (), "rung": ("-n", 4, *_DEEP), "profile": ("-n", 1, *_DEEP)}
 
 
 class Hhblits:
+    """A Backend that runs HHblits once for each search."""
+
     def __init__(self, database: Database, workspace: Workspace) -> None:
         self._name, self._workspace, self.passes = database.name, workspace, 0
         self._folder = Path(tempfile.mkdtemp(dir=workspace.folder))

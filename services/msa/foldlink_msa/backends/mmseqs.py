@@ -38,6 +38,8 @@ def require_executable_folder(folder: Path) -> None:
 
 
 class MmseqsScanner:
+    """A Scanner that runs `mmseqs search`, with a sequence or a profile."""
+
     def __init__(self, database: Database, workspace: Workspace) -> None:
         self._database, self._workspace = database, workspace
 

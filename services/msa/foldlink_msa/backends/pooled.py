@@ -22,24 +22,37 @@ _BLOCK_SEQUENCES = 5000  # Between two chances to cancel.
 
 
 class Scan(NamedTuple):
+    """The whole sequences that one pass found, and how many the database has."""
+
     targets: list[easel.DigitalSequence[Any]]
     database_size: int
     hits: list[Hit] | None = None  # Within LOOSEST, if the scan has aligned them as the pool would.
 
 
-class Scanner(Protocol):
-    @property
-    def engine(self) -> str: ...
+class _Aligned(NamedTuple):
+    max_e_value: float  # The hits are all those of the pool within this.
+    hits: list[Hit]
 
-    def scan(self, seed: Alignment, activity: str) -> Scan: ...
+
+class Scanner(Protocol):
+    """A program that makes one pass over a database."""
+
+    @property
+    def engine(self) -> str:
+        """The program and its version."""
+
+    def scan(self, seed: Alignment, activity: str) -> Scan:
+        """Gather the plausible homologues of `seed`, and report progress as `activity`."""
 
 
 class Pooled:
+    """A Backend that gathers a pool of homologues with a Scanner, and aligns them with HMMER."""
+
     def __init__(self, scanner: Scanner, workspace: Workspace) -> None:
         self._scanner, self._workspace = scanner, workspace
         self._query, self._size = "", 1
         self._pool: dict[tuple[str, bytes], easel.DigitalSequence[Any]] = {}
-        self._found: dict[tuple[str, ...], tuple[float, list[Hit]]] = {}  # By seed, with a bound.
+        self._found: dict[tuple[str, ...], _Aligned] = {}  # By the seed's rows.
         self.passes = 0
 
     @property
@@ -50,7 +63,7 @@ class Pooled:
         if self._query != seed.rows[0]:
             self._gather(seed, 1 if style == "profile" else MAX_PASSES)
         found = self._align(seed, e_value)
-        return self._align(found, e_value) if style == "plain" and len(found.rows) > 1 else found
+        return self._align(found, e_value) if style == "plain" and found.depth > 1 else found
 
     def _gather(self, seed: Alignment, most_passes: int) -> None:
         self._query = seed.rows[0]
@@ -61,17 +74,17 @@ class Pooled:
             self.passes += 1
             self._pool |= {(target.name, bytes(target.sequence)): target for target in targets}
             if hits is not None:
-                self._found[seed.rows] = LOOSEST, hits
+                self._found[seed.rows] = _Aligned(LOOSEST, hits)
             if number < most_passes:
                 before, seed = _targets(seed), self._align(seed, _TRUSTED, bound=LOOSEST)
                 if _targets(seed) <= before:
                     return
 
     def _align(self, seed: Alignment, e_value: float, bound: float = 0.0) -> Alignment:
-        if self._found.get(seed.rows, (0.0,))[0] < e_value:
+        if seed.rows not in self._found or self._found[seed.rows].max_e_value < e_value:
             bound = max(bound, e_value)
-            self._found[seed.rows] = bound, self._score(seed, bound / self._size)
-        hits = (hit for hit in self._found[seed.rows][1] if hit.p_value * self._size <= e_value)
+            self._found[seed.rows] = _Aligned(bound, self._score(seed, bound / self._size))
+        hits = (hit for hit in self._found[seed.rows].hits if hit.p_value * self._size <= e_value)
         return under_query(seed, ((hit.name, hit.row) for hit in hits))
 
     def _score(self, seed: Alignment, p_value: float) -> list[Hit]:

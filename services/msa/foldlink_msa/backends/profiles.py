@@ -21,6 +21,8 @@ _FORWARD_FILTER = 1e-5  # HMMER's default.
 
 
 class Hit(NamedTuple):
+    """One aligned domain. Its name ends with its range in the target, and its row is a3m."""
+
     p_value: float  # Its E-value, in a database of one sequence.
     name: str
     row: str
@@ -32,7 +34,7 @@ def sample(seed: Alignment) -> list[str]:
 
 
 def build_profile(seed: Alignment) -> plan7.HMM[Any]:
-    # "hand" keeps one match state for each of the query's residues.
+    """Build an HMM that has one match state for each of the query's residues."""
     builder, background = plan7.Builder(ALPHABET, architecture="hand"), plan7.Background(ALPHABET)
     # HMMER's reader of a2m would skip an O.
     rows = [row.replace("O", "X").replace("o", "x") for row in sample(seed)]
@@ -48,6 +50,11 @@ def build_profile(seed: Alignment) -> plan7.HMM[Any]:
 
 
 def read_targets(fasta: bytes) -> easel.DigitalSequenceBlock[Any]:
+    """Parse protein FASTA for HMMER.
+
+    Raises:
+        ValueError: The text is not protein FASTA.
+    """
     with easel.SequenceFile(io.BytesIO(fasta), "fasta", digital=True, alphabet=ALPHABET) as file:
         block: Any = file.read_block()
     return cast("easel.DigitalSequenceBlock[Any]", block)
@@ -56,6 +63,7 @@ def read_targets(fasta: bytes) -> easel.DigitalSequenceBlock[Any]:
 def score(
     profile: plan7.HMM[Any], targets: easel.DigitalSequenceBlock[Any], p_value: float, threads: int
 ) -> plan7.TopHits[Any]:
+    """Run hmmsearch, and keep the targets within `p_value`: an E-value in a database of one."""
     # A strict cut-off also spares the costly alignment of targets that cannot meet it.
     options: Any = {"Z": 1, "E": p_value, "F3": min(_FORWARD_FILTER, 100 * p_value)}
     (hits,) = pyhmmer.hmmsearch([profile], targets, cpus=threads, **options)
@@ -67,7 +75,7 @@ def rows_of(hit: plan7.Hit, width: int) -> Iterator[Hit]:
     best = hit.best_domain.score
     for domain in hit.domains:
         found = domain.alignment
-        if "*" not in (letters := found.target_sequence):
-            row = "-" * (found.hmm_from - 1) + letters + "-" * (width - found.hmm_to)
+        if "*" not in (aligned := found.target_sequence):
+            row = "-" * (found.hmm_from - 1) + aligned + "-" * (width - found.hmm_to)
             p_value = hit.pvalue if domain.score == best else max(hit.pvalue, domain.pvalue)
             yield Hit(p_value, f"{hit.name}/{found.target_from}-{found.target_to}", row)

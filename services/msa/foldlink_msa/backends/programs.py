@@ -14,6 +14,11 @@ _PACKAGES = {"mmseqs": "mmseqs2"}
 
 
 def find_program(name: str) -> str:
+    """Return the path of one of MMseqs2's or HH-suite's programs.
+
+    Raises:
+        SearchError: It is not installed.
+    """
     # Debian keeps cstranslate off the PATH, behind a launcher that does not work.
     found = shutil.which(name) or shutil.which(f"{name}-plain", path="/usr/libexec/hhsuite")
     if not found:
@@ -23,7 +28,12 @@ def find_program(name: str) -> str:
 
 
 def run(folder: Path, progress: Progress, name: str, *arguments: object) -> str:
-    """Run a program in `folder`, and return what it printed."""
+    """Run a program in `folder`, and return what it printed.
+
+    Raises:
+        SearchError: It is not installed, or it fails.
+        CancelledError: `progress` is cancelled, which ends the program and all that it started.
+    """
     command = [find_program(name), *map(str, arguments)]
     quiet, pipe = subprocess.DEVNULL, subprocess.PIPE
     # Both programs work through scripts, so their whole group must go. The guard ends it when its
