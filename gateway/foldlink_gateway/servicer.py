@@ -9,8 +9,8 @@ from foldlink.core.limits import MAX_JOBS_PER_CALL, require_at_most
 from foldlink.plan.findings import check_files
 from foldlink.runtime.host import Host
 from foldlink.v1 import check_pb2, job_pb2, job_pb2_grpc
+from foldlink.wire.check import encode_check
 from foldlink.wire.links import load_request
-from foldlink.wire.records import message_from_json
 from foldlink.wire.stored_jobs import encode_job
 from foldlink_gateway.admission import check_labels, within_spec
 from foldlink_gateway.app import App
@@ -67,10 +67,8 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         self, request: job_pb2.CheckJobRequest, context: grpc.ServicerContext
     ) -> check_pb2.JobCheck:
         with self._submissions.reading, within_spec():
-            findings, _ = check_files(
-                load_request(request.spec, "inputs", self._host.store(context))
-            )
-        return message_from_json(findings, check_pb2.JobCheck)
+            found = check_files(load_request(request.spec, "inputs", self._host.store(context)))
+        return encode_check(found)
 
     def GetJob(self, request: job_pb2.GetJobRequest, context: grpc.ServicerContext) -> job_pb2.Job:
         return self._get(self._owner(context), request.name)

@@ -33,11 +33,11 @@ def test_decoys_and_isoforms_do_not_borrow_an_entry_name(name, fate):
     assert fates([UNIPROT], f"{name},7,P68871,8,DSS") == {fate: 1}
 
 
-def test_a_fragment_matches_its_accession_only_through_the_sequence():
+def test_a_fragment_counts_from_where_its_name_says():
     inputs = [text_file("a.fa", f">sp|P69905|HBA_HUMAN/6-141\n{ALPHA[5:]}\n>P68871\n{BETA}")]
     row = "P69905,11,P68871,8,DSS"
 
-    assert fates(inputs, row) == {"other protein": 1}
+    assert plan(inputs, row).links(Fate.USED) == [link("A", 6, "B", 8)]
     assert plan(inputs, row, sequences=UNIPROT).links(Fate.USED) == [link("A", 6, "B", 8)]
 
 

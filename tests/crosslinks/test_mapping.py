@@ -17,9 +17,9 @@ from tests.plan.cases import ALPHA, BETA, FASTA, FILES, edited, plan, request
 from tests.support import HEADER, LINKS, PEPTIDE, text_file
 
 
-def example_rows(shift=0):
+def example_rows():
     rows = [line.split(",") for line in LINKS.read_text().splitlines()[1:]]
-    return [f"{p},{int(i) + shift},{q},{int(j) + shift},DSS" for p, i, q, j, *_ in rows]
+    return [f"{p},{i},{q},{j},DSS" for p, i, q, j, *_ in rows]
 
 
 def test_sequences_carry_links_past_tags_offsets_and_missing_residues():
@@ -39,14 +39,13 @@ def test_sequences_carry_links_past_tags_offsets_and_missing_residues():
     assert made.crosslinks.fates() == {"used": 2, "other protein": 1, "unresolved residue": 2}
 
 
-def test_swapped_files_are_matched_by_sequence_or_else_flagged_by_residue_type():
+def test_swapped_files_are_matched_by_sequence_or_else_refused_by_residue_type():
     swapped = [InputFile(a.filename, b.data) for a, b in zip(FILES, FILES[::-1], strict=True)]
 
-    by_name = plan(swapped, *example_rows()[:4])
     by_sequence = plan(swapped, *example_rows(), sequences=FASTA)
 
-    assert by_name.crosslinks.fates() == {"used": 4}
-    assert any("amiss: line 2 (DSS does not link" in n for n in by_name.notices)
+    with pytest.raises(InputError, match="if HBA and HBB were exchanged"):
+        plan(swapped, *example_rows()[:4])
     assert by_sequence.links(Fate.USED) == plan(FILES, *example_rows()).links(Fate.USED)
     assert not any(row.remark for row in by_sequence.crosslinks.rows)
 
@@ -66,21 +65,10 @@ def test_map_overrides_and_is_checked():
     made = plan(FILES, "HBA,8,bait,7,DSS", protein_map={"HBA": "HBB", "bait": "A"})
 
     assert made.links(Fate.USED) == [link("B", 8, "A", 7)]
-    with pytest.raises(InputError, match="--map names 'typo'"):
-        plan(FILES, "HBA,7,HBB,8,DSS", protein_map={"typo": "A"})
+    unlinked = plan(FILES, "HBA,7,HBB,8,DSS", protein_map={"prey": "absent", "hba": "A"})
+    assert "--map names 'prey', which no row has." in unlinked.notices
     with pytest.raises(InputError, match="--map points to 'Z'"):
         plan(FILES, "HBA,7,HBB,8,DSS", protein_map={"HBA": "Z"})
-
-
-@pytest.mark.parametrize(
-    ("shift", "hint"), [(-1, "HBA by +1 (counted from zero?)"), (-5, "HBB by +5")]
-)
-def test_an_offset_is_pointed_out_and_the_links_are_kept(shift, hint):
-    made = plan(FILES, *example_rows(shift))
-
-    assert any(hint in notice for notice in made.notices)
-    assert made.crosslinks.fates() == {"used": 12}
-    assert not any("shifted" in notice for notice in plan(FILES, *example_rows()).notices)
 
 
 def test_a_position_past_a_known_end_stops_the_job_but_is_still_accounted_for():
@@ -183,7 +171,7 @@ def test_filters(options, kept):
 
     made = plan(FILES, *rows, header=header, linker="DSS", **options)
 
-    assert [line for line, _ in made.numbered_links()] == kept
+    assert [found.line for found in made.restraints()] == kept
     assert made.crosslinks.fates() == {"used": len(kept), "filtered": 3 - len(kept)}
 
 

@@ -89,7 +89,7 @@ def test_crosslink_tables(file):
         assert row.max_distance is None or 4 <= row.max_distance <= 200
     request = Request(inputs=[PROTEINS], crosslinks=[file], table=TableOptions(linker="DSS"))
     if checked := read_or_refuse(check_files, request):
-        assert sum(checked[0]["crosslinks"]["fates"].values()) == len(table.rows)
+        assert sum(checked.crosslinks.fates.values()) == len(table.rows)
 
 
 @given(damaged(NPZ))

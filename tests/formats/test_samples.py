@@ -71,16 +71,19 @@ def test_every_alignment_and_sequence_file():
             with pytest.raises(InputError, match=r"9 \+ 17 = 26 columns, but row 1 .* has 23"):
                 read_subunits([file])
             continue
-        findings, plan = check_files(Request(inputs=[file]))
-        (found,), lengths = findings["inputs"], [subunit.residues for subunit in plan.subunits]
+        check = check_files(Request(inputs=[file]))
+        (found,) = check.inputs
+        lengths = [subunit.residues for subunit in found.subunits]
 
         if "queries" in expected:
             assert lengths == [n for query in expected["queries"] for n in query["chain_lengths"]]
             continue
-        assert (found["rows"], found["columns"]) == (expected["rows"], expected["columns"])
+        assert (found.rows, found.columns) == (expected["rows"], expected["columns"])
         assert lengths == expected.get("chain_lengths", [expected["columns"]])
-        assert plan.subunits[0].sequence.residues.startswith(expected.get("query_starts", ""))
-        asks = any("--query" in notice for notice in findings["notices"])
+        assert read_subunits([file])[0].sequence.residues.startswith(
+            expected.get("query_starts", "")
+        )
+        asks = any("--query" in notice for notice in check.notices)
         assert asks == (file.filename == "jackhmmer.sto")
 
 

@@ -1,5 +1,6 @@
 """`foldlink check`: what a job would make of its files."""
 
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,10 @@ import click
 from foldlink.cli import options
 from foldlink.cli.display import show, show_table
 from foldlink.core.effort import EFFORTS
-from foldlink.core.settings import load_settings
+from foldlink.core.errors import InputError
 from foldlink.options.declarations import Options
 from foldlink.options.kinds import load_paths
-from foldlink.plan.estimate import estimate
-from foldlink.plan.findings import check_files
+from foldlink.plan.findings import Check, CheckedProtein, CheckedTable, check_files
 from foldlink.wire.specs import to_request
 
 _MOST_SHOWN = 20
@@ -30,66 +30,77 @@ def check(inputs: tuple[Path, ...], rows: bool, as_json: bool, **job: Any) -> No
     It computes nothing and starts no service.
     """
     given = Options(**job)
-    findings, plan = check_files(to_request(load_paths(inputs), given))
-    if plan:
-        cost = estimate(plan, EFFORTS[given.effort], load_settings().threads)
-        findings["estimate"] = {"seconds": round(cost.seconds), "memory_bytes": cost.memory_bytes}
+    found = check_files(to_request(load_paths(inputs), given), EFFORTS[given.effort])
     if as_json:
-        click.echo(json.dumps(findings, indent=2))
+        click.echo(json.dumps(found.to_dict(), indent=2))
     else:
-        _show(findings, rows)
-    if plan and plan.refusal:
-        raise plan.refusal
+        _show(found, rows)
+    if found.refusal:
+        raise InputError(found.refusal, field="crosslinks")
 
 
-def _show(findings: dict[str, Any], every_row: bool) -> None:
-    if findings["inputs"]:
+def _show(found: Check, every_row: bool) -> None:
+    if found.inputs:
         rows = [
             [
-                *(unit["name"], given["file"]),
-                f"alignment of {unit['rows']:,} rows" if "rows" in unit else given["kind"],
-                *(", ".join(unit["chains"]), str(unit["residues"])),
+                unit.name,
+                given.file,
+                given.kind if unit.rows is None else f"alignment of {unit.rows:,} rows",
+                ", ".join(unit.chains),
+                str(unit.residues),
             ]
-            for given in findings["inputs"]
-            for unit in given["subunits"]
+            for given in found.inputs
+            for unit in given.subunits
         ]
         show_table(["Subunit", "File", "Kind", "Chains", "Residues"], rows)
         show()
-    if findings["crosslinks"]:
-        _show_crosslinks(findings["crosslinks"], every_row)
-    for notice in findings["notices"]:
+    if found.crosslinks:
+        _show_proteins(found.crosslinks.proteins)
+        _show_rows(found.crosslinks, every_row)
+    for notice in found.notices:
         show(f"Note: {notice}")
-    if "estimate" in findings and "refusal" not in findings:
-        seconds, memory = findings["estimate"]["seconds"], findings["estimate"]["memory_bytes"]
+    if found.estimate and not found.refusal:
+        seconds = found.estimate.seconds
         time = f"{seconds} s" if seconds < 120 else f"{seconds / 60:.0f} min"
         show(
-            f"Estimate: about {time} and {memory / 1e9:.1f} GB on this machine, "
-            "apart from any search and first-use set-up."
+            f"Estimate: about {time} and {found.estimate.memory_bytes / 1e9:.1f} GB on this "
+            "machine, apart from any search and first-use set-up."
         )
 
 
-def _show_crosslinks(table: dict[str, Any], every_row: bool) -> None:
-    if matched := [protein for protein in table.get("proteins", []) if "chains" in protein]:
-        rows = [
-            [
-                *(protein["name"], ", ".join(protein["chains"]), protein["matched_by"]),
-                f"{protein['identity']:.0%} identical, offset {protein['offset']:+d}"
-                if "identity" in protein
-                else "as in the table",
-            ]
-            for protein in matched
-        ]
+def _show_proteins(proteins: tuple[CheckedProtein, ...]) -> None:
+    def numbering(protein: CheckedProtein) -> str:
+        if protein.offset is None:
+            return "as in the table"
+        identity = "" if protein.identity is None else f"{protein.identity:.0%} identical, "
+        return f"{identity}offset {protein.offset:+d}"
+
+    rows = [
+        [protein.name, ", ".join(protein.chains), protein.matched_by, numbering(protein)]
+        for protein in proteins
+        if protein.matched_by
+    ]
+    if rows:
         show_table(["Protein", "Chains", "Matched by", "Numbering"], rows)
         show()
-    others = [
-        f"{table[kind]:,} {kind}" for kind in ("looplinks", "monolinks", "decoys") if table[kind]
-    ]
-    counts = ", ".join([f"{table['links']:,} unique crosslinks", *others])
-    show(f"{table['rows']:,} rows in {table['format']} format: {counts}")
-    for fate, count in table.get("fates", {}).items():
-        lines = [str(row["line"]) for row in table["lines"] if row["fate"] == fate]
-        listed = ", ".join(lines[:_MOST_SHOWN]) + ", ..." * (count > _MOST_SHOWN)
-        show(f"  {count:,} {fate} (line {listed})")
-    for row in table.get("lines", []) if every_row else ():
-        details = [" or ".join(row.get("sites", [])), row.get("remark", "")]
-        show("; ".join(filter(None, [f"Line {row['line']}: {row['fate']}", *details])))
+
+
+def _show_rows(table: CheckedTable, every_row: bool) -> None:
+    others = {"looplinks": table.looplinks, "monolinks": table.monolinks, "decoys": table.decoys}
+    counts = [f"{table.links:,} unique crosslinks", *(f"{n:,} {k}" for k, n in others.items() if n)]
+    show(f"{table.rows:,} rows in {table.format} format: {', '.join(counts)}")
+    pooled = len({row.file for row in table.lines}) > 1
+    for fate, count in table.fates.items():
+        first_rows = [row for row in table.lines if row.fate == fate][:_MOST_SHOWN]
+        listed = "; ".join(
+            (f"{file} line " if pooled else "line ") + ", ".join(str(row.line) for row in rows)
+            for file, rows in itertools.groupby(first_rows, key=lambda row: row.file)
+        )
+        show(f"  {count:,} {fate} ({listed}{', ...' if count > _MOST_SHOWN else ''})")
+    if table.lines:
+        show(
+            f"Links between subunits: {table.links_between:,}. Within one: {table.links_within:,}."
+        )
+    for row in table.lines if every_row else ():
+        where = f"{row.file} line {row.line}" if pooled else f"Line {row.line}"
+        show("; ".join(filter(None, [f"{where}: {row.fate}", " or ".join(row.sites), row.remark])))

@@ -76,6 +76,9 @@ class Table:
     notices: tuple[str, ...] = ()
     # For "score" or "fdr", why a number could not be read. It matters only to a filter.
     unreadable: Mapping[str, str] = field(default_factory=dict)
+    # Its name among a job's tables, and the field that it arrived in. Pooling sets them.
+    file: str = ""
+    request_field: str = ""
 
     def unique_pairs(self, *kinds: RowKind) -> set[frozenset[frozenset[End]]]:
         """Return the distinct sets of candidates among the rows of some kinds, without decoys."""

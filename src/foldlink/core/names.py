@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections import Counter
 
 _DECOY = re.compile(
@@ -12,10 +13,28 @@ _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 @functools.lru_cache(maxsize=1 << 14)
 def is_decoy(name: str) -> bool:
+    """Say whether a protein's name marks it as a decoy of a database search."""
     return bool(_DECOY.search(first_word(name)))
 
 
+def composed(name: str) -> str:
+    """Spell accents one way. macOS and some editors store "é" as "e" and a separate accent."""
+    return unicodedata.normalize("NFC", name)
+
+
+def fold(name: str) -> str:
+    """Return what to compare a name by where case does not count."""
+    return composed(composed(name).casefold())
+
+
+def gene_name(header: str) -> str:
+    """Return the gene of a UniProt FASTA header, as in GN=HBA1, or ""."""
+    found = re.search(r"\sGN=(\S+)", header)
+    return found[1] if found else ""
+
+
 def first_word(name: str) -> str:
+    """Return a FASTA header's first word, which is its record's name."""
     return next(iter(name.lstrip(">").split()), name)
 
 

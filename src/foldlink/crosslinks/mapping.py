@@ -1,72 +1,25 @@
-"""From the rows of a crosslink table to residues of the subunits. Every row gets a fate."""
+"""From a job's crosslink tables to residues of its subunits. Every row gets a fate."""
 
 import functools
-import itertools
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 
-from foldlink.core.crosslinks import End, Link, RowKind, Site, Table, TableRow
+from foldlink.core.crosslinks import End, Link, RowKind, Table, TableRow
 from foldlink.core.errors import InputError, blame
-from foldlink.core.limits import MAX_CANDIDATES_IN_ALL, require_at_most
-from foldlink.core.reagents import REAGENTS, Reagent, find_reagent
-from foldlink.crosslinks.proteins import Match, Proteins
+from foldlink.core.limits import MAX_CANDIDATES_IN_ALL, MAX_TABLE_ROWS, MAX_TABLES, require_at_most
+from foldlink.core.reagents import require_reagent
+from foldlink.crosslinks.match import Match
+from foldlink.crosslinks.proteins import Proteins, map_key
+from foldlink.crosslinks.residue_types import judge_residue_types
+from foldlink.crosslinks.rows import Fate as Fate
+from foldlink.crosslinks.rows import MappedRow as MappedRow
+from foldlink.crosslinks.rows import map_row, reagent_of
+from foldlink.crosslinks.search_sequences import Records, SearchSequences
 from foldlink.formats.fasta import read_search_sequences
 from foldlink.formats.files import InputFile
+from foldlink.formats.tables.reader import read_crosslinks
 from foldlink.molecule.subunits import Subunit
-
-
-class Fate(StrEnum):
-    USED = "used"
-    WITHIN = "within one subunit"
-    DUPLICATE = "duplicate"
-    DECOY = "decoy"
-    FILTERED = "filtered"
-    MONOLINK = "monolink"
-    LINEAR = "not crosslinked"
-    SAME_RESIDUE = "residue to itself"
-    OTHER_PROTEIN = "other protein"
-    UNRESOLVED = "unresolved residue"
-    OUT_OF_RANGE = "out of range"
-    UNPLACED = "unplaced subunit"
-
-
-@dataclass(frozen=True, kw_only=True)
-class TableOptions:
-    linker: str = ""  # The reagent of rows that name no known one.
-    columns: Mapping[str, str] = field(default_factory=dict)
-    min_score: float | None = None
-    max_score: float | None = None
-    max_fdr: float | None = None
-    protein_map: Mapping[str, str] = field(default_factory=dict)
-    sequences: InputFile | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class MappedRow:
-    row: TableRow
-    fate: Fate
-    link: Link | None = None  # Set when both ends are residues of the subunits.
-    reagent: Reagent | None = None
-    remark: str = ""  # What is wrong with its positions or its residues' types.
-    impossible: bool = False  # It lies past the end of a known sequence.
-
-
-@dataclass(frozen=True)
-class LinkMap:
-    table: Table
-    rows: list[MappedRow]
-    proteins: dict[str, list[Match]]  # For each protein of the rows that were looked up.
-    without_values: int  # Rows that a filter left out for having no number in its column.
-
-    def links(self, *fates: Fate) -> list[Link]:
-        return [row.link for row in self.rows if row.link and row.fate in fates]
-
-    def fates(self) -> dict[str, int]:
-        counts = Counter(row.fate for row in self.rows)
-        return {fate.value: counts[fate] for fate in Fate if counts[fate]}
-
 
 _NOT_LINKS = {
     RowKind.MONOLINK: Fate.MONOLINK,
@@ -75,131 +28,222 @@ _NOT_LINKS = {
 }
 
 
-def map_crosslinks(table: Table, subunits: list[Subunit], options: TableOptions) -> LinkMap:
-    check_filters(table, options)
-    given = read_search_sequences(options.sequences) if options.sequences else []
-    names = (end.protein for row in table.rows for pair in row.pairs for end in pair)
-    proteins = Proteins(
-        subunits, names, table.naming, options.protein_map, given or list(table.sequences.items())
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """How to read a job's crosslink tables and match their proteins.
+
+    Attributes:
+        linker: The reagent of rows that name no known one.
+        columns: The header of each role, for tables in no known format.
+        min_score: Rows that score less are left out.
+        max_score: Rows that score more are left out.
+        max_fdr: Rows with a higher false discovery rate, from 0 to 1, are left out.
+        protein_map: For a protein of a table, the input or the record of `sequences` that it is.
+        sequences: The FASTA file of the crosslink search.
+    """
+
+    linker: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    min_score: float | None = None
+    max_score: float | None = None
+    max_fdr: float | None = None
+    protein_map: Mapping[str, str] = field(default_factory=dict)
+    sequences: InputFile | None = None
+
+    def filtered_roles(self) -> list[str]:
+        """Return which of a row's "score" and "fdr" a filter looks at."""
+        limits = {"score": (self.min_score, self.max_score), "fdr": (self.max_fdr, None)}
+        return [role for role, pair in limits.items() if pair != (None, None)]
+
+    def passes(self, row: TableRow) -> bool:
+        """Say whether the filters keep a row. One without the filtered value is left out."""
+        low, high, rate = self.min_score, self.max_score, self.max_fdr
+        return (
+            (low is None or (row.score is not None and row.score >= low))
+            and (high is None or (row.score is not None and row.score <= high))
+            and (rate is None or (row.fdr is not None and row.fdr <= rate))
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchedTable:
+    """One table, and what its proteins are.
+
+    Attributes:
+        table: The table as it was read.
+        proteins: The chains of each protein that has a crosslink; none if it is not an input.
+        search: The sequences that its positions count in, if there are any.
+        objection: Why the types of its residues forbid its use, or "".
+    """
+
+    table: Table
+    proteins: dict[str, list[Match]]
+    search: SearchSequences
+    objection: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkMap:
+    """A job's tables, pooled and mapped.
+
+    Attributes:
+        tables: In the order given.
+        rows: Every row of every table, in that order.
+        without_values: How many rows a filter left out for having no number in its column.
+        unused_map_keys: The names in --map that no table has.
+    """
+
+    tables: list[MatchedTable]
+    rows: list[MappedRow]
+    without_values: int
+    unused_map_keys: list[str]
+
+    @property
+    def proteins(self) -> dict[str, list[Match]]:
+        """The chains of each protein, as the first table that has it matched them."""
+        merged: dict[str, list[Match]] = {}
+        for matched in self.tables:
+            merged |= {
+                name: found for name, found in matched.proteins.items() if not merged.get(name)
+            }
+        return merged
+
+    def links(self, *fates: Fate) -> list[Link]:
+        """Return the links of the rows with any of some fates."""
+        return [row.link for row in self.rows if row.link and row.fate in fates]
+
+    def fates(self) -> dict[str, int]:
+        """Count the rows of each fate that occurs."""
+        counts = Counter(row.fate for row in self.rows)
+        return {fate.value: counts[fate] for fate in Fate if counts[fate]}
+
+    def where(self, row: TableRow) -> str:
+        """Name a row in a message: by its line, and by its file if there are several."""
+        return f"{row.file} line {row.line}" if len(self.tables) > 1 else f"line {row.line}"
+
+
+def read_tables(files: Sequence[InputFile], options: TableOptions) -> list[Table]:
+    """Read a job's tables, and mark each row with its table's name, which is made distinct.
+
+    Raises:
+        InputError: A table cannot be read, or cannot be filtered as the options ask.
+    """
+    if options.linker:
+        with blame(field="linker"):
+            require_reagent(options.linker)
+    require_at_most(len(files), MAX_TABLES, "crosslink tables", field="crosslinks")
+    tables: list[Table] = []
+    for file in files:
+        table = read_crosslinks(file, options.columns)
+        with file.reading():
+            _check_filters(table, options)
+            pooled = len(table.rows) + sum(len(earlier.rows) for earlier in tables)
+            require_at_most(pooled, MAX_TABLE_ROWS, "rows, with those of the tables before it,")
+        name = base = file.filename or file.field or "crosslinks"
+        number = 1
+        while any(name == earlier.file for earlier in tables):
+            number += 1
+            name = f"{base} ({number})"
+        rows = [replace(row, file=name) for row in table.rows]
+        tables.append(replace(table, rows=rows, file=name, request_field=file.field))
+    return tables
+
+
+def map_crosslinks(tables: list[Table], subunits: list[Subunit], options: TableOptions) -> LinkMap:
+    """Match each table's proteins and numbering on its own, and pool the rows.
+
+    Raises:
+        InputError: A protein's name is ambiguous, a link has no bound, or there are too many.
+    """
+    chains = [c for unit in subunits if not unit.copy for c in unit.chains if c.residues]
+    given: Records = read_search_sequences(options.sequences) if options.sequences else []
+    given_search = SearchSequences(given, chains)
+    matched, rows, candidates = [], [], 0
+    for table in tables:
+        search = given_search if given else SearchSequences(list(table.sequences.items()), chains)
+        with blame(table.file, field=table.request_field):
+            proteins, found = _match_proteins(table, subunits, search, options)
+            matched.append(found)
+            known: dict[object, MappedRow] = {}  # Tables of spectra repeat each link many times.
+            for row in table.rows:
+                if fate := _fate_without_link(row, options):
+                    rows.append(MappedRow(row, fate))
+                    continue
+                if (key := _link_key(row)) not in known:
+                    with blame(f"line {row.line}"):
+                        known[key] = mapped = map_row(row, proteins, options.linker)
+                    candidates += len(mapped.link.pairs) if mapped.link else 0
+                    require_at_most(
+                        candidates, MAX_CANDIDATES_IN_ALL, "or more candidate pairs in all"
+                    )
+                rows.append(replace(known[key], row=row))
+    names = {end.protein for mapped in rows for pair in mapped.row.pairs for end in pair}
+    used_keys = {map_key(name, options.protein_map) for name in names if options.protein_map}
+    roles = options.filtered_roles()
+    return LinkMap(
+        tables=matched,
+        rows=_mark_duplicates(rows),
+        without_values=sum(any(getattr(r.row, role) is None for role in roles) for r in rows),
+        unused_map_keys=sorted(options.protein_map.keys() - used_keys),
     )
-    rows, seen, candidates = [], dict[str, list[Match]](), 0
-    if given and not proteins.sequences:
-        raise InputError("none of its proteins is named in the --sequences file")
-    known: dict[object, MappedRow] = {}  # Tables of spectra repeat each link many times.
-    for row in table.rows:
-        if row.decoy or row.kind in _NOT_LINKS or not _passes(row, options):
-            rows.append(
-                MappedRow(row, Fate.DECOY if row.decoy else _NOT_LINKS.get(row.kind, Fate.FILTERED))
-            )
-            continue
-        with blame(f"line {row.line}"):
-            seen.update(
-                (end.protein, proteins.find(end.protein)) for pair in row.pairs for end in pair
-            )
-            if (key := (row.kind, row.pairs, row.linker, row.max_distance)) not in known:
-                known[key] = mapped = map_row(row, proteins, options.linker)
-                candidates += len(mapped.link.pairs) if mapped.link else 0
-        rows.append(replace(known[key], row=row))
-        require_at_most(candidates, MAX_CANDIDATES_IN_ALL, "or more candidate pairs in all")
-    return LinkMap(table, _mark_duplicates(rows), seen, _unreadable(table, options))
 
 
-def check_filters(table: Table, options: TableOptions) -> None:
+def _check_filters(table: Table, options: TableOptions) -> None:
     if options.max_fdr is not None and not 0 <= options.max_fdr <= 1:
         raise InputError(f"--max-fdr {options.max_fdr:g} is not a share from 0 to 1, such as 0.05")
     if options.min_score is not None and table.lower_is_better:
         raise InputError(f"lower scores are better in {table.format}; filter with --max-score")
-    filters = {"score": (options.min_score, options.max_score), "fdr": (options.max_fdr,)}
-    for role, limits in filters.items():
-        asked = any(limit is not None for limit in limits)
-        if asked and role in table.unreadable:
+    for role in options.filtered_roles():
+        if role in table.unreadable:
             raise InputError(table.unreadable[role])
-        if asked and all(getattr(row, role) is None for row in table.rows):
+        if all(getattr(row, role) is None for row in table.rows):
             raise InputError(
                 f"the table has no {role} to filter on; name one with --column {role}=HEADER"
             )
 
 
-def require_reagent(name: str) -> Reagent:
-    if reagent := find_reagent(name):
-        return reagent
-    choices = f"give --linker ({', '.join(reagent.name for reagent in REAGENTS)})"
-    problem = f"the reagent {name!r} is unknown" if name else "the link has no bound"
-    raise InputError(f"{problem}. Add a max_distance column, or {choices}")
+def _fate_without_link(row: TableRow, options: TableOptions) -> Fate | None:
+    """Return the fate of a row that need not be mapped."""
+    if row.decoy:
+        return Fate.DECOY
+    return _NOT_LINKS.get(row.kind) or (None if options.passes(row) else Fate.FILTERED)
 
 
-def map_row(row: TableRow, proteins: Proteins, linker: str) -> MappedRow:
-    ends = [
-        ((first, a), (second, b))
-        for first, second in row.pairs
-        for a, b in itertools.product(proteins.find(first.protein), proteins.find(second.protein))
-        if row.kind is not RowKind.LOOP or a.chain is b.chain
-    ]
-    if not ends:
-        return MappedRow(row, Fate.OTHER_PROTEIN)
-    pairs, kinds, across = {}, set(), False
-    for (first, a), (second, b) in ends:
-        if (x := a.residue(first.residue)) and (y := b.residue(second.residue)):
-            one, other = Site(a.chain.name, x), Site(b.chain.name, y)
-            kinds.add((_kind(a, first), _kind(b, second)))
-            if one != other and (row.kind is not RowKind.BETWEEN_COPIES or a.chain is not b.chain):
-                pairs[frozenset([one, other])] = one, other
-                across |= a.subunit is not b.subunit
-    if not kinds:
-        return _unmapped(row, ends)
-    if not pairs:
-        return MappedRow(row, Fate.SAME_RESIDUE)
-    reagent = find_reagent(row.linker) or find_reagent(linker)
-    bound = row.max_distance or (reagent or require_reagent(row.linker)).bound
-    if row.max_distance and row.linker and not find_reagent(row.linker):
-        reagent = None  # Another chemistry than --linker's.
-    remark = ""
-    if reagent and not any(reagent.links(*kind) for kind in kinds):
-        remark = f"{reagent.name} does not link {min(kinds)[0][0]} to {min(kinds)[1][0]}"
-    for end, match in (end for pair in ends for end in pair if len(row.pairs) > 1):
-        if match.length and not match.holds(end.residue):
-            remark = f"its candidate {end.protein} {end.residue} is out of range"
-    link = Link(tuple(pairs.values()), bound)
-    return MappedRow(row, Fate.USED if across else Fate.WITHIN, link, reagent, remark)
+def _link_key(row: TableRow) -> object:
+    letters = tuple(end.letter for pair in row.pairs for end in pair)
+    return row.kind, row.pairs, letters, row.linker, row.max_distance
 
 
-def _kind(match: Match, end: End) -> str:
-    """Return a residue's letter, and a mark if it can be a terminus."""
-    residue = match.residue(end.residue)
-    assert residue
-    first, last = match.chain.span
-    # The second residue is the N-terminus once methionine is cut off.
-    start = residue == first or end.residue.number in (1, 2)
-    return match.chain.residues[residue] + "^" * start + "$" * (residue == last)
-
-
-def _unmapped(row: TableRow, ends: list[tuple[tuple[End, Match], tuple[End, Match]]]) -> MappedRow:
-    outside = [[(end, m) for end, m in pair if not m.holds(end.residue)] for pair in ends]
-    if not all(outside):
-        return MappedRow(row, Fate.UNRESOLVED)
-    end, match = max(outside[0], key=lambda found: found[1].length)
-    if match.length:
-        extent = f"its {match.length} residues are numbered from 1"
-    else:
-        extent = f"the structure runs from {match.chain.span[0]} to {match.chain.span[1]}"
-    remark = f"{end.protein} has no residue {end.residue}: {extent}"
-    return MappedRow(row, Fate.OUT_OF_RANGE, remark=remark, impossible=bool(match.length))
-
-
-def _unreadable(table: Table, options: TableOptions) -> int:
-    by_score, by_fdr = (
-        (options.min_score, options.max_score) != (None, None),
-        options.max_fdr is not None,
+def _match_proteins(
+    table: Table, subunits: list[Subunit], search: SearchSequences, options: TableOptions
+) -> tuple[Proteins, MatchedTable]:
+    """Find the chains of a table's proteins, and correct their numbering where that is proven."""
+    ends: dict[str, set[End]] = defaultdict(set)
+    links: dict[object, TableRow] = {}
+    for row in table.rows:
+        is_link = not _fate_without_link(row, options)
+        for end in (end for pair in row.pairs for end in pair):
+            ends[end.protein].update([end] if is_link else [])
+        if is_link:
+            links.setdefault(_link_key(row), row)
+    proteins = Proteins(subunits, dict(ends), table.naming, options.protein_map, search)
+    first_lines: dict[str, int] = {}
+    for row in links.values():
+        for end in (end for pair in row.pairs for end in pair):
+            first_lines.setdefault(end.protein, row.line)
+    for name, line in first_lines.items():
+        with blame(f"line {line}"):
+            proteins.find(name)
+    verdict = judge_residue_types(
+        ((row, reagent_of(row, options.linker)) for row in links.values()), proteins
     )
-    return sum((by_score and r.score is None) or (by_fdr and r.fdr is None) for r in table.rows)
-
-
-def _passes(row: TableRow, options: TableOptions) -> bool:
-    low, high, rate = options.min_score, options.max_score, options.max_fdr
-    return (
-        (low is None or (row.score is not None and row.score >= low))
-        and (high is None or (row.score is not None and row.score <= high))
-        and (rate is None or (row.fdr is not None and row.fdr <= rate))
+    for name, shift in verdict.shifts.items():
+        proteins.shift(name, shift)
+    return proteins, MatchedTable(
+        table=table,
+        proteins={name: proteins.find(name) for name in first_lines},
+        search=search,
+        objection=verdict.objection,
     )
 
 

@@ -1,95 +1,136 @@
-"""What a person should know about how a table mapped."""
+"""What a person should know about how the tables mapped, and why they may allow no job."""
 
-import functools
-from collections import defaultdict
 from collections.abc import Iterator
 
-from foldlink.core.crosslinks import ResidueId
+from foldlink.core.errors import InputError
+from foldlink.core.names import first_word, gene_name, identifiers
 from foldlink.core.reagents import find_reagent
-from foldlink.crosslinks.mapping import Fate, LinkMap, MappedRow
-from foldlink.crosslinks.proteins import Match, describe
+from foldlink.crosslinks.mapping import LinkMap, MatchedTable
+from foldlink.crosslinks.match import MatchedBy
+from foldlink.crosslinks.proteins import describe
+from foldlink.crosslinks.rows import Fate, MappedRow
 from foldlink.molecule.subunits import Subunit
 
-_OFFSETS = sorted(range(-40, 41), key=abs)[1:]
 _SHOWN = 5
 _NEARLY_IDENTICAL = 0.97
 
 
-def explain(mapped: LinkMap, subunits: list[Subunit]) -> str:
-    """Say what became of the rows and, if names did not match, which names would."""
-    fates = ", ".join(f"{count} {fate}" for fate, count in mapped.fates().items())
-    text = f"Of {len(mapped.rows)} crosslink rows: {fates}."
-    if unknown := [repr(name) for name, matches in mapped.proteins.items() if not matches]:
-        text += (
-            f" The table names {_some(unknown)}; the inputs are {describe(subunits)}. "
-            "--sequences or --map can match them."
-        )
-    return text
+def refusal(mapped: LinkMap, subunits: list[Subunit], *, joined: bool) -> InputError | None:
+    """Return the error that stops a job with these tables, if there is one.
+
+    Args:
+        mapped: The tables.
+        subunits: The job's subunits.
+        joined: Whether any link or contact joins two of them.
+    """
+    for matched in mapped.tables:
+        table, cause = matched.table, matched.objection
+        wrong = next((r for r in mapped.rows if r.impossible and r.row.file == table.file), None)
+        if wrong:
+            advice = f"Also, {cause}" if cause else _numbering_advice(matched)
+            cause = f"line {wrong.row.line}: {wrong.remark}. {advice}"
+        if cause:
+            return InputError(f"{table.file}: {cause}", field=table.request_field)
+    if not any(row.link for row in mapped.rows):
+        cause = "no crosslink maps to the inputs"
+    elif len(subunits) > 1 and not joined:
+        cause = "no crosslink joins two subunits"
+    else:
+        return None
+    files = _some([matched.table.file for matched in mapped.tables])
+    return InputError(
+        f"{files}: {cause}. {_account(mapped, subunits)}",
+        field=mapped.tables[0].table.request_field,
+    )
 
 
 def mapping_notices(mapped: LinkMap, subunits: list[Subunit]) -> Iterator[str]:
-    yield from mapped.table.notices
+    """Yield a sentence for each thing that was corrected, assumed or left out."""
+    for matched in mapped.tables:
+        prefix = f"{matched.table.file}: " if len(mapped.tables) > 1 else ""
+        yield from (prefix + notice for notice in matched.table.notices)
+        yield from (prefix + notice for notice in _protein_notices(matched))
     if len(mapped.links(Fate.USED if len(subunits) > 1 else Fate.WITHIN)) < len(mapped.rows):
-        yield explain(mapped, subunits)
+        yield _account(mapped, subunits)
+    if mapped.unused_map_keys:
+        yield f"--map names {_some(list(map(repr, mapped.unused_map_keys)))}, which no row has."
     if mapped.without_values:
         yield f"{mapped.without_values:,} rows are filtered out for having no number to filter on."
-    aligned = any(match.numbering for matches in mapped.proteins.values() for match in matches)
-    for name, (match, *_) in (item for item in mapped.proteins.items() if item[1]):
-        if match.how in ("order", "first word") and name != match.chain.given_name:
-            yield f"The table's protein {name} is taken to be {match.subunit.name}."
-        if aligned and not match.numbering:
-            yield f"The search's sequences have no {name}, so its positions are used as they are."
-        chain = f"chain {match.chain.name}"
-        if match.numbering and match.numbering.identity < _NEARLY_IDENTICAL:
-            yield f"{name} is only {match.numbering.identity:.0%} identical to {chain}."
-        if match.numbering and match.numbering.repeats:
-            yield f"{name} or {chain} has repeats; check which one its links land on."
     if outside := [row for row in mapped.rows if row.fate == Fate.OUT_OF_RANGE]:
-        yield f"Out of range, and not used: {_remarks(outside)}."
-    if odd := [
-        row for row in mapped.rows if row.link and row.remark and row.fate != Fate.DUPLICATE
-    ]:
-        yield f"Kept, though something is amiss: {_remarks(odd)}."
-    if offset := offset_hint(mapped):
-        yield offset
+        yield f"Out of range, and not used: {_remarks(mapped, outside)}."
+    if odd := [r for r in mapped.rows if r.link and r.remark and r.fate != Fate.DUPLICATE]:
+        yield f"Kept, though something is amiss: {_remarks(mapped, odd)}."
     replaced = {(r.row.linker, r.reagent.name) for r in mapped.rows if r.reagent and r.row.linker}
     for stated, used in sorted(pair for pair in replaced if not find_reagent(pair[0])):
         yield f"The table's reagent {stated!r} is unknown, and is taken to be {used}."
 
 
-def offset_hint(mapped: LinkMap) -> str:
-    """Point out a shift of numbering that would put the links on residues their reagents favour."""
-    sites: dict[str, dict[int, str]] = defaultdict(dict)
-    for row in mapped.rows:
-        if row.reagent and row.reagent.second and len(row.row.pairs) == 1:
-            for end in row.row.pairs[0]:
-                sites[end.protein][end.residue.number] = row.reagent.first + row.reagent.second
-    hints = []
-    for protein, positions in sites.items():
-        fitting = functools.partial(_fitting, mapped.proteins[protein][0], positions)
-        if fitting(0) < 0.5:
-            # Among 80 offsets, one fits two or three sites by chance.
-            offsets = _OFFSETS if len(positions) > 3 else _OFFSETS[:2] * (len(positions) > 1)
-            if best := next((offset for offset in offsets if fitting(offset) >= 0.85), 0):
-                hints.append(f"{protein} by {best:+d}" + " (counted from zero?)" * (best == 1))
-    if not hints:
-        return ""
+def _protein_notices(matched: MatchedTable) -> Iterator[str]:
+    found = {name: matches for name, matches in matched.proteins.items() if matches}
+    if shifts := [f"{name} by {m[0].shift:+d}" for name, m in found.items() if m[0].shift]:
+        yield (
+            f"The table's positions are shifted: {', '.join(shifts)}. As given, the sites are on "
+            "residues of the wrong type, and only this shift corrects that."
+        )
+    for name, matches in found.items():
+        match = matches[0]
+        chain = f"chain {match.chain.name}"
+        guessed = match.matched_by in (MatchedBy.ORDER, MatchedBy.FIRST_WORD)
+        if guessed and name != match.chain.given_name:
+            yield f"The table's protein {name} is taken to be {match.subunit.name}."
+        if matched.search.records and not match.numbering:
+            yield f"The search's sequences have no {name}, so its positions are used as they are."
+        if match.numbering and match.numbering.identity < _NEARLY_IDENTICAL:
+            yield f"{name} is only {match.numbering.identity:.0%} identical to {chain}."
+        if (repeats := sum(other.chain is match.chain for other in matches)) > 1:
+            yield f"{name} fits {chain} in {repeats} ways, through repeats; a site may be in any."
+        for part in (m for m in matches if m.offset and not m.subunit.copy):
+            yield f"{part.subunit.name} is the part of {name} from residue {1 - part.offset}."
+
+
+def _numbering_advice(matched: MatchedTable) -> str:
+    if matched.search.records:
+        return "Correct the table, or check that --sequences is the file that was searched"
+    return "Correct the table, or give the search's own FASTA file as --sequences"
+
+
+def _account(mapped: LinkMap, subunits: list[Subunit]) -> str:
+    """Say what became of the rows and, if names did not match, how to match them."""
+    fates = ", ".join(f"{count} {fate}" for fate, count in mapped.fates().items())
+    text = f"Of {len(mapped.rows)} crosslink rows: {fates}."
+    unknown = [name for name, matches in mapped.proteins.items() if not matches]
+    if not unknown:
+        return text
+    text += (
+        f" The table names {_some(list(map(repr, unknown)))}; the inputs are {describe(subunits)}."
+    )
+    search = next((m.search for m in mapped.tables if m.search.records), None)
+    if not search:
+        return f"{text} --sequences or --map can match them."
+    unnamed = [name for name in unknown if not search.named(name)]
+    if not unnamed:
+        return f"{text} None of these has the sequence of an input."
+    # The records of inputs that no protein has taken are the ones worth showing.
+    taken = {match.sequence for matches in mapped.proteins.values() for match in matches}
+    free = [
+        h for h, sequence in search.records if sequence in search.fits and sequence not in taken
+    ]
+    headers = free or [header for header, _ in search.records]
+    example = next(iter(identifiers(headers[0])), first_word(headers[0]))
     return (
-        f"The links would land on reactive residues if positions were shifted: {_some(hints)}. "
-        "Correct the table, or give the search's FASTA file as --sequences."
+        f"{text} The search's sequences have no {_some(list(map(repr, unnamed)))}; they are named "
+        f"{_some(list(map(_record_label, headers)))}. Say which record or input each protein is, "
+        f"in the form --map '{unnamed[0]}={example}'."
     )
 
 
-def _fitting(match: Match, positions: dict[int, str], offset: int) -> float:
-    """Return the share of positions that land, when shifted, on one of their letters."""
-    found = {match.residue(ResidueId(k + offset)): letters for k, letters in positions.items()}
-    return sum(match.chain.residues[r] in letters for r, letters in found.items() if r) / len(
-        positions
-    )
+def _record_label(header: str) -> str:
+    gene = gene_name(header)
+    return repr(first_word(header)) + (f" (gene {gene})" if gene else "")
 
 
-def _remarks(rows: list[MappedRow]) -> str:
-    return _some([f"line {row.row.line} ({row.remark})" for row in rows])
+def _remarks(mapped: LinkMap, rows: list[MappedRow]) -> str:
+    return _some([f"{mapped.where(row.row)} ({row.remark})" for row in rows])
 
 
 def _some(items: list[str]) -> str:

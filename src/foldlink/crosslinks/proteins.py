@@ -1,89 +1,160 @@
-"""Which chains a table's protein stands for, and how its positions become their residues."""
+"""Which chains each protein of a table stands for."""
 
-import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
-from foldlink.core.crosslinks import ResidueId
+from foldlink.core.crosslinks import End
 from foldlink.core.errors import InputError
-from foldlink.core.names import first_word, identifiers, same_protein
-from foldlink.crosslinks.numbering import Numbering, align
-from foldlink.crosslinks.search_sequences import LEAST_COVERAGE, Records, find_chains, look_up
+from foldlink.core.names import composed, first_word, fold, identifiers, same_protein
+from foldlink.crosslinks.match import Match, MatchedBy, fragment_of
+from foldlink.crosslinks.numbering import align, align_repeats
+from foldlink.crosslinks.search_sequences import LEAST_COVERAGE, SearchSequences
 from foldlink.molecule.subunits import Chain, Subunit
 
 _RELATED_IDENTITY = 0.3  # A sequence must be this like the chain that its name points to.
-_FRAGMENT = re.compile(r"/(?!1-)\d+-\d+$")  # It is numbered otherwise than its accession.
-
-
-@dataclass(frozen=True)
-class Match:
-    subunit: Subunit
-    chain: Chain
-    how: str  # "name", "first word", "order", "sequence" or "--map"
-    numbering: Numbering | None = None
-    length: int = 0  # Of the protein, where that is known.
-
-    def residue(self, position: ResidueId) -> ResidueId | None:
-        if self.numbering:
-            return self.numbering.residues.get(position.number)
-        return position if position in self.chain.residues else None
-
-    def holds(self, position: ResidueId) -> bool:
-        """Say whether a position lies within the protein, resolved or not."""
-        if self.length:
-            return 1 <= position.number <= self.length and not position.insertion_code
-        return self.chain.span[0].number <= position.number <= self.chain.span[1].number
 
 
 class Proteins:
-    """Matches by --map, else by sequence, else by name."""
+    """Matches the proteins of one table to chains: by --map, else by sequence, else by name."""
 
     def __init__(
         self,
         subunits: list[Subunit],
-        names: Iterable[str],
+        ends: Mapping[str, Collection[End]],
         naming: str = "name",
-        overrides: Mapping[str, str] | None = None,
-        records: Records = (),
+        protein_map: Mapping[str, str] | None = None,
+        search: SearchSequences | None = None,
     ) -> None:
-        self._subunits, self._names, self._naming = subunits, set(names), naming
-        self._overrides, self._cache = overrides or {}, dict[str, list[Match]]()
-        self._chains = [Match(s, c, "name") for s in subunits for c in s.chains if c.residues]
+        """Prepare to match.
+
+        Args:
+            subunits: The job's subunits, with their copies.
+            ends: Each protein of the table, with its linked sites.
+            naming: As in `Table`.
+            protein_map: The user's own matches, from --map.
+            search: The search's sequences.
+        """
+        self._subunits, self._ends, self._naming = subunits, ends, naming
+        self._protein_map = protein_map or {}
+        self._search = search or SearchSequences((), ())
+        self._matches: dict[str, list[Match]] = {}
+        self._chains = [
+            Match(subunit=subunit, chain=chain)
+            for subunit in subunits
+            for chain in subunit.chains
+            if chain.residues
+        ]
         self._originals = [match for match in self._chains if not match.subunit.copy]
-        self._first_words = Counter(map(first_word, self._names))
-        known = {alias for name in self._names for alias in _aliases(name)}
-        if unknown := self._overrides.keys() - known:
-            raise InputError(f"--map names {min(unknown)!r}, which the table does not have")
-        self.sequences = look_up(self._names, records)
-        self._by_letters = find_chains(records, [match.chain for match in self._originals])
+        self._first_words = Counter(map(first_word, ends))
         # A table that names a copy's own chain speaks of single chains throughout.
-        self._names_copies = any(
-            m.subunit.copy and m.chain.name in self._names for m in self._chains
-        )
+        self._names_copies = any(m.subunit.copy and m.chain.name in ends for m in self._chains)
 
     def find(self, protein: str) -> list[Match]:
-        if protein not in self._cache:
-            self._cache[protein] = [self._numbered(protein, m) for m in self._find(protein)]
-        return self._cache[protein]
+        """List the places where a protein may be; none if it is not among the inputs.
 
-    def _find(self, protein: str) -> list[Match]:
-        if target := next(filter(None, map(self._overrides.get, _aliases(protein))), None):
-            return [replace(match, how="--map") for match in self._targets(target)]
-        if fitting := self._by_letters.get(self.sequences.get(protein, "")):
-            found = [
-                replace(match, how="sequence", numbering=fitting[match.chain])
-                for match in self._originals
-                if match.chain in fitting
+        Raises:
+            InputError: Its name is ambiguous, or points to a chain with another sequence.
+        """
+        if protein not in self._matches:
+            sequence, found = self._find(protein)
+            sequence = sequence or self._sequence_of_chains(protein, found)
+            self._matches[protein] = [
+                numbered for match in found for numbered in self._numbered(protein, sequence, match)
             ]
-            return self._with_copies([m for m in found if m.chain.given_name == protein] or found)
+        return self._matches[protein]
+
+    def shift(self, protein: str, by: int) -> None:
+        """Correct all of a protein's positions from now on."""
+        self._matches[protein] = [replace(match, shift=by) for match in self.find(protein)]
+
+    def other_chains(self, protein: str) -> list[Match]:
+        """List the inputs' chains that a protein was not matched to, without their copies."""
+        taken = {match.chain for match in self.find(protein)}
+        return [match for match in self._originals if match.chain not in taken]
+
+    def _find(self, protein: str) -> tuple[str, list[Match]]:
+        """Return a protein's sequence in the search, or "", and its chains."""
+        if key := map_key(protein, self._protein_map):
+            return self._by_map(protein, self._protein_map[key])
+        matched_by = MatchedBy.SEQUENCE
+        if not (named := self._search.named(protein)):
+            by_peptides = self._search.with_peptides(self._ends[protein])
+            if len(by_peptides) == 1:
+                named, matched_by = by_peptides, MatchedBy.PEPTIDES
+        sequence = self._one_sequence(protein, named)
+        if found := self._by_sequence(sequence, matched_by, chain_name=protein):
+            return sequence, found
+        return sequence, self._by_naming(protein)
+
+    def _one_sequence(self, protein: str, sequences: set[str]) -> str:
+        """Choose among the records that share a name, as the isoforms of a gene do."""
+        if len(sequences) > 1:
+            sequences = self._search.with_peptides(self._ends[protein], sequences) or sequences
+        if len(sequences) > 1 and sequences & self._search.related:
+            names = sorted(map(self._search.name_of, sequences))
+            advice = f"Choose one, as in --map '{protein}={names[0]}'"
+            raise InputError(
+                f"{protein!r} fits {len(names)} different records of the search's sequences "
+                f"({', '.join(names[:3])}). "
+                + (advice if len(set(names)) > 1 else "Keep only the one that was searched")
+            )
+        return min(sequences, default="")
+
+    def _sequence_of_chains(self, protein: str, matches: list[Match]) -> str:
+        """Find the record of a protein that the search names otherwise, through its chains."""
+        if self._naming == "segment" and protein.startswith("not "):
+            return ""
+        sequences = self._search.of_chains([match.chain for match in matches])
+        # The file may lack this protein and hold a paralogue, which the table names too.
+        if sequences and matches[0].matched_by is not MatchedBy.MAP:
+            sequences -= {own for name in self._ends for own in self._search.named(name)}
+        return self._one_sequence(protein, sequences)
+
+    def _by_sequence(
+        self, sequence: str, matched_by: MatchedBy, chain_name: str = ""
+    ) -> list[Match]:
+        fits = self._search.fits.get(sequence, {})
+        found = [replace(m, matched_by=matched_by) for m in self._originals if m.chain in fits]
+        named = [match for match in found if chain_name and match.chain.given_name == chain_name]
+        return self._with_copies(named or found)
+
+    def _by_map(self, protein: str, target: str) -> tuple[str, list[Match]]:
+        """Follow --map to inputs, or else to a record of the search's sequences."""
+        if found := self._targets(target):
+            sequence = self._one_sequence(protein, self._search.named(protein))
+            return sequence, [replace(match, matched_by=MatchedBy.MAP) for match in found]
+        if sequence := self._one_sequence(protein, self._search.named(target)):
+            return sequence, self._by_sequence(sequence, MatchedBy.MAP)
+        raise InputError(
+            f"--map points to {target!r}, but the inputs are {describe(self._subunits)}"
+        )
+
+    def _targets(self, target: str) -> list[Match]:
+        """Read the right side of --map: a name, FILE:CHAIN, or several of those with commas."""
+        stem, _, chain = composed(target).rpartition(":")
+        qualified = [
+            match
+            for match in self._originals
+            if (composed(match.subunit.name), match.chain.given_name) == (stem, chain)
+        ]
+        found = self._with_copies(qualified) or self._by_name(target)
+        if found or "," not in target:
+            return found
+        parts = [self._targets(part.strip()) for part in target.split(",")]
+        return [match for part in parts for match in part] if all(parts) else []
+
+    def _by_naming(self, protein: str) -> list[Match]:
+        """Find a protein's chains in the way that the table's format names them."""
         if self._naming == "file":
             return self._by_file(protein)
         if self._naming == "order" or (self._naming == "segment" and protein == "query"):
             return self._by_order(protein)
         if self._naming == "segment" and protein.startswith("not "):
-            excluded = {match.chain for match in self.find(protein[4:])}
+            excluded = {match.chain for match in self._by_naming(protein[4:])}
+            if key := map_key(protein[4:], self._protein_map):
+                excluded = {match.chain for match in self._targets(self._protein_map[key])}
             return [match for match in self._chains if match.chain not in excluded]
         if self._naming == "segment" or self._names_copies:
             exact = [match for match in self._chains if match.chain.name == protein]
@@ -91,68 +162,47 @@ class Proteins:
                 return exact if self._names_copies else self._with_copies(exact)
         return self._by_name(protein)
 
-    def _targets(self, target: str) -> list[Match]:
-        """Read the right side of --map: a name, FILE:CHAIN, or several of those with commas."""
-        stem, _, chain = target.rpartition(":")
-        qualified = [
-            m for m in self._originals if (m.subunit.name, m.chain.given_name) == (stem, chain)
-        ]
-        if found := self._with_copies(qualified) or self._by_name(target):
-            return found
-        if "," not in target:
-            raise InputError(
-                f"--map points to {target!r}, but the inputs are {describe(self._subunits)}"
-            )
-        return [match for part in target.split(",") for match in self._targets(part)]
-
     def _by_name(self, protein: str) -> list[Match]:
         """Find the chains that a name fits, by record, by chain or by file stem."""
         # Large complexes have a chain A and a chain a. A table that uses both means two proteins.
-        cased = len(protein) == 1 and protein.swapcase() in self._names
+        case_matters = len(protein) == 1 and protein.swapcase() in self._ends
         # "Hemoglobin alpha" and "Hemoglobin beta" are not both the record "Hemoglobin".
-        loose = [True] * (self._first_words[first_word(protein)] < 2 or bool(identifiers(protein)))
-        for in_part in (False, *loose):
-            for fold in (str,) if cased else (str, str.casefold):
-                wanted = fold(protein)
-                readings = [
-                    [m for m in self._originals if _fits(wanted, map(fold, names(m)), in_part)]
+        word_suffices = self._first_words[first_word(protein)] < 2 or bool(identifiers(protein))
+        for in_part in (False, True) if word_suffices else (False,):
+            for spell in (composed,) if case_matters else (composed, fold):
+                by_record, by_chain, by_stem = (
+                    [
+                        match
+                        for match in self._originals
+                        if _fits(spell(protein), map(spell, names(match)), in_part)
+                    ]
                     for names in (
                         _record_names,
-                        lambda m: [m.chain.given_name],
-                        lambda m: [m.subunit.file.stem],
+                        lambda match: [match.chain.given_name],
+                        lambda match: [match.subunit.file.stem],
                     )
-                ]
-                if any(readings):
-                    agreed = _agree(
-                        protein,
-                        list(filter(None, readings)),
-                        alike=bool(readings[0]) or not readings[1],
-                    )
-                    by_word = (
-                        in_part and not identifiers(protein) and first_word(protein) != protein
-                    )
-                    return self._with_copies(
-                        [replace(m, how="first word") for m in agreed] if by_word else agreed
-                    )
-        return [replace(m, how="order") for m in self._chains if protein == m.chain.name]
+                )
+                if readings := list(filter(None, [by_record, by_chain, by_stem])):
+                    agreed = _agree(protein, readings, alike=bool(by_record) or not by_chain)
+                    if in_part and not identifiers(protein) and first_word(protein) != protein:
+                        agreed = [replace(m, matched_by=MatchedBy.FIRST_WORD) for m in agreed]
+                    return self._with_copies(agreed)
+        return _in_order(match for match in self._chains if protein == match.chain.name)
 
     def _by_order(self, protein: str) -> list[Match]:
+        """Take A, B, ... for the inputs' chains in order, with copies if there are more letters."""
         if protein == "query" and len(self._originals) > 1:
             raise InputError("the table names no chain; choose one with --map query=SUBUNIT")
-        letters = {"A" if name == "query" else name.upper() for name in self._names}
+        letters = {"A" if name == "query" else name.upper() for name in self._ends}
         counts_copies = bool(letters - set(string.ascii_uppercase[: len(self._originals)]))
-        ordered = dict(
-            zip(
-                string.ascii_uppercase,
-                self._chains if counts_copies else self._originals,
-                strict=False,
-            )
-        )
-        match = ordered.get("A" if protein == "query" else protein.upper())
-        found = [replace(match, how="order")] if match else []
+        chains = self._chains if counts_copies else self._originals
+        wanted = "A" if protein == "query" else protein.upper()
+        ordered = zip(string.ascii_uppercase, chains, strict=False)
+        found = _in_order(match for letter, match in ordered if letter == wanted)
         return found if counts_copies else self._with_copies(found)
 
     def _by_file(self, protein: str) -> list[Match]:
+        """Take DisVis's fixed chain from the first input, and its scanning one from the second."""
         role, _, name = protein.partition("/")
         originals = [subunit for subunit in self._subunits if not subunit.copy]
         if len(originals) == 1:  # One file, with copies or with both chains.
@@ -164,34 +214,56 @@ class Proteins:
             )
         own = [m for m in self._originals if m.subunit is originals[role == "scanning"]]
         named = [match for match in own if match.chain.given_name == name]
-        return self._with_copies([replace(m, how="order") for m in named or own[: len(own) == 1]])
+        return self._with_copies(_in_order(named or (own if len(own) == 1 else [])))
 
     def _with_copies(self, matches: list[Match]) -> list[Match]:
         found = []
         for match in matches:
-            first, place = (
-                self._subunits.index(match.subunit),
-                match.subunit.chains.index(match.chain),
-            )
-            for number, subunit in enumerate(self._subunits[first:]):
+            place = match.subunit.chains.index(match.chain)
+            for number, subunit in enumerate(self._subunits[self._subunits.index(match.subunit) :]):
                 if subunit.copy != number:
                     break
                 found.append(replace(match, subunit=subunit, chain=subunit.chains[place]))
         return found
 
-    def _numbered(self, protein: str, match: Match) -> Match:
-        if not (letters := self.sequences.get(protein)):
-            return replace(match, length=len(match.chain.residues) if match.subunit.sequence else 0)
-        numbering = match.numbering or align(letters, match.chain)
-        if numbering.identity < _RELATED_IDENTITY or numbering.coverage < LEAST_COVERAGE:
+    def _numbered(self, protein: str, sequence: str, match: Match) -> list[Match]:
+        """Work out a match's numbering. Repeats can leave several."""
+        subunit, chain = match.subunit, match.chain
+        _, offset = fragment_of(subunit, chain) or ("", 0)
+        if not sequence:
+            # A table that names the file or its chain counts as the file does.
+            own_names = {subunit.file.stem, subunit.name, chain.name, chain.given_name}
+            if offset and fold(protein) not in map(fold, own_names):
+                return [replace(match, offset=offset)]
+            return [replace(match, length=len(chain.residues) if subunit.sequence else 0)]
+        aligned = self._search.fits.get(sequence, {}).get(chain) or align(sequence, chain)
+        if aligned.identity < _RELATED_IDENTITY or aligned.coverage < LEAST_COVERAGE:
             raise InputError(
-                f"the sequence of {protein!r} is not that of chain {match.chain.name} "
-                f"({match.subunit.name}), which its name points to"
+                f"the sequence of {protein!r} is not that of chain {chain.name} "
+                f"({subunit.name}), which its name points to"
             )
-        return replace(match, numbering=numbering, length=len(letters))
+        # A chain to fold is numbered from 1 whichever repeat it is.
+        own_offset = offset if offset or subunit.structure else None
+        return [
+            replace(match, sequence=sequence, numbering=numbering, length=len(sequence))
+            for numbering in align_repeats(aligned, sequence, chain, own_offset)
+        ]
+
+
+def map_key(protein: str, protein_map: Mapping[str, str]) -> str:
+    """Return the left side of the --map that names a protein, or "" if none does."""
+    aliases = [protein, first_word(protein), *identifiers(protein)]
+    # Case tells chain A from chain a, but not one longer name from another.
+    for spell in (composed, fold) if len(protein) > 1 else (composed,):
+        keys = {spell(key): key for key in protein_map}
+        if found := next(filter(None, (keys.get(spell(alias)) for alias in aliases)), ""):
+            return found
+    return ""
 
 
 def describe(subunits: list[Subunit]) -> str:
+    """List the names by which a table or --map can call the inputs."""
+
     def one(subunit: Subunit) -> str:
         given = [chain.given_name for chain in subunit.chains if chain.given_name]
         return f"{subunit.name!r} (chain {', '.join(given)})" if given else repr(subunit.name)
@@ -199,44 +271,44 @@ def describe(subunits: list[Subunit]) -> str:
     return ", ".join(one(subunit) for subunit in subunits if not subunit.copy)
 
 
-def _aliases(name: str) -> list[str]:
-    return [name, first_word(name), *identifiers(name)]
+def _in_order(matches: Iterable[Match]) -> list[Match]:
+    return [replace(match, matched_by=MatchedBy.ORDER) for match in matches]
 
 
 def _record_names(match: Match) -> list[str]:
-    return [match.subunit.record, *([match.subunit.name] if match.subunit.sequence else [])]
+    """Return the name of a chain's protein, and then other names that only fit as a whole."""
+    subunit = match.subunit
+    whole, _ = fragment_of(subunit, match.chain) or (subunit.record, 0)
+    return [whole, subunit.record, subunit.name] if subunit.sequence else [whole]
 
 
 def _fits(protein: str, names: Iterable[str], in_part: bool) -> bool:
-    whole = [name for name in names if name]
-    return protein in whole or (
-        in_part
-        and bool(whole)
-        and not _FRAGMENT.search(whole[0])
-        and same_protein(protein, whole[0])
-    )
+    given = [name for name in names if name]
+    return protein in given or (in_part and bool(given) and same_protein(protein, given[0]))
 
 
 def _agree(protein: str, readings: list[list[Match]], *, alike: bool) -> list[Match]:
-    """Narrow one reading by another, as when A.pdb and B.pdb both hold a chain A.
+    """Narrow one reading of a name by another, as when A.pdb and B.pdb both hold a chain A.
 
     With `alike`, the name may stand for several chains if they are one protein.
     """
     agreed = [match for match in readings[0] if all(match in reading for reading in readings)]
-    if len(agreed) == 1 or (
-        alike and agreed and all(_alike(agreed[0].chain, m.chain) for m in agreed)
-    ):
+    if len(agreed) == 1 or (alike and agreed and all(_one_protein(agreed[0], m) for m in agreed)):
         return agreed
-    rivals = {match.chain: match.subunit for found in readings for match in found}
-    shown = [f"{s.name}:{c.given_name}" if s.structure else s.name for c, s in rivals.items()]
+    owners: dict[Chain, Subunit] = {m.chain: m.subunit for found in readings for m in found}
+    shown = [f"{s.name}:{c.given_name}" if s.structure else s.name for c, s in owners.items()]
     raise InputError(
         f"{protein!r} could be {' or '.join(shown)}. Choose one with --map, or match by sequence "
         "with --sequences"
     )
 
 
-def _alike(first: Chain, second: Chain) -> bool:
-    """Copies in one structure can lack different residues."""
-    shared = first.residues.keys() & second.residues.keys()
-    most = 2 * len(shared) > max(len(first.residues), len(second.residues))
-    return most and all(first.residues[k] == second.residues[k] for k in shared)
+def _one_protein(first: Match, second: Match) -> bool:
+    """Recognize fragments of one protein, and copies that lack different residues."""
+    one, other = (fragment_of(match.subunit, match.chain) for match in (first, second))
+    if one and other and one[0] == other[0] and first.subunit is not second.subunit:
+        return True
+    ours, theirs = first.chain.residues, second.chain.residues
+    shared = ours.keys() & theirs.keys()
+    most = 2 * len(shared) > max(len(ours), len(theirs))
+    return most and all(ours[residue] == theirs[residue] for residue in shared)

@@ -14,7 +14,9 @@ _IDLE_BYTES = {"inference": 1.0e9, "folding": 0.5e9, "assembly": 0.65e9}  # A se
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    seconds: float
+    """A job's wall-clock time and peak memory on one machine."""
+
+    seconds: int
     memory_bytes: int
 
 
@@ -33,11 +35,12 @@ def inference_bytes(length: int, rows: int, crop: int = 0, alignments: int = 1) 
 
 
 def folding_bytes(length: int) -> int:
+    """Estimate the peak of a folding server for a chain of `length` residues."""
     return int(_IDLE_BYTES["folding"]) + 1300 * length**2
 
 
 def assembly_bytes(residues: int) -> int:
-    """The grids are coarser for large subunits, so they stop growing."""
+    """Estimate an assembly server's peak. Grids are coarser for large subunits, so stop growing."""
     return int(_IDLE_BYTES["assembly"] + min(5e4 * residues, 0.8e9) + 2e4 * residues)
 
 
@@ -56,6 +59,7 @@ def tier_needs(
 
 
 def require_memory(tier: str, needed: int, available: int) -> None:
+    """Raise LimitError if a tier needs more bytes than its workers have."""
     if needed > available:
         raise LimitError(
             f"{tier} needs about {needed / 1e9:.2f} GB of memory, and the limit of its workers is "
@@ -66,7 +70,7 @@ def require_memory(tier: str, needed: int, available: int) -> None:
 
 
 def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
-    """Leave out the search, whose time depends on the database, and first-use set-up."""
+    """Estimate a job's cost, without the search, which depends on the database, and set-up."""
     chains = {
         (
             len(unit.sequence.residues),
@@ -89,7 +93,7 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
     idle = _IDLE_BYTES["folding"] * bool(chains) + _IDLE_BYTES["assembly"] * plan.is_complex
     servers = _GATEWAY_BYTES + idle
-    return Estimate(seconds=seconds, memory_bytes=int(servers) + max(peaks, default=0))
+    return Estimate(seconds=round(seconds), memory_bytes=int(servers) + max(peaks, default=0))
 
 
 def _chain_bytes(unit: Subunit, crop: int, searched: bool) -> int:

@@ -1,45 +1,189 @@
-"""What `foldlink check` and CheckJob say of a job's files, in the fields of a JobCheck."""
+"""What `foldlink check` and CheckJob say of a job's files."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from foldlink.core.crosslinks import RowKind, Table, TableRow
+from foldlink.core.effort import Effort
 from foldlink.core.errors import InputError
-from foldlink.crosslinks.mapping import LinkMap, check_filters, require_reagent
-from foldlink.crosslinks.proteins import Match
-from foldlink.formats.tables.reader import read_crosslinks
+from foldlink.core.settings import load_settings
+from foldlink.crosslinks.mapping import Fate, LinkMap, read_tables
+from foldlink.crosslinks.match import Match
 from foldlink.molecule.subunits import Subunit
-from foldlink.plan.job import Plan, Request, examine, needed_tiers
+from foldlink.plan.estimate import Estimate, estimate
+from foldlink.plan.job import Request, examine, needed_tiers
 
 
-def check_files(request: Request) -> tuple[dict[str, Any], Plan | None]:
+@dataclass(frozen=True, kw_only=True)
+class CheckedSubunit:
+    """One subunit.
+
+    Attributes:
+        name: Its name in results.
+        chains: Its chains' names in the models.
+        residues: Its amino acids.
+        rows: The depth of its own alignment, if it has one.
+    """
+
+    name: str
+    chains: tuple[str, ...]
+    residues: int
+    rows: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedInput:
+    """One input file.
+
+    Attributes:
+        file: Its name.
+        kind: "sequence", "alignment" or "structure".
+        residues: Its amino acids, without copies.
+        subunits: Its subunits, with copies.
+        rows: For an alignment, its depth.
+        columns: For an alignment, the columns that its query fills.
+    """
+
+    file: str
+    kind: str
+    residues: int
+    subunits: tuple[CheckedSubunit, ...]
+    rows: int | None = None
+    columns: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedProtein:
+    """A protein of the tables.
+
+    Attributes:
+        name: Its name there.
+        chains: The chains that it stands for; none if it is not among the inputs.
+        matched_by: "name", "first word", "order", "sequence", "peptides" or "--map".
+        identity: If its sequence is known, its identity to the first chain, from 0 to 1.
+        offset: What is most often added to a position in the table to give the residue's number.
+            It is set if the sequence is known, or the two are numbered differently.
+        shift: The part of that which corrects the table's numbering, if residue types prove one.
+    """
+
+    name: str
+    chains: tuple[str, ...] = ()
+    matched_by: str | None = None
+    identity: float | None = None
+    offset: int | None = None
+    shift: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedRow:
+    """A row of a table.
+
+    Attributes:
+        file: The table's name.
+        line: Its line there, from 1.
+        fate: What became of it.
+        sites: Its candidate pairs in the models, such as "A:12 B:65A".
+        remark: What is wrong with its positions or its residues' types.
+    """
+
+    file: str
+    line: int
+    fate: str
+    sites: tuple[str, ...] = ()
+    remark: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedTable:
+    """A job's crosslink tables, pooled. The fields from `fates` on need inputs to map them to.
+
+    Attributes:
+        format: What they were recognized as.
+        rows: Their records.
+        links: Their distinct crosslinks, without decoys and looplinks, and before any filter.
+        looplinks: Their distinct looplinks.
+        monolinks: Their rows that are monolinks.
+        decoys: Their rows that are decoys.
+        fates: How many rows have each fate. They add up to the rows.
+        links_between: The distinct links that can join two subunits.
+        links_within: Those that lie within one.
+        proteins: How each protein was matched.
+        lines: Every row.
+    """
+
+    format: str
+    rows: int
+    links: int
+    looplinks: int
+    monolinks: int
+    decoys: int
+    fates: Mapping[str, int] = field(default_factory=dict)
+    links_between: int | None = None
+    links_within: int | None = None
+    proteins: tuple[CheckedProtein, ...] = field(default=(), repr=False)
+    lines: tuple[CheckedRow, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """What a job would make of its files.
+
+    Attributes:
+        inputs: One entry for each input file.
+        crosslinks: Set if there is a table.
+        notices: What a person should know.
+        refusal: Why the tables allow no job, if they do not.
+        estimate: The job's time and memory on this machine. A server gives none.
+    """
+
+    inputs: tuple[CheckedInput, ...] = ()
+    crosslinks: CheckedTable | None = None
+    notices: tuple[str, ...] = ()
+    refusal: str | None = None
+    estimate: Estimate | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `foldlink check --json` prints, where most blank fields are left out."""
+        always: dict[str, Any] = {"inputs": [], "crosslinks": None, "notices": []}
+        return always | asdict(self, dict_factory=_without_blanks)
+
+
+def check_files(request: Request, effort: Effort | None = None) -> Check:
+    """Read a job's files and map its crosslinks, without computing anything.
+
+    Args:
+        request: The files and how to read them. It may hold tables alone.
+        effort: If given, the job's cost at this effort is estimated too.
+
+    Raises:
+        InputError: A file cannot be read. Tables that read but allow no job give a `refusal`.
+    """
     if not request.inputs:
         if not request.crosslinks:
             raise InputError("give input files, --crosslinks, or both", field="inputs")
-        if request.table.linker:
-            require_reagent(request.table.linker)
-        table = read_crosslinks(request.crosslinks[0], request.table.columns)
-        check_filters(table, request.table)
-        return {
-            "inputs": [],
-            "crosslinks": _describe_table(table),
-            "notices": [*table.notices],
-        }, None
+        tables = read_tables(request.crosslinks, request.table)
+        return Check(
+            crosslinks=_describe_tables(tables),
+            notices=tuple(notice for table in tables for notice in table.notices),
+        )
     plan = examine(request)
-    findings: dict[str, Any] = {
-        "inputs": [
-            _describe_file([s for s in plan.subunits if s.file is f]) for f in request.inputs
-        ],
-        "crosslinks": _describe_mapping(plan.crosslinks) if plan.crosslinks else None,
-        "notices": list(plan.notices),
-    }
-    if plan.refusal:
-        findings["refusal"] = plan.refusal.message
+    notices = list(plan.notices)
     try:
         needed_tiers(plan, database=True, single_sequence=False, geometry=False)
     except InputError as error:
-        findings["notices"].append(f"These files are not yet a job: {error}.")
-    return findings, plan
+        notices.append(f"These files are not yet a job: {error}.")
+    return Check(
+        inputs=tuple(
+            _describe_file([unit for unit in plan.subunits if unit.file is file])
+            for file in request.inputs
+        ),
+        crosslinks=_describe_mapping(plan.crosslinks) if plan.crosslinks else None,
+        notices=tuple(notices),
+        refusal=plan.refusal.message if plan.refusal else None,
+        estimate=estimate(plan, effort, load_settings().threads) if effort else None,
+    )
 
 
 def ends_of(row: TableRow) -> list[str]:
@@ -53,63 +197,81 @@ def ends_of(row: TableRow) -> list[str]:
     return [*cells[:2], "", ""] if row.kind is RowKind.MONOLINK else cells
 
 
-def _describe_file(subunits: list[Subunit]) -> dict[str, Any]:
-    first = subunits[0]
-    described: dict[str, Any] = {
-        "file": first.file.filename,
-        "kind": first.kind,
-        "residues": sum(subunit.residues for subunit in subunits if not subunit.copy),
-        "subunits": [
-            {
-                "name": subunit.name,
-                "chains": [chain.name for chain in subunit.chains],
-                "residues": subunit.residues,
-                **({"rows": len(subunit.alignment.rows)} if subunit.alignment else {}),
-            }
-            for subunit in subunits
-        ],
-    }
-    if first.source:
-        described |= {"rows": first.source.rows, "columns": described["residues"]}
-    return described
-
-
-def _describe_table(table: Table) -> dict[str, Any]:
-    kinds = Counter(row.kind for row in table.rows if not row.decoy)
+def _without_blanks(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     return {
-        "format": table.format,
-        "rows": len(table.rows),
-        "links": len(table.unique_pairs(RowKind.LINK, RowKind.BETWEEN_COPIES)),
-        "looplinks": len(table.unique_pairs(RowKind.LOOP)),
-        "monolinks": kinds[RowKind.MONOLINK],
-        "decoys": len(table.rows) - kinds.total(),
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in fields
+        if value not in (None, (), {})
     }
 
 
-def _describe_mapping(mapped: LinkMap) -> dict[str, Any]:
-    return _describe_table(mapped.table) | {
-        "fates": mapped.fates(),
-        "proteins": [_describe_protein(*item) for item in mapped.proteins.items()],
-        "lines": [
-            {"line": row.row.line, "fate": row.fate.value}
-            | ({"sites": [f"{a} {b}" for a, b in row.link.pairs]} if row.link else {})
-            | ({"remark": row.remark} if row.remark else {})
+def _describe_file(subunits: list[Subunit]) -> CheckedInput:
+    first = subunits[0]
+    residues = sum(subunit.residues for subunit in subunits if not subunit.copy)
+    return CheckedInput(
+        file=first.file.filename,
+        kind=first.kind,
+        residues=residues,
+        subunits=tuple(
+            CheckedSubunit(
+                name=subunit.name,
+                chains=tuple(chain.name for chain in subunit.chains),
+                residues=subunit.residues,
+                rows=len(subunit.alignment.rows) if subunit.alignment else None,
+            )
+            for subunit in subunits
+        ),
+        rows=first.source.rows if first.source else None,
+        columns=residues if first.source else None,
+    )
+
+
+def _describe_tables(tables: Sequence[Table]) -> CheckedTable:
+    pooled = Table(
+        format=" and ".join(dict.fromkeys(table.format for table in tables)),
+        rows=[row for table in tables for row in table.rows],
+    )
+    kinds = Counter(row.kind for row in pooled.rows if not row.decoy)
+    return CheckedTable(
+        format=pooled.format,
+        rows=len(pooled.rows),
+        links=len(pooled.unique_pairs(RowKind.LINK, RowKind.BETWEEN_COPIES)),
+        looplinks=len(pooled.unique_pairs(RowKind.LOOP)),
+        monolinks=kinds[RowKind.MONOLINK],
+        decoys=len(pooled.rows) - kinds.total(),
+    )
+
+
+def _describe_mapping(mapped: LinkMap) -> CheckedTable:
+    return replace(
+        _describe_tables([matched.table for matched in mapped.tables]),
+        fates=mapped.fates(),
+        links_between=len(mapped.links(Fate.USED)),
+        links_within=len(mapped.links(Fate.WITHIN)),
+        proteins=tuple(_describe_protein(*item) for item in mapped.proteins.items()),
+        lines=tuple(
+            CheckedRow(
+                file=row.row.file,
+                line=row.row.line,
+                fate=row.fate.value,
+                sites=tuple(f"{a} {b}" for a, b in row.link.pairs) if row.link else (),
+                remark=row.remark or None,
+            )
             for row in mapped.rows
-        ],
-    }
+        ),
+    )
 
 
-def _describe_protein(name: str, matches: list[Match]) -> dict[str, Any]:
-    described: dict[str, Any] = {"name": name}
-    if matches:
-        described |= {
-            "chains": [match.chain.name for match in matches],
-            "matched_by": matches[0].how,
-        }
-    if matches and (numbering := matches[0].numbering):
-        shifts = Counter(residue.number - k for k, residue in numbering.residues.items())
-        described |= {
-            "identity": round(numbering.identity, 3),
-            "offset": shifts.most_common(1)[0][0],
-        }
-    return described
+def _describe_protein(name: str, matches: list[Match]) -> CheckedProtein:
+    if not matches:
+        return CheckedProtein(name=name)
+    first, numbering = matches[0], matches[0].numbering
+    offset = first.shift + (numbering.offset if numbering else first.offset)
+    return CheckedProtein(
+        name=name,
+        chains=tuple(dict.fromkeys(match.chain.name for match in matches)),
+        matched_by=first.matched_by.value,
+        identity=round(numbering.identity, 3) if numbering else None,
+        offset=offset if numbering or offset else None,
+        shift=first.shift or None,
+    )

@@ -7,19 +7,12 @@ from dataclasses import dataclass, field, replace
 from foldlink.core.crosslinks import CONTACT_BOUND, End, Link, TableRow
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_ASSEMBLY_CANDIDATES, require_at_most
-from foldlink.crosslinks.mapping import (
-    Fate,
-    LinkMap,
-    TableOptions,
-    map_crosslinks,
-    map_row,
-    require_reagent,
-)
-from foldlink.crosslinks.notices import explain, mapping_notices, offset_hint
+from foldlink.crosslinks.mapping import LinkMap, TableOptions, map_crosslinks, read_tables
+from foldlink.crosslinks.notices import mapping_notices, refusal
 from foldlink.crosslinks.proteins import Proteins
+from foldlink.crosslinks.rows import Fate, map_row
 from foldlink.formats.files import InputFile
 from foldlink.formats.tables.cells import parse_residue
-from foldlink.formats.tables.reader import read_crosslinks
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
 
@@ -45,6 +38,7 @@ class Request:
 
     @property
     def files(self) -> list[InputFile]:
+        """Every file of the request."""
         return [
             *self.inputs,
             *self.candidates,
@@ -55,6 +49,8 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """A job's files, read and checked. It never changes, so threads may share it."""
+
     subunits: list[Subunit]
     placed: list[Subunit]  # Those that the crosslinks join into one complex, in input order.
     crosslinks: LinkMap | None = None
@@ -64,9 +60,11 @@ class Plan:
 
     @property
     def is_complex(self) -> bool:
+        """Whether there are subunits to assemble."""
         return len(self.subunits) > 1
 
     def links(self, *fates: Fate) -> list[Link]:
+        """Return the links of the rows with any of some fates."""
         return self.crosslinks.links(*fates) if self.crosslinks else []
 
     def restraints(self) -> list[Link]:
@@ -83,6 +81,7 @@ class Plan:
         return [(link.line, link) for link in self.restraints()]
 
     def joins(self, link: Link) -> bool:
+        """Say whether any pair of a link is between two subunits."""
         return any(self._owners[a.chain] is not self._owners[b.chain] for a, b in link.pairs)
 
     @property
@@ -105,46 +104,38 @@ def read_plan(request: Request) -> Plan:
 
 def examine(request: Request) -> Plan:
     """As `read_plan`, but return a plan with a refusal when the rows' fates are the reason."""
-    if request.table.linker:
-        with blame(field="linker"):
-            require_reagent(request.table.linker)
+    tables = read_tables(request.crosslinks, request.table)
     subunits = with_candidates(
         read_subunits(request.inputs, request.copies, request.query), request.candidates
     )
     notices = list(dict.fromkeys(subunit_notices(subunits)))
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
-    if not request.crosslinks:
+    if not tables:
         return Plan(subunits=subunits, placed=subunits, notices=notices)
-    (file,) = request.crosslinks
-    table = read_crosslinks(file, request.table.columns)
-    with file.reading():
-        mapped = map_crosslinks(table, subunits, request.table)
-        joining = [*mapped.links(Fate.USED), *contacts]
-        count = sum(len(link.pairs) for link in joining)
-        require_at_most(count, MAX_ASSEMBLY_CANDIDATES, "distinct pairs between subunits")
-    placed = largest_joined_group(subunits, joining) if joining else subunits
+    mapped = map_crosslinks(tables, subunits, request.table)
+    joining = [*mapped.links(Fate.USED), *contacts]
+    with blame(", ".join(table.file for table in tables), field=tables[0].request_field):
+        _require_few_pairs(joining)
+    placed = _largest_joined_group(subunits, joining) if joining else subunits
     if unplaced := [subunit for subunit in subunits if subunit not in placed]:
-        left, kept = (", ".join(dict.fromkeys(s.name for s in x)) for x in (unplaced, placed))
-        notices.insert(0, f"No crosslink joins {left} to {kept}; the models hold only the latter.")
-        mapped, contacts = (
-            _among(mapped, placed),
-            list(filter(None, (restrict(c, placed) for c in contacts))),
+        notices.insert(
+            0,
+            f"No crosslink joins {_names(unplaced)} to {_names(placed)}; "
+            "the models hold only the latter.",
         )
-    refusal = None
-    if cause := _refusal(mapped, subunits, joined=bool(joining)):
-        name = file.filename or file.field
-        refusal = InputError(f"{name}: {cause}", field=file.field)
-    elif request.symmetry > 1:
-        _require_ring(placed, request.symmetry)
-    notices.extend(mapping_notices(mapped, subunits))
+        mapped = _among(mapped, placed)
+        contacts = list(filter(None, (_restrict(contact, placed) for contact in contacts)))
+    error = refusal(mapped, subunits, joined=bool(joining))
+    if not error and request.symmetry > 1:
+        _require_equal_copies(placed, request.symmetry)
     return Plan(
         subunits=subunits,
         placed=placed,
         crosslinks=mapped,
         contacts=contacts,
-        notices=notices,
-        refusal=refusal,
+        notices=[*notices, *mapping_notices(mapped, subunits)],
+        refusal=error,
     )
 
 
@@ -158,9 +149,8 @@ def with_links(plan: Plan, links: list[Link]) -> Plan:
             raise InputError(f"the subunits have no residue {site}")
     if not all(link.pairs for link in links):
         raise InputError("each needs at least one pair")
-    count = sum(len(link.pairs) for link in links if plan.joins(link))
-    require_at_most(count, MAX_ASSEMBLY_CANDIDATES, "distinct pairs between subunits")
-    if len(largest_joined_group(plan.subunits, links)) < len(plan.subunits):
+    _require_few_pairs(filter(plan.joins, links))
+    if len(_largest_joined_group(plan.subunits, links)) < len(plan.subunits):
         raise InputError("they do not join all the subunits")
     return replace(plan, notices=[])
 
@@ -210,17 +200,28 @@ def needed_tiers(plan: Plan, *, database: bool, single_sequence: bool, geometry:
     return [tier for tier, needed in needs.items() if needed]
 
 
-def largest_joined_group(subunits: list[Subunit], links: Iterable[Link]) -> list[Subunit]:
+def _names(subunits: list[Subunit]) -> str:
+    return ", ".join(dict.fromkeys(subunit.name for subunit in subunits))
+
+
+def _require_few_pairs(joining: Iterable[Link]) -> None:
+    count = sum(len(link.pairs) for link in joining)
+    require_at_most(count, MAX_ASSEMBLY_CANDIDATES, "distinct pairs between subunits")
+
+
+def _largest_joined_group(subunits: list[Subunit], links: Iterable[Link]) -> list[Subunit]:
+    """Return the group that links tie together with most subunits, and then most residues."""
+    from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and only complexes need it.
+
     owner = {chain.name: subunit for subunit in subunits for chain in subunit.chains}
-    groups = {subunit: {subunit} for subunit in subunits}
+    groups = DisjointSet(subunits)
     for first, second in {(a.chain, b.chain) for link in links for a, b in link.pairs}:
-        merged = groups[owner[first]] | groups[owner[second]]
-        groups.update(dict.fromkeys(merged, merged))
-    largest = max(groups.values(), key=lambda group: (len(group), sum(s.residues for s in group)))
+        groups.merge(owner[first], owner[second])
+    largest = max(groups.subsets(), key=lambda group: (len(group), sum(s.residues for s in group)))
     return [subunit for subunit in subunits if subunit in largest]
 
 
-def restrict(link: Link, subunits: list[Subunit]) -> Link | None:
+def _restrict(link: Link, subunits: list[Subunit]) -> Link | None:
     """Keep the pairs that lie in some subunits."""
     chains = {chain.name for subunit in subunits for chain in subunit.chains}
     pairs = tuple(pair for pair in link.pairs if {site.chain for site in pair} <= chains)
@@ -231,28 +232,17 @@ def _among(mapped: LinkMap, placed: list[Subunit]) -> LinkMap:
     rows = []
     for row in mapped.rows:
         if row.link and row.fate in (Fate.USED, Fate.WITHIN):
-            link = restrict(row.link, placed)
+            link = _restrict(row.link, placed)
             row = replace(row, link=link) if link else replace(row, fate=Fate.UNPLACED)
         rows.append(row)
     return replace(mapped, rows=rows)
-
-
-def _refusal(mapped: LinkMap, subunits: list[Subunit], *, joined: bool) -> str:
-    if wrong := next((row for row in mapped.rows if row.impossible), None):
-        advice = offset_hint(mapped) or "Give the search's own FASTA file as --sequences"
-        return f"line {wrong.row.line}: {wrong.remark}. {advice}"
-    if not any(row.link for row in mapped.rows):
-        return f"no crosslink maps to the inputs. {explain(mapped, subunits)}"
-    if len(subunits) > 1 and not joined:
-        return f"no crosslink joins two subunits. {explain(mapped, subunits)}"
-    return ""
 
 
 def _map_contact(ends: tuple[str, str], subunits: list[Subunit]) -> Link:
     parts = [end.rpartition(":") for end in ends]
     first, second = (End(name, parse_residue(residue)) for name, _, residue in parts)
     row = TableRow(line=0, pairs=((first, second),), max_distance=CONTACT_BOUND)
-    mapped = map_row(row, Proteins(subunits, [first.protein, second.protein]), "")
+    mapped = map_row(row, Proteins(subunits, {first.protein: (), second.protein: ()}), "")
     if not mapped.link or mapped.fate != Fate.USED:
         raise InputError(
             f"{' '.join(ends)} must be NAME:RESIDUE in each of two subunits "
@@ -261,7 +251,7 @@ def _map_contact(ends: tuple[str, str], subunits: list[Subunit]) -> Link:
     return mapped.link._replace(contact=True)
 
 
-def _require_ring(placed: list[Subunit], order: int) -> None:
+def _require_equal_copies(placed: list[Subunit], order: int) -> None:
     if [subunit.copy for subunit in placed] != list(range(order)) * (len(placed) // order):
         raise InputError(
             f"--symmetry C{order} needs --copies NAME={order} for every subunit", field="symmetry"

@@ -151,7 +151,7 @@ Global___CheckedSubunit: _TypeAlias = CheckedSubunit  # noqa: Y015
 
 @_typing.final
 class CheckedTable(_message.Message):
-    """A crosslink table. The last three fields need inputs to map it to."""
+    """The crosslink tables, pooled. The fields from `fates` on need inputs to map them to."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -184,6 +184,8 @@ class CheckedTable(_message.Message):
     FATES_FIELD_NUMBER: _builtins.int
     PROTEINS_FIELD_NUMBER: _builtins.int
     LINES_FIELD_NUMBER: _builtins.int
+    LINKS_BETWEEN_FIELD_NUMBER: _builtins.int
+    LINKS_WITHIN_FIELD_NUMBER: _builtins.int
     format: _builtins.str
     """What it was recognized as."""
     rows: _builtins.int
@@ -196,6 +198,10 @@ class CheckedTable(_message.Message):
     """Its rows that are monolinks."""
     decoys: _builtins.int
     """Its rows that are decoys."""
+    links_between: _builtins.int
+    """The distinct links that can join two subunits."""
+    links_within: _builtins.int
+    """Those that lie within one."""
     @_builtins.property
     def fates(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """How many rows met each fate. They add up to the rows."""
@@ -220,12 +226,21 @@ class CheckedTable(_message.Message):
         fates: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         proteins: _abc.Iterable[Global___CheckedProtein] | None = ...,
         lines: _abc.Iterable[Global___CheckedRow] | None = ...,
+        links_between: _builtins.int | None = ...,
+        links_within: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_links_between", b"_links_between", "_links_within", b"_links_within", "links_between", b"links_between", "links_within", b"links_within"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoys", b"decoys", "fates", b"fates", "format", b"format", "lines", b"lines", "links", b"links", "looplinks", b"looplinks", "monolinks", b"monolinks", "proteins", b"proteins", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_links_between", b"_links_between", "_links_within", b"_links_within", "decoys", b"decoys", "fates", b"fates", "format", b"format", "lines", b"lines", "links", b"links", "links_between", b"links_between", "links_within", b"links_within", "looplinks", b"looplinks", "monolinks", b"monolinks", "proteins", b"proteins", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__links_between: _TypeAlias = _typing.Literal["links_between"]  # noqa: Y015
+    _WhichOneofArgType__links_between: _TypeAlias = _typing.Literal["_links_between", b"_links_between"]  # noqa: Y015
+    _WhichOneofReturnType__links_within: _TypeAlias = _typing.Literal["links_within"]  # noqa: Y015
+    _WhichOneofArgType__links_within: _TypeAlias = _typing.Literal["_links_within", b"_links_within"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__links_between) -> _WhichOneofReturnType__links_between | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__links_within) -> _WhichOneofReturnType__links_within | None: ...
 
 Global___CheckedTable: _TypeAlias = CheckedTable  # noqa: Y015
 
@@ -240,14 +255,19 @@ class CheckedProtein(_message.Message):
     MATCHED_BY_FIELD_NUMBER: _builtins.int
     IDENTITY_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    SHIFT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name there."""
     matched_by: _builtins.str
-    """"name", "first word", "order", "sequence" or "--map"."""
+    """"name", "first word", "order", "sequence", "peptides" or "--map"."""
     identity: _builtins.float
     """If its sequence is known: its identity to the first chain, from 0 to 1."""
     offset: _builtins.int
-    """Then also what is most often added to a position to give the residue's number."""
+    """What is most often added to a position in the table to give the residue's number. It is set
+    if the sequence is known, or the two are numbered differently.
+    """
+    shift: _builtins.int
+    """The part of that which corrects the table's numbering, if residue types prove one."""
     @_builtins.property
     def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The chains that it stands for; none if it is not among the inputs."""
@@ -260,10 +280,11 @@ class CheckedProtein(_message.Message):
         matched_by: _builtins.str | None = ...,
         identity: _builtins.float | None = ...,
         offset: _builtins.int | None = ...,
+        shift: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_identity", b"_identity", "_matched_by", b"_matched_by", "_offset", b"_offset", "identity", b"identity", "matched_by", b"matched_by", "offset", b"offset"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_identity", b"_identity", "_matched_by", b"_matched_by", "_offset", b"_offset", "_shift", b"_shift", "identity", b"identity", "matched_by", b"matched_by", "offset", b"offset", "shift", b"shift"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_identity", b"_identity", "_matched_by", b"_matched_by", "_offset", b"_offset", "chains", b"chains", "identity", b"identity", "matched_by", b"matched_by", "name", b"name", "offset", b"offset"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_identity", b"_identity", "_matched_by", b"_matched_by", "_offset", b"_offset", "_shift", b"_shift", "chains", b"chains", "identity", b"identity", "matched_by", b"matched_by", "name", b"name", "offset", b"offset", "shift", b"shift"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__identity: _TypeAlias = _typing.Literal["identity"]  # noqa: Y015
     _WhichOneofArgType__identity: _TypeAlias = _typing.Literal["_identity", b"_identity"]  # noqa: Y015
@@ -271,12 +292,16 @@ class CheckedProtein(_message.Message):
     _WhichOneofArgType__matched_by: _TypeAlias = _typing.Literal["_matched_by", b"_matched_by"]  # noqa: Y015
     _WhichOneofReturnType__offset: _TypeAlias = _typing.Literal["offset"]  # noqa: Y015
     _WhichOneofArgType__offset: _TypeAlias = _typing.Literal["_offset", b"_offset"]  # noqa: Y015
+    _WhichOneofReturnType__shift: _TypeAlias = _typing.Literal["shift"]  # noqa: Y015
+    _WhichOneofArgType__shift: _TypeAlias = _typing.Literal["_shift", b"_shift"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__identity) -> _WhichOneofReturnType__identity | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__matched_by) -> _WhichOneofReturnType__matched_by | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__offset) -> _WhichOneofReturnType__offset | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shift) -> _WhichOneofReturnType__shift | None: ...
 
 Global___CheckedProtein: _TypeAlias = CheckedProtein  # noqa: Y015
 

@@ -85,7 +85,9 @@ class TableOptions(_message.Message):
 
     @_builtins.property
     def protein_map(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """For a protein of the table, the subunit or chain that it is; several are separated by commas."""
+        """For a protein of the table, the subunit, chain or record of `sequences` that it is. Several
+        subunits are separated by commas.
+        """
 
     @_builtins.property
     def sequences(self) -> _common_pb2.Input:

@@ -1,0 +1,108 @@
+"""A table's protein laid on one chain: how its positions become the chain's residues."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from foldlink.core.crosslinks import ResidueId
+from foldlink.crosslinks.numbering import Numbering
+from foldlink.molecule.subunits import Chain, Subunit
+
+# AlphaFold DB cuts a long protein into overlapping fragments, and numbers each from 1.
+_ALPHAFOLD_FRAGMENT = re.compile(r"AF-(\w+(?:-\d+)?)-F(\d+)(?!\d)")
+_FRAGMENT_STEP = 200
+_RANGE_IN_NAME = re.compile(r"(.+)/(\d+)-\d+")  # As Pfam and HMMER name a part of a protein.
+
+
+class MatchedBy(StrEnum):
+    """What tied a protein to a chain."""
+
+    NAME = "name"
+    FIRST_WORD = "first word"
+    ORDER = "order"
+    SEQUENCE = "sequence"
+    PEPTIDES = "peptides"
+    MAP = "--map"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """One place among the inputs where a table's protein may be.
+
+    Attributes:
+        subunit: The subunit.
+        chain: Its chain.
+        matched_by: The evidence.
+        sequence: The protein's sequence in the search, if that is known.
+        numbering: How that sequence aligns to the chain.
+        offset: Without an alignment, what is added to a position to give its residue's number.
+        length: The protein's length; 0 if it is not known.
+        shift: What is first added to each position, to correct the table's numbering.
+    """
+
+    subunit: Subunit
+    chain: Chain
+    matched_by: MatchedBy = MatchedBy.NAME
+    sequence: str = ""
+    numbering: Numbering | None = None
+    offset: int = 0
+    length: int = 0
+    shift: int = 0
+
+    def residue(self, position: ResidueId) -> ResidueId | None:
+        """Return the resolved residue at a position of the table, if there is one."""
+        if self.numbering:
+            return self.numbering.residues.get(position.number + self.shift)
+        residue = self._as_numbered(position)
+        return residue if residue in self.chain.residues else None
+
+    def letter(self, position: ResidueId) -> str:
+        """Return the protein's amino acid at a position of the table, or "" if it is not known."""
+        if self.sequence:
+            return self.sequence[position.number + self.shift - 1] if self.holds(position) else ""
+        return self.chain.residues.get(self._as_numbered(position), "")
+
+    def letters(self) -> dict[int, str]:
+        """Return every amino acid that is known, by its position before any shift."""
+        if self.sequence:
+            return dict(enumerate(self.sequence, start=1))
+        return {
+            residue.number - self.offset: letter
+            for residue, letter in self.chain.residues.items()
+            if not residue.insertion_code
+        }
+
+    def holds(self, position: ResidueId) -> bool:
+        """Say whether a position of the table lies within the protein, resolved or not."""
+        if self.length:
+            return 1 <= position.number + self.shift <= self.length and not position.insertion_code
+        first, last = self.chain.span
+        return first.number <= self._as_numbered(position).number <= last.number
+
+    def extent(self) -> str:
+        """Say in words which positions of the table the protein has."""
+        if self.length:
+            return f"its {self.length} residues are numbered from {1 - self.shift}"
+        step = self.shift + self.offset
+        first, last = (end._replace(number=end.number - step) for end in self.chain.span)
+        kind = "structure" if self.subunit.structure else "fragment"
+        return f"the {kind} runs from {first} to {last}"
+
+    def _as_numbered(self, position: ResidueId) -> ResidueId:
+        return ResidueId(position.number + self.shift + self.offset, position.insertion_code)
+
+
+def fragment_of(subunit: Subunit, chain: Chain) -> tuple[str, int] | None:
+    """Tell from its name whether a chain is a part of a protein.
+
+    Returns:
+        The protein's name, and what is added to a position in it to give the chain's residue
+        number; or None if the name says nothing of the kind.
+    """
+    if found := _ALPHAFOLD_FRAGMENT.match(subunit.file.stem if subunit.structure else ""):
+        before = _FRAGMENT_STEP * (int(found[2]) - 1)
+        renumbered = chain.span[0].number > before  # Some tools restore the protein's numbers.
+        return found[1], 0 if renumbered else -before
+    if found := _RANGE_IN_NAME.fullmatch(subunit.record):
+        return found[1], 1 - int(found[2])
+    return None

@@ -1,0 +1,172 @@
+"""From one row of a table to a link between residues of the subunits, or to why there is none."""
+
+import itertools
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from foldlink.core.crosslinks import End, Link, RowKind, Site, TableRow
+from foldlink.core.reagents import Reagent, find_reagent, require_reagent
+from foldlink.crosslinks.match import Match
+from foldlink.crosslinks.proteins import Proteins
+from foldlink.molecule.residues import residue_names
+
+
+class Fate(StrEnum):
+    """What became of a row. docs/crosslinks.md explains each."""
+
+    USED = "used"
+    WITHIN = "within one subunit"
+    DUPLICATE = "duplicate"
+    DECOY = "decoy"
+    FILTERED = "filtered"
+    MONOLINK = "monolink"
+    LINEAR = "not crosslinked"
+    SAME_RESIDUE = "residue to itself"
+    OTHER_PROTEIN = "other protein"
+    UNRESOLVED = "unresolved residue"
+    OUT_OF_RANGE = "out of range"
+    WRONG_RESIDUE = "wrong residue"
+    UNPLACED = "unplaced subunit"
+
+
+@dataclass(frozen=True, slots=True)
+class MappedRow:
+    """A row of a table and what became of it.
+
+    Attributes:
+        row: The row as it was read.
+        fate: What became of it.
+        link: Its restraint, if both ends are residues of the subunits.
+        reagent: Its reagent, if that is known.
+        remark: What is wrong with its positions or its residues' types.
+        impossible: The remark proves that the table's numbering is not that of the inputs.
+    """
+
+    row: TableRow
+    fate: Fate
+    link: Link | None = None
+    reagent: Reagent | None = None
+    remark: str = ""
+    impossible: bool = False
+
+
+class _Candidate(NamedTuple):
+    """An end of a link, on one of the chains that its protein may be."""
+
+    end: End
+    match: Match
+
+    def site(self) -> Site | None:
+        residue = self.match.residue(self.end.residue)
+        return Site(self.match.chain.name, residue) if residue else None
+
+    def residue_type(self) -> str:
+        """Return the residue's letter, with "^" or "$" if it can be a terminus."""
+        residue = self.match.residue(self.end.residue)
+        first, last = self.match.chain.span
+        # The second residue is the N-terminus once methionine is cut off.
+        is_first = residue == first or self.end.residue.number + self.match.shift in (1, 2)
+        return (
+            (self.match.letter(self.end.residue) or "X") + "^" * is_first + "$" * (residue == last)
+        )
+
+    def contradiction(self) -> str:
+        """Say how the letter that the table gives differs from the protein's, if it does."""
+        stated, found = self.end.letter, self.match.letter(self.end.residue)
+        if stated == found or {stated, found} & {"", "X"} or {stated, found} == {"I", "L"}:
+            return ""
+        source = (
+            "the search's sequence" if self.match.sequence else f"chain {self.match.chain.name}"
+        )
+        position = self.end.residue
+        return (
+            f"the table gives a site of {self.end.protein} as {stated}{position} "
+            f"({_name(stated)}), but {source} has {found}{position} ({_name(found)})"
+        )
+
+
+_Pair = tuple[_Candidate, _Candidate]
+
+
+def reagent_of(row: TableRow, linker: str) -> Reagent | None:
+    """Return a row's reagent, or else that of --linker, unless the row is of another chemistry."""
+    if row.max_distance and row.linker:
+        return find_reagent(row.linker)
+    return find_reagent(row.linker) or find_reagent(linker)
+
+
+def map_row(row: TableRow, proteins: Proteins, linker: str) -> MappedRow:
+    """Find every pair of residues that a crosslink may join.
+
+    Args:
+        row: A crosslink or a looplink.
+        proteins: The chains of the table's proteins.
+        linker: The reagent of a row that names no known one.
+
+    Raises:
+        InputError: The link maps, but has no bound.
+    """
+    candidates = [
+        (_Candidate(first, one), _Candidate(second, other))
+        for first, second in row.pairs
+        for one, other in itertools.product(
+            proteins.find(first.protein), proteins.find(second.protein)
+        )
+        if row.kind is not RowKind.LOOP or one.chain is other.chain
+    ]
+    if not candidates:
+        return MappedRow(row, Fate.OTHER_PROTEIN)
+    contradictions = [a.contradiction() or b.contradiction() for a, b in candidates]
+    if all(contradictions):
+        return MappedRow(row, Fate.WRONG_RESIDUE, remark=contradictions[0], impossible=True)
+    candidates = [pair for pair, wrong in zip(candidates, contradictions, strict=True) if not wrong]
+
+    pairs: dict[frozenset[Site], tuple[Site, Site]] = {}
+    types, joins_subunits = set(), False
+    for a, b in candidates:
+        if (one := a.site()) and (other := b.site()) and not _two_repeats_on_one(a, b):
+            types.add((a.residue_type(), b.residue_type()))
+            if one != other and (
+                row.kind is not RowKind.BETWEEN_COPIES or one.chain != other.chain
+            ):
+                pairs[frozenset([one, other])] = one, other
+                joins_subunits |= a.match.subunit is not b.match.subunit
+    if not types:
+        return _unmapped(row, candidates)
+    if not pairs:
+        return MappedRow(row, Fate.SAME_RESIDUE)
+    reagent = reagent_of(row, linker)
+    link = Link(
+        tuple(pairs.values()), row.max_distance or (reagent or require_reagent(row.linker)).bound
+    )
+    remark = ""
+    if reagent and not any(reagent.links(*pair) for pair in types):
+        remark = f"{reagent.name} does not link {min(types)[0][0]} to {min(types)[1][0]}"
+    for end, match in itertools.chain.from_iterable(candidates if len(row.pairs) > 1 else ()):
+        if match.length and not match.holds(end.residue):
+            remark = f"its candidate {end.protein} {end.residue} is out of range"
+    return MappedRow(row, Fate.USED if joins_subunits else Fate.WITHIN, link, reagent, remark)
+
+
+def _name(letter: str) -> str:
+    return residue_names(letter)[0].capitalize()
+
+
+def _two_repeats_on_one(a: _Candidate, b: _Candidate) -> bool:
+    """Say whether a pair takes one stretch of a chain for two repeats of a protein at once."""
+    one, other = a.match.numbering, b.match.numbering
+    if a.match is b.match or a.match.chain is not b.match.chain or not (one and other):
+        return False
+    return a.end.protein == b.end.protein and one.shared_residues(other) > 0
+
+
+def _unmapped(row: TableRow, candidates: list[_Pair]) -> MappedRow:
+    outside = [[c for c in pair if not c.match.holds(c.end.residue)] for pair in candidates]
+    if not all(outside):
+        return MappedRow(row, Fate.UNRESOLVED)
+    end, match = max(outside[0], key=lambda candidate: candidate.match.length)
+    remark = f"{end.protein} has no residue {end.residue}: {match.extent()}"
+    # After a shift, a position beyond the ends is in the tag that caused it.
+    impossible = bool(match.length) and not match.shift
+    return MappedRow(row, Fate.OUT_OF_RANGE, remark=remark, impossible=impossible)
