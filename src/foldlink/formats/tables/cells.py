@@ -42,6 +42,7 @@ def parse_site(cell: str) -> tuple[ResidueId, str]:
     return parse_residue(cell), ""
 
 
+@functools.lru_cache(maxsize=256)
 def parse_letter(name: str) -> str:
     """Return the one-letter code for K or Lys, or "" for a letter that names no one amino acid."""
     if len(name) == 1:
@@ -52,6 +53,7 @@ def parse_letter(name: str) -> str:
     return parse_letter(known.one_letter_code)
 
 
+@functools.lru_cache(maxsize=256)
 def parse_bound(cell: str) -> float:
     """Read an upper bound in Å. No bound has thousands, so a comma marks decimals."""
     try:

@@ -1,5 +1,6 @@
 """Scores and rates, whose commas and points mean what the rest of their column shows."""
 
+import functools
 import math
 import re
 from collections.abc import Mapping
@@ -24,6 +25,7 @@ class NumberColumn(NamedTuple):
     problem: str
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def parse_number(cell: str, decimal_mark: str = ".") -> float | None:
     """Read a number, or return None if the cell holds none. 5% is 0.05."""
     digits = cell.translate(_DECORATION)
@@ -71,6 +73,7 @@ def read_numbers(cells: Mapping[int, str], *, usual_mark: str, percent: bool) ->
     return NumberColumn(values, problem)
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def _decimal_mark(cell: str, percent: bool) -> str | None:
     """Return the mark that a cell proves: "" if it needs none, and None if it can be either."""
     digits = cell.translate(_DECORATION)

@@ -59,10 +59,10 @@ def parse_peptide(cell: str, link: int | None, lower_case_residues: bool = False
     Returns:
         The peptide, or None if the cell does not tell where in it the link is.
     """
-    text = _unflanked(cell, lower_case_residues)
-    marks = list(_MARKED.finditer(text))
-    if link is None and len(marks) == 1:
-        link = len(_bare_sequence(text[: marks[0].start()])) + 1
+    if link is None:
+        text = _unflanked(cell, lower_case_residues)
+        if len(marks := list(_MARKED.finditer(text))) == 1:
+            link = len(_bare_sequence(text[: marks[0].start()])) + 1
     sequence = peptide_sequence(cell, lower_case_residues)
     if link is None or not sequence or not 0 <= link <= len(sequence) + 1:
         return None
@@ -72,6 +72,8 @@ def parse_peptide(cell: str, link: int | None, lower_case_residues: bool = False
 @functools.lru_cache(maxsize=1 << 14)
 def peptide_sequence(cell: str, lower_case_residues: bool = False) -> str:
     """Return a peptide's one-letter codes alone. The arguments are those of `parse_peptide`."""
+    if cell.isascii() and cell.isalpha() and cell.isupper():  # As most are.
+        return cell
     return _bare_sequence(_MARKED.sub(r"\1\2", _unflanked(cell, lower_case_residues)))
 
 

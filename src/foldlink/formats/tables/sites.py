@@ -1,5 +1,6 @@
 """The linked sites of one row, in tables that have columns for each end."""
 
+import functools
 import itertools
 import re
 from collections.abc import Mapping
@@ -117,10 +118,9 @@ def _candidates(cells: Cells, side: str, dialect: Dialect) -> list[Candidate]:
             f"{proteins[:80]!r} and {(starts_cell or residues)[:80]!r} are lists of unequal length"
         )
     require_at_most(count, MAX_CANDIDATES, "candidate pairs")
-    links, peptide_starts, letters = (
-        _parallel(cells.get(f"{role}{side}", ""), count)
-        for role in ("link", "peptide_start", "letter")
-    )
+    links = _parallel(cells.get(f"link{side}", ""), count)
+    peptide_starts = _parallel(cells.get(f"peptide_start{side}", ""), count)
+    letters = _parallel(cells.get(f"letter{side}", ""), count)
     peptide_cell = cells.get(f"peptide{side}", "")
     if dialect is MEROX:  # Its B is carbamidomethylated cysteine.
         peptide_cell = peptide_cell.replace("B", "C")
@@ -156,7 +156,8 @@ def _protein_names(cell: str, sites: int, dialect: Dialect) -> list[str]:
     return [cell] if dialect.strict and sites == 1 else split_list(cell)
 
 
-def _parallel(cell: str, count: int) -> list[str]:
+@functools.lru_cache(maxsize=1 << 12)
+def _parallel(cell: str, count: int) -> tuple[str, ...]:
     """Return an optional list's item for each candidate, or blanks if it has another length."""
-    items = [item[:6].removesuffix(".0") for item in split_list(cell)]
-    return items if len(items) == count else (items if len(items) == 1 else [""]) * count
+    items = tuple(item[:6].removesuffix(".0") for item in split_list(cell))
+    return items if len(items) == count else (items if len(items) == 1 else ("",)) * count

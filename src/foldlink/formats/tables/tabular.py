@@ -63,7 +63,7 @@ def read_table(layout: Layout, rows: Iterable[Row], *, decimal_mark: str = ".") 
     links: list[TableRow] = []
     numbers: dict[str, dict[int, str]] = {"score": {}, "fdr": {}}
     unread = {column: set[str]() for column in _hinted_columns(layout)}
-    namings, have_starts, inside_peptides = set(), set(), set()
+    namings, have_starts, inside_peptides = set[str](), set[bool](), set[bool]()
     candidates = 0
     for line, cells, whole in _records(layout, rows):
         if "order" in layout.columns and not whole[0]:  # A spectrum of the link above it.
@@ -78,7 +78,8 @@ def read_table(layout: Layout, rows: Iterable[Row], *, decimal_mark: str = ".") 
                     have_starts |= {"start1" in cells, "start2" in cells}
                 if len(have_starts) > 1:
                     raise InputError("some peptides have a start position and some have none")
-                inside_peptides.add(_counts_in_peptides(cells, layout))
+                if False not in inside_peptides:
+                    inside_peptides.add(_counts_in_peptides(cells, layout))
             if cells.get("order", "").lower() in ("sameset", "subset") and links:
                 row = replace(links[-1], pairs=links.pop().pairs + row.pairs)
             require_at_most(len(row.pairs), MAX_CANDIDATES, "candidate pairs")
@@ -111,15 +112,16 @@ def read_table(layout: Layout, rows: Iterable[Row], *, decimal_mark: str = ".") 
 
 def _records(layout: Layout, rows: Iterable[Row]) -> Iterator[_Record]:
     """Yield the rows that are not blank, a comment, a sum, or the header again."""
-    header, columns = layout.header, layout.columns
+    header, columns, strict = layout.header, layout.columns, layout.dialect.strict
     for line, whole in rows:
         if not any(whole) or whole[: len(header)] == header or is_total(whole):
             continue
         # A full row whose first column is the user's own may well start with "#1".
-        numbered = 0 not in columns.values() and len(list(filter(None, whole))) > len(SITES)
-        if whole[0].startswith("#") and not (numbered or _SPREADSHEET_ERROR.match(whole[0])):
-            continue
-        if layout.dialect.strict and any(whole[len(header) :]):
+        if whole[0].startswith("#") and not _SPREADSHEET_ERROR.match(whole[0]):
+            numbered = 0 not in columns.values() and len(list(filter(None, whole))) > len(SITES)
+            if not numbered:
+                continue
+        if strict and any(whole[len(header) :]):
             raise InputError(
                 f"line {line}: it has {len(whole)} cells, but the header has {len(header)}"
             )
@@ -127,14 +129,14 @@ def _records(layout: Layout, rows: Iterable[Row]) -> Iterator[_Record]:
         require_computed(cells.values())
         # "NA" can be a protein's name (neuraminidase), so only the other columns have such blanks.
         filled = {
-            role: _clean(role, cell, layout.dialect)
+            role: cell if cell.isalnum() and cell.isascii() else _clean(role, cell, strict)
             for role, cell in cells.items()
             if cell.lower() not in BLANKS or (role.startswith("protein") and cell.lower() == "na")
         }
         yield _Record(line, filled, whole)
 
 
-def _clean(role: str, cell: str, dialect: Dialect) -> str:
+def _clean(role: str, cell: str, strict: bool) -> str:
     """Undo what a spreadsheet or a keyboard does to a cell. Names stay as they are."""
     cell = without_quote(cell)
     if role.startswith("protein") or role == "pairs":
@@ -142,7 +144,7 @@ def _clean(role: str, cell: str, dialect: Dialect) -> str:
     cell = unicodedata.normalize("NFKC", cell)
     if role.startswith(("residue", "start")) and (found := _GROUPED_POSITION.fullmatch(cell)):
         # By hand, 1,119 may well be two sites. Programs put ";" between those.
-        return found[1] + found[3] if found[2] == " " or not dialect.strict else cell
+        return found[1] + found[3] if found[2] == " " or not strict else cell
     return cell.removesuffix(".") if role == "linker" else cell
 
 
@@ -160,7 +162,7 @@ def _parse_row(line: int, cells: Cells, dialect: Dialect) -> TableRow:
         kind, pairs = plink.add_peptides(kind, pairs, [cells.get("peptides", "")])
     else:
         kind, pairs = parse_sites(cells, dialect, stated)
-    targets = tuple(pair for pair in pairs if not any(is_decoy(end.protein) for end in pair))
+    targets = tuple((a, b) for a, b in pairs if not is_decoy(a.protein) and not is_decoy(b.protein))
     flagged = any(parse_decoy(cells[role]) for role in _DECOY_FLAGS if role in cells)
     return TableRow(
         line=line,
