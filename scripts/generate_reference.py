@@ -4,10 +4,16 @@ That is the option keywords of the Python signatures, and the generated parts of
 """
 
 import argparse
+import dataclasses
+import inspect
 import re
 import sys
+import typing
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
+import foldlink
 from foldlink.options import kinds
 from foldlink.options.declarations import OPTIONS, Option, options_of
 from foldlink.options.reference import default_in_words, describe
@@ -60,6 +66,81 @@ def option_table() -> str:
     return "\n" + table(["Command line", "Python", "Meaning", "Values", "Default", "Also in"], rows)
 
 
+def signature(function: Callable[..., Any]) -> str:
+    """Write a function's own parameters, and stand for its options by an ellipsis."""
+    marker = KEYWORDS.search(inspect.getsource(function)) if inspect.isfunction(function) else None
+    options = {option.name for option in options_of(marker[3])} if marker else set()
+    parts = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in parts:
+            parts.append("*")
+        if name != "self" and name not in options:
+            parts.append(str(parameter.replace(annotation=parameter.empty)))
+    return f"({', '.join([*parts, *['...'] * bool(options)])})"
+
+
+def markdown(documented: Any) -> str:
+    """Turn a Google-style docstring into paragraphs and lists."""
+    text, *sections = re.split(r"\n\n([A-Z][\w ]+):\n", inspect.getdoc(documented) or "")
+    blocks = [text]
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        entries = [" ".join(entry.split()) for entry in re.split(r"\n(?=    \S)", body)]
+        pairs = [entry.partition(": ") for entry in entries]
+        if title == "Keyword Args":
+            names = ", ".join(f"`{name}`" for name, _, _ in pairs)
+            whole = len(pairs) == len(OPTIONS)
+            blocks.append(
+                "Takes every [option](options.md)." if whole else f"[Options](options.md): {names}."
+            )
+        elif title == "Returns":
+            blocks.append(f"**Returns** {' '.join(entries)}")
+        else:
+            lead = "Raises " * (title == "Raises")
+            blocks.append("\n".join(f"- {lead}`{name}`: {meaning}" for name, _, meaning in pairs))
+    return "\n\n".join(blocks) + "\n"
+
+
+def members(kind: type, prefix: str) -> Iterator[str]:
+    """Document a class's public methods and properties, those of its base classes last."""
+    for base in kind.__mro__[:-1]:
+        for name, member in vars(base).items():
+            if not name.startswith("_") and (
+                inspect.isfunction(member) or isinstance(member, property)
+            ):
+                call = signature(member) if inspect.isfunction(member) else ""
+                yield f"### `{prefix}.{name}{call}`\n\n{markdown(member)}"
+
+
+def parts_of(annotation: Any, seen: set[type]) -> Iterator[type]:
+    """Yield the dataclasses in a type, and those in their fields."""
+    if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
+        if annotation not in seen:
+            seen.add(annotation)
+            yield annotation
+            for hint in typing.get_type_hints(annotation).values():
+                yield from parts_of(hint, seen)
+    else:
+        for argument in typing.get_args(annotation):
+            yield from parts_of(argument, seen)
+
+
+def python_reference() -> str:
+    # The package imports its client only now, after the signatures have been written.
+    exported = {name: getattr(foldlink, name) for name in foldlink.__all__}
+    blocks = ["## Functions\n"]
+    for name, function in exported.items():
+        if inspect.isfunction(function):
+            blocks.append(f"### `foldlink.{name}{signature(function)}`\n\n{markdown(function)}")
+    for kind in (foldlink.Result, foldlink.Check):
+        _, *parts = parts_of(kind, set())
+        blocks += [f"## `foldlink.{kind.__name__}`\n\n{markdown(kind)}"]
+        blocks += members(kind, kind.__name__.lower())
+        blocks += [f"### `{part.__name__}`\n\n{markdown(part)}" for part in parts]
+    client = foldlink.Client
+    blocks += [f"## `foldlink.Client{signature(client)}`\n\n{markdown(client)}"]
+    return "\n".join(["", *blocks, *members(client, "client")])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if a file is out of date")
@@ -78,6 +159,7 @@ def main() -> None:
     for path in sorted(ROOT.glob("src/foldlink/client/*.py")):
         update(path, with_keywords(path.read_text(encoding="utf-8")))
     update_page("docs/options.md", option_table())
+    update_page("docs/python.md", python_reference())
     if check and stale:
         sys.exit(f"Out of date: {', '.join(stale)}. Run `make reference`.")
 

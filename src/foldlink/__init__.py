@@ -11,26 +11,31 @@ from foldlink.core.errors import FoldlinkError, InputError
 
 if _typing.TYPE_CHECKING:
     from foldlink.client.client import Client
-    from foldlink.client.functions import assemble, predict
+    from foldlink.client.functions import assemble, check, predict
+    from foldlink.plan.findings import Check
     from foldlink.results.result import Result, read_result
 
     __version__: str
 
 __all__ = [
+    "Check",
     "Client",
     "FoldlinkError",
     "InputError",
     "Result",
     "__version__",
     "assemble",
+    "check",
     "predict",
     "read_result",
 ]
 # Imported on first use, so that `import foldlink` is quick and the science loads no gRPC.
 _MODULES = {
+    "Check": "plan.findings",
     "Client": "client.client",
     "Result": "results.result",
     "assemble": "client.functions",
+    "check": "client.functions",
     "predict": "client.functions",
     "read_result": "results.result",
 }

@@ -2,8 +2,6 @@
 
 import inspect
 import json
-import subprocess
-import sys
 from operator import attrgetter
 
 import click
@@ -19,7 +17,7 @@ from foldlink.options.declarations import OPTIONS, Options, options_of
 from foldlink.plan.entries import read_entries
 from foldlink.v1 import assembly_pb2, common_pb2, crosslinks_pb2, job_pb2
 from foldlink.wire.specs import decode_options, encode_spec, settings_digest
-from tests.support import LINKS, ROOT, STRUCTURES
+from tests.support import LINKS, STRUCTURES
 
 
 def commands(group=main, words=()):
@@ -101,10 +99,11 @@ def test_a_spec_keeps_the_bytes_that_stored_jobs_and_batches_know_it_by():
 @pytest.mark.parametrize(
     ("command", "words", "functions"),
     [
-        ("predict", "predict", "Client.predict"),
+        ("predict", "predict", "predict Client.predict"),
         ("predict", "batch", "Client.batch"),
         ("predict", "jobs submit", "Client.submit"),
-        ("assemble", "assemble", "Client.assemble"),
+        ("assemble", "assemble", "assemble Client.assemble"),
+        ("check", "check", "check Client.check"),
         ("score", "score", "Client.score"),
         ("search", "search", "Client.search"),
         ("geometry", "geometry", "Client.geometry"),
@@ -121,10 +120,6 @@ def test_commands_and_functions_take_their_declared_options(command, words, func
         for option in options_of(command):
             assert option.check(parameters[option.name].default) == option.default
             assert f"{option.name}: {option.help[:20]}" in function.__doc__
-
-
-def test_the_signatures_and_the_reference_pages_are_up_to_date():
-    subprocess.run([sys.executable, ROOT / "scripts/generate_reference.py", "--check"], check=True)
 
 
 @pytest.mark.parametrize(

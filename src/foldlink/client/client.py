@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+import grpc
+
+from foldlink.client import transfer
 from foldlink.client.batch import Batch, BatchWatcher
 from foldlink.client.jobs import JobControl, Watcher
 from foldlink.client.ledger import BatchRow, Ledger, open_ledger
 from foldlink.client.notebook import progress_panel
 from foldlink.client.output import check_folder
 from foldlink.client.tiers import TierCalls
+from foldlink.core.effort import EFFORTS
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.formats.files import InputFile
 from foldlink.options.declarations import Options, keywords_among
@@ -21,8 +26,12 @@ from foldlink.options.kinds import PathLike, Paths, load_paths
 from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
 from foldlink.plan.entries import read_entries
+from foldlink.plan.findings import Check, check_files
 from foldlink.results.result import Result
-from foldlink.wire.requests import job_request
+from foldlink.v1.job_pb2_grpc import JobServiceStub
+from foldlink.wire.check import decode_check
+from foldlink.wire.requests import check_request, job_request
+from foldlink.wire.specs import to_request
 
 
 class Client(JobControl, TierCalls):
@@ -120,6 +129,38 @@ class Client(JobControl, TierCalls):
             if file.kind != "structure":
                 raise InputError(f"{file.filename} is not a structure; `predict` takes sequences")
         return self._run(files, options, Path(output), watch)
+
+    @documents_options
+    def check(
+        self,
+        inputs: Paths = (),
+        *,
+        # The options of `check`, written by `make reference`:
+        crosslinks: Links | None = None,
+        linker: str | None = None,
+        sequences: PathLike | None = None,
+        protein_map: Mapping[str, str] | None = None,
+        columns: Mapping[str, str] | None = None,
+        min_score: float | None = None,
+        max_score: float | None = None,
+        max_fdr: float | None = None,
+        candidates: Paths | None = None,
+        query: str | None = None,
+        copies: Mapping[str, int] | None = None,
+        symmetry: int | str = 1,
+        contacts: Iterable[tuple[str, str]] | None = None,
+        effort: Literal["fast", "standard", "paper"] = "standard",
+    ) -> Check:
+        """Read and map a job's files, as `foldlink.check` does. A server gives no estimate."""
+        options, files = Options(**keywords_among(locals())), load_paths(inputs)
+        if not self._address:
+            return check_files(to_request(files, options), EFFORTS[options.effort])
+
+        def ask(channel: grpc.Channel) -> Check:
+            request = check_request(files, options, functools.partial(transfer.upload, channel))
+            return decode_check(JobServiceStub(channel).CheckJob(request))
+
+        return self._persist(ask)
 
     @documents_options
     def batch(

@@ -11,6 +11,7 @@ from foldlink.options.declarations import keywords_among
 from foldlink.options.kinds import PathLike, Paths
 from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
+from foldlink.plan.findings import Check
 from foldlink.results.result import Result
 
 
@@ -126,3 +127,39 @@ def assemble(
     keywords = keywords_among(locals())
     with Client() as client:
         return client.assemble(inputs, output=output, watch=watch, **keywords)
+
+
+@documents_options
+def check(
+    inputs: Paths = (),
+    *,
+    # The options of `check`, written by `make reference`:
+    crosslinks: Links | None = None,
+    linker: str | None = None,
+    sequences: PathLike | None = None,
+    protein_map: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    min_score: float | None = None,
+    max_score: float | None = None,
+    max_fdr: float | None = None,
+    candidates: Paths | None = None,
+    query: str | None = None,
+    copies: Mapping[str, int] | None = None,
+    symmetry: int | str = 1,
+    contacts: Iterable[tuple[str, str]] | None = None,
+    effort: Literal["fast", "standard", "paper"] = "standard",
+) -> Check:
+    """Read and map a job's files, and estimate its time and memory. It computes no model.
+
+    Args:
+        inputs: FASTA files, alignments and structures. Without any, the tables are only read.
+
+    Returns:
+        The subunits, how each protein was matched, and each row's fate. If the tables read but
+        allow no job, its `refusal` says why.
+
+    Raises:
+        InputError: A file cannot be read, or an option must be changed.
+    """
+    keywords = keywords_among(locals())
+    return Client().check(inputs, **keywords)

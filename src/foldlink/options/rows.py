@@ -52,6 +52,8 @@ def table_from_rows(rows: Any, filename: str) -> InputFile:
     require_at_most(len(rows), MAX_TABLE_ROWS, "rows")
     if not len(rows):
         raise InputError("has no rows")
+    if is_frame(rows) and isinstance(rows.columns, pd.RangeIndex):  # Made from plain tuples.
+        rows = list(rows.itertuples(index=False, name=None))
     if is_frame(rows):
         frame = rows.reset_index(drop=not any(rows.index.names), allow_duplicates=True)
     else:

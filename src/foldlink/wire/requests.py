@@ -9,7 +9,7 @@ from foldlink.options.declarations import Options, options_of
 from foldlink.options.kinds import ByName, Text
 from foldlink.v1 import assembly_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
 from foldlink.wire.enums import to_enum
-from foldlink.wire.specs import Send, encode_options
+from foldlink.wire.specs import Send, encode_options, encode_spec
 
 _JOBS_PER_PAGE = 500
 
@@ -24,6 +24,11 @@ def job_request(
         labels=_labels(labels),
         priority=to_enum(job_pb2.Priority, priority),
     )
+
+
+def check_request(inputs: list[InputFile], options: Options, send: Send) -> job_pb2.CheckJobRequest:
+    """Make a request to read and map a job's files."""
+    return job_pb2.CheckJobRequest(spec=encode_spec(inputs, options, send))
 
 
 def list_request(
