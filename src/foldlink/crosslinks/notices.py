@@ -108,8 +108,9 @@ def _account(mapped: LinkMap, subunits: list[Subunit]) -> str:
     if not search:
         return f"{text} --sequences or --map can match them."
     unnamed = [name for name in unknown if not search.named(name)]
-    if not unnamed:
-        return f"{text} None of these has the sequence of an input."
+    linked = {match.subunit for matches in mapped.proteins.values() for match in matches}
+    if not unnamed or linked >= set(subunits):
+        return f"{text} The search's sequences tie none of these to an input."
     # The records of inputs that no protein has taken are the ones worth showing.
     taken = {match.sequence for matches in mapped.proteins.values() for match in matches}
     free = [

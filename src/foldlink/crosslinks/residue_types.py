@@ -35,6 +35,7 @@ _SIDE_REACTIONS = 0.15  # The share of an NHS ester's sites that are on S, T or 
 # Thresholds on the posterior probability.
 _PROVEN = 0.97
 _REFUTED, _DOUBTED, _UNEXPLAINED = 0.01, 0.2, 0.001  # Of the table as it stands.
+_EXCHANGED = 0.05  # Its odds against an exchange of names, which two proteins must bear out.
 _TIED = 5.0  # Explanations whose likelihoods are within this factor both fit.
 _FITTING_SHARE = 0.75  # Of the sites, that an explanation must put on an expected type.
 _ENOUGH_SITES, _MOST_SITES = 5, 200  # To speak for a shift; and past which more prove no more.
@@ -112,10 +113,12 @@ def judge_residue_types(
     ]
     if shift := _common_shift(evidence):
         return Verdict(shifts={one.protein: shift for one in evidence})
+    if exchange := _exchange(evidence):
+        return Verdict(objection=exchange)
     refuted = [one for one in evidence if one.is_refuted()]
     shifts = {one.protein: shift for one in refuted if (shift := one.proven_shift())}
     if unsettled := [one for one in refuted if one.protein not in shifts]:
-        return Verdict(objection=_exchange(refuted, evidence) or unsettled[0].objection())
+        return Verdict(objection=unsettled[0].objection())
     return Verdict(shifts=shifts)
 
 
@@ -172,17 +175,20 @@ def _letters(matches: list[Match]) -> dict[int, str]:
     return {position: letter for position, letter in merged.items() if position not in differing}
 
 
-def _fit(sites: Mapping[int, Expected], letters: Mapping[int, str]) -> _Fits:
-    """Score some sites against a protein's residues, by position, at every shift."""
+def _fit(
+    sites: Mapping[int, Expected], letters: Mapping[int, str], *, shifted: bool = True
+) -> _Fits:
+    """Score some sites against a protein's residues, by position, at every shift or at none."""
     positions, codes = np.array(list(letters)), np.array(list(letters.values()))
     ratios = {expected: _log_ratios(expected, codes) for expected in set(sites.values())}
     site_positions = np.array(list(sites))
-    # (n_sites, n_residues), flattened: the shift that puts a site on a residue, and how it fits.
-    needed = (positions - site_positions[:, None]).ravel()
-    log_ratios = np.concatenate([ratios[expected] for expected in sites.values()])
-    strays = np.repeat([math.log(expected.stray) for expected in sites.values()], len(positions))
-    shifts = np.union1d(needed, [0])
-    index = shifts.searchsorted(needed)
+    # (n_sites, n_residues): the shift that puts a site on a residue, and how it fits there.
+    needed = positions - site_positions[:, None]
+    wanted = np.full(needed.shape, shifted) | (needed == 0)
+    log_ratios = np.array([ratios[expected] for expected in sites.values()])
+    is_expected = log_ratios > np.log([[expected.stray] for expected in sites.values()]) + 1e-9
+    shifts = np.union1d(needed[wanted], [0])
+    index = shifts.searchsorted(needed[wanted])
     ordered = np.sort(site_positions)
     outside = ordered.searchsorted(positions.min() - shifts) + (
         len(ordered) - ordered.searchsorted(positions.max() - shifts, side="right")
@@ -191,9 +197,9 @@ def _fit(sites: Mapping[int, Expected], letters: Mapping[int, str]) -> _Fits:
     log_outside = -np.log1p(2.0 * outside)
     return _Fits(
         shifts=shifts,
-        log_likelihoods=np.bincount(index, log_ratios, len(shifts)) + log_outside,
+        log_likelihoods=np.bincount(index, log_ratios[wanted], len(shifts)) + log_outside,
         tested=np.bincount(index, minlength=len(shifts)),
-        fitting=np.bincount(index[log_ratios > strays + 1e-9], minlength=len(shifts)),
+        fitting=np.bincount(index[is_expected[wanted]], minlength=len(shifts)),
         log_unrelated=float(log_outside[shifts.searchsorted(0)]),
     )
 
@@ -234,11 +240,9 @@ class _Evidence:
         priors += _USUAL_SHIFT * np.isin(fits.shifts, _usual_shifts(self.matches[0]))
         self._log_shifts = np.log(priors) + fits.log_likelihoods
         self._log_shifts[self._unshifted] = -np.inf
-        # Where most sites fit, no other input can be more than a curiosity.
-        others = proteins.other_chains(protein) if not fits.fit_at(0) else []
         self._others = [
-            (other, _fit(self._sites, letters))
-            for other in others
+            (other, _fit(self._sites, letters, shifted=False))
+            for other in proteins.other_chains(protein)
             if (letters := _letters([other]))
         ]
         log_others = [
@@ -290,6 +294,15 @@ class _Evidence:
             if fits.fit_at(0, self._least_tested)
             and fits.log_likelihood(0) >= self._log_best() - math.log(_TIED)
         ]
+
+    def best_other(self) -> tuple[Match, float] | None:
+        """Return the other chain that fits best, if it fits better, and by what log-likelihood."""
+        gains = [
+            (other, fits.log_likelihood(0) - self.log_as_given)
+            for other, fits in self._others
+            if fits.fit_at(0) and fits.log_likelihood(0) > self.log_as_given
+        ]
+        return max(gains, key=lambda gain: gain[1], default=None)
 
     def misfit(self) -> str:
         """Say how many sites are of no expected type, with examples."""
@@ -359,26 +372,36 @@ def _common_shift(evidence: list[_Evidence]) -> int:
     return 0
 
 
-def _exchange(refuted: list[_Evidence], evidence: list[_Evidence]) -> str:
+def _exchange(evidence: list[_Evidence]) -> str:
     """Name the proteins whose sites would fit if they took each other's chains."""
     owners = {match.chain: one for one in evidence for match in one.matches}
-    for start in refuted:
-        cycle = [start]
-        while len(cycle) <= len(evidence):
-            following = [owners[m.chain] for m in cycle[-1].fitting_inputs() if m.chain in owners]
-            if start in following:
-                names = [one.protein for one in cycle]
-                options = " ".join(
-                    f"--map {one.protein}={_map_target(other.matches[0])}"
-                    for one, other in zip(cycle, [*cycle[1:], start], strict=True)
-                )
-                return (
-                    f"{start.misfit()}. The links would fit if {', '.join(names[:-1])} and "
-                    f"{names[-1]} were exchanged. Correct the names, or give {options}"
-                )
-            if not following:
-                break
-            cycle.append(following[0])
+    successors = {
+        one: (owners[best[0].chain], best[1])
+        for one in evidence
+        if (best := one.best_other()) and best[0].chain in owners
+    }
+    for start in successors:
+        cycle, following = [start], successors[start][0]
+        while following in successors and following not in cycle:
+            cycle.append(following)
+            following = successors[following][0]
+        if following is not start:
+            continue
+        log_prior = math.log(_OTHER_INPUT) - (len(cycle) - 1) * math.log(len(evidence) - 1)
+        log_exchanged = log_prior + sum(one.log_as_given + successors[one][1] for one in cycle)
+        # It must beat the table as it stands, and be no worse than anything else, such as shifts.
+        log_as_given = sum(one.log_as_given for one in cycle)
+        log_other = sum(one.log_total for one in cycle)
+        if log_exchanged > max(log_as_given - math.log(_EXCHANGED), log_other):
+            names = [one.protein for one in cycle]
+            options = [
+                f"--map {o.protein}={_map_target(successors[o][0].matches[0])}" for o in cycle
+            ]
+            return (
+                f"the sites are not on the residues that the reagent links, but would be if "
+                f"{', '.join(names[:-1])} and {names[-1]} were exchanged. Correct the names, or "
+                f"give {' '.join(options)}"
+            )
     return ""
 
 
