@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from foldlink.core.crosslinks import RowKind, Table, TableRow
+from foldlink.core.crosslinks import RowKind, Table
 from foldlink.core.effort import Effort
 from foldlink.core.errors import InputError
 from foldlink.core.settings import load_settings
@@ -184,17 +184,6 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
         refusal=plan.refusal.message if plan.refusal else None,
         estimate=estimate(plan, effort, load_settings().threads) if effort else None,
     )
-
-
-def ends_of(row: TableRow) -> list[str]:
-    """Return protein1, residue1, protein2 and residue2, with ";" between candidates."""
-    cells = []
-    for side in (0, 1):
-        ends = dict.fromkeys(pair[side] for pair in row.pairs)
-        proteins = [end.protein for end in ends]
-        shown = proteins[:1] if len(set(proteins)) == 1 else proteins
-        cells += [";".join(shown), ";".join(str(end.residue) for end in ends)]
-    return [*cells[:2], "", ""] if row.kind is RowKind.MONOLINK else cells
 
 
 def _without_blanks(fields: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -6,36 +6,55 @@ from collections import defaultdict
 
 import numpy as np
 
-from foldlink.core.crosslinks import Site
+from foldlink.core.crosslinks import Link, Site
 from foldlink.core.names import safe_stems
-from foldlink.crosslinks.mapping import Fate
-from foldlink.formats.tables.writer import write_csv
+from foldlink.formats.tables.writer import READ_BACK_COLUMNS, read_back_cells, site_cells, write_csv
+from foldlink.results.links import name_row
 from foldlink.results.outcome import FoldedSubunit, Outcome
 
-_RR_SEPARATION = 6
-_RR_PER_RESIDUE = 10
+_XIVIEW_COLUMNS = ("Protein1", "AbsPos1", "Protein2", "AbsPos2", "Score")
+_RR_MIN_SEPARATION = 6  # Residues, in sequence.
+_RR_CONTACTS_PER_RESIDUE = 10
 
 
 def write_xiview(outcome: Outcome) -> bytes:
-    """Write the links that map, in the table's own names and positions."""
-    rows: list[list[object]] = [["Protein1", "SeqPos1", "Protein2", "SeqPos2", "Score"]]
+    """Write the distinct links, in their tables' own names and positions, for xiVIEW's upload.
+
+    The columns after Score are for the reader, and for Foldlink to read the same links back.
+    """
+    rows: list[list[object]] = [
+        [*_XIVIEW_COLUMNS, "Subunits", "Crosslinker", "MaxDistance", *READ_BACK_COLUMNS]
+    ]
     for mapped in outcome.rows:
-        if mapped.fate in (Fate.USED, Fate.WITHIN):
-            cells: list[object] = []
-            for side in (0, 1):
-                ends = dict.fromkeys(pair[side] for pair in mapped.row.pairs)
-                cells += [";".join(e.protein for e in ends), ";".join(str(e.residue) for e in ends)]
-            rows.append([*cells, mapped.row.score])
+        row, measured = mapped.row, outcome.measured(mapped)
+        # xiVIEW refuses a whole file for one position that is not a number.
+        if measured and not any(end.residue.insertion_code for pair in row.pairs for end in pair):
+            rows.append(
+                [
+                    *site_cells(row, repeat_names=True),
+                    row.score,
+                    "between" if measured.between_subunits else "within",
+                    mapped.reagent.name if mapped.reagent else row.linker,
+                    measured.link.max_distance,
+                    *read_back_cells(row, outcome.naming[row.file]),
+                ]
+            )
     return write_csv(rows)
 
 
 def write_haddock(outcome: Outcome) -> bytes:
-    """Write the links between subunits, with each chain as a segment."""
-    lines = []
-    for line, link in outcome.plan.numbered_links():
-        if not outcome.plan.joins(link):
-            continue
-        lines.append(f"! line {line}" if line else "! contact")
+    """Write the links that can join subunits, with each chain as a segment."""
+    joining = [found for found in outcome.best_links if outcome.plan.joins(found.link)]
+    between = sum(found.between_subunits for found in joining)
+    lines = [
+        f"! Between subunits: {between}. Either between or within: {len(joining) - between}.",
+        f"! Within one subunit, and left out: {len(outcome.best_links) - len(joining)}.",
+    ]
+    for found in joining:
+        link = found.link
+        lines.append(f"! {_source(link, outcome)}")
+        if not found.between_subunits:
+            lines[-1] += ", which one subunit can satisfy alone"
         if not all(_is_plain(site) for pair in link.pairs for site in pair):
             lines[-1] += ": left out, as HADDOCK cannot name one of its residues"
             continue
@@ -49,28 +68,35 @@ def write_haddock(outcome: Outcome) -> bytes:
 
 
 def write_disvis(outcome: Outcome) -> dict[str, bytes]:
-    """Write a file for each linked pair of subunits. Of several candidates, model 1 picks one."""
+    """Write a file for each linked pair of subunits. Of several candidates, model 1 picks one.
+
+    Returns:
+        The content of each file, by its name.
+    """
     placed = outcome.plan.placed
-    owner = {chain.name: k for k, subunit in enumerate(placed) for chain in subunit.chains}
+    subunit_of = {chain.name: index for index, unit in enumerate(placed) for chain in unit.chains}
     stems, files = safe_stems([subunit.name for subunit in placed]), defaultdict(list)
-    for link in outcome.best_links:
-        first, second = sorted([link.first, link.second], key=lambda site: owner[site.chain])
-        if owner[first.chain] != owner[second.chain]:
-            text = f"# line {link.link.line}: left out, as DisVis cannot name one of its residues\n"
-            if _is_plain(first) and _is_plain(second):
-                ends = " ".join(f"{site.chain} {site.residue} CA" for site in (first, second))
-                text = f"{ends} 0 {link.link.max_distance:g}\n"
-            files[f"disvis.{stems[owner[first.chain]]}.{stems[owner[second.chain]]}.dat"].append(
-                text
-            )
+    for found in outcome.best_links:
+        sites = sorted([found.first, found.second], key=lambda site: subunit_of[site.chain])
+        fixed, scanning = (stems[subunit_of[site.chain]] for site in sites)
+        if fixed == scanning:
+            continue
+        if all(map(_is_plain, sites)):
+            ends = " ".join(f"{site.chain} {site.residue} CA" for site in sites)
+            line = f"{ends} 0 {found.link.max_distance:g}"
+        else:
+            source = _source(found.link, outcome)
+            line = f"# {source}: left out, as DisVis cannot name one of its residues"
+        files[f"disvis.{fixed}.{scanning}.dat"].append(f"{line}\n")
     return {name: "".join(lines).encode() for name, lines in files.items()}
 
 
 def write_casp_rr(chain: FoldedSubunit, target: str) -> bytes:
-    """Write the likeliest Cβ contacts, best first."""
-    i, j = np.triu_indices(len(chain.maps), _RR_SEPARATION)
-    best = np.argsort(-chain.maps[i, j], kind="stable")[: _RR_PER_RESIDUE * len(chain.maps)]
-    contacts = [f"{i[k] + 1} {j[k] + 1} 0 8 {min(chain.maps[i[k], j[k]], 1):.3f}" for k in best]
+    """Write a folded chain's likeliest Cβ contacts, best first, under the name `target`."""
+    first, second = np.triu_indices(len(chain.maps), _RR_MIN_SEPARATION)
+    probability = chain.maps[first, second]
+    best = np.argsort(-probability, kind="stable")[: _RR_CONTACTS_PER_RESIDUE * len(chain.maps)]
+    contacts = [f"{first[k] + 1} {second[k] + 1} 0 8 {min(probability[k], 1):.3f}" for k in best]
     header = [
         "PFRMAT RR",
         f"TARGET {target}",
@@ -78,6 +104,12 @@ def write_casp_rr(chain: FoldedSubunit, target: str) -> bytes:
         "MODEL 1",
     ]
     return "\n".join([*header, *textwrap.wrap(chain.sequence, 50), *contacts, "END\n"]).encode()
+
+
+def _source(link: Link, outcome: Outcome) -> str:
+    """Say where a link comes from, in characters that cannot end a comment."""
+    file = re.sub(r"[^\w .()-]", "_", link.file, flags=re.ASCII)
+    return "contact" if link.contact else name_row(file, link.line, pooled=len(outcome.naming) > 1)
 
 
 def _is_plain(site: Site) -> bool:

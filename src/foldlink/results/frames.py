@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from foldlink.formats.tables.writer import READ_BACK_COLUMNS, without_quote
 from foldlink.results.records import Model
 
 if TYPE_CHECKING:
@@ -14,11 +15,9 @@ if TYPE_CHECKING:
 # A residue is text, since it may be "65A" or "56;60". The columns that are not listed are numbers.
 _TEXT_COLUMNS = (
     *("file", "protein1", "residue1", "protein2", "residue2", "linker", "fate", "remark"),
-    *("chain1", "site1", "chain2", "site2"),
+    *("chain1", "site1", "chain2", "site2", *READ_BACK_COLUMNS),
 )
 _FLAG_COLUMNS = ("decoy", "suspect", "between_subunits", "satisfied")
-# The quote that keeps a spreadsheet from running a name as a formula.
-_FORMULA_GUARD = r"^'(?=[-=+@\t\r])"
 
 
 def model_table(models: Sequence[Model]) -> "pd.DataFrame":
@@ -42,5 +41,5 @@ def link_table(path: Path) -> "pd.DataFrame":
         path, dtype=defaultdict(lambda: "float64", types), keep_default_na=False, na_values=[""]
     )
     for column in table.columns.intersection(_TEXT_COLUMNS):
-        table[column] = table[column].fillna("").str.replace(_FORMULA_GUARD, "", regex=True)
+        table[column] = table[column].fillna("").map(without_quote).astype("string")
     return table

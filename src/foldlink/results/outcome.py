@@ -8,7 +8,7 @@ import gemmi
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import MeasuredLink
-from foldlink.core.crosslinks import Site
+from foldlink.core.crosslinks import Naming, Site
 from foldlink.core.sequence import Alignment
 from foldlink.crosslinks.mapping import MappedRow
 from foldlink.plan.job import Plan
@@ -97,6 +97,12 @@ class Outcome:
     def best_links(self) -> list[ModelLink]:
         """The links as measured in model 1."""
         return self.links[0]
+
+    @functools.cached_property
+    def naming(self) -> dict[str, Naming]:
+        """How each table names its proteins, by the table's name."""
+        tables = self.plan.crosslinks.tables if self.plan.crosslinks else []
+        return {matched.table.file: matched.table.naming for matched in tables}
 
     def measured(self, mapped: MappedRow) -> ModelLink | None:
         """Return a row's link in model 1, or None if the row is not counted."""

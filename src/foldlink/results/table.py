@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from foldlink.core.structure import amino_acids
-from foldlink.formats.tables.writer import write_csv
-from foldlink.plan.findings import ends_of
+from foldlink.formats.tables.writer import READ_BACK_COLUMNS, read_back_cells, site_cells, write_csv
 from foldlink.results.outcome import Outcome
 from foldlink.results.ranking import round_probability
 
@@ -27,6 +26,7 @@ def write_link_table(outcome: Outcome) -> bytes:
     """Write crosslinks.csv: every row of every table, measured in every model."""
     distances = [f"distance_{model.rank}" for model in outcome.result.models]
     header = [*_GIVEN, *_MAPPED, *_ASSESSED, *distances, *_COUNTED, "file"]
+    header += ["score", "fdr", *READ_BACK_COLUMNS]
     return write_csv(itertools.chain([header], _link_rows(outcome)))
 
 
@@ -50,10 +50,15 @@ def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
         nearest = [link.shortest(ca) if link else None for ca in outcome.alpha_carbons]
         first, second = nearest[0][1] if nearest[0] else (("", ""), ("", ""))
         yield [
-            *(row.line, *ends_of(row), row.linker, link.max_distance if link else row.max_distance),
+            *(
+                row.line,
+                *site_cells(row),
+                row.linker,
+                link.max_distance if link else row.max_distance,
+            ),
             *(row.decoy, mapped.fate, mapped.remark, *first, *second),
             *(getattr(assessed, name) if assessed else None for name in _ASSESSED),
             *(f"{shortest[0]:.2f}" if shortest else "" for shortest in nearest),
             *(getattr(counted, name) if counted else None for name in _COUNTED),
-            row.file,
+            *(row.file, row.score, row.fdr, *read_back_cells(row, outcome.naming[row.file])),
         ]

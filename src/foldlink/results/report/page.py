@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from foldlink.crosslinks.mapping import MappedRow
-from foldlink.plan.findings import ends_of
+from foldlink.formats.tables.writer import site_cells
 from foldlink.results.links import most_telling
 from foldlink.results.outcome import Outcome, table_names
 from foldlink.results.ranking import format_probability, ranking_columns
@@ -55,7 +55,7 @@ def render_report(outcome: Outcome) -> bytes:
         link_map=links and figures.link_map(outcome.models[0], links),
         histograms=figures.histograms(links, is_complex=outcome.result.is_complex),
         rows=[
-            (mapped, ends_of(mapped.row), outcome.measured(mapped), outcome.assessed(mapped))
+            (mapped, site_cells(mapped.row), outcome.measured(mapped), outcome.assessed(mapped))
             for mapped in _listed_rows(outcome)
         ],
         all_rows=len(outcome.rows),
