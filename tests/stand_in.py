@@ -1,7 +1,8 @@
 """`foldlink serve` with tiers that compute nothing, for studying the gateway alone.
 
 They use the real runtime: slots, access and artifacts. A sequence tells them how to behave: each W
-makes folding take a tenth of a second, and with KILL in it the worker kills itself.
+makes folding take a tenth of a second, and with KILL in it the worker kills itself. The
+server also counts the crosslink tables that it parses.
 """
 
 import functools
@@ -12,9 +13,11 @@ import time
 import types
 
 import numpy as np
+from prometheus_client import Counter
 
 from foldlink.cli.main import main
 from foldlink.formats.coordinates import write_mmcif
+from foldlink.formats.tables import reader
 from foldlink.molecule.ideal import ideal_backbone
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import folding_pb2, inference_pb2, msa_pb2
@@ -92,7 +95,20 @@ def register(tier, kind, module, host):
     return f"foldlink.v1.{tier.title()}Service"
 
 
+def count_parsed_tables():
+    parsed, read = Counter("stand_in_tables_parsed", "Crosslink tables."), reader.read_crosslinks
+
+    def counting(*arguments, **options):
+        parsed.inc()
+        return read(*arguments, **options)
+
+    for module in list(sys.modules.values()):
+        if vars(module).get("read_crosslinks") is read:
+            module.read_crosslinks = counting
+
+
 if __name__ == "__main__":
+    count_parsed_tables()
     for entry in (
         ("msa", Msa, msa_grpc),
         ("inference", Inference, inference_grpc),

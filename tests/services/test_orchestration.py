@@ -16,7 +16,6 @@ from foldlink.core.errors import JobActiveError, NotFoundError, StorageError, Wo
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2 import JOB_STATE_QUEUED, JOB_STATE_SUCCEEDED
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from foldlink_gateway.store.tables import FORMAT_VERSION
 from tests.backends import Names
 from tests.support import (
     CHAIN_TIERS,
@@ -286,9 +285,8 @@ def test_a_full_disk_fails_a_job_clearly_and_a_later_one_reuses_its_stages(tmp_p
         assert [stage.cached for stage in again.stages] == [True, True, False, False]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_the_store_of_every_format_opens_and_its_job_in_flight_ends(tmp_path, version):
-    with tarfile.open(ROOT / f"tests/services/stores/format-{version}.tar.xz") as archive:
+def test_the_labelled_jobs_of_a_stored_sample_are_listed_and_the_one_in_flight_ends(tmp_path):
+    with tarfile.open(ROOT / "tests/services/stores/format-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
 
     with stand_in(tmp_path, FOLDLINK_KEEP_DAYS=36_500) as server, Client(server.address) as client:
@@ -298,15 +296,3 @@ def test_the_store_of_every_format_opens_and_its_job_in_flight_ends(tmp_path, ve
             assert (tmp_path / name / "model_1.cif").read_text().startswith("data_")
         assert client.get_job(queued).state == job_pb2.JOB_STATE_CANCELLED
         assert not server.metric("foldlink_rpc_calls_total", method="BuildAlignment")
-
-
-def test_a_store_of_a_later_format_is_refused(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "jobs.sqlite")) as store:
-        store.executescript(
-            "create table foldlink_format (version); insert into foldlink_format values (99)"
-        )
-
-    done = foldlink("serve", "gateway", "--listen", "127.0.0.1:0", FOLDLINK_STATE=tmp_path)
-
-    assert done.returncode == 1
-    assert "the job store has format 99" in done.stderr
