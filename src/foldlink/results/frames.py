@@ -40,6 +40,6 @@ def link_table(path: Path) -> "pd.DataFrame":
     table = pd.read_csv(
         path, dtype=defaultdict(lambda: "float64", types), keep_default_na=False, na_values=[""]
     )
-    for column in table.columns.intersection(_TEXT_COLUMNS):
+    for column in table.columns.intersection(list(_TEXT_COLUMNS)):
         table[column] = table[column].fillna("").map(without_quote).astype("string")
     return table
