@@ -15,13 +15,13 @@ from benchmarks import plain_kernel
 from foldlink.core.progress import Progress
 from foldlink.core.superposition import tm_score
 from foldlink.molecule.ideal import ideal_geometry
-from foldlink_folding.built_in import COLLAPSE, BuiltIn
+from foldlink_folding.built_in import COLLAPSE_WEIGHTS, BuiltIn
 from foldlink_folding.kernel.minimizer import evaluate, workspace
 from foldlink_folding.models import read_backbone
 from foldlink_folding.protocol import Target
 from foldlink_folding.restraints import CUTOFFS, build_restraints
 from foldlink_folding.spheres import centroid_chain
-from foldlink_folding.starts import Starts
+from foldlink_folding.starts import TorsionSampler
 from scripts.chain_cases import calibration_cases
 from scripts.reference_data import DATA, load_structure
 
@@ -41,9 +41,9 @@ def replay_plain(points, chain, weights, terms):
 
 
 def compare(label: str, target: Target, native: np.ndarray | None = None) -> None:
-    names, length = target.names, len(target.letters)
+    names, length = target.names, len(target.sequence)
     terms = build_restraints(target.geometry).select(CUTOFFS[0])
-    problem = centroid_chain(names, np.full(length, np.pi), target.links), COLLAPSE, terms
+    problem = centroid_chain(names, np.full(length, np.pi), target.links), COLLAPSE_WEIGHTS, terms
     points, pieces = [], workspace(terms)
 
     def recorded(flat: np.ndarray) -> tuple[float, np.ndarray]:
@@ -51,7 +51,7 @@ def compare(label: str, target: Target, native: np.ndarray | None = None) -> Non
         energy, gradient = evaluate(points[-1], *problem, pieces)
         return energy, gradient.ravel()
 
-    start = Starts(target.geometry, names, "all").draw(np.random.default_rng(0))
+    start = TorsionSampler(target.geometry, names, "all").draw(np.random.default_rng(0))
     scipy.optimize.minimize(
         recorded, start.ravel(), jac=True, method="L-BFGS-B", options={"maxfun": CALLS}
     )
@@ -76,14 +76,14 @@ def main() -> None:
     threadpoolctl.threadpool_limits(1)
     print("geometry length  restraints  speed-up  ns per restraint  TM-score, best of 3")
     first = next(calibration_cases())
-    compare(first.chain, Target(letters=first.letters, geometry=first.geometry()))
+    compare(first.chain, Target(sequence=first.letters, geometry=first.geometry()))
     path = DATA / "assembly/real_polii_rpb1_rpb5/A.pdb.gz"
     sequence, backbone = read_backbone(load_structure(path))
     for length in LENGTHS:
         part = backbone[:length]
         compare(
             "ideal",
-            Target(letters=sequence.residues[:length], geometry=ideal_geometry(part)),
+            Target(sequence=sequence.residues[:length], geometry=ideal_geometry(part)),
             part[:, 1],
         )
 

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from foldlink.core.compiled import accumulate, add, cross, dot, get, minus, scale
-from foldlink_folding.kernel.chain import CA, CB, CORE, N, add_torsion_gradient, build_chain
+from foldlink.molecule.kernel.chain import CA, CB, CORE, N, add_torsion_gradient, build_chain
 from foldlink_folding.kernel.physics import contact_energy, link_energy, torsion_energy
 
 # For each term: whether each atom is in the pair's second residue, and which atom it is.

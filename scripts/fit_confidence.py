@@ -34,7 +34,7 @@ class Measured(NamedTuple):
 
 
 def measure(case: Case) -> tuple[Measured, Measured]:
-    target = Target(letters=case.letters, geometry=case.geometry())
+    target = Target(sequence=case.letters, geometry=case.geometry())
     engine = BuiltIn(target, Progress())
     decoys = [engine.fold(index, 0) for index in range(EFFORTS["standard"].decoys)]
     best = sorted(decoys, key=lambda decoy: decoy.energy)[:3]

@@ -18,4 +18,4 @@ def globin():
 def small(globin):
     """Its first 40 residues, with ideal geometry."""
     sequence, backbone = globin
-    return Target(letters=sequence.residues[:40], geometry=ideal_geometry(backbone[:40]))
+    return Target(sequence=sequence.residues[:40], geometry=ideal_geometry(backbone[:40]))

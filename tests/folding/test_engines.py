@@ -41,7 +41,7 @@ def deposited(path, chain):
     for other in {c.name for c in structure[0]} - {chain}:
         structure[0].remove_chain(other)
     sequence, backbone = read_backbone(structure)
-    return Target(letters=sequence.residues, geometry=ideal_geometry(backbone)), backbone
+    return Target(sequence=sequence.residues, geometry=ideal_geometry(backbone)), backbone
 
 
 @pytest.mark.parametrize("path", ["complex/4hhb.pdb.gz", "fold/1QYS_A/native.pdb.gz"])
@@ -54,7 +54,7 @@ def test_ideal_geometry_folds_back_to_a_sound_model_of_the_right_hand(engine, pa
     trace = np.array([atoms[1] for atoms in model.residues])
     assert fitted_rmsd(trace, native[:, 1]) < 1.0
     assert tm_score(trace, -native[:, 1]) < 0.5
-    structure = to_structure(target.letters, model.residues)
+    structure = to_structure(target.sequence, model.residues)
     assert inverted_centres(structure) == 0
     assert overlap_score(structure) < 10
 
@@ -63,7 +63,7 @@ def test_every_residue_gets_all_its_atoms_and_any_other_letter_a_cb(engine):
     letters = "GPEDVKAIWQHLCRNFYTMSXUG"
     helix = ideal_backbone(np.tile(np.radians([-63, -42, 180]), (len(letters), 1)))
 
-    model = engine(Target(letters=letters, geometry=ideal_geometry(helix))).relax(helix, 0)
+    model = engine(Target(sequence=letters, geometry=ideal_geometry(helix))).relax(helix, 0)
 
     structure = to_structure(letters, model.residues)
     *usual, unknown, selenocysteine, last = structure[0][0]
@@ -82,7 +82,7 @@ def test_the_three_disulfides_of_bpti_form(engine):
     model = engine(target).relax(native, 0)
 
     assert model.disulfides == [(4, 54), (13, 37), (29, 50)]
-    assert write_pdb(to_structure(target.letters, model.residues)).count(b"SSBOND") == 3
+    assert write_pdb(to_structure(target.sequence, model.residues)).count(b"SSBOND") == 3
 
 
 def test_a_decoy_depends_on_its_seed_and_index_alone(engine, small):
@@ -97,7 +97,7 @@ def test_a_decoy_depends_on_its_seed_and_index_alone(engine, small):
 @pytest.mark.parametrize("kind", ["distance", "orientation"])
 def test_one_kind_of_restraint_is_enough(engine, globin, kind):
     sequence, whole = globin
-    target = Target(letters=sequence.residues, geometry=ideal_geometry(whole), restraints=kind)
+    target = Target(sequence=sequence.residues, geometry=ideal_geometry(whole), restraints=kind)
 
     backbone, native = best_of(engine(target), 5), whole[:, 1]
 
@@ -109,7 +109,7 @@ def test_false_links_cannot_wreck_a_fold(engine, globin):
     apart = np.linalg.norm(native[:, None, 1] - native[:, 1], axis=-1)
     far = np.random.default_rng(0).permutation(np.argwhere(np.triu(apart > 30)))[:5]
     links = np.column_stack([far, np.full(5, 10.0)])
-    target = Target(letters=sequence.residues, geometry=ideal_geometry(native), links=links)
+    target = Target(sequence=sequence.residues, geometry=ideal_geometry(native), links=links)
 
     assert fitted_rmsd(best_of(engine(target), 3)[:, 1], native[:, 1]) < 1.0
 
@@ -117,7 +117,7 @@ def test_false_links_cannot_wreck_a_fold(engine, globin):
 def test_a_link_draws_together_what_the_geometry_leaves_open(engine):
     shape = (40, 40, 1)
     blank = Geometry(**{key: np.tile(np.eye(n, dtype="f4")[0], shape) for key, n in BINS.items()})
-    free = Target(letters="GSKGTS" * 6 + "GSKG", geometry=blank)
+    free = Target(sequence="GSKGTS" * 6 + "GSKG", geometry=blank)
 
     def span(target):
         backbone = best_of(engine(target), 3)

@@ -16,7 +16,7 @@ from foldlink.formats.files import InputFile
 from foldlink.formats.npz import write_geometry
 from foldlink.plan.decoys import choose_for_relaxation
 from foldlink.v1.folding_pb2 import Decoy
-from foldlink_folding.protocol import recipe
+from foldlink_folding.protocol import cutoff_and_schedule
 from tests.support import HEADER, foldlink, pyrosetta, serving, traces
 
 
@@ -24,7 +24,7 @@ from tests.support import HEADER, foldlink, pyrosetta, serving, traces
 def files(tmp_path_factory, small):
     """A sequence with ideal geometry, and with geometry that knows nothing of its last quarter."""
     folder = tmp_path_factory.mktemp("fold")
-    (folder / "q.fasta").write_text(f">q\n{small.letters}\n")
+    (folder / "q.fasta").write_text(f">q\n{small.sequence}\n")
     (folder / "ideal.npz").write_bytes(write_geometry(small.geometry))
     arrays = {key: array.copy() for key, array in vars(small.geometry).items()}
     for array in arrays.values():
@@ -68,12 +68,12 @@ def test_sampling_stops_when_the_best_decoys_agree_and_goes_on_when_not(server, 
 
 def test_paper_effort_relaxes_the_best_ten_of_each_cutoff():
     paper = EFFORTS["paper"]
-    recipes = [recipe(index) for index in range(paper.decoys)]
-    ranked = [Decoy(index=k, cutoff=cutoff) for k, (cutoff, _) in enumerate(sorted(recipes))]
+    protocols = [cutoff_and_schedule(index) for index in range(paper.decoys)]
+    ranked = [Decoy(index=k, cutoff=cutoff) for k, (cutoff, _) in enumerate(sorted(protocols))]
 
     chosen = choose_for_relaxation(ranked, paper, 5)
 
-    assert list(Counter(recipes).values()) == [10] * 15
+    assert list(Counter(protocols).values()) == [10] * 15
     assert sorted(decoy.index for decoy in chosen) == [k for k in range(150) if k % 30 < 10]
 
 

@@ -4,16 +4,16 @@ import pytest
 from benchmarks import plain_kernel
 from foldlink.molecule.ideal import ideal_backbone
 from foldlink.molecule.internal import backbone_torsions, frames_of
+from foldlink.molecule.kernel.chain import N, backbone_of, build_chain
 from foldlink.molecule.packing import pack
 from foldlink.molecule.residues import AMINO_ACID, POLAR_CONTACT, is_polar, residue_names
-from foldlink_folding.kernel.chain import N, build_chain
 from foldlink_folding.kernel.minimizer import evaluate, workspace
-from foldlink_folding.kernel.physics import Physics
+from foldlink_folding.kernel.physics import EnergyWeights
 from foldlink_folding.restraints import build_restraints
 from foldlink_folding.spheres import centroid_chain, full_chain
-from foldlink_folding.starts import Starts
+from foldlink_folding.starts import TorsionSampler
 
-NO_PHYSICS = Physics(0.0, 0.0, 0.0, 0.0, 0.0)
+NO_PHYSICS = EnergyWeights(0.0, 0.0, 0.0, 0.0, 0.0)
 NO_LINKS = np.empty((0, 3))
 
 
@@ -43,7 +43,7 @@ def assert_gradient(function, torsions):
     assert gradient.ravel() == pytest.approx(numeric, rel=1e-4, abs=2e-3)
 
 
-@pytest.mark.parametrize("term", Physics._fields)
+@pytest.mark.parametrize("term", EnergyWeights._fields)
 def test_each_physical_gradient_matches_finite_differences(small, nothing, shaken, term):
     chain = centroid_chain(small.names, np.full(40, np.pi), np.array([[2, 35, 8.0]]))
 
@@ -70,7 +70,7 @@ def test_vectorized_restraints_match_a_plain_version_as_the_chain_moves(small, s
 def test_repulsion_misses_no_overlap(globin, nothing, seed):
     names, rng = residue_names(globin[0].residues.replace("C", "S")), np.random.default_rng(seed)
     torsions = backbone_torsions(globin[1]) + rng.normal(0, 0.1, (len(names), 3))
-    backbone = build_chain(torsions)[:, N : N + 12].reshape(-1, 4, 3)
+    backbone = backbone_of(torsions)
     packing = pack(names, backbone, rng)
     atoms = np.vstack(packing.atoms(backbone))
     keys = [(i, AMINO_ACID[x], atom) for i, x in enumerate(names) for atom in AMINO_ACID[x].atoms]
@@ -118,7 +118,7 @@ def test_a_built_chain_has_its_torsions_and_frames_even_when_long():
 
 
 def test_starts_follow_the_predicted_local_shape(small, globin):
-    starts = Starts(small.geometry, small.names, "all")
+    starts = TorsionSampler(small.geometry, small.names, "all")
 
     first, second = (starts.draw(np.random.default_rng(seed)) for seed in (0, 1))
 

@@ -11,10 +11,11 @@ from scipy.ndimage import gaussian_filter1d
 from foldlink.core.arrays import Floats
 from foldlink.core.geometry import DISTANCE_STEP, Geometry
 from foldlink.core.superposition import LDDT_RADIUS, LDDT_TOLERANCES, lddt, tm_score
-from foldlink.molecule.internal import frames_of
+from foldlink.molecule.internal import ORIGIN, frames_of
+from foldlink.molecule.residues import Atom
 
-_FIRST_EDGE = 2.0
-_RANDOM_TM_SCORE, _BEST = 0.17, 0.95
+_FIRST_EDGE = 2.0  # Å, where the first distance bin begins
+_RANDOM_TM_SCORE, _MAX_ESTIMATE = 0.17, 0.95
 
 # A constant, and then one coefficient for each of the signals that `signals` returns.
 _TM_SCORE = (-0.032, 0.364, 0.542)
@@ -29,22 +30,36 @@ class Confidence(NamedTuple):
 
 
 def estimate(geometry: Geometry, backbone: Floats, peers: list[Floats]) -> Confidence:
-    """Judge (n_residues, 3 or more, 3) N, CA and C. `peers` are Cα traces from other starts."""
+    """Estimate a model's TM-score, and the lDDT of each residue.
+
+    Args:
+        geometry: The prediction that it was folded from.
+        backbone: (n_residues, 3 or more, 3) N, CA and C, Å.
+        peers: Each (n_residues, 3) Cα atoms of a decoy from another start, Å.
+    """
     whole, residues = signals(geometry, backbone, peers)
+    _, agreement = whole
     return Confidence(
-        tm_score=float(np.clip(_TM_SCORE[0] + whole @ _TM_SCORE[1:], _RANDOM_TM_SCORE, _BEST)),
-        agreement=float(whole[1]),
-        residues=100 * np.clip(_LDDT[0] + residues @ _LDDT[1:], 0.0, _BEST),
+        tm_score=float(
+            np.clip(_TM_SCORE[0] + whole @ _TM_SCORE[1:], _RANDOM_TM_SCORE, _MAX_ESTIMATE)
+        ),
+        agreement=float(agreement),
+        residues=100 * np.clip(_LDDT[0] + residues @ _LDDT[1:], 0.0, _MAX_ESTIMATE),
     )
 
 
 def signals(geometry: Geometry, backbone: Floats, peers: list[Floats]) -> tuple[Floats, Floats]:
-    """Return (2,) contact probability and agreement, and (n_residues, 3) with expected lDDT too."""
+    """Measure what the estimates are fitted to. The arguments are those of `estimate`.
+
+    Returns:
+        (2,) contact probability and agreement, and (n_residues, 3) contact probability, local
+        agreement and expected lDDT. All lie between 0 and 1.
+    """
     contacts, expected = geometry.contact_probability(), _expected_lddt(geometry, backbone)
-    agreement = np.mean([tm_score(peer, backbone[:, 1]) for peer in peers])
+    agreement = np.mean([tm_score(peer, backbone[:, Atom.CA]) for peer in peers])
     local = (
         np.full(len(backbone), contacts),
-        np.mean([lddt(peer, backbone[:, 1]) for peer in peers], axis=0),
+        np.mean([lddt(peer, backbone[:, Atom.CA]) for peer in peers], axis=0),
         gaussian_filter1d(expected, _SMOOTHING, mode="nearest"),
     )
     return np.array([contacts, agreement]), np.column_stack(local)
@@ -52,7 +67,7 @@ def signals(geometry: Geometry, backbone: Floats, peers: list[Floats]) -> tuple[
 
 def _expected_lddt(geometry: Geometry, backbone: Floats) -> Floats:
     """Score each residue as lDDT would if the true CB distances were drawn from the prediction."""
-    cb = frames_of(backbone)[:, 0]
+    cb = frames_of(backbone)[:, ORIGIN]
     scores = np.empty(len(cb))
     bins = round((LDDT_RADIUS - _FIRST_EDGE) / DISTANCE_STEP)
     lower_edges = _FIRST_EDGE + DISTANCE_STEP * np.arange(bins)
@@ -60,7 +75,7 @@ def _expected_lddt(geometry: Geometry, backbone: Floats) -> Floats:
         near = np.delete(geometry.dist[i, :, 1 : bins + 1], i, axis=0)
         modelled = np.delete(np.linalg.norm(cb - position, axis=1), i)
         error = np.abs(modelled[:, None] - lower_edges - DISTANCE_STEP / 2)
-        # The share of each bin that lies within the tolerance.
-        kept = [((t - error) / DISTANCE_STEP + 0.5).clip(0, 1) for t in LDDT_TOLERANCES]
-        scores[i] = (near * np.mean(kept, axis=0)).sum() / max(near.sum(), 1.0)
+        # The fraction of each bin that lies within the tolerance.
+        preserved = [((t - error) / DISTANCE_STEP + 0.5).clip(0, 1) for t in LDDT_TOLERANCES]
+        scores[i] = (near * np.mean(preserved, axis=0)).sum() / max(near.sum(), 1.0)
     return scores

@@ -9,16 +9,26 @@ from foldlink.core.arrays import Floats
 from foldlink.core.errors import InputError
 from foldlink.core.sequence import Sequence
 from foldlink.core.structure import amino_acids, from_model, one_letter
-from foldlink.molecule.residues import AMINO_ACID, BACKBONE, residue_names
+from foldlink.formats.coordinates import read_structure
+from foldlink.formats.fasta import read_one_sequence
+from foldlink.formats.files import InputFile
+from foldlink.molecule.residues import AMINO_ACID, BACKBONE, Atom, residue_names
 
 
 def to_structure(
-    letters: str, residues: Listed[Floats] | Floats, confidence: Floats | None = None
+    sequence: str, residues: Listed[Floats] | Floats, confidence: Floats | None = None
 ) -> gemmi.Structure:
-    """Make chain A, numbered from 1 and centred, from atoms as in a Decoy or a Relaxed."""
+    """Make chain A, numbered from 1 and centred on the origin.
+
+    Args:
+        sequence: One-letter codes.
+        residues: Each (n_atoms, 3), Å: a residue's first atoms in the order of AMINO_ACID, and OXT
+            if there is one more.
+        confidence: (n_residues,) values for the B-factor column.
+    """
     chain = gemmi.Chain("A")
-    centre = np.mean([atoms[1] for atoms in residues], axis=0)
-    for i, (name, positions) in enumerate(zip(residue_names(letters), residues, strict=True)):
+    centre = np.mean([atoms[Atom.CA] for atoms in residues], axis=0)
+    for i, (name, positions) in enumerate(zip(residue_names(sequence), residues, strict=True)):
         residue = gemmi.Residue()
         residue.name, residue.seqid = name, gemmi.SeqId(i + 1, " ")
         residue.entity_type, residue.het_flag = gemmi.EntityType.Polymer, "A"
@@ -36,15 +46,56 @@ def to_structure(
 
 
 def read_backbone(structure: gemmi.Structure) -> tuple[Sequence, Floats]:
-    """Return a chain's letters and its (n_residues, 3, 3) N, CA and C."""
+    """Read the one protein chain of a structure.
+
+    Returns:
+        Its sequence, and its (n_residues, 3, 3) N, CA and C, Å.
+
+    Raises:
+        InputError: If there are several chains, or a residue lacks one of those atoms.
+    """
     residues = dict(amino_acids(structure))
     if len({site.chain for site in residues}) > 1:
         raise InputError("expected one protein chain, found several")
     trace = []
     for site, residue in residues.items():
-        for name in BACKBONE[:3]:
+        for name in BACKBONE[: Atom.O]:
             if not (atom := residue.find_atom(name, "*")):
                 raise InputError(f"residue {site.residue} has no {name} atom")
             trace.append(atom.pos.tolist())
     letters = "".join(map(one_letter, residues.values()))
     return Sequence("the chain", letters), np.reshape(trace, (-1, 3, 3))
+
+
+def read_sequence(file: InputFile) -> str:
+    """Return the sequence in a FASTA file, or that of a model of one chain."""
+    return _read_chain(file)[0] if file.kind == "structure" else read_one_sequence(file).letters
+
+
+def read_backbones(
+    structures: Listed[InputFile], peers: Listed[InputFile]
+) -> tuple[str, list[Floats], list[Floats]]:
+    """Read models of one chain.
+
+    Returns:
+        The sequence, and the (n_residues, 3, 3) N, CA and C in Å of each structure and each peer.
+
+    Raises:
+        InputError: If there is no structure, or if the sequences differ.
+    """
+    if not structures:
+        raise InputError("give at least one structure", field="structures")
+    files = [*structures, *peers]
+    sequences, backbones = zip(*map(_read_chain, files), strict=True)
+    for file, sequence in zip(files, sequences, strict=True):
+        if sequence != sequences[0]:
+            with file.reading():
+                raise InputError("its sequence is not that of the first structure")
+    return sequences[0], list(backbones[: len(structures)]), list(backbones[len(structures) :])
+
+
+def _read_chain(file: InputFile) -> tuple[str, Floats]:
+    structure = read_structure(file)
+    with file.reading():
+        sequence, backbone = read_backbone(structure)
+    return sequence.letters, backbone

@@ -1,15 +1,12 @@
 """What the engines share: the trRosetta protocol's choices, and the interface that they offer."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, wait
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.geometry import Geometry
-from foldlink.core.progress import Progress
 from foldlink.molecule.residues import AMINO_ACID, residue_names
 from foldlink_folding.restraints import ANY_SEPARATION, CUTOFFS
 
@@ -21,36 +18,34 @@ SCHEDULES = (
 )
 LINK_WEIGHT = 30.0  # About one residue pair's restraints, when the link is 3 Å too long.
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
     """A chain to fold, and what is known of it."""
 
-    letters: str
+    sequence: str
     geometry: Geometry
     restraints: str = "all"  # Or "distance", or "orientation".
-    # (n_links, 3) two residues, and the bound between their CA atoms
+    # (n_links, 3) with the fields of a ChainLink as columns
     links: Floats = field(default_factory=lambda: np.empty((0, 3)))
 
     @property
     def names(self) -> list[str]:
         """Name the residues to model. Alanine stands in for any but the twenty."""
-        return [name if name in AMINO_ACID else "ALA" for name in residue_names(self.letters)]
+        return [name if name in AMINO_ACID else "ALA" for name in residue_names(self.sequence)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decoy:
-    backbone: Floats  # (n_residues, 4, 3) N, CA, C and O
+class FoldedBackbone:
+    backbone: Floats  # (n_residues, 4, 3) N, CA, C and O, Å
     energy: float  # Under restraints that are the same for every decoy of the target.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Relaxed:
-    residues: list[Floats]  # Heavy atoms in the order of AMINO_ACID, and then OXT on the last.
-    disulfides: list[tuple[int, int]]
+class RelaxedChain:
+    # Each (n_atoms, 3), Å: the heavy atoms in the order of AMINO_ACID, and then OXT on the last.
+    residues: list[Floats]
+    disulfides: list[tuple[int, int]]  # Indices into the sequence.
     energy: float
 
 
@@ -60,32 +55,15 @@ class Engine(Protocol):
     @property
     def name(self) -> str: ...
 
-    def fold(self, index: int, seed: int) -> Decoy: ...
+    def fold(self, index: int, seed: int) -> FoldedBackbone:
+        """Fold the decoy of this index from a random start."""
+        ...
 
-    def relax(self, backbone: Floats, seed: int) -> Relaxed:
-        """Make a full-atom model from (n_residues, 3 or more, 3) N, CA and C."""
+    def relax(self, backbone: Floats, seed: int) -> RelaxedChain:
+        """Make a full-atom model from (n_residues, 3 or more, 3) N, CA and C, in Å."""
         ...
 
 
-def recipe(index: int) -> tuple[float, int]:
+def cutoff_and_schedule(index: int) -> tuple[float, int]:
     """Return a decoy's cut-off and schedule. Any 15 consecutive indices give every combination."""
     return CUTOFFS[index % len(CUTOFFS)], index % len(SCHEDULES)
-
-
-def side_by_side(
-    work: Callable[[Item], Result],
-    items: Sequence[Item],
-    cores: Executor,
-    progress: Progress,
-    activity: str,
-) -> list[Result]:
-    futures = [cores.submit(work, item) for item in items]
-    try:
-        for done, future in enumerate(futures):
-            progress.report(activity, done / len(futures))
-            future.result()
-    finally:
-        for future in futures:
-            future.cancel()
-        wait(futures)
-    return [future.result() for future in futures]

@@ -10,39 +10,50 @@ from foldlink.core.arrays import Floats
 from foldlink.core.progress import Progress
 from foldlink.formats.coordinates import write_pdb
 from foldlink.molecule.conformations import C_O, CA_C_O
-from foldlink.molecule.internal import backbone_torsions, extend
+from foldlink.molecule.internal import PSI, backbone_torsions, extend
 from foldlink.molecule.packing import pack
-from foldlink.molecule.residues import AMINO_ACID
+from foldlink.molecule.residues import AMINO_ACID, Atom
 from foldlink.molecule.rosetta import run_task
 from foldlink_folding.constraints import RELAX_CUTOFF, full_atom_constraints, write_constraints
 from foldlink_folding.models import to_structure
-from foldlink_folding.protocol import SCHEDULES, Decoy, Relaxed, Target, recipe
+from foldlink_folding.protocol import (
+    SCHEDULES,
+    FoldedBackbone,
+    RelaxedChain,
+    Target,
+    cutoff_and_schedule,
+)
 from foldlink_folding.restraints import build_restraints
+from foldlink_folding.starts import peptide_torsions
 
 # Phi and psi in degrees, and how often a start draws each.
 _BASINS = np.array([(-140, 153), (-72, 145), (-122, 117), (-82, -14), (-61, -41), (57, 39)])
-_BASIN_SHARES = (0.135, 0.155, 0.073, 0.122, 0.497, 0.018)
+_BASIN_PROBABILITIES = (0.135, 0.155, 0.073, 0.122, 0.497, 0.018)
 
 
 class Rosetta:
+    """The Engine that calls PyRosetta, in a process for each decoy and each relaxation."""
+
     def __init__(self, target: Target, progress: Progress) -> None:
         self.name = "PyRosetta"
         self._target, self._progress = target, progress
-        self._letters = gemmi.one_letter_code(target.names)
+        self._sequence = gemmi.one_letter_code(target.names)
         self._restraints = build_restraints(target.geometry, target.restraints)
+        self._omega = np.degrees(peptide_torsions(target.geometry, target.names))
 
-    def fold(self, index: int, seed: int) -> Decoy:
+    def fold(self, index: int, seed: int) -> FoldedBackbone:
+        """Minimize a centroid chain from a random start, under its schedule."""
         rng = np.random.default_rng([seed, index])
-        cutoff, schedule = recipe(index)
+        cutoff, schedule = cutoff_and_schedule(index)
         stages = {
             f"stage{k}.cst": self._restraints.select(cutoff, separations)
             for k, separations in enumerate(SCHEDULES[schedule])
         }
         every = {**stages, "common.cst": self._restraints.select(RELAX_CUTOFF)}
-        start = rng.choice(_BASINS, len(self._letters), p=_BASIN_SHARES)
+        phi_psi = rng.choice(_BASINS, len(self._sequence), p=_BASIN_PROBABILITIES)
         arguments = {
-            "letters": self._letters.replace("G", "A"),  # So that every residue has a CB.
-            "phi_psi": start.astype(float).tolist(),
+            "sequence": self._sequence.replace("G", "A"),  # So that every residue has a CB.
+            "torsions": np.column_stack([phi_psi, self._omega]).tolist(),
             "stages": list(stages),
             "common": "common.cst",
         }
@@ -50,11 +61,12 @@ class Rosetta:
             name: write_constraints(terms, self._target.links) for name, terms in every.items()
         }
         found = self._run("fold", arguments, files, int(rng.integers(2**31)))
-        return Decoy(backbone=np.array(found["atoms"]), energy=found["energy"])
+        return FoldedBackbone(backbone=np.array(found["atoms"]), energy=found["energy"])
 
-    def relax(self, backbone: Floats, seed: int) -> Relaxed:
-        names, (n, ca, c) = self._target.names, np.swapaxes(backbone[:, :3], 0, 1)
-        o = extend(n, ca, c, C_O, CA_C_O, backbone_torsions(backbone)[:, 1] + np.pi)
+    def relax(self, backbone: Floats, seed: int) -> RelaxedChain:
+        """Run FastRelax from (n_residues, 3 or more, 3) N, CA and C, in Å."""
+        names, (n, ca, c) = self._target.names, np.swapaxes(backbone[:, : Atom.O], 0, 1)
+        o = extend(n, ca, c, C_O, CA_C_O, backbone_torsions(backbone)[:, PSI] + np.pi)
         backbone = np.stack([n, ca, c, o], axis=1)
         # Rosetta would look for disulfides before it has packed the side chains.
         packing = pack(names, backbone, np.random.default_rng(seed))
@@ -67,11 +79,11 @@ class Rosetta:
             "atoms": atoms,
         }
         files = {
-            "model.pdb": write_pdb(to_structure(self._letters, packing.atoms(backbone))),
+            "model.pdb": write_pdb(to_structure(self._sequence, packing.atoms(backbone))),
             "relax.cst": full_atom_constraints(self._target, self._restraints),
         }
         found = self._run("relax", arguments, files, seed)
-        return Relaxed(
+        return RelaxedChain(
             residues=[np.array(residue) for residue in found["atoms"]],
             disulfides=packing.disulfides,
             energy=found["energy"],

@@ -1,4 +1,4 @@
-"""A sequence as the kernel sees it: with a blob for each side chain, or with all its atoms."""
+"""A sequence as the kernel sees it: with a centroid for each side chain, or with all its atoms."""
 
 import functools
 
@@ -9,23 +9,36 @@ from foldlink.core.arrays import Floats
 from foldlink.molecule.conformations import ideal_residue, rama_classes, ramachandran, rotamers
 from foldlink.molecule.packing import Packing
 from foldlink.molecule.residues import AMINO_ACID, BACKBONE, is_polar
-from foldlink_folding.kernel.physics import Chain
+from foldlink_folding.kernel.physics import SphereChain
 
-# A side chain can turn aside, so its blob is smaller than its atoms: this much for one beyond CB,
-# and more with the cube root of their number.
-_BLOB_RADIUS = 1.25
+# A side chain can turn aside, so its centroid is smaller than its atoms: this many Å for one
+# beyond CB, and more with the cube root of their number.
+_CENTROID_RADIUS = 1.25
 
-Spheres = list[tuple[float, ...]]  # Each a centre and a radius.
-
-
-def centroid_chain(names: list[str], peptides: Floats, links: Floats) -> Chain:
-    """Give each side chain its CB, and one sphere where its other atoms lie on average."""
-    polar = [[False] * len(_blob(name)) for name in names]
-    return _chain(names, [_blob(name) for name in names], polar, peptides, links)
+Spheres = list[tuple[float, ...]]  # Each x, y, z and a radius, Å.
 
 
-def full_chain(names: list[str], packing: Packing, peptides: Floats, links: Floats) -> Chain:
-    """Use packed side chains. Those in disulfides end at CB, or their bond would be a clash."""
+def centroid_chain(names: list[str], peptides: Floats, links: Floats) -> SphereChain:
+    """Give each side chain its CB, and one sphere where its other atoms lie on average.
+
+    Args:
+        names: The residues' three-letter codes.
+        peptides: (n_residues,) omega at rest after each residue, radians.
+        links: (n_links, 3) two residues, from 0, and the bound between their Cα atoms, Å.
+    """
+    polar = [[False] * len(_centroid_spheres(name)) for name in names]
+    return _chain(names, [_centroid_spheres(name) for name in names], polar, peptides, links)
+
+
+def full_chain(names: list[str], packing: Packing, peptides: Floats, links: Floats) -> SphereChain:
+    """Give each heavy atom a sphere. Disulfides end at CB, or their bond would be a clash.
+
+    Args:
+        names: The residues' three-letter codes.
+        packing: Their side chains.
+        peptides: (n_residues,) omega at rest after each residue, radians.
+        links: (n_links, 3) two residues, from 0, and the bound between their Cα atoms, Å.
+    """
     bridged = {i for pair in packing.disulfides for i in pair}
     spheres: list[Spheres] = []
     polar = []
@@ -39,11 +52,13 @@ def full_chain(names: list[str], packing: Packing, peptides: Floats, links: Floa
 
 def _chain(
     names: list[str], sides: list[Spheres], polar: list[list[bool]], peptides: Floats, links: Floats
-) -> Chain:
+) -> SphereChain:
     radii = [AMINO_ACID["ALA"].radius(atom) for atom in BACKBONE]
     backbone, polar_backbone = np.column_stack([ideal_residue(), radii]), [*map(is_polar, BACKBONE)]
-    return Chain(
-        starts=np.cumsum([0, *(len(BACKBONE) + len(side) for side in sides)]).astype(np.uint32),
+    return SphereChain(
+        first_spheres=np.cumsum([0, *(len(BACKBONE) + len(side) for side in sides)]).astype(
+            np.uint32
+        ),
         spheres=np.array([sphere for side in sides for sphere in (*backbone, *side)]),
         polar=np.array([flag for side in polar for flag in (*polar_backbone, *side)]),
         donors=np.array([i > 0 and name != "PRO" for i, name in enumerate(names)]),
@@ -55,13 +70,13 @@ def _chain(
 
 
 @functools.cache
-def _blob(name: str) -> Spheres:
+def _centroid_spheres(name: str) -> Spheres:
     acid, library = AMINO_ACID[name], rotamers(name)
     spheres: Spheres = [(0.0, 0.0, 0.0, acid.radius("CB"))] if acid.side_chain else []
     if (beyond := len(acid.side_chain) - 1) > 0:
-        shares = library.shares.mean(axis=(1, 2))
-        x, y, z = np.average(library.atoms[:, 1:].mean(axis=1), axis=0, weights=shares)
-        spheres.append((x, y, z, _BLOB_RADIUS * beyond ** (1 / 3)))
+        probabilities = library.shares.mean(axis=(1, 2))
+        x, y, z = np.average(library.atoms[:, 1:].mean(axis=1), axis=0, weights=probabilities)
+        spheres.append((x, y, z, _CENTROID_RADIUS * beyond ** (1 / 3)))
     return spheres
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import is_jitted
 
 from foldlink.core.arrays import Floats, Vector
 
@@ -21,9 +22,13 @@ def compiled(function: Function) -> Function:
     """Compile a function that Python calls, without the GIL, and cache it on disk.
 
     numba's cache notices changes to the function's own file alone. A digest in the name extends
-    that to its folder and to this file, where its callees must be.
+    that to its folder, and to the files from which its module imports compiled functions. Its
+    callees must be in those.
     """
-    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
+    imported = (value for value in function.__globals__.values() if is_jitted(value))
+    files = {Path(value.py_func.__code__.co_filename) for value in imported}
+    files |= {Path(__file__), *Path(function.__code__.co_filename).parent.glob("*.py")}
+    function.__qualname__ += f"_{_digest(frozenset(files))}"
     # No fastmath: it rounds differently when compiled and when cached, so a seed would not repeat.
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
@@ -39,9 +44,8 @@ def inlined(function: Function) -> Function:
 
 
 @functools.cache
-def _digest(folder: Path) -> str:
-    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+def _digest(files: frozenset[Path]) -> str:
+    return hashlib.sha256(b"".join(sorted(path.read_bytes() for path in files))).hexdigest()[:12]
 
 
 @inlined

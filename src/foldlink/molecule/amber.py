@@ -15,17 +15,17 @@ from foldlink.core.progress import Progress
 from foldlink.molecule.conformations import C_O, CA_C_O
 from foldlink.molecule.hydrogens import place_hydrogens
 from foldlink.molecule.internal import dihedral, extend
-from foldlink.molecule.residues import AMINO_ACID
+from foldlink.molecule.residues import AMINO_ACID, Atom
 
 ENGINE = f"OpenMM {openmm.__version__}"
 
 _NM, _KCAL = 0.1, 4.184  # OpenMM's units are nm and kJ/mol.
 _CUTOFF = 7.0  # Å. With a reaction field beyond it, charges act at short range, as in water.
-_TETHER = 2.0  # kcal/mol/Å², on CA atoms
+_POSITION = 2.0  # kcal/mol/Å², on CA atoms
 _TORSION = 150.0  # kcal/mol/radian², on phi and psi, and a third of it on omega
 _CHIRALITY = 100.0  # kcal/mol/radian²
 _ROUNDS, _ITERATIONS = 2, 100
-# Each centre and three of its partners, for any residue that has atoms of those names.
+# Each chiral or prochiral centre and three of its partners, for any residue that has atoms of those names.
 _CENTRES = (
     ("CA", "N", "C", "CB"),
     ("CB", "CA", "CG1", "CG2"),
@@ -37,7 +37,9 @@ _FORCE_FIELD_LOCK = threading.Lock()
 
 @dataclass(frozen=True, kw_only=True)
 class Minimized:
-    residues: list[Floats]  # The heavy atoms, as given, and then OXT on the last.
+    residues: list[
+        Floats
+    ]  # Each (n_atoms, 3), Å: the heavy atoms as given, and then OXT on the last.
     energy: float  # kcal/mol, without the restraints
 
 
@@ -47,11 +49,15 @@ def minimize_chain(
     disulfides: Sequence[tuple[int, int]],
     progress: Progress,
 ) -> Minimized:
-    """Settle a chain whose residues have their heavy atoms in the order of AMINO_ACID.
+    """Minimize a chain, with its Cα atoms, backbone torsions and chirality restrained.
 
-    Restraints keep the CA atoms near, the backbone's torsions as they are, and every centre's hand.
+    Args:
+        names: The residues' three-letter codes.
+        residues: Each (n_atoms, 3), Å: the heavy atoms in the order of AMINO_ACID.
+        disulfides: Pairs of indices into `names`.
+        progress: Can cancel the work.
     """
-    ca, c, o = residues[-1][1:4]
+    ca, c, o = residues[-1][[Atom.CA, Atom.C, Atom.O]]
     heavy = np.vstack([*residues, extend(o, ca, c, C_O, CA_C_O, np.pi)])
     keys = [(i, atom) for i, name in enumerate(names) for atom in AMINO_ACID[name].atoms]
     last = len(names) - 1
@@ -63,7 +69,7 @@ def minimize_chain(
     bonds += [(index[i, "SG"], index[j, "SG"]) for i, j in disulfides]
     bonds.append((index[last, "C"], index[last, "OXT"]))
     counts = np.array([*(AMINO_ACID[names[i]].hydrogens[atom] for i, atom in keys), 0])
-    counts[0] += 2
+    counts[index[0, "N"]] += 2
     counts[[index[i, "SG"] for i in itertools.chain(*disulfides)]] = 0
     flat = np.array([atom[0] == "N" and atom not in ("N", "NZ") for _, atom in index])
     owners, hydrogens = place_hydrogens(heavy, bonds, counts, flat)
@@ -85,7 +91,10 @@ def minimize_chain(
     for i, name in enumerate(names):
         centres = [c for c in _CENTRES if set(c) <= set(AMINO_ACID[name].atoms)]
         torsions += [([place[index[i, atom]] for atom in centre], _CHIRALITY) for centre in centres]
-    for force in (_tethers(positions, trace[1::3]), _torsion_restraints(positions, torsions)):
+    for force in (
+        _position_restraints(positions, trace[1::3]),
+        _torsion_restraints(positions, torsions),
+    ):
         force.setForceGroup(1)
         system.addForce(force)
 
@@ -97,9 +106,9 @@ def minimize_chain(
         progress.raise_if_cancelled()
         openmm.LocalEnergyMinimizer.minimize(context, 10.0, _ITERATIONS)
     state = context.getState(getPositions=True, getEnergy=True, groups={0})
-    settled = state.getPositions(asNumpy=True).value_in_unit(unit.angstrom)[place[: len(heavy)]]
+    minimized = state.getPositions(asNumpy=True).value_in_unit(unit.angstrom)[place[: len(heavy)]]
     return Minimized(
-        residues=np.split(settled, np.cumsum([len(atoms) for atoms in residues[:-1]])),
+        residues=np.split(minimized, np.cumsum([len(atoms) for atoms in residues[:-1]])),
         energy=state.getPotentialEnergy().value_in_unit(unit.kilocalorie_per_mole),
     )
 
@@ -127,8 +136,8 @@ def _topology(
     return topology, order
 
 
-def _tethers(positions: Floats, atoms: Iterable[int]) -> openmm.Force:
-    force = openmm.CustomExternalForce(f"{_TETHER * _KCAL / _NM**2} * ((x-a)^2+(y-b)^2+(z-c)^2)")
+def _position_restraints(positions: Floats, atoms: Iterable[int]) -> openmm.Force:
+    force = openmm.CustomExternalForce(f"{_POSITION * _KCAL / _NM**2} * ((x-a)^2+(y-b)^2+(z-c)^2)")
     for name in "abc":
         force.addPerParticleParameter(name)
     for atom in atoms:

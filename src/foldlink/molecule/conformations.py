@@ -10,34 +10,37 @@ from typing import Any
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
-from foldlink.molecule.internal import extend, residue_frames, virtual_cb
+from foldlink.molecule.internal import AXES, ORIGIN, extend, residue_frames, virtual_cb
 from foldlink.molecule.residues import AMINO_ACID
 
 MAPS_FILE = Path(__file__).with_name("backbone_maps.npz")
 ROTAMERS_FILE = Path(__file__).with_name("rotamers.json")
 GRID = 36  # Maps have phi and then psi as axes, with point k at k · 10° − 180°.
+GRID_ANGLES = 2 * np.pi * (np.arange(GRID) / GRID - 0.5)
 RAMA_CLASSES = (*AMINO_ACID, "before PRO")
 
-# Engh and Huber 1991.
+# Bonds in Å and angles in radians, from Engh and Huber 1991.
 N_CA, CA_C, C_N, C_O = 1.458, 1.525, 1.329, 1.231
 C_N_CA, N_CA_C, CA_C_N, CA_C_O = (float(x) for x in np.radians([121.7, 111.2, 116.2, 120.8]))
 
-# Large, stiff side chains are also tried this far to either side of chi1, at this cost.
-_NUDGED = ("CYS", "HIS", "ILE", "LEU", "PHE", "TRP", "TYR")
-_NUDGE, _NUDGE_SHARE = 12.0, 0.5
+# Large, stiff side chains are also tried to either side of chi1, with a lower probability.
+_EXTRA_CHI1 = ("CYS", "HIS", "ILE", "LEU", "PHE", "TRP", "TYR")
+_EXTRA_DEGREES, _EXTRA_PROBABILITY = 12.0, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rotamers:
-    atoms: Floats  # (n_rotamers, n_side_chain_atoms, 3), in the residue's frame
-    shares: Floats  # (n_rotamers, GRID, GRID), given phi and psi
+    atoms: Floats  # (n_rotamers, n_side_chain_atoms, 3), in the residue's frame, Å
+    shares: Floats  # (n_rotamers, GRID, GRID) each one's probability, given phi and psi
 
 
 def rama_class(name: str, following: str) -> str:
+    """Name the Ramachandran map of a residue, given its name and that of the next."""
     return "before PRO" if following == "PRO" and name not in ("GLY", "PRO") else name
 
 
 def rama_classes(names: list[str]) -> Ints:
+    """Return each residue's (n_residues,) index into RAMA_CLASSES, from three-letter codes."""
     pairs = itertools.pairwise([*names, ""])
     return np.array([RAMA_CLASSES.index(rama_class(*pair)) for pair in pairs])
 
@@ -48,23 +51,25 @@ def ramachandran() -> Floats:
 
 
 def grid_points(angles: Floats) -> Ints:
+    """Return the nearest grid point of each angle in radians, in an array of the same shape."""
     points: Ints = np.rint((angles / (2 * np.pi) + 0.5) * GRID).astype(int) % GRID
     return points
 
 
 @functools.cache
 def ideal_residue() -> Floats:
-    """Return (4, 3) N, CA, C and CB in the residue's frame."""
+    """Return (4, 3) N, CA, C and CB in the residue's frame, in Å."""
     n, ca = np.array([N_CA, 0, 0]), np.zeros(3)
     c = CA_C * np.array([np.cos(N_CA_C), np.sin(N_CA_C), 0])
-    atoms = np.array([n, ca, c, virtual_cb(n, ca, c)])
-    frame = residue_frames(n, ca, atoms[3])
-    local: Floats = (atoms - frame[0]) @ frame[1:].T
+    cb = virtual_cb(n, ca, c)
+    frame = residue_frames(n, ca, cb)
+    local: Floats = (np.array([n, ca, c, cb]) - frame[ORIGIN]) @ frame[AXES].T
     return local
 
 
 @functools.cache
 def rotamers(name: str) -> Rotamers:
+    """Return the side chain conformations of one of the twenty, by its three-letter code."""
     acid = AMINO_ACID[name]
     if name not in _LIBRARY:
         return Rotamers(
@@ -72,9 +77,9 @@ def rotamers(name: str) -> Rotamers:
         )
     chis, shares = [], []
     for rotamer in _LIBRARY[name]["rotamers"]:
-        for nudge in (0, -_NUDGE, _NUDGE) if name in _NUDGED else (0,):
-            chis.append([rotamer["chis"][0] + nudge, *rotamer["chis"][1:]])
-            share = rotamer["share"] * (_NUDGE_SHARE if nudge else 1)
+        for offset in (0, -_EXTRA_DEGREES, _EXTRA_DEGREES) if name in _EXTRA_CHI1 else (0,):
+            chis.append([rotamer["chis"][0] + offset, *rotamer["chis"][1:]])
+            share = rotamer["share"] * (_EXTRA_PROBABILITY if offset else 1)
             shares.append(share * _MAPS[name][rotamer["well"]])
     start = np.broadcast_to(ideal_residue()[:, None], (4, len(chis), 3))
     position = dict(zip(("N", "CA", "C", "CB"), start, strict=True))

@@ -7,20 +7,24 @@ import numpy as np
 from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.molecule.internal import extend, normalized
 
-_BOND = 1.05  # Between those of C-H and N-H; minimization settles the rest.
+_BOND = 1.05  # Å, between those of C-H and N-H; minimization settles the rest.
 _TETRAHEDRAL, _TRIGONAL = np.radians([109.5, 120.0])
 
 
 def place_hydrogens(
     positions: Floats, bonds: list[tuple[int, int]], counts: Ints, flat: Bools
 ) -> tuple[Ints, Floats]:
-    """Return each hydrogen's heavy atom, ascending, and its position.
+    """Add hydrogens to heavy atoms.
 
     Args:
-        positions: (n_atoms, 3) heavy atoms.
-        bonds: Between them.
+        positions: (n_atoms, 3) heavy atoms, Å.
+        bonds: Pairs of rows of `positions`.
         counts: (n_atoms,) hydrogens to add.
         flat: (n_atoms,) whether two hydrogens lie in a plane, as on an amide.
+
+    Returns:
+        (n_hydrogens,) the row of each one's heavy atom, ascending, and (n_hydrogens, 3) their
+        positions, Å.
     """
     partners = defaultdict(list)
     for first, second in bonds:

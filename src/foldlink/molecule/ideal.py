@@ -12,12 +12,20 @@ from foldlink.core.geometry import (
 )
 from foldlink.molecule.conformations import C_N, C_N_CA, CA_C, CA_C_N, N_CA, N_CA_C
 from foldlink.molecule.internal import bond_angle, dihedral, extend, virtual_cb
+from foldlink.molecule.residues import Atom
 
-_DISTANCE_WIDTH, _ANGLE_WIDTH = 1.0, np.radians(20)
+_DISTANCE_WIDTH, _ANGLE_WIDTH = 1.0, np.radians(20)  # Standard deviations, Å and radians.
 
 
 def ideal_backbone(torsions: Floats) -> Floats:
-    """Turn (n_residues, 3) phi, psi and the omega after into (n_residues, 3, 3) N, CA and C."""
+    """Build a backbone with ideal bonds and angles, without compiled code.
+
+    Args:
+        torsions: (n_residues, 3) phi, psi and the omega after each residue, radians.
+
+    Returns:
+        (n_residues, 3, 3) N, CA and C, Å.
+    """
     atoms: list[Floats] = [np.array([0.0, 1, 0]), np.zeros(3), np.array([N_CA, 0, 0])]
     steps = (CA_C, N_CA_C), (C_N, CA_C_N), (N_CA, C_N_CA)
     for k, twist in enumerate(torsions.ravel()[:-2]):
@@ -26,9 +34,17 @@ def ideal_backbone(torsions: Floats) -> Floats:
 
 
 def true_values(backbone: Floats) -> tuple[tuple[Ints, Ints], dict[str, Floats]]:
-    """Find the pairs in reach in (n_residues, 3 or more, 3) N, CA and C, and measure each."""
-    n, ca = backbone[:, 0], backbone[:, 1]
-    cb = virtual_cb(n, ca, backbone[:, 2])
+    """Measure what the network predicts, for the pairs whose CB atoms are within its reach.
+
+    Args:
+        backbone: (n_residues, 3 or more, 3) N, CA and C, Å.
+
+    Returns:
+        The (n_pairs,) indices i and j, in both orders, and (n_pairs,) values under the names of
+        Geometry's arrays, in Å and radians.
+    """
+    n, ca = backbone[:, Atom.N], backbone[:, Atom.CA]
+    cb = virtual_cb(n, ca, backbone[:, Atom.C])
     distances = np.linalg.norm(cb[:, None] - cb, axis=-1)
     i, j = np.nonzero((distances < REACH) & ~np.eye(len(cb), dtype=bool))
     return (i, j), {
@@ -40,14 +56,14 @@ def true_values(backbone: Floats) -> tuple[tuple[Ints, Ints], dict[str, Floats]]
 
 
 def ideal_geometry(backbone: Floats) -> Geometry:
-    """Put a bell on every true value."""
+    """Centre a Gaussian on every true value of (n_residues, 3 or more, 3) N, CA and C, in Å."""
     (i, j), values = true_values(backbone)
 
     def spread(offsets: Floats) -> Floats:
-        bell = np.exp(-0.5 * offsets**2) + 1e-4
+        gaussian = np.exp(-0.5 * offsets**2) + 1e-4
         array = np.zeros((len(backbone), len(backbone), 1 + offsets.shape[1]), np.float32)
         array[..., 0] = 1
-        array[i, j, 0], array[i, j, 1:] = 0, bell / bell.sum(axis=1, keepdims=True)
+        array[i, j, 0], array[i, j, 1:] = 0, gaussian / gaussian.sum(axis=1, keepdims=True)
         return array
 
     def spread_angles(angles: Floats, centres: Floats) -> Floats:

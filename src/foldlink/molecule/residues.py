@@ -6,6 +6,13 @@ import gemmi
 
 BACKBONE = ("N", "CA", "C", "O")
 
+
+class Atom:
+    """The rows of a residue's array of heavy atoms."""
+
+    N, CA, C, O, CB = range(5)  # noqa: E741
+
+
 # Each side chain atom as parent>atom:hydrogens, parents first; then the bonds that close rings.
 _SIDE_CHAINS = {
     "ALA": "CA>CB:3",
@@ -33,7 +40,7 @@ _SIDE_CHAINS = {
 # Radii with the hydrogens folded in, Å. Two atoms that can share a hydrogen come closer.
 _RADII = {"C": 1.85, "N": 1.5, "O": 1.4, "S": 1.8}
 _FLAT_CARBON = 1.65
-POLAR_CONTACT = 2.6
+POLAR_CONTACT = 2.6  # Å
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,11 +62,13 @@ class AminoAcid:
         return self.parents[self.parents[parent]], self.parents[parent], parent
 
     def radius(self, atom: str) -> float:
+        """Return an atom's radius in Å, with its hydrogens folded in."""
         partners = sum(atom in bond for bond in self.bonds) + self.hydrogens[atom] + (atom == "C")
         return _FLAT_CARBON if atom[0] == "C" and partners == 3 else _RADII[atom[0]]
 
 
 def is_polar(atom: str) -> bool:
+    """Whether an atom of this name is a nitrogen or an oxygen."""
     return atom[0] in "NO"
 
 
@@ -81,5 +90,6 @@ def _parse(name: str, text: str) -> AminoAcid:
 AMINO_ACID = {name: _parse(name, text) for name, text in _SIDE_CHAINS.items()}
 
 
-def residue_names(letters: str) -> list[str]:
-    return [gemmi.expand_one_letter(letter, gemmi.ResidueKind.AA) or "UNK" for letter in letters]
+def residue_names(sequence: str) -> list[str]:
+    """Turn one-letter codes into three-letter codes, with UNK for an unknown letter."""
+    return [gemmi.expand_one_letter(letter, gemmi.ResidueKind.AA) or "UNK" for letter in sequence]

@@ -22,7 +22,21 @@ def run_task(
     seed: int,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Call a function of rosetta_worker in a folder that holds `files`. It adds a "version"."""
+    """Call a function of rosetta_worker in a process of its own.
+
+    Args:
+        task: The function's name.
+        arguments: Its arguments, which must fit in JSON.
+        files: What its folder holds, by name.
+        seed: For Rosetta's random generator.
+        progress: Cancelling it ends the process.
+
+    Returns:
+        What the function returned, and PyRosetta's "version".
+
+    Raises:
+        FoldlinkError: If the process fails.
+    """
     with tempfile.TemporaryDirectory(prefix="foldlink-rosetta-") as name:
         folder = Path(name)
         for filename, content in {

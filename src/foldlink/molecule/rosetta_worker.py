@@ -32,14 +32,24 @@ _RELAX = dict(zip(_RESTRAINTS, (5, 1, 1), strict=True))
 
 
 def fold(
-    letters: str, phi_psi: list[list[float]], stages: list[str], common: str
+    sequence: str, torsions: list[list[float]], stages: list[str], common: str
 ) -> dict[str, Any]:
-    """Minimize a centroid chain under each constraint file in turn, and score it under another."""
-    pose = pyrosetta.pose_from_sequence(letters, "centroid")
-    for residue, (phi, psi) in enumerate(phi_psi[:-1], start=1):
+    """Minimize a centroid chain under each constraint file in turn, and score it under another.
+
+    Args:
+        sequence: One-letter codes.
+        torsions: (n_residues, 3) phi, psi and omega to start from, degrees.
+        stages: The constraint files to fold under.
+        common: The one to score under.
+
+    Returns:
+        "atoms", (n_residues, 4, 3) N, CA, C and O in Å, and "energy".
+    """
+    pose = pyrosetta.pose_from_sequence(sequence, "centroid")
+    for residue, (phi, psi, omega) in enumerate(torsions[:-1], start=1):
         pose.set_phi(residue, phi)
         pose.set_psi(residue, psi)
-        pose.set_omega(residue, 180.0)
+        pose.set_omega(residue, omega)
     _declash(pose, _minimizer(_CLASH, 500))
     for stage in stages:
         _restrain(pose, stage)
@@ -48,7 +58,7 @@ def fold(
         _minimizer(_CARTESIAN, 1000, cartesian=True).apply(pose)
         _declash(pose, _minimizer(_REPEL, 1000))
     _restrain(pose, common)
-    atoms = _positions(pose, [["N", "CA", "C", "O"]] * len(letters))
+    atoms = _positions(pose, [["N", "CA", "C", "O"]] * len(sequence))
     return {"atoms": atoms, "energy": _score_function(_MAIN)(pose)}
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from foldlink.core.arrays import Bools, Floats
 from foldlink.core.compiled import callee, compiled, inlined
-from foldlink_folding.kernel.chain import add_torsion_gradient, build_chain
-from foldlink_folding.kernel.pairs import Terms, new_pieces, pair_energy
+from foldlink.molecule.internal import OMEGA, PHI, PSI
+from foldlink.molecule.kernel.chain import BODIES, WRENCH_COLUMNS, add_torsion_gradient, build_chain
+from foldlink_folding.kernel.pairs import ActiveRestraints, new_pieces, pair_energy
 from foldlink_folding.kernel.physics import (
-    Chain,
-    Physics,
+    EnergyWeights,
+    SphereChain,
     contact_energy,
     link_energy,
     torsion_energy,
@@ -18,29 +19,49 @@ from foldlink_folding.kernel.physics import (
 
 _HISTORY = 10
 _ARMIJO = 1e-4
-_MAX_STEP = 0.5  # The most that one iteration turns a torsion.
+_MAX_STEP = 0.5  # Radians: the most that one iteration turns a torsion.
 _BACKTRACKS = 12
 
 
 @compiled
-def workspace(terms: Terms) -> Floats:
+def workspace(terms: ActiveRestraints) -> Floats:
     """Return what `evaluate` remembers between calls with the same terms."""
     return new_pieces(terms)
 
 
 @compiled
-def restraint_energy(placed: Floats, terms: Terms) -> float:
-    """Score (n_residues, 12) flattened residue frames, which need not have ideal bonds."""
-    return pair_energy(placed, terms, new_pieces(terms), np.zeros((3 * len(placed), 6)))
+def restraint_energy(placed: Floats, terms: ActiveRestraints) -> float:
+    """Score (n_residues, FRAME_COLUMNS) residue frames in Å, which need not have ideal bonds."""
+    return pair_energy(
+        placed, terms, new_pieces(terms), np.zeros((BODIES * len(placed), WRENCH_COLUMNS))
+    )
 
 
 @compiled
 def evaluate(
-    torsions: Floats, chain: Chain, weights: Physics, terms: Terms, pieces: Floats
+    torsions: Floats,
+    chain: SphereChain,
+    weights: EnergyWeights,
+    terms: ActiveRestraints,
+    pieces: Floats,
 ) -> tuple[float, Floats]:
-    """Return the energy of (n_residues, 3) torsions and its gradient, of the same shape."""
+    """Compute the whole energy.
+
+    Args:
+        torsions: (n_residues, 3) phi, psi and omega, radians.
+        chain: The atoms.
+        weights: Of the physical terms.
+        terms: The predicted restraints.
+        pieces: The `workspace` of those restraints.
+
+    Returns:
+        The energy, and its (n_residues, 3) derivatives by the torsions.
+    """
     placed = build_chain(torsions)
-    wrenches, gradient = np.zeros((3 * len(placed), 6)), np.zeros((len(placed), 3))
+    wrenches, gradient = (
+        np.zeros((BODIES * len(placed), WRENCH_COLUMNS)),
+        np.zeros((len(placed), 3)),
+    )
     energy = pair_energy(placed, terms, pieces, wrenches)
     energy += contact_energy(placed, chain, weights, wrenches)
     energy += link_energy(placed, chain, weights.link, wrenches)
@@ -53,14 +74,15 @@ def evaluate(
 def _inner(a: Floats, b: Floats) -> float:
     phi = psi = omega = 0.0
     for i in range(len(a)):
-        phi += a[i, 0] * b[i, 0]
-        psi += a[i, 1] * b[i, 1]
-        omega += a[i, 2] * b[i, 2]
+        phi += a[i, PHI] * b[i, PHI]
+        psi += a[i, PSI] * b[i, PSI]
+        omega += a[i, OMEGA] * b[i, OMEGA]
     return phi + psi + omega
 
 
 @callee
 def _combine(result: Floats, a: Floats, b: Floats, factor: float) -> None:
+    """Set `result` to a + factor * b."""
     for i in range(len(a)):
         for k in range(3):
             result[i, k] = a[i, k] + factor * b[i, k]
@@ -69,43 +91,55 @@ def _combine(result: Floats, a: Floats, b: Floats, factor: float) -> None:
 @compiled
 def minimize(
     start: Floats,
-    chain: Chain,
-    weights: Physics,
-    terms: Terms,
+    chain: SphereChain,
+    weights: EnergyWeights,
+    terms: ActiveRestraints,
     iterations: int,
     tolerance: float,
     stop: Bools,
 ) -> tuple[Floats, float, int]:
-    """Run L-BFGS with a non-monotone Armijo search. Return the best torsions, energy and calls.
+    """Run L-BFGS with a non-monotone Armijo line search.
 
-    It ends when ten iterations gain less than `tolerance` for each residue, or when another thread
-    sets `stop[0]`.
+    Args:
+        start: (n_residues, 3) phi, psi and omega, radians.
+        chain: The atoms.
+        weights: Of the physical terms.
+        terms: The predicted restraints.
+        iterations: The most to run.
+        tolerance: It ends when ten iterations gain less than this for each residue.
+        stop: (1,) flag, which another thread sets to end it.
+
+    Returns:
+        The best (n_residues, 3) torsions, their energy, and the number of energy evaluations.
     """
     pieces, length = new_pieces(terms), len(start)
     energy, gradient = evaluate(start, chain, weights, terms, pieces)
     torsions = best = start
     lowest = lowest_before = energy
     recent = (energy, energy, energy)
-    steps, changes = np.empty((_HISTORY, length, 3)), np.empty((_HISTORY, length, 3))
-    curvatures, shares, uphill = np.empty(_HISTORY), np.empty(_HISTORY), np.empty((length, 3))
-    stored, calls, size = 0, 1, 1.0
+    steps, gradient_changes = np.empty((_HISTORY, length, 3)), np.empty((_HISTORY, length, 3))
+    curvatures, alphas, uphill = np.empty(_HISTORY), np.empty(_HISTORY), np.empty((length, 3))
+    stored, calls, inverse_curvature = 0, 1, 1.0
     for iteration in range(1, iterations + 1):
         oldest = max(stored - _HISTORY, 0)
         _combine(uphill, gradient, gradient, 0.0)
         for age in range(stored - 1, oldest - 1, -1):
             k = age % _HISTORY
-            shares[k] = _inner(steps[k], uphill) / curvatures[k]
-            _combine(uphill, uphill, changes[k], -shares[k])
-        _combine(uphill, uphill, uphill, size - 1.0)
+            alphas[k] = _inner(steps[k], uphill) / curvatures[k]
+            _combine(uphill, uphill, gradient_changes[k], -alphas[k])
+        _combine(uphill, uphill, uphill, inverse_curvature - 1.0)
         for age in range(oldest, stored):
             k = age % _HISTORY
             _combine(
-                uphill, uphill, steps[k], shares[k] - _inner(changes[k], uphill) / curvatures[k]
+                uphill,
+                uphill,
+                steps[k],
+                alphas[k] - _inner(gradient_changes[k], uphill) / curvatures[k],
             )
 
         longest = 1e-12
         for i in range(length):
-            longest = max(longest, abs(uphill[i, 0]), abs(uphill[i, 1]), abs(uphill[i, 2]))
+            longest = max(longest, abs(uphill[i, PHI]), abs(uphill[i, PSI]), abs(uphill[i, OMEGA]))
         step, slope = min(1.0, _MAX_STEP / longest), _inner(uphill, gradient)
         trial = np.empty((length, 3))
         for _ in range(_BACKTRACKS):
@@ -124,8 +158,8 @@ def minimize(
         curvature = _inner(uphill, gradient)
         if curvature > 1e-10 * math.sqrt(_inner(gradient, gradient)):
             _combine(steps[k], uphill, uphill, 0.0)
-            _combine(changes[k], gradient, gradient, 0.0)
-            curvatures[k], size, stored = (
+            _combine(gradient_changes[k], gradient, gradient, 0.0)
+            curvatures[k], inverse_curvature, stored = (
                 curvature,
                 curvature / _inner(gradient, gradient),
                 stored + 1,

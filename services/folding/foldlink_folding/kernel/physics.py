@@ -19,9 +19,10 @@ from foldlink.core.compiled import (
     scale,
 )
 from foldlink.molecule.conformations import C_O, GRID
-from foldlink.molecule.residues import POLAR_CONTACT
-from foldlink_folding.kernel.chain import (
+from foldlink.molecule.internal import OMEGA, PHI, PSI
+from foldlink.molecule.kernel.chain import (
     AMIDE,
+    BODIES,
     CA,
     CARBONYL,
     CB,
@@ -37,30 +38,32 @@ from foldlink_folding.kernel.chain import (
     Y,
     Z,
 )
+from foldlink.molecule.residues import POLAR_CONTACT, Atom
 
-OXYGEN = 3  # The place of O among a residue's spheres.
+OXYGEN = Atom.O  # The place of O among a residue's spheres.
+RADIUS, SPHERE_COLUMNS = 3, 4  # A sphere is x, y, z and this.
+LINK_FIRST, LINK_SECOND, LINK_BOUND = range(3)  # The columns of the links.
 BOND_LENGTH, BOND_WIDTH = 2.0, 1.2  # Å, from H to O
 LINK_SOFTNESS = 3.0  # Å. A link pulls hardest when it is this far past its bound.
-_BOND_MARGIN = 1.2  # Residues can be hydrogen bonded with this much room between their spheres.
+_BOND_MARGIN = 1.2  # Residues can be hydrogen bonded with this many Å between their spheres.
 _SEGMENT = 6  # Residues that share a bounding sphere.
 
 
-class Chain(NamedTuple):
+class SphereChain(NamedTuple):
     """A chain as spheres: each residue's N, CA, C and O, and then its side chain."""
 
-    starts: Ints  # (n_residues + 1,) each residue's first sphere
-    spheres: (
-        Floats  # (n_spheres, 4) centre in the residue's frame, and radius; O's centre is unread
-    )
-    polar: Bools  # (n_spheres,)
+    first_spheres: Ints  # (n_residues + 1,) each residue's first sphere
+    # (n_spheres, 4) centre in the residue's frame and radius, Å. O's centre is not read.
+    spheres: Floats
+    polar: Bools  # (n_spheres,) whether it is a nitrogen or an oxygen
     donors: Bools  # (n_residues,) whether it has an amide H
     classes: Ints  # (n_residues,) its Ramachandran map
     maps: Floats  # (n_classes, GRID, GRID) coefficients of periodic cubic B-splines
-    peptides: Floats  # (n_residues,) omega at rest
-    links: Floats  # (n_links, 3) two residues, and the bound between their CA atoms
+    peptides: Floats  # (n_residues,) omega at rest, radians
+    links: Floats  # (n_links, 3) two residues, and the bound between their Cα atoms, Å
 
 
-class Physics(NamedTuple):
+class EnergyWeights(NamedTuple):
     """The weights of the terms."""
 
     repulsion: float  # Per Å² of overlap.
@@ -71,7 +74,7 @@ class Physics(NamedTuple):
 
 
 @inlined
-def _push(wrenches: Floats, body: int, other: int, at: Vector, force: Vector) -> None:
+def _add_pair_force(wrenches: Floats, body: int, other: int, at: Vector, force: Vector) -> None:
     """Add a gradient at a point of one body, and its opposite to another."""
     torque = cross(at, force)
     accumulate(wrenches, body, FORCE, force)
@@ -97,14 +100,24 @@ def _basis(angle: float) -> tuple[int, tuple[float, ...], tuple[float, ...]]:
 
 
 @callee
-def torsion_energy(torsions: Floats, chain: Chain, weights: Physics, gradient: Floats) -> float:
+def torsion_energy(
+    torsions: Floats, chain: SphereChain, weights: EnergyWeights, gradient: Floats
+) -> float:
+    """Score the Ramachandran maps and the twist of the peptide bonds.
+
+    Args:
+        torsions: (n_residues, 3) phi, psi and omega, radians.
+        chain: Its maps and its peptide bonds at rest.
+        weights: Of the terms.
+        gradient: (n_residues, 3) derivatives by the torsions, which are added to.
+    """
     energy = 0.0
     for i in range(len(torsions)):
-        twist = torsions[i, 2] - chain.peptides[i]
+        twist = torsions[i, OMEGA] - chain.peptides[i]
         energy += weights.peptide * twist * twist
-        gradient[i, 2] += 2 * weights.peptide * twist
-        row, phi_values, phi_slopes = _basis(torsions[i, 0])
-        column, psi_values, psi_slopes = _basis(torsions[i, 1])
+        gradient[i, OMEGA] += 2 * weights.peptide * twist
+        row, phi_values, phi_slopes = _basis(torsions[i, PHI])
+        column, psi_values, psi_slopes = _basis(torsions[i, PSI])
         for a in range(4):
             value = slope = 0.0
             for b in range(4):
@@ -112,24 +125,33 @@ def torsion_energy(torsions: Floats, chain: Chain, weights: Physics, gradient: F
                 value += psi_values[b] * point
                 slope += psi_slopes[b] * point
             energy += weights.ramachandran * phi_values[a] * value
-            gradient[i, 0] += weights.ramachandran * phi_slopes[a] * value
-            gradient[i, 1] += weights.ramachandran * phi_values[a] * slope
+            gradient[i, PHI] += weights.ramachandran * phi_slopes[a] * value
+            gradient[i, PSI] += weights.ramachandran * phi_values[a] * slope
     return energy
 
 
 @callee
-def link_energy(placed: Floats, chain: Chain, weight: float, wrenches: Floats) -> float:
-    """Penalize the logarithm of the excess, so that a false link's pull fades with distance."""
+def link_energy(placed: Floats, chain: SphereChain, weight: float, wrenches: Floats) -> float:
+    """Penalize the logarithm of a link's excess, so that a false link's pull fades with distance.
+
+    `placed` and `wrenches` are as in `pair_energy`.
+    """
     energy = 0.0
     for link in range(len(chain.links)):
-        i, j = int(chain.links[link, 0]), int(chain.links[link, 1])
+        i, j = int(chain.links[link, LINK_FIRST]), int(chain.links[link, LINK_SECOND])
         v = minus(get(placed, j, CA), get(placed, i, CA))
         d = math.sqrt(dot(v, v))
-        excess = (d - chain.links[link, 2]) / LINK_SOFTNESS
+        excess = (d - chain.links[link, LINK_BOUND]) / LINK_SOFTNESS
         if excess > 0:
             energy += weight * math.log1p(excess * excess)
             slope = 2 * weight * excess / (1 + excess * excess) / LINK_SOFTNESS
-            _push(wrenches, 3 * j + CORE, 3 * i + CORE, get(placed, j, CA), scale(v, slope / d))
+            _add_pair_force(
+                wrenches,
+                BODIES * j + CORE,
+                BODIES * i + CORE,
+                get(placed, j, CA),
+                scale(v, slope / d),
+            )
     return energy
 
 
@@ -156,17 +178,17 @@ def _hydrogen_bond(
         -4 * energy * off / (near * BOND_WIDTH) - (by_straight * straight + by_facing * facing) / d
     )
     force = add(add(scale(v, along), amide, by_straight / d), carbonyl, by_facing / d)
-    _push(wrenches, 3 * acceptor + CARBONYL, 3 * donor + AMIDE, o, force)
+    _add_pair_force(wrenches, BODIES * acceptor + CARBONYL, BODIES * donor + AMIDE, o, force)
     torque = scale(cross(carbonyl, v), by_facing)
-    accumulate(wrenches, 3 * acceptor + CARBONYL, TORQUE, torque)
-    accumulate(wrenches, 3 * donor + AMIDE, TORQUE, scale(torque, -1.0))
+    accumulate(wrenches, BODIES * acceptor + CARBONYL, TORQUE, torque)
+    accumulate(wrenches, BODIES * donor + AMIDE, TORQUE, scale(torque, -1.0))
     return energy
 
 
 @inlined
 def _apart(first: Floats, a: int, second: Floats, b: int, margin: float) -> bool:
     v = minus(get(first, a), get(second, b))
-    return bool(dot(v, v) >= (first[a, 3] + second[b, 3] + margin) ** 2)
+    return bool(dot(v, v) >= (first[a, RADIUS] + second[b, RADIUS] + margin) ** 2)
 
 
 @inlined
@@ -175,48 +197,67 @@ def _enclose(spheres: Floats, start: int, stop: int, bounds: Floats, row: int) -
     for k in range(start, stop):
         centre = add(centre, get(spheres, k), 1 / (stop - start))
     put(bounds, row, 0, centre)
-    bounds[row, 3] = 0.0
+    bounds[row, RADIUS] = 0.0
     for k in range(start, stop):
         v = minus(get(spheres, k), centre)
-        bounds[row, 3] = max(bounds[row, 3], math.sqrt(dot(v, v)) + spheres[k, 3])
+        bounds[row, RADIUS] = max(bounds[row, RADIUS], math.sqrt(dot(v, v)) + spheres[k, RADIUS])
 
 
 @inlined
 def _repulsion(
-    spheres: Floats, residues: Floats, chain: Chain, i: int, j: int, weight: float, wrenches: Floats
+    spheres: Floats,
+    residues: Floats,
+    chain: SphereChain,
+    i: int,
+    j: int,
+    weight: float,
+    wrenches: Floats,
 ) -> float:
     energy = 0.0
-    for a in range(chain.starts[i], chain.starts[i + 1]):
+    for a in range(chain.first_spheres[i], chain.first_spheres[i + 1]):
         if _apart(spheres, a, residues, j, 0.0):
             continue
-        for b in range(chain.starts[j], chain.starts[j + 1]):
+        for b in range(chain.first_spheres[j], chain.first_spheres[j + 1]):
             if _apart(spheres, a, spheres, b, 0.0):
                 continue
             v = minus(get(spheres, b), get(spheres, a))
             d = math.sqrt(dot(v, v) + 1e-12)
             polar = chain.polar[a] and chain.polar[b]
-            overlap = max((POLAR_CONTACT if polar else spheres[a, 3] + spheres[b, 3]) - d, 0.0)
+            overlap = max(
+                (POLAR_CONTACT if polar else spheres[a, RADIUS] + spheres[b, RADIUS]) - d, 0.0
+            )
             energy += weight * overlap * overlap
-            body = 3 * j + (CARBONYL if b - chain.starts[j] == OXYGEN else CORE)
-            other = 3 * i + (CARBONYL if a - chain.starts[i] == OXYGEN else CORE)
-            _push(wrenches, body, other, get(spheres, b), scale(v, -2 * weight * overlap / d))
+            body = BODIES * j + (CARBONYL if b - chain.first_spheres[j] == OXYGEN else CORE)
+            other = BODIES * i + (CARBONYL if a - chain.first_spheres[i] == OXYGEN else CORE)
+            _add_pair_force(
+                wrenches, body, other, get(spheres, b), scale(v, -2 * weight * overlap / d)
+            )
     return energy
 
 
 @callee
-def contact_energy(placed: Floats, chain: Chain, weights: Physics, wrenches: Floats) -> float:
-    """Find residues that touch, through bounding spheres of segments and then of residues."""
+def contact_energy(
+    placed: Floats, chain: SphereChain, weights: EnergyWeights, wrenches: Floats
+) -> float:
+    """Sum repulsion and hydrogen bonds over the residues that touch.
+
+    Those are found through bounding spheres, of segments and then of residues. `placed` and
+    `wrenches` are as in `pair_energy`.
+    """
     length = len(placed)
-    spheres, residues = np.empty((len(chain.spheres), 4)), np.empty((length, 4))
-    segments = np.empty(((length + _SEGMENT - 1) // _SEGMENT, 4))
+    spheres, residues = (
+        np.empty((len(chain.spheres), SPHERE_COLUMNS)),
+        np.empty((length, SPHERE_COLUMNS)),
+    )
+    segments = np.empty(((length + _SEGMENT - 1) // _SEGMENT, SPHERE_COLUMNS))
     for i in range(length):
-        for k in range(chain.starts[i], chain.starts[i + 1]):
+        for k in range(chain.first_spheres[i], chain.first_spheres[i + 1]):
             x, y, z = get(chain.spheres, k)
             flat = add(add(get(placed, i, CB), get(placed, i, X), x), get(placed, i, Y), y)
             put(spheres, k, 0, add(flat, get(placed, i, Z), z))
-            spheres[k, 3] = chain.spheres[k, 3]
-        put(spheres, chain.starts[i] + OXYGEN, 0, get(placed, i, O))
-        _enclose(spheres, chain.starts[i], chain.starts[i + 1], residues, i)
+            spheres[k, RADIUS] = chain.spheres[k, RADIUS]
+        put(spheres, chain.first_spheres[i] + OXYGEN, 0, get(placed, i, O))
+        _enclose(spheres, chain.first_spheres[i], chain.first_spheres[i + 1], residues, i)
     for s in range(len(segments)):
         _enclose(residues, s * _SEGMENT, min((s + 1) * _SEGMENT, length), segments, s)
 

@@ -7,15 +7,20 @@ import numpy as np
 from foldlink.core.arrays import Floats, Vector
 from foldlink.core.compiled import add, callee, compiled, cross, dot, get, inlined, minus, put, unit
 from foldlink.molecule.conformations import C_N, C_N_CA, C_O, CA_C, CA_C_N, CA_C_O, N_CA, N_CA_C
+from foldlink.molecule.internal import CB_WEIGHTS, OMEGA, PHI, PSI
 
 # A placed residue is one row, with three columns for each of these. X, Y and Z are the axes of
 # `residue_frames`. Glycine gets a CB too, for restraints, and proline an H that nothing reads.
-CB, X, Y, Z, N, CA, C, O, H = range(0, 27, 3)  # noqa: E741
-# Residue i has the bodies 3i + these: its H, all that phi turns, and its O, which psi turns.
-AMIDE, CORE, CARBONYL = range(3)
+PLACED_COLUMNS = 27
+CB, X, Y, Z, N, CA, C, O, H = range(0, PLACED_COLUMNS, 3)  # noqa: E741
+FRAME_COLUMNS = N  # The columns before N are the residue's frame.
+# Residue i has the rigid bodies BODIES * i + these: its H, all that phi turns, and its O, which
+# psi turns.
+BODIES = 3
+AMIDE, CORE, CARBONYL = range(BODIES)
 # A row of `wrenches` has the gradient on a body, and that gradient's moment about the origin.
-FORCE, TORQUE = 0, 3
-N_H = 1.01
+FORCE, TORQUE, WRENCH_COLUMNS = 0, 3, 6
+N_H = 1.01  # Å
 
 
 @inlined
@@ -32,8 +37,15 @@ def _twist(along: Vector, side: Vector, angle: float) -> Vector:
 
 @compiled
 def build_chain(torsions: Floats) -> Floats:
-    """Turn (n_residues, 3) phi, psi and the omega after into (n_residues, 27) placed residues."""
-    placed = np.empty((len(torsions), 27))
+    """Place a chain with ideal bonds and angles. Its first N is the origin, and CA lies along x.
+
+    Args:
+        torsions: (n_residues, 3) phi, psi and the omega after each residue, radians.
+
+    Returns:
+        (n_residues, PLACED_COLUMNS) atoms and frames, Å.
+    """
+    placed = np.empty((len(torsions), PLACED_COLUMNS))
     # The current bond's direction, and across it the side on which the bond before lies.
     n, along, side = (0.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
     for i in range(len(torsions)):
@@ -41,12 +53,13 @@ def build_chain(torsions: Floats) -> Floats:
         side = unit(add(side, along, -dot(side, along)))
         put(placed, i, H, add(n, _bend(along, side, math.pi - C_N_CA / 2)[0], -N_H))
         ca = add(n, along, N_CA)
-        along, side = _bend(along, _twist(along, side, torsions[i, 0]), N_CA_C)
+        along, side = _bend(along, _twist(along, side, torsions[i, PHI]), N_CA_C)
         c = add(ca, along, CA_C)
-        side = _twist(along, side, torsions[i, 1])
+        side = _twist(along, side, torsions[i, PSI])
         put(placed, i, O, add(c, _bend(along, side, -CA_C_O)[0], C_O))
         u, v = minus(ca, n), minus(c, ca)
-        cb = add(add(add(ca, cross(u, v), -0.58273431), u, 0.56802827), v, -0.54067466)
+        normal_weight, u_weight, v_weight = CB_WEIGHTS
+        cb = add(add(add(ca, cross(u, v), normal_weight), u, u_weight), v, v_weight)
         z = unit(minus(cb, ca))
         y = unit(cross(u, z))
         put(placed, i, CB, cb)
@@ -58,17 +71,29 @@ def build_chain(torsions: Floats) -> Floats:
         put(placed, i, C, c)
         along, side = _bend(along, side, CA_C_N)
         n = add(c, along, C_N)
-        along, side = _bend(along, _twist(along, side, torsions[i, 2]), C_N_CA)
+        along, side = _bend(along, _twist(along, side, torsions[i, OMEGA]), C_N_CA)
     return placed
+
+
+def backbone_of(torsions: Floats) -> Floats:
+    """Turn (n_residues, 3) torsions in radians into (n_residues, 4, 3) N, CA, C and O in Å."""
+    return build_chain(torsions)[:, N:H].reshape(-1, 4, 3)
 
 
 @callee
 def add_torsion_gradient(placed: Floats, wrenches: Floats, gradient: Floats) -> None:
+    """Turn gradients on the rigid bodies into derivatives by the torsions.
+
+    Args:
+        placed: (n_residues, PLACED_COLUMNS) from `build_chain`.
+        wrenches: (BODIES * n_residues, WRENCH_COLUMNS) gradients and their moments.
+        gradient: (n_residues, 3) derivatives by phi, psi and omega, which are added to.
+    """
     force = torque = (0.0, 0.0, 0.0)  # Summed over everything that the current torsion moves.
     for body in range(len(wrenches) - 1, 0, -1):
         force = add(force, get(wrenches, body, FORCE), 1.0)
         torque = add(torque, get(wrenches, body, TORQUE), 1.0)
-        i, k = divmod(body - 1, 3)
+        i, k = divmod(body - 1, BODIES)
         start = get(placed, i, N + 3 * k)
-        end = get(placed, i, CA + 3 * k) if k < 2 else get(placed, i + 1, N)
+        end = get(placed, i, CA + 3 * k) if k < OMEGA else get(placed, i + 1, N)
         gradient[i, k] += dot(unit(minus(end, start)), minus(torque, cross(start, force)))
