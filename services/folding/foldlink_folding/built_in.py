@@ -1,4 +1,4 @@
-"""The built-in engine: minimization over torsions in the kernel, then a last minimization in OpenMM."""
+"""The built-in engine: minimization over torsions in the kernel, and then in OpenMM."""
 
 import functools
 

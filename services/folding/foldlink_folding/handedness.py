@@ -13,29 +13,31 @@ _FLOOR = 1e-3  # Added to each probability, so that no one pair decides.
 
 
 def fold_right_handed(engine: Engine, target: Target, index: int, seed: int) -> FoldedBackbone:
-    """Fold a decoy. Under distances alone, start again while it is a mirror image."""
-    decoy = engine.fold(index, seed)
-    if target.restraints == "distance":
-        for attempt in range(1, _MAX_ATTEMPTS):
-            if handedness(target.geometry, decoy.backbone) >= 0:
-                break
-            decoy = engine.fold(index, seed + (attempt << 32))  # Past every seed of a user's.
-    return decoy
+    """Fold a decoy. Under distances alone, start again while it looks like a mirror image."""
+    if target.restraints != "distance":
+        return engine.fold(index, seed)
+    fits, decoys = [], []
+    for attempt in range(_MAX_ATTEMPTS):
+        decoys.append(engine.fold(index, seed + (attempt << 32)))  # Past every seed of a user's.
+        fits.append(orientation_fit(target.geometry, decoys[-1].backbone))
+        if fits[-1] >= 0:
+            break
+    return decoys[int(np.argmax(fits))]
 
 
-def handedness(geometry: Geometry, backbone: Floats) -> float:
-    """Weigh a fold against its mirror image, in which every dihedral has the other sign.
+def orientation_fit(geometry: Geometry, backbone: Floats) -> float:
+    """Measure whether a fold fits the predicted N-CA-CB-CB dihedrals better than chance.
 
     Args:
-        geometry: The prediction, of which the CA-CB-CB-CA dihedrals are read.
+        geometry: The prediction.
         backbone: (n_residues, 3 or more, 3) N, CA and C, Å.
 
     Returns:
-        The log-likelihood ratio: negative if the mirror image fits the prediction better.
+        The log-likelihood ratio against uniform dihedrals. It is negative for a mirror image.
     """
     (i, j), values = true_values(backbone)
-    apart = j - i >= _MIN_SEPARATION
-    i, j, n_bins = i[apart], j[apart], BINS["omega"] - 1
-    bins = ((values["omega"][apart] + np.pi) // ANGLE_STEP).astype(int) % n_bins
-    own, mirrored = geometry.omega[i, j, 1 + bins], geometry.omega[i, j, n_bins - bins]
-    return float(np.log((own + _FLOOR) / (mirrored + _FLOOR)).sum())
+    kept = (np.abs(j - i) >= _MIN_SEPARATION) & (geometry.theta[i, j, 0] < 0.5)
+    predicted, n_bins = geometry.theta[i[kept], j[kept], 1:], BINS["theta"] - 1
+    bins = ((values["theta"][kept] + np.pi) // ANGLE_STEP).astype(int) % n_bins
+    chance = predicted.mean(axis=1)
+    return float(np.log((predicted[np.arange(len(bins)), bins] + _FLOOR) / chance).sum())

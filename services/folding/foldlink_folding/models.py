@@ -69,7 +69,7 @@ def read_backbone(structure: gemmi.Structure) -> tuple[Sequence, Floats]:
 
 def read_sequence(file: InputFile) -> str:
     """Return the sequence in a FASTA file, or that of a model of one chain."""
-    return _read_chain(file)[0] if file.kind == "structure" else read_one_sequence(file).letters
+    return _read_chain(file)[0] if file.kind == "structure" else read_one_sequence(file).residues
 
 
 def read_backbones(
@@ -98,4 +98,4 @@ def _read_chain(file: InputFile) -> tuple[str, Floats]:
     structure = read_structure(file)
     with file.reading():
         sequence, backbone = read_backbone(structure)
-    return sequence.letters, backbone
+    return sequence.residues, backbone

@@ -40,7 +40,7 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
         def work(store: ArtifactStore, progress: Progress) -> folding_pb2.DecoysResult:
             indices, settings = wire.decode_indices(request), wire.decode_settings(request)
             fasta = store.read(request.sequence, "sequence")
-            sequence = read_one_sequence(fasta).letters
+            sequence = read_one_sequence(fasta).residues
             geometry, npz = self._read_geometry(store, request.geometry, len(sequence))
             folded = api.fold_decoys(
                 sequence,

@@ -25,7 +25,7 @@ _POSITION = 2.0  # kcal/mol/Å², on CA atoms
 _TORSION = 150.0  # kcal/mol/radian², on phi and psi, and a third of it on omega
 _CHIRALITY = 100.0  # kcal/mol/radian²
 _ROUNDS, _ITERATIONS = 2, 100
-# Each chiral or prochiral centre and three of its partners, for any residue that has atoms of those names.
+# Each chiral or prochiral centre and three of its partners, for any residue that has such atoms.
 _CENTRES = (
     ("CA", "N", "C", "CB"),
     ("CB", "CA", "CG1", "CG2"),
