@@ -1,9 +1,4 @@
-"""Folding as plain functions, with no server: decoys, relaxed models and exported restraints.
-
-folded = fold_decoys(sequence, geometry, range(15))
-best = read_backbone(folded.decoys[0].structure)[1]
-model = relax_backbones(sequence, geometry, [best]).models[0]
-"""
+"""Folding as plain functions, with no server: decoys, relaxed models and exported restraints."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, wait
