@@ -188,5 +188,5 @@ class _LigandSets:
             return places.reshape(-1, 3)
         _, cg, nd1, cd2, ce1, ne2 = atoms
         lone_pairs = normalized(np.vstack([2 * nd1 - cg - ce1, 2 * ne2 - cd2 - ce1]))
-        places = np.vstack([nd1, ne2]) + (reach - _HISTIDINE_SHORTER) * lone_pairs
-        return places
+        opposite: Floats = np.vstack([nd1, ne2]) + (reach - _HISTIDINE_SHORTER) * lone_pairs
+        return opposite
