@@ -10,7 +10,7 @@ from foldlink.core.crosslinks import Site
 from foldlink.crosslinks.mapping import Fate, TableOptions
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request, read_plan
-from foldlink.results import exports
+from foldlink.results import exports, frames
 from foldlink.results.links import measure_links
 from foldlink.results.outcome import Outcome
 from foldlink.results.table import write_link_table
@@ -92,6 +92,15 @@ def test_xiview_gets_absolute_positions_and_a_name_for_each():
         "11;16",
     )
     assert [row["Subunits"] for row in rows[:4]] == ["between", "between", "between", "within"]
+
+
+def test_the_table_opens_as_a_frame(tmp_path):
+    outcome = outcome_of(plan_of(text_file("links.csv", TABLES["plain"])))
+    (path := tmp_path / "crosslinks.csv").write_bytes(write_link_table(outcome))
+
+    frame = frames.link_table(path)
+
+    assert (frame["type"][2], frame["score"][0], frame["protein1"][7]) == ("homomeric", 9, "=other")
 
 
 def test_a_table_without_the_last_columns_reads_back():
