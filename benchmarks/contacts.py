@@ -77,7 +77,7 @@ def main() -> None:
             maps[f"five networks, {form}"] = (first + 4 * chances(form, range(1, 5))) / 5
         change = maps["five networks, float16"] - maps["five networks, float32"]
         largest = max(largest, float(np.abs(change).max()))
-        if len(chain.letters) > max(CROPS):
+        if len(chain.sequence) > max(CROPS):
             maps["long chains, one network, whole"] = maps["one network, float32"]
             maps |= {f"long chains, crops of {c}": chances("float32", range(1), c) for c in CROPS}
         for label, found in maps.items():

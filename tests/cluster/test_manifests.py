@@ -127,7 +127,7 @@ def test_the_images_together_have_the_projects_dependencies():
     declared = names(
         [*project["project"]["dependencies"], *project["project"]["optional-dependencies"]["cuda"]]
     )
-    assert set().union(*groups.values()) == declared
+    assert set().union(*groups.values()) == declared - {"pandas"}  # For callers from Python alone.
     assert [name for name, group in groups.items() if "tensorflow-cpu" in group] == ["training"]
 
 

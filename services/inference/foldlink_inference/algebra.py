@@ -16,22 +16,50 @@ _COMPARED_ROWS = 4096
 
 
 class Algebra(Protocol):
+    """The steps of the features that each kind of device does in its own way."""
+
     xp: ModuleType  # NumPy, or a module like it whose arrays are on the device.
 
     def count_neighbours(
         self, msa: Ints, start: int, stop: int, threshold: float, counts: Ints
     ) -> None:
-        """Count, for both rows, each pair of one in `start:stop` and an earlier one that agree in
-        more than `threshold` columns."""
+        """Compare some sequences with all earlier ones, and count each similar pair for both.
+
+        Args:
+            msa: (depth, n_residues) as from `Alignment.encode`.
+            start: The first sequence to compare.
+            stop: The one after the last.
+            threshold: A pair is similar if it agrees in more than this many columns.
+            counts: (depth,) numbers of similar sequences, which are added to in place.
+        """
 
     def whiten(self, z: Floats, ridge: float) -> Floats:
-        """Return K⁻¹Z, where KKᵀ = ZZᵀ + ridge·I. It may overwrite `z`."""
+        """Return K⁻¹Z, where KKᵀ = ZZᵀ + ridge·I.
+
+        Args:
+            z: (depth, 21 n_residues) the centred, weighted one-hot MSA. It may be overwritten.
+            ridge: What is added to the diagonal.
+
+        Returns:
+            An array of the shape of `z`.
+        """
 
     def invert(self, blocks: Iterable[Floats], size: int, ridge: float) -> Floats:
-        """Return the upper triangle of (ZᵀZ + ridge·I)⁻¹, given the rows of Z in blocks."""
+        """Return (ZᵀZ + ridge·I)⁻¹, the precision matrix.
+
+        Args:
+            blocks: The rows of Z, a few at a time, each (n_sequences, size).
+            size: 21 n_residues.
+            ridge: What is added to the diagonal.
+
+        Returns:
+            (size, size), of which only the upper triangle may be read.
+        """
 
 
 class InPlace:
+    """The Algebra of a CPU: BLAS and LAPACK calls that overwrite their input, to save memory."""
+
     xp: ModuleType = np
 
     def count_neighbours(
@@ -59,7 +87,7 @@ class InPlace:
 
 
 class Products:
-    """It is given CuPy on a GPU, and NumPy in the tests that run without one."""
+    """The Algebra of a GPU, with CuPy. Tests that run without one give it NumPy."""
 
     def __init__(self, xp: ModuleType, solve_triangular: Callable[..., Floats]) -> None:
         self.xp, self._solve = xp, solve_triangular
@@ -96,7 +124,15 @@ class Products:
 
 
 def one_hot(xp: ModuleType, msa: Ints) -> Floats:
-    """Turn (depth, n_residues) letters into (depth, 21 n_residues) float32."""
+    """Encode an MSA as ones and zeros.
+
+    Args:
+        xp: NumPy or CuPy.
+        msa: (depth, n_residues) as from `Alignment.encode`.
+
+    Returns:
+        (depth, 21 n_residues) float32, with the 21 symbols of each column side by side.
+    """
     rows: Floats = xp.eye(N_SYMBOLS, dtype=np.float32)[msa].reshape(len(msa), -1)
     return rows
 

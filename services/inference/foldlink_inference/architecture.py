@@ -14,6 +14,7 @@ _HEAD_OFFSETS = {"theta": 1, "phi": 2, "dist": 3, "omega": 5}  # The fourth is u
 
 
 def variable(kind: str, layer: int, part: str) -> str:
+    """Name a tensor as TensorFlow 1 did, such as "conv2d_3/kernel". Layer 0 has no number."""
     return f"{kind}_{layer}/{part}" if layer else f"{kind}/{part}"
 
 
@@ -28,10 +29,12 @@ def shape(tensors: Tensors) -> tuple[int, int]:
 
 
 def dilation(block: int) -> int:
+    """Return the dilation of a residual block's two convolutions. Blocks count from 0."""
     return DILATIONS[block % len(DILATIONS)]
 
 
 def head_layers(blocks: int) -> dict[str, int]:
+    """Return the number of each output's convolution, in a network of `blocks` blocks."""
     return {name: 2 * blocks + offset for name, offset in _HEAD_OFFSETS.items()}
 
 

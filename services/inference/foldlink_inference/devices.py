@@ -28,7 +28,12 @@ onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", *_ARE
 
 
 class Device:
-    """The processor."""
+    """The CPU, and the interface of any device.
+
+    Args:
+        threads: For ONNX Runtime.
+        form: How the network's graph is written for this device.
+    """
 
     name = "cpu"
     arenas = "cpu:0"
@@ -39,6 +44,7 @@ class Device:
         self.providers: list[Any] = ["CPUExecutionProvider"]
 
     def session(self, graph: onnx.ModelProto) -> Any:
+        """Load a graph, and return its ONNX Runtime session."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads
         options.log_severity_level = 4  # Failures arrive as exceptions.
@@ -57,9 +63,11 @@ class Device:
         return session
 
     def address(self, array: Floats) -> int:
+        """Return where a contiguous array of any shape begins in the device's memory."""
         return array.ctypes.data
 
     def to_host(self, array: Floats) -> Floats:
+        """Return one of the device's arrays, of any shape, as a NumPy array."""
         return array
 
     def settle(self) -> None:
@@ -70,6 +78,11 @@ class Device:
 
     @contextmanager
     def computing(self, length: int) -> Iterator[None]:
+        """Wrap the work on a chain of `length` residues, and free its memory afterwards.
+
+        Raises:
+            OutOfMemoryError: In place of any library's own way to say so.
+        """
         try:
             yield
         except Exception as error:
@@ -84,6 +97,12 @@ class Device:
 
 
 class Cuda(Device):
+    """The first NVIDIA GPU. `probe.choose_device` also checks that it can run the network.
+
+    Raises:
+        DeviceError: CuPy or CUDA does not start.
+    """
+
     name = "cuda"
     arenas = "gpu:0"
 

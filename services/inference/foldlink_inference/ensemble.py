@@ -17,11 +17,20 @@ from foldlink_inference.features import Features
 
 
 class Prediction(NamedTuple):
+    """A chain's geometry, and the effective number of sequences in its MSA."""
+
     geometry: Geometry
     neff: float
 
 
 class Ensemble:
+    """Trained networks on a device.
+
+    Args:
+        networks: The tensors of each, by their names in the authors' checkpoints.
+        device: Where they run.
+    """
+
     def __init__(self, networks: Iterable[Tensors], device: Device) -> None:
         self.device = device
         self._tensors = dict(enumerate(networks))  # Until each has its session.
@@ -32,7 +41,7 @@ class Ensemble:
         return len(self._kernels)
 
     def load(self, members: range, progress: Progress) -> None:
-        """Each is loaded at its first use, and stays. Fast effort never pays for the other four."""
+        """Open the sessions of `members`, which then stay. Fast effort never opens the others."""
         for k in (k for k in members if k not in self._sessions):
             progress.report("loading the networks", k / members.stop)
             network = graph.build_network(self._tensors[k], self.device.form)
@@ -41,12 +50,21 @@ class Ensemble:
 
     @property
     def engine(self) -> str:
-        return f"onnxruntime {onnxruntime.__version__}" + ", float16" * (
-            self.device.form == "float16"
-        )
+        """The runtime and its version, and the precision if it is reduced."""
+        precision = ", float16" if self.device.form == "float16" else ""
+        return f"onnxruntime {onnxruntime.__version__}{precision}"
 
     def predict(self, msa: Ints, members: range, progress: Progress) -> Prediction:
-        """Average the probabilities of some of the networks."""
+        """Average the probabilities of some of the networks.
+
+        Args:
+            msa: (depth, n_residues) as from `Alignment.encode`.
+            members: Which networks, from 0.
+            progress: Takes reports, and can cancel the work.
+
+        Raises:
+            OutOfMemoryError: The device has too little memory for this length.
+        """
         device, length = self.device, msa.shape[1]
         with device.computing(length):
             self.load(members, progress)
@@ -67,7 +85,10 @@ class Ensemble:
         return Prediction(geometry, features.neff)
 
     def _run(self, member: int, projection: Floats, progress: Progress) -> dict[str, Floats]:
-        """Bind the device's own arrays, so that nothing is copied in or out."""
+        """Run one network on a (channels, n_residues, n_residues) projection of the features.
+
+        The device's own arrays are bound, so that nothing is copied in or out.
+        """
         device, session = self.device, self._sessions[member]
         channels, length, _ = projection.shape
         xp, binding = device.algebra.xp, session.io_binding()

@@ -16,6 +16,7 @@ from foldlink_inference.model import digest_of, write_model
 
 
 def read_checkpoint(prefix: Path) -> Tensors:
+    """Read one network from the TensorFlow 1 checkpoint whose files start with `prefix`."""
     try:
         reader = tf.train.load_checkpoint(str(prefix))
         return {name: reader.get_tensor(name) for name in variable_names()}
@@ -24,6 +25,11 @@ def read_checkpoint(prefix: Path) -> Tensors:
 
 
 def export(checkpoints: Path, out: Path) -> None:
+    """Write the authors' five checkpoints as a model folder, `out`.
+
+    Raises:
+        WeightsError: They are damaged, or are not the pinned release.
+    """
     networks = [read_checkpoint(checkpoints / name) for name in release.NETWORKS]
     if (digest := digest_of(networks)) != release.DIGEST:
         raise WeightsError(

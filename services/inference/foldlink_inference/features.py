@@ -13,18 +13,33 @@ from foldlink.core.arrays import Floats, Ints
 from foldlink.core.progress import Progress
 from foldlink_inference.algebra import N_SYMBOLS, Algebra, one_hot
 
-PER_RESIDUE = 42
+PER_RESIDUE = 42  # The query's amino acid (20), the column's frequencies (21), its entropy (1).
 CHANNELS = 2 * PER_RESIDUE + N_SYMBOLS**2 + 1
-CLUSTER_IDENTITY = 0.8
-SHRINKAGE = 4.5
+CLUSTER_IDENTITY = 0.8  # Sequences more alike than this share one weight.
+SHRINKAGE = 4.5  # Over √Neff, it is added to the covariance's diagonal.
+# The channels of a pair (i, j), in order.
+_RESIDUE_I = slice(0, PER_RESIDUE)
+_RESIDUE_J = slice(PER_RESIDUE, 2 * PER_RESIDUE)
 _COUPLINGS = slice(2 * PER_RESIDUE, CHANNELS - 1)
+_CONTACT_SCORE = CHANNELS - 1  # The norm of the couplings, with the average product correction.
 _BLOCK_ROWS = 512
 _BLOCK_RESIDUES = 16
 
 
 class Features:
+    """The input of the network for one MSA.
+
+    Args:
+        msa: (depth, n_residues) as from `Alignment.encode`. The query comes first.
+        algebra: That of the device on which the features are computed, and stay.
+        progress: Takes reports, and can cancel the work.
+
+    Attributes:
+        weights: (depth,) one over the number of sequences, itself included, that resemble each.
+        neff: Their sum, the effective number of sequences.
+    """
+
     def __init__(self, msa: Ints, algebra: Algebra, progress: Progress) -> None:
-        """`msa` are (depth, n_residues) letters from `Alignment.encode`; row 0 is the query."""
         self._xp = xp = algebra.xp
         self._algebra, self._progress = algebra, progress
         self._msa: Ints = xp.asarray(np.array(msa, order="C"))
@@ -40,21 +55,28 @@ class Features:
         self._residues = xp.vstack([query, frequencies, entropy[None]]).astype(np.float32)
 
     def whole(self) -> Floats:
-        """Return (526, n_residues, n_residues)."""
+        """Return all the features, as (526, n_residues, n_residues) float32."""
         features: Floats = self._xp.zeros((CHANNELS, self._length, self._length), np.float32)
-        features[:PER_RESIDUE] = self._residues[:, :, None]
-        features[PER_RESIDUE : 2 * PER_RESIDUE] = self._residues[:, None, :]
-        for rows, columns, couplings in self._couplings(features[-1]):
+        features[_RESIDUE_I] = self._residues[:, :, None]
+        features[_RESIDUE_J] = self._residues[:, None, :]
+        for rows, columns, couplings in self._couplings(features[_CONTACT_SCORE]):
             features[_COUPLINGS, rows, columns] = couplings
         return features
 
     def project(self, kernels: list[Floats]) -> list[Floats]:
-        """Apply each (526, n) matrix to every pair. Return (n, n_residues, n_residues) for each."""
+        """Apply networks' first convolutions to the features, without holding those whole.
+
+        Args:
+            kernels: For each network, (526, n_channels) weights.
+
+        Returns:
+            For each network, (n_channels, n_residues, n_residues).
+        """
         xp, length = self._xp, self._length
         kernels = [xp.asarray(kernel) for kernel in kernels]
         projections = [
-            (kernel[:PER_RESIDUE].T @ self._residues)[:, :, None]
-            + (kernel[PER_RESIDUE : 2 * PER_RESIDUE].T @ self._residues)[:, None, :]
+            (kernel[_RESIDUE_I].T @ self._residues)[:, :, None]
+            + (kernel[_RESIDUE_J].T @ self._residues)[:, None, :]
             for kernel in kernels
         ]
         scores = xp.zeros((length, length), np.float32)
@@ -62,7 +84,7 @@ class Features:
             for kernel, projection in zip(kernels, projections, strict=True):
                 projection[:, rows, columns] += xp.tensordot(kernel[_COUPLINGS].T, couplings, 1)
         for kernel, projection in zip(kernels, projections, strict=True):
-            for channel, weight in zip(projection, kernel[-1], strict=True):
+            for channel, weight in zip(projection, kernel[_CONTACT_SCORE], strict=True):
                 channel += weight * scores
         return projections
 
@@ -71,11 +93,9 @@ class Features:
         return (slice(k, min(k + _BLOCK_ROWS, count)) for k in range(0, count, _BLOCK_ROWS))
 
     def _weigh(self) -> Floats:
-        """Return one over the number of rows, itself included, that resemble each row."""
-        counts, threshold = (
-            self._xp.ones(len(self._msa), np.int64),
-            CLUSTER_IDENTITY * self._length,
-        )
+        """Compute `weights`."""
+        counts = self._xp.ones(len(self._msa), np.int64)
+        threshold = CLUSTER_IDENTITY * self._length
         for rows in self._row_blocks():
             self._progress.report("weighting sequences", (rows.start / len(counts)) ** 2)
             self._algebra.count_neighbours(self._msa, rows.start, rows.stop, threshold, counts)
@@ -90,11 +110,9 @@ class Features:
         for start, strip in self._precision_strips():
             blocks = strip.reshape(-1, N_SYMBOLS, self._length - start, N_SYMBOLS)
             count = len(blocks)
-            near, onward, beyond = (
-                slice(start, start + count),
-                slice(start, None),
-                slice(start + count, None),
-            )
+            near = slice(start, start + count)  # The strip's own residues.
+            onward = slice(start, None)  # Those, and all later ones.
+            beyond = slice(start + count, None)  # The later ones alone.
             scores[near, onward] = xp.sqrt(
                 xp.square(blocks[:, :-1, :, :-1]).sum(axis=1).sum(axis=-1)
             )

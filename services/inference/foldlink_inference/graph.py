@@ -85,7 +85,11 @@ class _Tiled(_Builder):
 
 
 def tiling(length: int, channels: int) -> dict[str, Ints]:
-    """Make the further inputs of a tiled graph."""
+    """Make the further inputs of a tiled graph, for a chain of `length` residues.
+
+    Returns:
+        By input name, the indices of `winograd.row_indices` for each dilation.
+    """
     return {
         f"{side}_{dilation}": indices
         for dilation in DILATIONS
@@ -96,7 +100,16 @@ def tiling(length: int, channels: int) -> dict[str, Ints]:
 
 
 def build_network(tensors: Tensors, form: Form) -> onnx.ModelProto:
-    """Map (1, channels, L, L) to dist, omega, theta and phi, each (L, L, n_bins)."""
+    """Write one network as an ONNX graph.
+
+    Args:
+        tensors: Its weights.
+        form: "tiled" for a CPU, or the precision of the trunk for a GPU.
+
+    Returns:
+        A graph from a (1, n_channels, n_residues, n_residues) projection of the features to the
+        probabilities dist, omega, theta and phi, each (n_residues, n_residues, n_bins).
+    """
     build = (_Tiled if form == "tiled" else _Builder)(tensors, form)
     node, blocks, half = build.node, architecture.shape(tensors)[0], form == "float16"
     trunk = node("Cast", INPUT, to=onnx.TensorProto.FLOAT16) if half else INPUT

@@ -17,6 +17,8 @@ MANIFEST = "manifest.json"
 
 
 class Manifest(pydantic.BaseModel):
+    """What a model folder says of itself. `training` has the settings of the run that made it."""
+
     format_version: Literal[1] = 1
     name: str = pydantic.Field(min_length=1, max_length=200)
     digest: str
@@ -33,6 +35,7 @@ RELEASE = Manifest(name=release.NAME, digest=release.DIGEST, networks=len(releas
 
 
 def digest_of(networks: Iterable[Tensors]) -> str:
+    """Return the SHA-256 of the tensors' float32 bytes, network by network, sorted by name."""
     digest = hashlib.sha256()
     for tensors in networks:
         for name in sorted(tensors):
@@ -43,6 +46,7 @@ def digest_of(networks: Iterable[Tensors]) -> str:
 def write_model(
     folder: Path, name: str, networks: list[Tensors], training: Mapping[str, Any] | None = None
 ) -> Manifest:
+    """Write networks and their manifest into an existing folder, and return the manifest."""
     manifest = Manifest(
         name=name, digest=digest_of(networks), networks=len(networks), training=training or {}
     )
@@ -53,6 +57,11 @@ def write_model(
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Read a model folder's manifest, without its tensors.
+
+    Raises:
+        WeightsError: It is missing or damaged.
+    """
     try:
         return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
     except (OSError, ValueError):
@@ -60,6 +69,11 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_model(folder: Path) -> tuple[Manifest, list[Tensors]]:
+    """Read a model folder's manifest, and the tensors of each network.
+
+    Raises:
+        WeightsError: A file is missing or damaged, or the tensors lack the manifest's digest.
+    """
     manifest, networks = read_manifest(folder), list[Tensors]()
     for path in (folder / f"network_{k + 1}.npz" for k in range(manifest.networks)):
         try:

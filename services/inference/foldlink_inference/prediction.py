@@ -67,7 +67,18 @@ def select(
 def predict(
     ensemble: Ensemble, msa: Ints, members: range, crop: int, progress: Progress
 ) -> Prediction:
-    """With a `crop` below the length, average over crops that each join two windows of columns."""
+    """Predict from one MSA, whole or in crops.
+
+    Args:
+        ensemble: The networks.
+        msa: (depth, n_residues) as from `Alignment.encode`.
+        members: Which networks to average.
+        crop: A longer chain is predicted in pieces of at most this many residues; 0 for never.
+        progress: Takes reports, and can cancel the work.
+
+    Returns:
+        The geometry and Neff. Both are averaged over the crops, if there are any.
+    """
     length = msa.shape[1]
     if not 0 < crop < length:
         return ensemble.predict(msa, members, progress)
@@ -89,7 +100,11 @@ def predict(
 
 
 def crops(length: int, size: int) -> list[Ints]:
-    """List sets of at most `size` columns, such that every pair of residues is in one."""
+    """Cut a chain of `length` residues so that every pair of them is in some crop.
+
+    Returns:
+        For each crop, at most `size` ascending column indices: two windows joined.
+    """
     width = size // 2
     count = math.ceil((length - width) / (width * (1 - _OVERLAP))) + 1
     windows = [

@@ -24,6 +24,7 @@ _TIMEOUTS = (4.0, 10.0)  # Seconds to connect, and of silence in mid-transfer.
 
 
 def download_failure(url: str, cause: str) -> DownloadError:
+    """Explain a failed download, and how to do without one."""
     return DownloadError(
         f"could not download the network's weights from {url}: {cause}. Fetch that archive "
         "another way, unpack it, and give the folder as --weights"
@@ -31,7 +32,11 @@ def download_failure(url: str, cause: str) -> DownloadError:
 
 
 def download_release(url: str, folder: Path, progress: Progress) -> None:
-    """Put the release's checkpoint files in `folder`."""
+    """Put the release's checkpoint files in `folder`.
+
+    Raises:
+        DownloadError: The archive cannot be fetched or unpacked, or lacks a file.
+    """
     with tempfile.TemporaryFile(dir=folder) as archive:
         try:
             _fetch(url, archive, progress)

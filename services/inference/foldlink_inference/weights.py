@@ -28,7 +28,19 @@ def offered_model(settings: Settings) -> Manifest:
 
 
 def load_model(settings: Settings, progress: Progress) -> Model:
-    """`settings.weights` is a model folder, the authors' checkpoints, or unset for a download."""
+    """Load the model that the settings name, converting or downloading it if need be.
+
+    Args:
+        settings: `weights` is a model folder, the authors' checkpoints, or unset for a download.
+        progress: Takes reports, and can cancel the work.
+
+    Returns:
+        The manifest, and the tensors of each network.
+
+    Raises:
+        WeightsError: The named weights are missing or damaged.
+        DownloadError: The release cannot be fetched.
+    """
     if settings.weights and (settings.weights / MANIFEST).exists():
         return read_model(settings.weights)
     checkpoints = _find_checkpoints(settings.weights) if settings.weights else None

@@ -28,7 +28,12 @@ def mix_kernel(kernel: Floats) -> Floats:
 
 
 def row_indices(length: int, channels: int, dilation: int) -> tuple[Ints, Ints]:
-    """Say which rows to gather before and after.
+    """Say which rows of a map to gather before and after a tiled convolution.
+
+    Args:
+        length: The number of residues.
+        channels: The width of the trunk.
+        dilation: That of the convolution.
 
     Returns:
         (1, 8 channels, n_tiles) indices into the map's (channels × length) rows and one zero row,

@@ -16,6 +16,7 @@ _LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit
 
 
 def memory_bytes(settings: Settings) -> int:
+    """Return FOLDLINK_MEMORY_GB in bytes, or else the container's or the machine's memory."""
     return int(settings.memory_gb * 1e9) if settings.memory_gb else _available()
 
 
@@ -30,6 +31,13 @@ def _available() -> int:
 
 @contextmanager
 def exclusive(path: Path, progress: Progress, waiting: str) -> Iterator[None]:
+    """Hold a lock that all the processes of this machine share.
+
+    Args:
+        path: The lock's file.
+        progress: Can cancel the wait.
+        waiting: The activity to report while another process has the lock.
+    """
     lock = filelock.FileLock(path)
     while True:
         with suppress(filelock.Timeout):

@@ -1,4 +1,4 @@
-"""The line between long-running work and whoever waits for it."""
+"""Progress reports from long-running work, and its cancellation."""
 
 import threading
 from collections.abc import Callable
@@ -9,7 +9,11 @@ Listener = Callable[[str, float], None]
 
 
 class Progress:
-    """Carries progress out of a computation and cancellation into it. Safe across threads."""
+    """Carries progress out of a computation and cancellation into it. Safe across threads.
+
+    Args:
+        listener: Called with each activity, and the share of it that is done, from 0 to 1.
+    """
 
     def __init__(self, listener: Listener | None = None) -> None:
         self._listener = listener
@@ -24,16 +28,18 @@ class Progress:
             self._listener(activity, fraction)
 
     def within(self, part: str) -> "Progress":
-        """Return a line for one part of the work, which is cancelled with the whole."""
+        """Return a Progress whose reports begin with `part`, and that is cancelled with this."""
         inner = Progress(lambda activity, fraction: self.report(f"{part}: {activity}", fraction))
         self.on_cancel(inner.cancel)
         return inner if part else self
 
     def sleep(self, seconds: float) -> None:
+        """Wait, but raise CancelledError as soon as the work is cancelled."""
         self._cancelled.wait(seconds)
         self.raise_if_cancelled()
 
     def raise_if_cancelled(self) -> None:
+        """Raise CancelledError if `cancel` has been called."""
         if self._cancelled.is_set():
             raise CancelledError("the call was cancelled")
 
@@ -44,6 +50,7 @@ class Progress:
         self.raise_if_cancelled()
 
     def cancel(self) -> None:
+        """Stop the work: interrupt it where it can be, and make its next report raise."""
         with self._lock:
             self._cancelled.set()
             for interrupt in self._interrupts:

@@ -19,6 +19,8 @@ _SLOTS = {"msa": 2, "inference": 1, "folding": 2, "assembly": 2}
 
 
 class Settings(BaseSettings):
+    """Each field is read from the variable FOLDLINK_ and its name, unless it is given."""
+
     model_config = SettingsConfigDict(env_prefix="FOLDLINK_", env_ignore_empty=True, frozen=True)
 
     home: Path = pydantic.Field(default_factory=lambda: platformdirs.user_data_path("foldlink"))
@@ -89,9 +91,11 @@ class Settings(BaseSettings):
         return self.state_folder / "databases"
 
     def slots_of(self, tier: str) -> int:
+        """Return how many calls a replica of a tier runs at once."""
         return self.slots or min(_SLOTS[tier], self.threads)
 
     def socket_address(self, service: str) -> str:
+        """Return where a service listens if it is given no address."""
         return f"unix:{self.state_folder / service}.sock"
 
     def tier_addresses(self, tier: str) -> list[str]:
@@ -101,6 +105,11 @@ class Settings(BaseSettings):
 
 
 def read_setting_file(settings: Settings, name: str) -> bytes | None:
+    """Return the bytes of the file that the setting `name` points to, or None if it is unset.
+
+    Raises:
+        InputError: The file cannot be read.
+    """
     path: Path | None = getattr(settings, name)
     try:
         return path.read_bytes() if path else None
@@ -109,7 +118,11 @@ def read_setting_file(settings: Settings, name: str) -> bytes | None:
 
 
 def load_settings(**given: Any) -> Settings:
-    """Read the variables. What is `given`, and is not None, overrides them."""
+    """Read the variables. What is `given`, and is not None, overrides them.
+
+    Raises:
+        InputError: A value is not valid. The message names its variable.
+    """
     try:
         return Settings(**{name: value for name, value in given.items() if value is not None})
     except pydantic.ValidationError as error:

@@ -20,28 +20,36 @@ _SHORTEST_TOKEN = 20
 
 @dataclass(frozen=True, kw_only=True)
 class Caller:
+    """Who made a call, and whose jobs and artifacts it concerns."""
+
     name: str
     owner: str  # Safe in a path. It is another caller's when a gateway acts for that one.
     job: str = ""  # Set by a gateway alone.
 
     @property
     def is_own_user(self) -> bool:
+        """Whether it is the user who started the server."""
         return self.name == _OWN_USER
 
     @property
     def acts_for_another(self) -> bool:
+        """Whether it is a gateway that works for one of its own callers."""
         return self.owner != owner_of(self.name)
 
 
 def owner_of(name: str) -> str:
+    """Return the 32 hexadecimal digits under which a caller's data is stored."""
     return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
 def on_behalf_of(owner: str, job_id: str) -> Metadata:
+    """Make the metadata with which a gateway calls a tier for one owner's job."""
     return (_OWNER_KEY, owner), (_JOB_KEY, job_id)
 
 
 class Gate:
+    """Identifies callers by their socket, token or certificate."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._invented: dict[bytes, str] = {}
@@ -50,6 +58,7 @@ class Gate:
 
     @property
     def has_credentials(self) -> bool:
+        """Whether the operator has set up tokens or client certificates."""
         return bool(self._settings.tokens or self._settings.tls_client_ca)
 
     def invent_token(self, path: Path) -> None:
@@ -62,6 +71,12 @@ class Gate:
         path.write_text(token)
 
     def identify(self, context: grpc.ServicerContext) -> Caller:
+        """Say who is calling.
+
+        Raises:
+            AuthenticationError: The call has no credentials that this server knows.
+            DeniedError: It claims to act for another, and is not a gateway's.
+        """
         metadata = {key: str(value) for key, value in context.invocation_metadata()}
         name = self._name(context, metadata.get("authorization", ""))
         if _OWNER_KEY not in metadata:

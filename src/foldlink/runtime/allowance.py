@@ -15,6 +15,8 @@ _DAY = 86_400
 
 
 class Allowance:
+    """Counts each caller's uploads and open calls, in this process."""
+
     def __init__(self, settings: Settings) -> None:
         self._daily = settings.daily_upload_gb * 1e9
         self._spent: dict[str, tuple[float, float]] = {}  # Bytes, and as of when.
@@ -35,6 +37,7 @@ class Allowance:
 
     @contextmanager
     def open_call(self, caller: Caller) -> Iterator[None]:
+        """Count a call while the block runs. Raises BusyError past MOST_OPEN_CALLS."""
         with self._lock:
             if self._open[caller.owner] >= MOST_OPEN_CALLS:
                 raise BusyError(f"you have {MOST_OPEN_CALLS} calls open, which is the limit")

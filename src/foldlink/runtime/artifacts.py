@@ -60,6 +60,7 @@ def _open_bucket(url: str, *, silence: timedelta, retry_for: timedelta) -> S3Sto
 
 
 def name_of(data: bytes) -> str:
+    """Return the name that these bytes have as an artifact: "artifacts/" and their SHA-256."""
     return f"artifacts/{hashlib.sha256(data).hexdigest()}"
 
 
@@ -84,9 +85,11 @@ class Storage:
             self.objects = self._uploads = LocalStore(self._folder, mkdir=True)
 
     def of(self, owner: str) -> "ArtifactStore":
+        """Return the part of the store that belongs to one owner."""
         return ArtifactStore(self, owner)
 
     def write(self, path: str, data: bytes | IO[bytes], size: int) -> None:
+        """Write an object of `size` bytes. Raises StorageError if the store cannot take it."""
         try:
             with _reaching():
                 self.require_room(size)
@@ -95,6 +98,7 @@ class Storage:
             raise StorageError("the artifact store's bucket or folder does not exist") from None
 
     def require_room(self, size: int) -> None:
+        """Raise StorageError if the store is a folder whose disk cannot spare `size` bytes."""
         if self._folder and shutil.disk_usage(self._folder).free < size + _SPARED_BYTES:
             raise StorageError("the disk that holds the artifacts is full")
 
@@ -113,6 +117,7 @@ class Storage:
                 yield [(match[1], match[2]) for match in ours if match]
 
     def remove(self, owner: str, digest: str, *, if_written_before: datetime) -> None:
+        """Delete an artifact, unless it has been written again since that time."""
         path = f"{owner}/{digest}"
         try:
             with _reaching():
@@ -131,11 +136,13 @@ class ArtifactStore:
         self._structures: dict[str, gemmi.Structure] = {}
 
     def put(self, data: bytes) -> Artifact:
+        """Store bytes. Storing the same ones again changes nothing but their age."""
         name = name_of(data)
         self._storage.write(self._path(name), data, len(data))
         return Artifact(name=name, size_bytes=len(data))
 
     def put_input(self, filename: str, data: bytes) -> Input:
+        """Store bytes, and return them as a file for a request."""
         return Input(filename=filename, artifact=self.put(data).name)
 
     def put_file(self, file: IO[bytes], digest: str) -> Artifact:
@@ -146,10 +153,18 @@ class ArtifactStore:
         return artifact
 
     def describe(self, name: str) -> Artifact:
+        """Return an artifact's size without reading it. Raises NotFoundError if it is absent."""
         with self._opening(name) as path:
             return Artifact(name=name, size_bytes=obstore.head(self._storage.objects, path)["size"])
 
     def get(self, name: str) -> bytes:
+        """Return an artifact's bytes.
+
+        Raises:
+            NotFoundError: This owner has no such artifact.
+            ChecksumError: It is damaged.
+            StorageError: The store cannot be reached.
+        """
         with self._opening(name) as path:
             data = bytes(obstore.get(self._storage.objects, path).bytes())
         if name != name_of(data):
@@ -163,6 +178,7 @@ class ArtifactStore:
         return self._structures[name]
 
     def chunks(self, name: str, offset: int) -> Iterator[bytes]:
+        """Yield an artifact from byte `offset` on, in pieces that fit a gRPC message."""
         size = self.describe(name).size_bytes
         if not 0 <= offset <= size:
             raise InputError(f"offset {offset} is outside the {size} bytes", field="offset")

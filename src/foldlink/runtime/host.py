@@ -16,6 +16,8 @@ from foldlink.v1.worker_pb2 import Worker
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
+    """The gRPC server, and all that its services share."""
+
     server: grpc.Server
     settings: Settings
     gate: Gate

@@ -22,6 +22,8 @@ _ROUTINE = (grpc.StatusCode.OK, grpc.StatusCode.RESOURCE_EXHAUSTED)
 
 
 class Interceptor(grpc.ServerInterceptor):
+    """Wraps every method of a server."""
+
     def __init__(self, gate: Gate, allowance: Allowance) -> None:
         self._gate = gate
         self._allowance = allowance

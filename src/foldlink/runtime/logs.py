@@ -27,6 +27,7 @@ class _Json(logging.Formatter):
 
 
 def configure(level: str) -> None:
+    """Send logs to standard output. `level` applies to Foldlink's own."""
     handler = logging.StreamHandler(sys.stdout)
     handler.setFormatter(_Json())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

@@ -44,6 +44,8 @@ _OPTIONS = (
 
 
 class Server:
+    """A running gRPC server. It listens from the moment that it is made."""
+
     def __init__(
         self,
         services: Mapping[str, Registration],
@@ -154,6 +156,7 @@ class Server:
 
 
 def tls_credentials(settings: Settings) -> grpc.ServerCredentials | None:
+    """Return the server's TLS credentials, or None if the settings have none."""
     key, certificate, clients = (
         read_setting_file(settings, name) for name in ("tls_key", "tls_cert", "tls_client_ca")
     )
@@ -171,6 +174,7 @@ def tls_credentials(settings: Settings) -> grpc.ServerCredentials | None:
 
 
 def require_protection(host: str, *, tls: bool, logins: bool) -> None:
+    """Raise InputError if other machines could reach `host` without both TLS and a login."""
     if not (is_loopback(host) or (tls and logins)):
         raise InputError(
             f"{host} is open to other machines, so it needs TLS (FOLDLINK_TLS_CERT and "

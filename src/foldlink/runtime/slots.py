@@ -68,7 +68,20 @@ class Slots:
         work: Work,
         subjects: tuple[str, ...] = ("",),
     ) -> Iterator[Response]:
-        """Yield `response(progress=...)` while `work` runs, and then `response(result=...)`."""
+        """Run `work` in a free slot, for as long as the caller waits.
+
+        Args:
+            context: The call's.
+            response: The class of its response messages.
+            work: Given the caller's artifacts and a Progress, it returns the result message.
+            subjects: The keys of `versions` on which the answer depends.
+
+        Yields:
+            `response(progress=...)` while the work runs, and then `response(result=...)`.
+
+        Raises:
+            BusyError: No slot is free.
+        """
         latest: tuple[str, float] | None = None
 
         def listen(activity: str, fraction: float) -> None:
@@ -86,6 +99,7 @@ class Slots:
         yield response(result=future.result())
 
     def revision(self, subjects: tuple[str, ...]) -> str:
+        """Return text that changes with the code, and with the version of any of `subjects`."""
         known = self._revisions()
         return " ".join(known.get(subject, "unknown") for subject in subjects)
 

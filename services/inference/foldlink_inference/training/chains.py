@@ -32,6 +32,8 @@ _X_RAY = re.compile(r"^(EXPDTA|_exptl\.method).*X-RAY", re.MULTILINE)
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
+    """Which chains are fit to train on. The defaults are the paper's."""
+
     max_resolution: float | None = 2.5  # Å, by X-rays. None takes structures of any origin.
     min_length: int = 40
     max_identity: float = 0.3
@@ -40,9 +42,11 @@ class Rules:
 
 @dataclass(frozen=True, kw_only=True)
 class Chain:
+    """A chain of known structure, with its MSA. Coordinates and resolution are in Å."""
+
     name: str
     alignment: Path  # Read anew at each use, since a training set's alignments outgrow memory.
-    letters: str
+    sequence: str
     backbone: Floats  # (n_residues, 3, 3) N, CA and C; NaN where the structure has none.
     resolution: float
 
@@ -50,7 +54,14 @@ class Chain:
 def select_chains(
     folder: Path, rules: Rules, progress: Progress
 ) -> tuple[list[Chain], dict[str, str]]:
-    """Return the chains that pass, and by name why each other one is left out."""
+    """Read a folder of structures and MSAs, and apply the rules.
+
+    Returns:
+        The chains that pass, best resolution first, and by name why each other one is left out.
+
+    Raises:
+        InputError: The folder holds no MSA.
+    """
     pairs, passed, reasons = list(_pair_files(folder)), [], {}
     if not pairs:
         raise InputError(f"{folder} holds no alignment, such as NAME.a3m beside NAME.pdb")
@@ -60,9 +71,9 @@ def select_chains(
             passed.append(_read_chain(name, alignment, structure, rules))
         except InputError as error:
             reasons[name] = error.message
-    passed.sort(key=lambda chain: (chain.resolution, -len(chain.letters), chain.name))
-    twins = _redundant(passed, rules.max_identity, progress)
-    return [chain for chain in passed if chain.name not in twins], reasons | twins
+    passed.sort(key=lambda chain: (chain.resolution, -len(chain.sequence), chain.name))
+    redundant = _redundant(passed, rules.max_identity, progress)
+    return [chain for chain in passed if chain.name not in redundant], reasons | redundant
 
 
 def _pair_files(folder: Path) -> Iterator[tuple[str, Path, Path | None]]:
@@ -95,13 +106,13 @@ def _read_chain(name: str, path: Path, structure: Path | None, rules: Rules) -> 
             f"its resolution is {resolution:g} Å" if stated else "it states no X-ray resolution"
         )
     alignment = read_alignment(InputFile.load(path))
-    letters = alignment.query.residues
-    if len(letters) < rules.min_length:
-        raise InputError(f"it has {len(letters)} residues")
+    sequence = alignment.query.residues
+    if len(sequence) < rules.min_length:
+        raise InputError(f"it has {len(sequence)} residues")
     if (homologues := len(set(alignment.rows)) - 1) < rules.min_homologues:
         raise InputError(f"it has {homologues} homologues")
     named = InputFile(path.name, b"").stem.rpartition("_")[2]
-    fits = [(chain.name, align(letters, chain)) for chain in subunit.chains if chain.residues]
+    fits = [(chain.name, align(sequence, chain)) for chain in subunit.chains if chain.residues]
     fits = [
         (chain, fit) for chain, fit in fits if fit.identity >= _SAME_CHAIN and fit.coverage > 0.5
     ]
@@ -111,7 +122,7 @@ def _read_chain(name: str, path: Path, structure: Path | None, rules: Rules) -> 
     residues = {
         s.residue: residue for s, residue in amino_acids(subunit.structure) if s.chain == chain
     }
-    backbone = np.full((len(letters), 3, 3), np.nan, np.float32)
+    backbone = np.full((len(sequence), 3, 3), np.nan, np.float32)
     for position, number in fit.residues.items():
         atoms: list[gemmi.Atom | None] = [
             residues[number].find_atom(a, "*") for a in ("N", "CA", "C")
@@ -121,15 +132,15 @@ def _read_chain(name: str, path: Path, structure: Path | None, rules: Rules) -> 
     if np.isnan(backbone).all():
         raise InputError(f"{structure.name} has no residue with N, CA and C")
     return Chain(
-        name=name, alignment=path, letters=letters, backbone=backbone, resolution=resolution
+        name=name, alignment=path, sequence=sequence, backbone=backbone, resolution=resolution
     )
 
 
-def _redundant(chains: list[Chain], most: float, progress: Progress) -> dict[str, str]:
+def _redundant(chains: list[Chain], max_identity: float, progress: Progress) -> dict[str, str]:
     """Name each chain that is too like an earlier one that is kept, over the shorter's length."""
-    alphabet, twins = pyhmmer.easel.Alphabet.amino(), dict[str, str]()
+    alphabet, redundant = pyhmmer.easel.Alphabet.amino(), dict[str, str]()
     sequences: list[Any] = [
-        pyhmmer.easel.TextSequence(name=str(k), sequence=chain.letters).digitize(alphabet)
+        pyhmmer.easel.TextSequence(name=str(k), sequence=chain.sequence).digitize(alphabet)
         for k, chain in enumerate(chains)
     ]
     phmmer: Any = pyhmmer.phmmer
@@ -139,7 +150,7 @@ def _redundant(chains: list[Chain], most: float, progress: Progress) -> dict[str
         for hit in (hit for hit in hits if int(hit.name) < k):
             other, found = chains[int(hit.name)], hit.best_domain.alignment
             same = sum(map(str.isalpha, found.identity_sequence))
-            identity = same / min(len(chain.letters), len(other.letters))
-            if identity > most and other.name not in twins:
-                twins.setdefault(chain.name, f"it is {identity:.0%} identical to {other.name}")
-    return twins
+            identity = same / min(len(chain.sequence), len(other.sequence))
+            if identity > max_identity and other.name not in redundant:
+                redundant.setdefault(chain.name, f"it is {identity:.0%} identical to {other.name}")
+    return redundant

@@ -13,13 +13,13 @@ from foldlink_inference.features import Features
 from foldlink_inference.training.chains import Chain
 from foldlink_inference.training.labels import make_labels
 
-_MOST_ROWS = 20_000
+_MAX_DEPTH = 20_000
 _VALIDATION_SHARE = 0.05
 
 
 class Example(NamedTuple):
     features: Floats  # (n_residues, n_residues, 526)
-    labels: Ints
+    labels: Ints  # (4, n_residues, n_residues), as from `make_labels`
 
 
 def split(chains: list[Chain], rng: np.random.Generator) -> tuple[list[Chain], list[Chain]]:
@@ -30,16 +30,27 @@ def split(chains: list[Chain], rng: np.random.Generator) -> tuple[list[Chain], l
 
 
 def subsample(depth: int, rng: np.random.Generator) -> Ints:
-    """Choose the query and other rows, their number uniform in its logarithm."""
-    size = int(np.exp(rng.uniform(0, np.log(min(depth, _MOST_ROWS) + 1))))
+    """Choose part of an MSA of `depth` sequences, with a size uniform in its logarithm.
+
+    Returns:
+        (n_chosen,) indices, beginning with the query's.
+    """
+    size = int(np.exp(rng.uniform(0, np.log(min(depth, _MAX_DEPTH) + 1))))
     return np.concatenate([[0], 1 + rng.choice(depth - 1, size - 1, replace=False)])
 
 
 def make_example(chain: Chain, crop: int, rng: np.random.Generator | None) -> Example:
-    """Without `rng`, as for validation, take the middle of the chain and its first rows."""
+    """Compute the features and labels of a crop of a chain.
+
+    Args:
+        chain: Its MSA is read from disk.
+        crop: The largest number of residues.
+        rng: Chooses the crop and the sequences. Without it, as for validation, they are the middle
+            of the chain and the first of the MSA.
+    """
     msa = read_alignment(InputFile.load(chain.alignment)).encode()
     spare = max(0, msa.shape[1] - crop)
     start = int(rng.integers(spare + 1)) if rng else spare // 2
-    msa = msa[subsample(len(msa), rng)] if rng else msa[:_MOST_ROWS]
+    msa = msa[subsample(len(msa), rng)] if rng else msa[:_MAX_DEPTH]
     features = Features(msa[:, start : start + crop], InPlace(), Progress()).whole()
     return Example(features.transpose(1, 2, 0), make_labels(chain.backbone[start : start + crop]))

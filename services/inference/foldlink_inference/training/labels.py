@@ -7,6 +7,7 @@ from foldlink.core.geometry import ANGLE_STEP, BINS, CONTACT_BINS, DISTANCE_CENT
 from foldlink.molecule.ideal import true_values
 
 UNKNOWN = -1
+DISTANCE = list(BINS).index("dist")  # Its place among the labels, and the network's outputs.
 
 
 def make_labels(backbone: Floats) -> Ints:
@@ -30,8 +31,16 @@ def make_labels(backbone: Floats) -> Ints:
 
 
 def true_contacts(labels: Ints) -> Floats:
-    """Return 1 where Cβ atoms are within 8 Å, 0 where they are not, and NaN where it is unknown."""
-    bins = labels[0]
+    """Say which residues touch.
+
+    Args:
+        labels: (4, n_residues, n_residues) from `make_labels`.
+
+    Returns:
+        (n_residues, n_residues): 1 where Cβ atoms are within 8 Å, 0 where they are not, and NaN
+        where it is unknown.
+    """
+    bins = labels[DISTANCE]
     return np.where(
         bins == UNKNOWN, np.nan, (bins >= CONTACT_BINS.start) & (bins < CONTACT_BINS.stop)
     )

@@ -11,7 +11,7 @@ from foldlink.core.geometry import BINS, CONTACT_BINS, contact_precision
 from foldlink_inference import features
 from foldlink_inference.architecture import Tensors
 from foldlink_inference.training.examples import Example
-from foldlink_inference.training.labels import UNKNOWN, true_contacts
+from foldlink_inference.training.labels import DISTANCE, UNKNOWN, true_contacts
 from foldlink_inference.training.network import build_keras, from_tensors
 
 L2 = 1e-4
@@ -19,10 +19,12 @@ _FEATURES = tf.TensorSpec((None, None, features.CHANNELS), tf.float32)
 
 
 def is_blind_to_gpus() -> bool:
+    """Say whether the machine has an NVIDIA GPU that this build of TensorFlow cannot use."""
     return bool(shutil.which("nvidia-smi")) and not tf.test.is_built_with_cuda()
 
 
 def choose_strategy() -> Any:
+    """Return a `tf.distribute` strategy for all the GPUs, or else for the CPU."""
     gpus = [device.name for device in tf.config.list_logical_devices("GPU")]
     if len(gpus) > 1:
         return tf.distribute.MirroredStrategy(gpus)
@@ -30,8 +32,13 @@ def choose_strategy() -> Any:
 
 
 def cross_entropy(logits: list[Any], labels: Any) -> Any:
-    """Sum, with equal weights, the four geometries' means over the pairs that are known."""
-    known = tf.cast(labels[0] != UNKNOWN, tf.float32)
+    """Sum, with equal weights, the four geometries' mean losses over the pairs that are known.
+
+    Args:
+        logits: The network's four outputs, each (1, n_residues, n_residues, n_bins).
+        labels: (4, n_residues, n_residues) from `make_labels`.
+    """
+    known = tf.cast(labels[DISTANCE] != UNKNOWN, tf.float32)
     losses = [
         tf.nn.sparse_softmax_cross_entropy_with_logits(tf.maximum(labels[k], 0), logits[k][0])
         for k in range(len(BINS))
@@ -40,6 +47,8 @@ def cross_entropy(logits: list[Any], labels: Any) -> Any:
 
 
 class Learner:
+    """A network in training. It resumes from the latest checkpoint in its folder, if any."""
+
     def __init__(
         self, start: Tensors | tuple[int, int], learning_rate: float, folder: Path, strategy: Any
     ) -> None:
@@ -62,6 +71,7 @@ class Learner:
 
     @property
     def steps(self) -> int:
+        """How many steps it has taken, with those before it resumed."""
         return int(self._optimizer.iterations.numpy())
 
     def learn(self, examples: list[Example]) -> float:
@@ -71,11 +81,12 @@ class Learner:
     def judge(self, example: Example) -> tuple[float, float]:
         """Return the cross-entropy, and the precision of the L likeliest contacts."""
         logits = self._logits(example.features)
-        chances = tf.nn.softmax(logits[0][0]).numpy()[..., CONTACT_BINS].sum(axis=-1)
-        precision = contact_precision(chances, true_contacts(example.labels))
+        contacts = tf.nn.softmax(logits[DISTANCE][0]).numpy()[..., CONTACT_BINS].sum(axis=-1)
+        precision = contact_precision(contacts, true_contacts(example.labels))
         return float(cross_entropy(logits, example.labels)), precision
 
     def save(self) -> None:
+        """Write a checkpoint of the network and its optimizer."""
         self._saver.save(self.steps)
 
     def _run(self, examples: list[Example]) -> Any:

@@ -44,6 +44,7 @@ def build_keras(blocks: int, channels: int) -> Any:
 
 
 def from_tensors(tensors: Tensors) -> Any:
+    """Build a Keras network that has these weights."""
     network = build_keras(*architecture.shape(tensors))
     for name, weight in _named_weights(network):
         weight.assign(tensors[name])
@@ -51,6 +52,7 @@ def from_tensors(tensors: Tensors) -> Any:
 
 
 def to_tensors(network: Any) -> Tensors:
+    """Return a Keras network's weights, by their names in the authors' checkpoints."""
     return {name: np.array(weight.numpy()) for name, weight in _named_weights(network)}
 
 

@@ -33,6 +33,8 @@ _COLUMNS = ("network", "epoch", "training_loss", "validation_loss", "validation_
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """The settings of a training run, which cannot change when it resumes."""
+
     blocks: int
     channels: int
     crop: int
@@ -42,6 +44,8 @@ class Recipe:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Run:
+    """The training of an ensemble in a folder. `report` is given a line after each epoch."""
+
     folder: Path
     chains: list[Chain]
     recipe: Recipe
