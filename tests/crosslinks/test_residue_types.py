@@ -96,6 +96,10 @@ def test_exchanged_names_stop_the_job_with_the_options_that_mend_it():
     assert mended.links(Fate.USED) == LINKS[:4]
 
 
+def test_one_link_written_backwards_does_not_stop_the_job():
+    assert len(plan(FILES, "HBA,61,HBB,61,DSS", "HBB,11,HBA,120,DSS").links(Fate.USED)) == 2
+
+
 def test_three_names_in_a_circle_are_named():
     third = random_sequence(np.random.default_rng(0), 150)
     inputs = [text_file("in.fa", f">x\n{ALPHA}\n>y\n{BETA}\n>z\n{third}")]

@@ -10,6 +10,7 @@ import pytest
 from foldlink import InputError
 from foldlink.crosslinks.mapping import Fate, TableOptions
 from foldlink.formats.files import InputFile
+from foldlink.plan.findings import check_files
 from foldlink.plan.job import Request, examine, read_plan
 from tests.assembly.cases import link
 from tests.plan.cases import ALPHA, BETA, FILES, edited, plan, request
@@ -162,3 +163,18 @@ def test_the_polymerase_study_reads_as_published():
 
     assert ours >= theirs
     assert len(theirs) >= 29
+
+
+def test_a_gene_names_a_sequence_to_fold():
+    assert plan([UNIPROT], "HBA1,12,HBB1,9,DSS").links(Fate.USED) == [link("A", 12, "B", 9)]
+
+
+def test_two_maps_for_one_protein_must_agree():
+    with pytest.raises(InputError, match="two places: P69905=A and GLA_HUMAN=B"):
+        plan(FILES, "sp|P69905|GLA_HUMAN,7,B,8,DSS", protein_map={"P69905": "A", "GLA_HUMAN": "B"})
+
+
+def test_a_table_alone_is_checked_against_the_searchs_names():
+    (notice,) = check_files(request([], "bait,12,HBB1,9,DSS", sequences=UNIPROT)).notices
+
+    assert "have no 'bait'; they are named 'sp|P69905|GLA_HUMAN' (gene HBA1)" in notice

@@ -164,3 +164,8 @@ def test_file_names_are_safe_and_distinct():
     names = ["../x", "X", "=1+1", "<script>", "", "NUL", "sp|P1|A.b"]
 
     assert safe_stems(names) == ["x", "X_2", "1_1", "script", "chain", "NUL_2", "sp_P1_A_b"]
+
+
+def test_symmetry_is_not_passed_over_for_want_of_a_table():
+    with pytest.raises(InputError, match="C3 needs --copies NAME=3"):
+        read_plan(Request(inputs=[fasta("x")], symmetry=3))

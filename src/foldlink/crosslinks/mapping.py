@@ -10,7 +10,7 @@ from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_CANDIDATES_IN_ALL, MAX_TABLE_ROWS, MAX_TABLES, require_at_most
 from foldlink.core.reagents import require_reagent
 from foldlink.crosslinks.match import Match
-from foldlink.crosslinks.proteins import Proteins, map_key
+from foldlink.crosslinks.proteins import Proteins, map_keys
 from foldlink.crosslinks.residue_types import judge_residue_types
 from foldlink.crosslinks.rows import Fate as Fate
 from foldlink.crosslinks.rows import MappedRow as MappedRow
@@ -177,8 +177,9 @@ def map_crosslinks(tables: list[Table], subunits: list[Subunit], options: TableO
                         candidates, MAX_CANDIDATES_IN_ALL, "or more candidate pairs in all"
                     )
                 rows.append(replace(known[key], row=row))
-    names = {end.protein for mapped in rows for pair in mapped.row.pairs for end in pair}
-    used_keys = {map_key(name, options.protein_map) for name in names if options.protein_map}
+    ends = (end for mapped in rows for pair in mapped.row.pairs for end in pair)
+    names = {end.protein for end in ends} if options.protein_map else set()
+    used_keys = {key for name in names for key in map_keys(name, options.protein_map)}
     roles = options.filtered_roles()
     return LinkMap(
         tables=matched,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from foldlink.core.crosslinks import Table
 from foldlink.core.errors import InputError
 from foldlink.core.names import first_word, gene_name, identifiers
 from foldlink.core.reagents import find_reagent
@@ -9,6 +10,9 @@ from foldlink.crosslinks.mapping import LinkMap, MatchedTable
 from foldlink.crosslinks.match import MatchedBy
 from foldlink.crosslinks.proteins import describe
 from foldlink.crosslinks.rows import Fate, MappedRow
+from foldlink.crosslinks.search_sequences import SearchSequences
+from foldlink.formats.fasta import read_search_sequences
+from foldlink.formats.files import InputFile
 from foldlink.molecule.subunits import Subunit
 
 _SHOWN = 5
@@ -116,10 +120,24 @@ def _account(mapped: LinkMap, subunits: list[Subunit]) -> str:
     free = [
         h for h, sequence in search.records if sequence in search.fits and sequence not in taken
     ]
-    headers = free or [header for header, _ in search.records]
-    example = next(iter(identifiers(headers[0])), first_word(headers[0]))
+    return f"{text} {_naming_advice(unnamed, free or [header for header, _ in search.records])}"
+
+
+def unmatched_names(tables: list[Table], sequences: InputFile) -> list[str]:
+    """With no inputs to map to, give a notice of the proteins that the search's sequences lack."""
+    search = SearchSequences(read_search_sequences(sequences), ())
+    rows = (row for table in tables for row in table.rows if not row.decoy)
+    names = dict.fromkeys(end.protein for row in rows for pair in row.pairs for end in pair)
+    if unnamed := [name for name in names if not search.named(name)]:
+        advice = _naming_advice(unnamed, [header for header, _ in search.records])
+        return [f"{advice} Given inputs, a table with peptides needs no --map."]
+    return []
+
+
+def _naming_advice(unnamed: list[str], headers: list[str]) -> str:
+    example = next((name for h in headers for name in [*identifiers(h), first_word(h)]), "RECORD")
     return (
-        f"{text} The search's sequences have no {_some(list(map(repr, unnamed)))}; they are named "
+        f"The search's sequences have no {_some(list(map(repr, unnamed)))}; they are named "
         f"{_some(list(map(_record_label, headers)))}. Say which record or input each protein is, "
         f"in the form --map '{unnamed[0]}={example}'."
     )

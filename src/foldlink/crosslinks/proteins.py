@@ -1,5 +1,7 @@
 """Which chains each protein of a table stands for."""
 
+import functools
+import re
 import string
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -7,7 +9,7 @@ from dataclasses import replace
 
 from foldlink.core.crosslinks import End
 from foldlink.core.errors import InputError
-from foldlink.core.names import composed, first_word, fold, identifiers, same_protein
+from foldlink.core.names import composed, first_word, fold, gene_name, identifiers, same_protein
 from foldlink.crosslinks.match import Match, MatchedBy, fragment_of
 from foldlink.crosslinks.numbering import align, align_repeats
 from foldlink.crosslinks.search_sequences import LEAST_COVERAGE, SearchSequences
@@ -76,8 +78,8 @@ class Proteins:
 
     def _find(self, protein: str) -> tuple[str, list[Match]]:
         """Return a protein's sequence in the search, or "", and its chains."""
-        if key := map_key(protein, self._protein_map):
-            return self._by_map(protein, self._protein_map[key])
+        if target := self._map_target(protein):
+            return self._by_map(protein, target)
         matched_by = MatchedBy.SEQUENCE
         if not (named := self._search.named(protein)):
             by_peptides = self._search.with_peptides(self._ends[protein])
@@ -87,6 +89,13 @@ class Proteins:
         if found := self._by_sequence(sequence, matched_by, chain_name=protein):
             return sequence, found
         return sequence, self._by_naming(protein)
+
+    def _map_target(self, protein: str) -> str:
+        keys = map_keys(protein, self._protein_map)
+        if len({self._protein_map[key] for key in keys}) > 1:
+            given = " and ".join(f"{key}={self._protein_map[key]}" for key in keys)
+            raise InputError(f"--map gives {protein!r} two places: {given}")
+        return self._protein_map[keys[0]] if keys else ""
 
     def _one_sequence(self, protein: str, sequences: set[str]) -> str:
         """Choose among the records that share a name, as the isoforms of a gene do."""
@@ -153,8 +162,8 @@ class Proteins:
             return self._by_order(protein)
         if self._naming == "segment" and protein.startswith("not "):
             excluded = {match.chain for match in self._by_naming(protein[4:])}
-            if key := map_key(protein[4:], self._protein_map):
-                excluded = {match.chain for match in self._targets(self._protein_map[key])}
+            if target := self._map_target(protein[4:]):
+                excluded = {match.chain for match in self._targets(target)}
             return [match for match in self._chains if match.chain not in excluded]
         if self._naming == "segment" or self._names_copies:
             exact = [match for match in self._chains if match.chain.name == protein]
@@ -163,7 +172,7 @@ class Proteins:
         return self._by_name(protein)
 
     def _by_name(self, protein: str) -> list[Match]:
-        """Find the chains that a name fits, by record, by chain or by file stem."""
+        """Find the chains that a name fits, by record, chain, file stem or gene."""
         # Large complexes have a chain A and a chain a. A table that uses both means two proteins.
         case_matters = len(protein) == 1 and protein.swapcase() in self._ends
         # "Hemoglobin alpha" and "Hemoglobin beta" are not both the record "Hemoglobin".
@@ -187,7 +196,21 @@ class Proteins:
                     if in_part and not identifiers(protein) and first_word(protein) != protein:
                         agreed = [replace(m, matched_by=MatchedBy.FIRST_WORD) for m in agreed]
                     return self._with_copies(agreed)
+        by_gene = [m for m in self._originals if self._genes.get(m.subunit) == fold(protein)]
+        if by_gene:
+            return self._with_copies(_agree(protein, [by_gene], alike=True))
         return _in_order(match for match in self._chains if protein == match.chain.name)
+
+    @functools.cached_property
+    def _genes(self) -> dict[Subunit, str]:
+        """The gene of each subunit that comes from a FASTA file with UniProt's headers."""
+        subunits = [unit for unit in self._subunits if unit.kind == "sequence"]
+        genes = {
+            first_word(header): fold(gene_name(header))
+            for file in {unit.file for unit in subunits}
+            for header in re.findall(r"(?m)^[ \t]*>[ \t]*(\S.*)", file.text)
+        }
+        return {unit: genes[unit.record] for unit in subunits if genes.get(unit.record)}
 
     def _by_order(self, protein: str) -> list[Match]:
         """Take A, B, ... for the inputs' chains in order, with copies if there are more letters."""
@@ -250,15 +273,15 @@ class Proteins:
         ]
 
 
-def map_key(protein: str, protein_map: Mapping[str, str]) -> str:
-    """Return the left side of the --map that names a protein, or "" if none does."""
-    aliases = [protein, first_word(protein), *identifiers(protein)]
+def map_keys(protein: str, protein_map: Mapping[str, str]) -> list[str]:
+    """List the left sides of --map that name a protein: in full, or else by a part of its name."""
     # Case tells chain A from chain a, but not one longer name from another.
     for spell in (composed, fold) if len(protein) > 1 else (composed,):
-        keys = {spell(key): key for key in protein_map}
-        if found := next(filter(None, (keys.get(spell(alias)) for alias in aliases)), ""):
-            return found
-    return ""
+        aliases = {spell(protein), *map(spell, identifiers(protein))}
+        for names in (aliases, {spell(first_word(protein))}):
+            if keys := [key for key in protein_map if spell(key) in names]:
+                return keys
+    return []
 
 
 def describe(subunits: list[Subunit]) -> str:

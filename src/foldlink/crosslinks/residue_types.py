@@ -34,8 +34,7 @@ _SIDE_REACTIONS = 0.15  # The share of an NHS ester's sites that are on S, T or 
 
 # Thresholds on the posterior probability.
 _PROVEN = 0.97
-_REFUTED, _DOUBTED, _UNEXPLAINED = 0.01, 0.2, 0.001  # Of the table as it stands.
-_EXCHANGED = 0.05  # Its odds against an exchange of names, which two proteins must bear out.
+_REFUTED, _DOUBTED, _UNEXPLAINED = 0.05, 0.2, 0.001  # Of the table as it stands.
 _TIED = 5.0  # Explanations whose likelihoods are within this factor both fit.
 _FITTING_SHARE = 0.75  # Of the sites, that an explanation must put on an expected type.
 _ENOUGH_SITES, _MOST_SITES = 5, 200  # To speak for a shift; and past which more prove no more.
@@ -230,6 +229,7 @@ class _Evidence:
         self._sites = dict(sorted(sites.items())[:: math.ceil(len(sites) / _MOST_SITES)])
         self.fits = fits = _fit(self._sites, self._letters)
         self._unshifted = fits.index(0)
+        self.unfitting = len(self._sites) - int(fits.fitting[self._unshifted])
         self.log_as_given = float(fits.log_likelihoods[self._unshifted])
         # An explanation must not fit merely by moving most of the sites off the structure.
         self._least_tested = max(min(0.6 * fits.tested[self._unshifted], _ENOUGH_SITES), 1)
@@ -265,8 +265,8 @@ class _Evidence:
         if not tested or self.fits.fit_at(0):
             return False
         if self.fitting_shifts() or self.fitting_inputs():
-            mostly_wrong = tested - fitting >= 2 and 2 * fitting < tested and not self._assumed
-            return as_given < (_DOUBTED if mostly_wrong else _REFUTED)
+            several_wrong = tested - fitting >= 2 and not self._assumed
+            return as_given < (_DOUBTED if several_wrong else _REFUTED)
         return as_given < _UNEXPLAINED and 2 * fitting < tested and not self._is_unspecific()
 
     def proven_shift(self) -> int:
@@ -385,14 +385,15 @@ def _exchange(evidence: list[_Evidence]) -> str:
         while following in successors and following not in cycle:
             cycle.append(following)
             following = successors[following][0]
-        if following is not start:
+        # One link, with its two sites, may just be false or written backwards.
+        if following is not start or sum(one.unfitting for one in cycle) <= 2:
             continue
         log_prior = math.log(_OTHER_INPUT) - (len(cycle) - 1) * math.log(len(evidence) - 1)
         log_exchanged = log_prior + sum(one.log_as_given + successors[one][1] for one in cycle)
         # It must beat the table as it stands, and be no worse than anything else, such as shifts.
         log_as_given = sum(one.log_as_given for one in cycle)
         log_other = sum(one.log_total for one in cycle)
-        if log_exchanged > max(log_as_given - math.log(_EXCHANGED), log_other):
+        if log_exchanged > max(log_as_given - math.log(_REFUTED), log_other):
             names = [one.protein for one in cycle]
             options = [
                 f"--map {o.protein}={_map_target(successors[o][0].matches[0])}" for o in cycle

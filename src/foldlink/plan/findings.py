@@ -11,6 +11,7 @@ from foldlink.core.errors import InputError
 from foldlink.core.settings import load_settings
 from foldlink.crosslinks.mapping import Fate, LinkMap, read_tables
 from foldlink.crosslinks.match import Match
+from foldlink.crosslinks.notices import unmatched_names
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan.estimate import Estimate, estimate
 from foldlink.plan.job import Request, examine, needed_tiers
@@ -164,10 +165,10 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
         if not request.crosslinks:
             raise InputError("give input files, --crosslinks, or both", field="inputs")
         tables = read_tables(request.crosslinks, request.table)
-        return Check(
-            crosslinks=_describe_tables(tables),
-            notices=tuple(notice for table in tables for notice in table.notices),
-        )
+        notices = [notice for table in tables for notice in table.notices]
+        if request.table.sequences:
+            notices += unmatched_names(tables, request.table.sequences)
+        return Check(crosslinks=_describe_tables(tables), notices=tuple(notices))
     plan = examine(request)
     notices = list(plan.notices)
     try:

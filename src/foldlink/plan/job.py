@@ -112,6 +112,7 @@ def examine(request: Request) -> Plan:
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
     if not tables:
+        _require_equal_copies(subunits, request.symmetry)
         return Plan(subunits=subunits, placed=subunits, notices=notices)
     mapped = map_crosslinks(tables, subunits, request.table)
     joining = [*mapped.links(Fate.USED), *contacts]
@@ -127,7 +128,7 @@ def examine(request: Request) -> Plan:
         mapped = _among(mapped, placed)
         contacts = list(filter(None, (_restrict(contact, placed) for contact in contacts)))
     error = refusal(mapped, subunits, joined=bool(joining))
-    if not error and request.symmetry > 1:
+    if not error:
         _require_equal_copies(placed, request.symmetry)
     return Plan(
         subunits=subunits,
@@ -252,7 +253,8 @@ def _map_contact(ends: tuple[str, str], subunits: list[Subunit]) -> Link:
 
 
 def _require_equal_copies(placed: list[Subunit], order: int) -> None:
-    if [subunit.copy for subunit in placed] != list(range(order)) * (len(placed) // order):
+    expected = list(range(order)) * (len(placed) // order)
+    if order > 1 and [subunit.copy for subunit in placed] != expected:
         raise InputError(
             f"--symmetry C{order} needs --copies NAME={order} for every subunit", field="symmetry"
         )
