@@ -72,6 +72,7 @@ class JobControl(Session):
         geometry: PathLike | None = None,
         restraints: Literal["all", "distance", "orientation"] = "all",
         fold_with_links: bool = False,
+        b_factors: str | Mapping[str, str] | None = None,
         copies: Mapping[str, int] | None = None,
         symmetry: int | str = 1,
         contacts: Iterable[tuple[str, str]] | None = None,

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 
+EVERY_NAME = "*"  # In an option of the form NAME=VALUE.
 _DECOY = re.compile(
     r"(^|\|)((?i:decoy[_:|]|reverse_|rev(__|\||_sp\||_tr\|))|REV_[A-Z]\d|DEC_)|_REVERSED$"
 )

@@ -18,33 +18,48 @@ _DISULFIDE = 2.3  # Å between sulfur atoms
 
 
 def amino_acids(structure: gemmi.Structure) -> Iterator[tuple[Site, gemmi.Residue]]:
-    """Yield the residues that have a Cα atom. A calcium ion, also named CA, has none."""
+    """Yield the amino acids that have a Cα atom, with their sites, in the file's order.
+
+    Every array over a structure's residues is in this order.
+    """
     for chain in structure[0]:
         for residue in chain:
-            if residue.entity_type == gemmi.EntityType.Polymer and residue.get_ca():
+            if is_amino_acid(residue):
                 yield site_of(chain, residue), residue
 
 
+def is_amino_acid(residue: gemmi.Residue) -> bool:
+    """Say whether a residue is part of a chain and has a Cα atom. A calcium ion, CA, is not."""
+    return residue.entity_type == gemmi.EntityType.Polymer and residue.get_ca() is not None
+
+
 def site_of(chain: gemmi.Chain, residue: gemmi.Residue) -> Site:
+    """Name a residue by its chain, and its author's number and insertion code."""
     return Site(chain.name, ResidueId(residue.seqid.num or 0, residue.seqid.icode.strip().upper()))
 
 
 def one_letter(residue: gemmi.Residue) -> str:
-    """Return an amino acid's letter, that of its parent if it is modified, or X."""
-    return gemmi.find_tabulated_residue(residue.name).one_letter_code.upper().strip() or "X"
+    """Return an amino acid's one-letter code, that of its parent if it is modified, or X."""
+    return code_of(residue.name)
+
+
+def code_of(name: str) -> str:
+    """As `one_letter`, from a residue name such as "MSE"."""
+    return gemmi.find_tabulated_residue(name).one_letter_code.upper().strip() or "X"
 
 
 def alpha_carbons(structure: gemmi.Structure) -> dict[Site, Floats]:
-    """Return the (3,) position of each residue's Cα atom, in the file's order."""
+    """Return the (3,) position of each residue's Cα atom in Å, in the file's order."""
     return {site: np.array(res.get_ca().pos.tolist()) for site, res in amino_acids(structure)}
 
 
 def ca_trace(structure: gemmi.Structure) -> Floats:
-    """Return those positions as one (n_residues, 3) array."""
+    """Return the (n_residues, 3) Cα coordinates in Å, in the order of `amino_acids`."""
     return np.array(list(alpha_carbons(structure).values()))
 
 
 def with_chain_names(structure: gemmi.Structure, names: Iterable[str]) -> gemmi.Structure:
+    """Return a copy whose chains have these names, one for each chain in order."""
     renamed = structure[0].clone()
     for chain, name in zip(renamed, names, strict=True):
         chain.name = name
@@ -54,7 +69,12 @@ def with_chain_names(structure: gemmi.Structure, names: Iterable[str]) -> gemmi.
 def join(
     structures: Iterable[gemmi.Structure], transforms: Iterable["RigidTransform"]
 ) -> gemmi.Structure:
-    """Move each structure by its transform and gather the chains, whose names must differ."""
+    """Move each structure by its transform, and gather the chains into one complex.
+
+    Args:
+        structures: The parts, whose chain names must differ. They are not changed.
+        transforms: One for each structure, with translations in Å.
+    """
     model = gemmi.Model(1)
     for structure, transform in zip(structures, transforms, strict=True):
         moved, matrix = structure[0].clone(), transform.as_matrix()

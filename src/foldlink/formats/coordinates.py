@@ -1,135 +1,167 @@
 """PDB and mmCIF files, through gemmi."""
 
-import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import gemmi
 import numpy as np
 
+from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.core.errors import InputError
-from foldlink.core.limits import MAX_ATOMS, MAX_COORDINATE, require_at_most
-from foldlink.core.structure import amino_acids, ca_trace, from_model
+from foldlink.core.limits import MAX_ATOMS, MAX_CONFORMERS, MAX_COORDINATE, require_at_most
+from foldlink.core.structure import amino_acids, from_model, site_of
+from foldlink.formats import chains, force_fields
+from foldlink.formats.atom_records import Records, parse_records
 from foldlink.formats.files import InputFile
+from foldlink.formats.unresolved import unresolved_residues
 
-# Entries from before 1996 carry their code and a line number where the element now stands.
-_OLD_COLUMNS = re.compile(r"^ATOM  .{66}\d\w{3} *\d+$", re.MULTILINE)
-_PDB_NUMBER = re.compile(r" *[-+]?(\d+\.?\d*|\.\d+) *")
 CONFIDENCE_REMARK = "REMARK   3 B-FACTORS ARE PREDICTED LDDT (PLDDT), FROM 0 TO 100"
-_PREDICTED = re.compile(r"^(TITLE .*ALPHAFOLD|REMARK .*PLDDT|_ma_qa_metric_local\.)", re.MULTILINE)
-# Experiments, and ModelCIF files without local scores.
-_MEASURED = re.compile(r"^(EXPDTA|_exptl\.method|_ma_model_list\.)", re.MULTILINE)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Coordinates:
+    """What a structure file holds. Names and numbers stay the author's.
+
+    Attributes:
+        conformers: One structure, or one for each model of an ensemble such as NMR gives.
+        given_names: For each chain, its name in the file. They differ where the file gives several
+            chains one name, as it does the copies in a biological assembly.
+        missing: For each chain, the one-letter codes of the residues that the file's full
+            sequence has and its coordinates lack, in order.
+        local_scores: The pLDDT of each residue in a ModelCIF file's table, on the file's scale.
+        notices: What the user should know of how the file was read.
+    """
+
+    conformers: tuple[gemmi.Structure, ...]
+    given_names: Mapping[str, str]
+    missing: Mapping[str, Mapping[ResidueId, str]]
+    local_scores: Mapping[Site, float]
+    notices: tuple[str, ...]
 
 
 def read_structure(file: InputFile) -> gemmi.Structure:
-    """Read the first model and conformer, without water. Names and numbers stay the author's."""
+    """Read a file's first conformer, as `read_coordinates` does."""
+    return read_coordinates(file, max_conformers=1).conformers[0]
+
+
+def read_coordinates(
+    file: InputFile, *, max_conformers: int = MAX_CONFORMERS, keep_ions: bool = False
+) -> Coordinates:
+    """Read a PDB or mmCIF file, without solvent and with each atom at its first location.
+
+    Args:
+        file: The file, which may be gzipped.
+        max_conformers: Models of an ensemble beyond this many are left out.
+        keep_ions: Keep even the ions that touch nothing, because a PAE matrix counts them.
+
+    Raises:
+        InputError: It is unreadable, holds no protein, or has a residue twice.
+    """
     with file.reading():
-        try:
-            parsed = _parse(file.text)
-        except (RuntimeError, ValueError, IndexError) as error:
-            raise InputError(f"this is not a readable PDB or mmCIF file ({error})") from None
-        if not len(parsed) or not parsed[0].count_atom_sites():
+        records = parse_records(file.text)
+        models = [model for model in records.structure if model.count_atom_sites()]
+        if not models:
             raise InputError("it holds no atoms; a PDB or mmCIF file is needed")
-        require_at_most(parsed[0].count_atom_sites(), MAX_ATOMS, "atoms")
-        parsed.add_entity_types(overwrite=False)
-        parsed.remove_waters()
-        parsed.remove_empty_chains()
-        for chain in parsed[0]:
-            for residue in chain:
-                if residue.get_ca() and residue.seqid.num is None:
-                    raise InputError(f"a residue of chain {chain.name!r} has no number")
-                # After a TER record or an ion in mid-chain, gemmi takes the rest for ligands.
-                if residue.het_flag == "A" and residue.get_ca():
-                    residue.entity_type = gemmi.EntityType.Polymer
-            _keep_first_conformer(chain)
-        structure = from_model(parsed[0])
-        if not any(amino_acids(structure)):
-            raise InputError("it holds no protein chain with Cα atoms")
-        positions = np.array([site.atom.pos.tolist() for site in structure[0].all()])
-        if not (np.abs(positions) <= MAX_COORDINATE).all():
-            raise InputError(f"it has coordinates that are missing or past ±{MAX_COORDINATE:,g} Å")
-        return structure
+        notices: list[str] = []
+        if len(models) > 1 and chains.are_parts_of_one_assembly(models):
+            notices.append(f"its {len(models)} models lie side by side, and are read as one.")
+            groups = [models]
+        else:
+            groups = [[model] for model in models[:max_conformers]]
+            if len(groups) < len(models):
+                notices.append(f"only the first {len(groups)} of {len(models):,} models are read.")
+        cleaned = [_clean(group, records, notices, keep_ions=keep_ions) for group in groups]
+        first, given_names = cleaned[0]
+        return Coordinates(
+            conformers=tuple(_to_structure(model) for model, _ in cleaned),
+            given_names=given_names,
+            missing={c.name: unresolved_residues(records, c, given_names[c.name]) for c in first},
+            local_scores=_local_scores(records.block, first) if records.block else {},
+            notices=tuple(dict.fromkeys(notices)),
+        )
 
 
-def _parse(text: str) -> gemmi.Structure:
-    if re.search(r"^[ \t]*_atom_site\.", text, re.MULTILINE):
-        structure = gemmi.make_structure_from_block(gemmi.cif.read_string(text)[0])
-    else:
-        structure = _parse_pdb(text)
-    structure.merge_chain_parts()
+def _clean(
+    parts: Sequence[gemmi.Model], records: Records, notices: list[str], *, keep_ions: bool
+) -> tuple[gemmi.Model, dict[str, str]]:
+    """Gather the parts' chains in one model. Return it, and each chain's name in the file."""
+    model = gemmi.Model(1)
+    for chain in (chain for part in parts for chain in part):
+        model.add_chain(chain)
+    simulated = force_fields.remove_solvent(model) or records.had_solvent
+    require_at_most(model.count_atom_sites(), MAX_ATOMS, "atoms")
+    if simulated:
+        notices.append("the solvent of a simulation is left out.")
+    if repeats := chains.remove_repeated_atoms(model):
+        notices.append(f"{repeats:,} atoms are in it twice, and are read once.")
+    renamed = [force_fields.use_standard_names(residue) for chain in model for residue in chain]
+    if any(renamed):
+        notices.append("residues with a force field's names are read as the standard ones.")
+    if not keep_ions and force_fields.remove_free_ions(model, simulated=simulated or any(renamed)):
+        notices.append("ions that belong to the solution are left out.")
+
+    structure = gemmi.Structure()
+    separate = structure.add_model(gemmi.Model(1))
+    for chain in filter(len, model):
+        segments = chains.split_segments(chain)
+        if len(segments) > 1:
+            names = ", ".join(segment[0].segment for segment in segments)
+            notices.append(f"segments {names} are read as chains.")
+        for segment in segments:
+            separate.add_chain(segment)
+    structure.add_entity_types(overwrite=False)
+    given_names: dict[str, str] = {}
+    free = chains.free_chain_names(chain.name for chain in separate)
+    for chain in separate:
+        chains.mark_polymer(chain)
+        chains.keep_first_location(chain)
+        given = chain.name
+        if given in given_names:
+            chain.name = next(free)
+        given_names[chain.name] = given
+    return separate.clone(), given_names
+
+
+def _to_structure(model: gemmi.Model) -> gemmi.Structure:
+    structure = from_model(model)
+    if not any(amino_acids(structure)):
+        raise InputError("it holds no protein chain with Cα atoms")
+    positions = np.array([site.atom.pos.tolist() for site in structure[0].all()])
+    if not (np.abs(positions) <= MAX_COORDINATE).all():
+        raise InputError(f"it has coordinates that are missing or past ±{MAX_COORDINATE:,g} Å")
     return structure
 
 
-def _parse_pdb(text: str) -> gemmi.Structure:
-    # gemmi takes a malformed number for 0, and counts columns in bytes.
-    for line in re.findall(r"^(?:ATOM  |HETATM).*", text, re.MULTILINE):
-        placed = all(_PDB_NUMBER.fullmatch(line[k : k + 8]) for k in (30, 38, 46))
-        if not (placed and line.isascii() and line[22:26].strip()):
-            raise InputError(f"this line does not fit the PDB format's columns: {line[:80]!r}")
-    # Files joined end to end hold several END records, and gemmi would stop at the first.
-    joined = re.sub(r"(?m)^END( .*)?$", "TER", text)
-    return gemmi.read_pdb_string(joined, max_line_length=72 if _OLD_COLUMNS.search(text) else 0)
-
-
-def _keep_first_conformer(chain: gemmi.Chain) -> None:
-    """Drop alternative locations, and refuse the repeats that they do not explain.
-
-    gemmi's own method drops every repeat, which would lose a second chain of the same name.
-    """
-    seen = set()
-    alternatives = []
-    for index, residue in enumerate(chain):
-        key = (str(residue.seqid), residue.entity_type)
-        if key in seen and all(atom.has_altloc() for atom in residue):
-            alternatives.append(index)
-        elif residue.entity_type == gemmi.EntityType.Polymer:
-            names = [(atom.name, atom.altloc) for atom in residue if not atom.is_hydrogen()]
-            if key in seen or len(set(names)) < len(names):
-                raise InputError(
-                    f"chain {chain.name!r} has residue {residue.seqid} twice; "
-                    "give each chain a name of its own"
-                )
-        seen.add(key)
-    for index in reversed(alternatives):
-        del chain[index]
-    for residue in chain:
-        names_in_order = [atom.name for atom in residue]
-        for index in reversed(range(len(residue))):
-            if residue[index].has_altloc() and names_in_order.index(residue[index].name) < index:
-                del residue[index]
-            else:
-                residue[index].altloc = "\0"
-
-
-def holds_confidence(file: InputFile, structure: gemmi.Structure) -> bool:
-    """Say whether a file's B-factors are a predictor's confidence, from 0 to 100."""
-    residues = [residue for _, residue in amino_acids(structure)]
-    values = np.array([residue.get_ca().b_iso for residue in residues])
-    if not (values.min() >= 0 and 1 < values.max() <= 100):
-        return False
-    if _PREDICTED.search(file.text):
-        return True
-    # ColabFold's files have no header. Confidence is one value for each residue, and is highest in
-    # the core, where true B-factors are lowest.
-    if _MEASURED.search(file.text) or any(len({atom.b_iso for atom in r}) > 1 for r in residues):
-        return False
-    from scipy.spatial import KDTree  # Slow to import, and most commands never come here.
-
-    tree = KDTree(ca_trace(structure))
-    burial = tree.query_ball_point(tree.data, 10.0, return_length=True)
-    varied = len(values) >= 20 and values.std() > 0 and burial.std() > 0
-    return bool(varied and np.median(values) > 40 and np.corrcoef(values, burial)[0, 1] > 0.2)
+def _local_scores(block: gemmi.cif.Block, model: gemmi.Model) -> dict[Site, float]:
+    metrics = block.find("_ma_qa_metric.", ["id", "name", "type"])
+    lddt = {row[0] for row in metrics if "lddt" in (row[1] + row[2]).lower()}
+    columns = ["metric_id", "label_asym_id", "label_seq_id", "metric_value"]
+    scores = {
+        (row.str(1), row[2]): gemmi.cif.as_number(row[3])
+        for row in block.find("_ma_qa_metric_local.", columns)
+        if row[0] in lddt
+    }
+    return {
+        site_of(chain, residue): scores[label]
+        for chain in model
+        for residue in chain
+        if (label := (residue.subchain, str(residue.label_seq))) in scores
+    }
 
 
 def write_mmcif(structure: gemmi.Structure) -> bytes:
-    return mmcif_document(structure).as_string().encode()
-
-
-def mmcif_document(structure: gemmi.Structure) -> gemmi.cif.Document:
+    """Write plain mmCIF, without a unit cell."""
     groups = gemmi.MmcifOutputGroups(True, cell=False, symmetry=False, auth_all=True)
-    return structure.make_mmcif_document(groups)
+    return structure.make_mmcif_document(groups).as_string().encode()
 
 
 def write_pdb(structure: gemmi.Structure, *, predicted: bool = False) -> bytes:
-    """Write a PDB file. Chain and ligand names too long for its columns are shortened."""
+    """Write a PDB file. Chain and ligand names too long for its columns are shortened.
+
+    Args:
+        structure: The model.
+        predicted: Add a remark that the B-factors are pLDDT.
+    """
     fitted = structure.clone()
     fitted.raw_remarks = [CONFIDENCE_REMARK] if predicted else []
     fitted.shorten_ccd_codes()

@@ -102,6 +102,8 @@ class InputFile:
     @property
     def kind(self) -> Kind:
         """What the file holds, told from its content."""
+        if self.data.startswith(ZIP_MAGIC) and self.suffix not in (".xlsx", ".npz"):
+            return "structure"  # A predictor's output.
         with self.reading():
             text = self.text
             if re.search(r"^(ATOM  |HETATM|_atom_site\.)", text, re.MULTILINE):

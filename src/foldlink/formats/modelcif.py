@@ -1,81 +1,156 @@
 """ModelCIF: mmCIF with what a computed model needs beside its coordinates."""
 
-from collections.abc import Collection, Sequence
+import io
+import itertools
+from collections.abc import Collection, Iterator
 from importlib.metadata import version
 from typing import Any
 
 import gemmi
+import ihm
+import modelcif
+import modelcif.dumper
+import modelcif.model
+import modelcif.protocol
+from modelcif import qa_metric
 
-from foldlink.formats.coordinates import mmcif_document
+from foldlink.core.structure import code_of, is_amino_acid
 
-_LOCAL, _GLOBAL = 1, 2
+_STANDARD_COMPONENTS = {
+    component.id: component
+    for alphabet in (ihm.LPeptideAlphabet(), ihm.DNAAlphabet(), ihm.RNAAlphabet())
+    for component in alphabet.values
+}
+
+
+class _Polymer(modelcif.Entity):  # type: ignore[misc]
+    """A chain, even one of a single residue, which the library would take for a ligand."""
+
+    def is_polymeric(self) -> bool:
+        return True
 
 
 def write_modelcif(
     structure: gemmi.Structure, scored_chains: Collection[str], tm_score: float | None
 ) -> bytes:
-    """Write a model. In `scored_chains`, the B-factors are confidence from 0 to 100."""
-    document = mmcif_document(structure)
-    block = document.sole_block()
+    """Write one model.
 
-    def table(category: str, columns: str, *rows: Sequence[Any]) -> None:
-        if rows:
-            values = zip(columns.split(), zip(*rows, strict=True), strict=True)
-            block.set_mmcif_category(f"_{category}.", {name: list(cells) for name, cells in values})
+    Args:
+        structure: The model, as `core.structure.from_model` labels it.
+        scored_chains: The chains whose B-factors are pLDDT, from 0 to 100.
+        tm_score: The estimated TM-score of the whole model, if there is one.
+    """
+    structure = structure.clone()
+    software = modelcif.Software(
+        name="Foldlink",
+        classification="model building",
+        description="Protein structures and complexes from sequences and crosslinks",
+        location=None,
+        version=version("foldlink"),
+    )
+    units = _asym_units(structure)
+    model = modelcif.model.Model(modelcif.Assembly(units.values()), name="model")
+    model.not_modeled_residue_ranges += _gaps(structure, units)
+    model.qa_metrics += _scores(structure, units, software, scored_chains, tm_score)
+    protocol = modelcif.protocol.Protocol()
+    protocol.steps.append(modelcif.protocol.ModelingStep(None, model, software=software))
+    system = modelcif.System(title="A model by Foldlink", id="model")
+    system.model_groups.append(modelcif.model.ModelGroup([model], name="models"))
+    system.protocols.append(protocol)
 
-    table("audit_conform", "dict_name dict_version", ("mmcif_ma.dic", "1.4.9"))
-    table("struct", "entry_id pdbx_structure_determination_methodology", ("model", "computational"))
-    table(
-        "software",
-        "pdbx_ordinal name classification version",
-        (1, "Foldlink", "model building", version("foldlink")),
+    # The library writes the description, and gemmi adds the atoms and disulfides: it is many times
+    # faster, and does not round. The library's checks would miss the atoms, so they are off.
+    text = io.StringIO()
+    modelcif.dumper.write(text, [system], check=False)
+    document = gemmi.cif.read_string(text.getvalue())
+    entity_ids = dict(map(tuple, document[0].find("_struct_asym.", ["id", "entity_id"])))
+    for entity in structure.entities:
+        entity.name = entity_ids[entity.subchains[0]]
+    structure.add_entity_ids(overwrite=True)
+    atoms = gemmi.MmcifOutputGroups(
+        False, atoms=True, atom_type=True, conn=True, group_pdb=True, auth_all=True
     )
-    table("ma_software_group", "ordinal_id group_id software_id", (1, 1, 1))
-    entities = list(enumerate(structure.entities, start=2))
-    table(
-        "ma_data",
-        "id name content_type",
-        (1, "model", "model coordinates"),
-        *((k, entity.name, "target") for k, entity in entities),
-    )
-    table(
-        "ma_target_entity",
-        "entity_id data_id origin",
-        *((entity.name, k, None) for k, entity in entities),
-    )
-    table(
-        "ma_target_entity_instance",
-        "asym_id entity_id",
-        *((asym, entity.name) for _, entity in entities for asym in entity.subchains),
-    )
-    table(
-        "ma_protocol_step",
-        "ordinal_id protocol_id step_id method_type software_group_id",
-        (1, 1, 1, "modeling", 1),
-    )
-    table("ma_model_list", "ordinal_id model_name data_id model_type", (1, "model", 1, "Other"))
-    table("ma_model_group", "id name", (1, "models"))
-    table("ma_model_group_link", "group_id model_id", (1, 1))
-
-    residues = [
-        (residue.subchain, residue.label_seq, residue.name, f"{residue.get_ca().b_iso:.2f}")
-        for chain in structure[0]
-        if chain.name in scored_chains
-        for residue in chain
-        if residue.label_seq and residue.get_ca()
-    ]
-    metrics = [(_LOCAL, "pLDDT", "pLDDT", "local", 1)] if residues else []
-    metrics += [(_GLOBAL, "pTM", "pTM", "global", 1)] if tm_score is not None else []
-    table("ma_qa_metric", "id name type mode software_group_id", *metrics)
-    if tm_score is not None:
-        table(
-            "ma_qa_metric_global",
-            "ordinal_id model_id metric_id metric_value",
-            (1, 1, _GLOBAL, f"{tm_score:.3f}"),
-        )
-    table(
-        "ma_qa_metric_local",
-        "ordinal_id model_id metric_id label_asym_id label_seq_id label_comp_id metric_value",
-        *((k, 1, _LOCAL, *residue) for k, residue in enumerate(residues, start=1)),
-    )
+    structure.update_mmcif_block(document[0], atoms)
     return document.as_string().encode()
+
+
+def _asym_units(structure: gemmi.Structure) -> dict[str, Any]:
+    """Describe each polymer and ligand, by its label. Those of one sequence share an entity."""
+    entities: dict[tuple[gemmi.EntityType, tuple[str, ...]], Any] = {}
+    units = {}
+    for chain in structure[0]:
+        molecules: dict[str, list[gemmi.Residue]] = {}
+        for residue in chain:
+            molecules.setdefault(residue.subchain, []).append(residue)
+        for label, residues in molecules.items():
+            kind = residues[0].entity_type
+            is_polymer = kind == gemmi.EntityType.Polymer
+            placed = {
+                (residue.label_seq if is_polymer else None) or k: residue
+                for k, residue in enumerate(residues, start=1)
+            }
+            names, numbers = [], {}
+            for k in range(1, max(placed) + 1):
+                if k in placed:
+                    seqid = placed[k].seqid
+                    numbers[k] = (seqid.num, seqid.icode.strip() or None)
+                else:
+                    numbers[k] = (numbers[k - 1][0] + 1, None)
+                names.append(placed[k].name if k in placed else "UNK")
+            if (key := (kind, tuple(names))) not in entities:
+                entities[key] = (_Polymer if is_polymer else modelcif.Entity)(
+                    [_component(name, kind) for name in names],
+                    description=f"Entity {len(entities) + 1}",
+                )
+            units[label] = modelcif.AsymUnit(
+                entities[key], auth_seq_id_map=numbers, id=label, strand_id=chain.name or label
+            )
+    return units
+
+
+def _component(name: str, kind: gemmi.EntityType) -> Any:
+    if kind == gemmi.EntityType.Branched:
+        return ihm.SaccharideChemComp(name)
+    if kind != gemmi.EntityType.Polymer:
+        return _STANDARD_COMPONENTS.get(name) or ihm.NonPolymerChemComp(name)
+    if name in _STANDARD_COMPONENTS:
+        return _STANDARD_COMPONENTS[name]
+    classes = {gemmi.ResidueKind.DNA: ihm.DNAChemComp, gemmi.ResidueKind.RNA: ihm.RNAChemComp}
+    modified = classes.get(gemmi.find_tabulated_residue(name).kind, ihm.LPeptideChemComp)
+    return modified(name, name, code_of(name))
+
+
+def _gaps(structure: gemmi.Structure, units: dict[str, Any]) -> Iterator[Any]:
+    for chain in structure[0]:
+        polymer = [r for r in chain if r.entity_type == gemmi.EntityType.Polymer]
+        for before, after in itertools.pairwise(polymer):
+            first, last = (before.label_seq or 0) + 1, (after.label_seq or 0) - 1
+            if first <= last:
+                yield modelcif.model.NotModeledResidueRange(units[after.subchain], first, last)
+
+
+def _scores(
+    structure: gemmi.Structure,
+    units: dict[str, Any],
+    program: Any,
+    scored_chains: Collection[str],
+    tm_score: float | None,
+) -> Iterator[Any]:
+    # The library numbers a metric by writing to its class, so threads must not share the classes.
+    class ResidueScore(qa_metric.Local, qa_metric.PLDDT):  # type: ignore[misc]
+        """Predicted lDDT of each residue's alpha carbon, from 0 to 100"""
+
+        name, software = "pLDDT", program
+
+    class ModelScore(qa_metric.Global, qa_metric.PTM):  # type: ignore[misc]
+        """Estimated TM-score of the model"""
+
+        name, software = "pTM", program
+
+    for chain in structure[0]:
+        for residue in chain if chain.name in scored_chains else ():
+            if is_amino_acid(residue):
+                place = units[residue.subchain].residue(residue.label_seq)
+                yield ResidueScore(place, round(residue.get_ca().b_iso, 2))
+    if tm_score is not None:
+        yield ModelScore(tm_score)

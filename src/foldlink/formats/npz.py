@@ -18,7 +18,7 @@ from foldlink.formats.files import InputFile
 _SUM_TOLERANCE = 0.02  # Leaves room for files saved as float16.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError, ValueError)
 # NumPy parses a header with `ast`, which early Python 3.11 cannot run in two threads at once.
-_HEADER_LOCK = threading.Lock()
+HEADER_LOCK = threading.Lock()
 
 
 def read_geometry(file: InputFile, length: int) -> Geometry:
@@ -37,7 +37,7 @@ def _read_array(archive: zipfile.ZipFile, key: str, length: int) -> Floats:
         raise InputError(f"it has no array {key!r}; geometry needs {', '.join(BINS)}")
     with archive.open(f"{key}.npy") as member:
         # The header comes first, so that a wrong or huge array is refused before it is unpacked.
-        with _HEADER_LOCK:
+        with HEADER_LOCK:
             np.lib.format.read_magic(member)
             shape, by_column, dtype = np.lib.format.read_array_header_1_0(member)
         expected = (length, length, BINS[key])

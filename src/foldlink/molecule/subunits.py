@@ -3,10 +3,11 @@
 import functools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import gemmi
 
+from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import ResidueId
 from foldlink.core.sequence import Alignment, Sequence
 from foldlink.formats.alignments import AlignmentFile
@@ -15,9 +16,20 @@ from foldlink.formats.files import InputFile, Kind
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Chain:
-    name: str  # In the models.
-    given_name: str  # In the input; empty if it had none.
-    residues: Mapping[ResidueId, str]  # The letters of those with a Cα atom; none for DNA.
+    """One chain of a subunit.
+
+    Attributes:
+        name: Its name in the models, which no other chain of the job has.
+        given_name: Its name in the input; empty if it had none. Copies share it.
+        residues: The one-letter code of each residue with a Cα atom, in order; none for DNA.
+        missing: The same for the residues that a structure's full sequence (SEQRES, entity_poly)
+            has and its coordinates lack. Empty if the file states no sequence.
+    """
+
+    name: str
+    given_name: str
+    residues: Mapping[ResidueId, str]
+    missing: Mapping[ResidueId, str] = field(default_factory=dict)
 
     @functools.cached_property
     def letters(self) -> str:
@@ -25,12 +37,45 @@ class Chain:
 
     @functools.cached_property
     def span(self) -> tuple[ResidueId, ResidueId]:
+        """The lowest and the highest number among `residues`."""
         return min(self.residues), max(self.residues)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Conformer:
+    """One model of a subunit. All the conformers of a subunit have the same residues.
+
+    Attributes:
+        name: Its file, as `Prediction.name` gives it.
+        structure: Its atoms, with the chain names of the models.
+        pae: (n_residues, n_residues) predicted aligned error in Å, as float32, in the order of
+            `core.structure.amino_acids`; None if the predictor gave none.
+    """
+
+    name: str
+    structure: gemmi.Structure
+    pae: Floats | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Subunit:
-    """One rigid body: a chain to fold, or all the chains of a structure file."""
+    """What the user names: a chain to fold, or all the chains of a structure.
+
+    Attributes:
+        name: The name of its record, or of its file without the extension.
+        kind: What its file holds.
+        file: The input that it came from.
+        chains: Its chains, in the file's order.
+        sequence: The sequence to fold; None for a structure.
+        alignment: The alignment that the user gave for it.
+        candidates: Further alignments to choose among, each with its file's name.
+        source: The whole alignment file, which may hold other subunits too.
+        conformers: The models of a structure, the predictor's best first; none for a chain to fold.
+        predicted: Whether its B-factors in the models are pLDDT, from 0 to 100.
+        predictor: What made a given structure, as `Prediction.source` says it.
+        notices: What the user should know of how its structure was read.
+        copy: 0, or its place among the copies that follow the original.
+    """
 
     name: str
     kind: Kind
@@ -38,14 +83,22 @@ class Subunit:
     chains: tuple[Chain, ...]
     sequence: Sequence | None = None
     alignment: Alignment | None = None
-    candidates: tuple[tuple[str, Alignment], ...] = ()  # With their files' names.
+    candidates: tuple[tuple[str, Alignment], ...] = ()
     source: AlignmentFile | None = None
-    structure: gemmi.Structure | None = None  # With the chain names of the models.
-    predicted: bool = True  # Its B-factors in the models are confidence.
-    copy: int = 0  # Copies follow their first one, and count up from it.
+    conformers: tuple[Conformer, ...] = ()
+    predicted: bool = True
+    predictor: str = ""
+    notices: tuple[str, ...] = ()
+    copy: int = 0
+
+    @property
+    def structure(self) -> gemmi.Structure | None:
+        """The first conformer's atoms; None for a chain to fold."""
+        return self.conformers[0].structure if self.conformers else None
 
     @property
     def residues(self) -> int:
+        """The number of its amino acids, without those that a structure lacks."""
         return sum(len(chain.residues) for chain in self.chains)
 
     @functools.cached_property

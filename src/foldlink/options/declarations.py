@@ -29,6 +29,7 @@ from foldlink.core.limits import (
     MIN_CROP,
 )
 from foldlink.formats.files import InputFile
+from foldlink.formats.plddt import BFactors
 from foldlink.options import kinds
 from foldlink.options.kinds import Kind
 
@@ -213,6 +214,14 @@ class Options:
     )
 
     # Assembly
+    b_factors: Mapping[str, str] = option(
+        kinds.ForAllOrByName(kinds.Choice(*map(str, BFactors))),
+        "What the B-factors of all structures hold, or with NAME= those of one subunit.",
+        default={},
+        shown_default="auto",
+        metavar="[NAME=]auto|confidence|measured",
+        commands=_READ_SUBUNITS,
+    )
     copies: Mapping[str, int] = option(
         kinds.ByName(kinds.WholeNumber(1, MAX_SUBUNITS)),
         "How many of a subunit the complex has.",

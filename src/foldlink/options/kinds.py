@@ -11,7 +11,9 @@ from typing import Any
 
 from foldlink.core.errors import InputError, LimitError
 from foldlink.core.limits import require_at_most
+from foldlink.core.names import EVERY_NAME
 from foldlink.formats.files import InputFile
+from foldlink.formats.predictor_names import load_input
 from foldlink.options.rows import is_frame, table_from_rows
 
 PathLike = str | os.PathLike[str]
@@ -279,6 +281,26 @@ class ByName(Kind):
         return dict(sorted(self.combine(pairs).items()))
 
 
+class ForAllOrByName(ByName):
+    """As `ByName`, for words. A word without a name stands for all names that have none."""
+
+    annotation = "str | Mapping[str, str]"
+
+    def parse(self, text: str, folder: Path) -> tuple[str, Any]:
+        return super().parse(text if "=" in text else f"{EVERY_NAME}={text}", folder)
+
+    def check(self, value: Any) -> dict[str, Any]:
+        return super().check(value if isinstance(value, Mapping) else {EVERY_NAME: value})
+
+
+class SubunitInput(File):
+    """A file, or a predictor's folder. A structure brings the confidence files beside it."""
+
+    def check(self, value: Any) -> InputFile:
+        is_path = isinstance(value, str | os.PathLike)
+        return load_input(Path(value)) if is_path else super().check(value)
+
+
 def load_paths(paths: Paths) -> list[InputFile]:
-    """Load one file or several, as a job's inputs."""
-    return list(Repeated(File()).check(paths))
+    """Load one path or several, as a job's inputs."""
+    return list(Repeated(SubunitInput()).check(paths))

@@ -28,6 +28,7 @@ class Request:
     crosslinks: Sequence[InputFile] = ()  # Tables, whose rows are pooled.
     table: TableOptions = field(default_factory=TableOptions)
     copies: Mapping[str, int] = field(default_factory=dict)
+    b_factors: Mapping[str, str] = field(default_factory=dict)
     contacts: Sequence[tuple[str, str]] = ()  # Each end as NAME:RESIDUE.
     symmetry: int = 1
     query: str = ""
@@ -106,7 +107,8 @@ def examine(request: Request) -> Plan:
     """As `read_plan`, but return a plan with a refusal when the rows' fates are the reason."""
     tables = read_tables(request.crosslinks, request.table)
     subunits = with_candidates(
-        read_subunits(request.inputs, request.copies, request.query), request.candidates
+        read_subunits(request.inputs, request.copies, request.query, request.b_factors),
+        request.candidates,
     )
     notices = list(dict.fromkeys(subunit_notices(subunits)))
     with blame("--contact", field="contacts"):

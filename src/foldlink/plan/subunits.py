@@ -1,7 +1,6 @@
 """The subunits in a job's input files, and the chain names they will have in its models."""
 
 import itertools
-import string
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -11,28 +10,46 @@ import numpy as np
 from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError, LimitError
 from foldlink.core.limits import MAX_SUBUNIT_BOX, MAX_SUBUNITS, require_at_most
-from foldlink.core.names import identifiers
+from foldlink.core.names import EVERY_NAME, fold, identifiers
 from foldlink.core.sequence import AMINO_ACIDS, Sequence
-from foldlink.core.structure import amino_acids, one_letter, with_chain_names
+from foldlink.core.structure import with_chain_names
 from foldlink.formats.alignments import read_alignment, read_alignments
-from foldlink.formats.coordinates import holds_confidence, read_structure
+from foldlink.formats.chains import CHAIN_LETTERS, free_chain_names
 from foldlink.formats.fasta import read_sequences
 from foldlink.formats.files import InputFile
+from foldlink.formats.plddt import BFactors
 from foldlink.molecule.subunits import Chain, Subunit
+from foldlink.plan.conformers import read_structure_subunit
 
-_CHAIN_LETTERS = string.ascii_uppercase + string.ascii_lowercase + string.digits
 _BOX_MARGIN = 25.0  # Å that grids add, so that a flat box is not free.
 
 
 def read_subunits(
-    files: list[InputFile], copies: Mapping[str, int] | None = None, query: str = ""
+    files: list[InputFile],
+    copies: Mapping[str, int] | None = None,
+    query: str = "",
+    b_factors: Mapping[str, str] | None = None,
 ) -> list[Subunit]:
+    """Read a job's inputs, and give each chain a name of its own.
+
+    Args:
+        files: Sequences, alignments, structures, and archives of predicted structures.
+        copies: How many there are of a subunit, by any of its names.
+        query: The row to fold, where that is not an alignment's first.
+        b_factors: What a subunit's B-factors hold, by any of its names, or by "*" for all others.
+
+    Returns:
+        The subunits in the order of the files, each followed by its copies.
+
+    Raises:
+        InputError: A file is faulty, or a name does not fit exactly one subunit.
+    """
     require_at_most(len(files), MAX_SUBUNITS, "input files", field="inputs")
     counts = {subunit: count for file in files for subunit, count in _read(file, query)}
     if query and not any(subunit.alignment and subunit.name == query for subunit in counts):
         raise InputError(f"no alignment has a row named {query!r}", field="query")
     for name, count in (copies or {}).items():
-        named = [subunit for subunit in counts if name.casefold() in _names(subunit)]
+        named = [subunit for subunit in counts if fold(name) in _names(subunit)]
         if len(named) != 1 or count < 1:
             raise InputError(
                 f"--copies {name}={count} needs a count of 1 or more, and a name that fits one of "
@@ -41,12 +58,39 @@ def read_subunits(
             )
         counts[named[0]] = count
     require_at_most(sum(counts.values()), MAX_SUBUNITS, "subunits", field="inputs")
+    stated = _stated_b_factors([s for s in counts if s.structure], b_factors or {})
+    counts = {
+        read_structure_subunit(subunit.file, stated[subunit]) if subunit in stated else subunit: n
+        for subunit, n in counts.items()
+    }
     if sum(counts.values()) > 1:
         for subunit in counts:
-            if subunit.structure:
-                with subunit.file.reading():
-                    _require_compact(subunit.structure)
+            with subunit.file.reading():
+                for conformer in subunit.conformers:
+                    _require_compact(conformer.structure)
     return list(_name_chains([replace(s, copy=k) for s, n in counts.items() for k in range(n)]))
+
+
+def _stated_b_factors(
+    structures: list[Subunit], b_factors: Mapping[str, str]
+) -> dict[Subunit, BFactors]:
+    """Find the subunits whose B-factors the user has spoken for."""
+    stated: dict[Subunit, str] = {}
+    for name, meaning in b_factors.items():
+        named = [subunit for subunit in structures if fold(name) in _names(subunit)]
+        if name != EVERY_NAME and len(named) != 1:
+            names = ", ".join(repr(subunit.name) for subunit in structures) or "there is none"
+            raise InputError(
+                f"--b-factors {name}={meaning} needs a name that fits one structure: {names}",
+                field="b_factors",
+            )
+        if named and stated.setdefault(named[0], meaning) != meaning:
+            raise InputError(
+                f"--b-factors calls those of {named[0].name} both {stated[named[0]]} and {meaning}",
+                field="b_factors",
+            )
+    stated = dict.fromkeys(structures, b_factors.get(EVERY_NAME, BFactors.AUTO)) | stated
+    return {subunit: BFactors(word) for subunit, word in stated.items() if word != BFactors.AUTO}
 
 
 def with_candidates(subunits: list[Subunit], files: Iterable[InputFile]) -> list[Subunit]:
@@ -66,6 +110,7 @@ def with_candidates(subunits: list[Subunit], files: Iterable[InputFile]) -> list
 
 
 def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:
+    """Yield what the user should know of how the inputs were read and their chains named."""
     for k, subunit in enumerate(subunits):
         if subunit.copy:
             continue
@@ -74,10 +119,7 @@ def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:
             yield f"The copies of {subunit.name} are chains {names} in the models."
         for chain in subunit.chains:
             if chain.given_name not in ("", chain.name):
-                yield (
-                    f"Chain {chain.given_name} of {subunit.file.filename} is chain {chain.name} in "
-                    f"the models, because an earlier input has a chain {chain.given_name}."
-                )
+                yield _renaming_notice(subunit, chain)
             if len(chain.name) > 2:
                 yield f"The PDB files shorten chain name {chain.name}; the mmCIF files keep it."
         if subunit.sequence and (odd := set(subunit.sequence.residues) - set(AMINO_ACIDS)):
@@ -87,8 +129,18 @@ def subunit_notices(subunits: list[Subunit]) -> Iterator[str]:
             )
         if subunit.structure and subunit.predicted:
             yield f"The B-factors of {subunit.file.filename} are read as confidence (pLDDT)."
-        for notice in subunit.source.notices if subunit.source else ():
+        for notice in subunit.source.notices if subunit.source else subunit.notices:
             yield f"{subunit.file.filename}: {notice}"
+
+
+def _renaming_notice(subunit: Subunit, chain: Chain) -> str:
+    given, filename = chain.given_name, subunit.file.filename
+    if next(other for other in subunit.chains if other.given_name == given) is not chain:
+        return f"Another chain {given} of {filename} is chain {chain.name} in the models."
+    return (
+        f"Chain {given} of {filename} is chain {chain.name} in the models, because an earlier "
+        f"input has a chain {given}."
+    )
 
 
 def _require_compact(structure: gemmi.Structure) -> None:
@@ -105,9 +157,10 @@ def _require_compact(structure: gemmi.Structure) -> None:
 
 
 def _names(subunit: Subunit) -> set[str]:
+    """Return all that an option may call a subunit, in lower case."""
     given = {chain.given_name for chain in subunit.chains}
     return {
-        name.casefold()
+        fold(name)
         for name in (
             subunit.name,
             subunit.file.stem,
@@ -130,24 +183,12 @@ def _read(file: InputFile, query: str) -> list[tuple[Subunit, int]]:
                 for a, n in zip(source.chains, source.copies, strict=True)
             ]
         case "structure":
-            structure = read_structure(file)
-            residues: dict[str, dict[ResidueId, str]] = {chain.name: {} for chain in structure[0]}
-            for site, residue in amino_acids(structure):
-                residues[site.chain][site.residue] = one_letter(residue)
-            subunit = Subunit(
-                name=file.stem or "".join(residues),
-                kind="structure",
-                file=file,
-                chains=tuple(Chain(name=k, given_name=k, residues=v) for k, v in residues.items()),
-                structure=structure,
-                predicted=holds_confidence(file, structure),
-            )
-            return [(subunit, 1)]
+            return [(read_structure_subunit(file, BFactors.AUTO), 1)]
 
 
 def _to_fold(file: InputFile, sequence: Sequence) -> Subunit:
     # A record such as ">B" names its chain.
-    given = sequence.name if len(sequence.name) == 1 and sequence.name in _CHAIN_LETTERS else ""
+    given = sequence.name if len(sequence.name) == 1 and sequence.name in CHAIN_LETTERS else ""
     residues = {ResidueId(k): letter for k, letter in enumerate(sequence.residues, start=1)}
     chain = Chain(name=given, given_name=given, residues=residues)
     return Subunit(
@@ -157,16 +198,18 @@ def _to_fold(file: InputFile, sequence: Sequence) -> Subunit:
 
 def _name_chains(subunits: list[Subunit]) -> Iterator[Subunit]:
     """Keep each given name at its first use; other chains take names that no input has."""
-    given = {chain.given_name for subunit in subunits for chain in subunit.chains}
-    pairs = map("".join, itertools.product(_CHAIN_LETTERS, repeat=2))
-    free = (name for name in itertools.chain(_CHAIN_LETTERS, pairs) if name not in given)
+    free = free_chain_names(chain.given_name for subunit in subunits for chain in subunit.chains)
     taken = {""}
     for subunit in subunits:
-        chains = tuple(
-            replace(chain, name=next(free)) if chain.name in taken else chain
-            for chain in subunit.chains
+        names = []
+        for chain in subunit.chains:
+            names.append(next(free) if chain.given_name in taken else chain.given_name)
+            taken.add(names[-1])
+        yield replace(
+            subunit,
+            chains=tuple(replace(c, name=n) for c, n in zip(subunit.chains, names, strict=True)),
+            conformers=tuple(
+                replace(conformer, structure=with_chain_names(conformer.structure, names))
+                for conformer in subunit.conformers
+            ),
         )
-        names = [chain.name for chain in chains]
-        taken.update(names)
-        structure = subunit.structure and with_chain_names(subunit.structure, names)
-        yield replace(subunit, chains=chains, structure=structure)

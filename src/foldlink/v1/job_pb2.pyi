@@ -484,6 +484,26 @@ class JobSpec(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class BFactorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     INPUTS_FIELD_NUMBER: _builtins.int
     CROSSLINKS_FIELD_NUMBER: _builtins.int
     LINKER_FIELD_NUMBER: _builtins.int
@@ -505,6 +525,7 @@ class JobSpec(_message.Message):
     METAGENOMIC_DATABASE_FIELD_NUMBER: _builtins.int
     CROP_FIELD_NUMBER: _builtins.int
     MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
+    B_FACTORS_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     database: _builtins.str
@@ -565,6 +586,12 @@ class JobSpec(_message.Message):
     def more_crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """Further tables, whose rows are pooled with those of `crosslinks`; 100 tables in all."""
 
+    @_builtins.property
+    def b_factors(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """What a structure's B-factors hold: "auto", "confidence" or "measured". The key is a subunit's
+        name, or "*" for all others.
+        """
+
     def __init__(
         self,
         *,
@@ -589,10 +616,11 @@ class JobSpec(_message.Message):
         metagenomic_database: _builtins.str = ...,
         crop: _builtins.int = ...,
         more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
+        b_factors: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "query", b"query", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "query", b"query", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

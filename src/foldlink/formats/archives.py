@@ -1,0 +1,82 @@
+"""Zip archives of a predictor's output. They are read in memory, and nothing is written to disk."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from foldlink.core.errors import InputError, LimitError, blame
+from foldlink.core.limits import (
+    MAX_ARCHIVE_BYTES,
+    MAX_ARCHIVE_FILES,
+    MAX_TEXT_BYTES,
+    MIB,
+    require_at_most,
+)
+from foldlink.formats.files import InputFile
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+# Only these stop at a given size while they unpack.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+
+class Archive:
+    """The files in a zip archive, by their paths.
+
+    Raises:
+        InputError: The archive is damaged or encrypted.
+        LimitError: It has too many files, or those that are read are too large.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        try:
+            self._zip = zipfile.ZipFile(io.BytesIO(data))
+        except _DAMAGE as error:
+            raise InputError(f"this is not a readable zip archive ({error})") from None
+        require_at_most(len(self._zip.infolist()), MAX_ARCHIVE_FILES, "files in an archive")
+        self._members = {
+            PurePosixPath(member.filename.replace("\\", "/")): member
+            for member in self._zip.infolist()
+            if not member.is_dir()
+        }
+        self._unpacked = 0
+
+    @property
+    def paths(self) -> list[PurePosixPath]:
+        return list(self._members)
+
+    def read(self, path: PurePosixPath) -> InputFile:
+        """Unpack one file, and gunzip it if it is gzipped."""
+        member = self._members[path]
+        with blame(str(path)):
+            if member.file_size > MAX_TEXT_BYTES:
+                raise LimitError(
+                    f"it is larger than the limit of {MAX_TEXT_BYTES // MIB} MiB, unpacked"
+                )
+            if member.compress_type not in _METHODS:
+                raise InputError("it is packed by an unusual method; make an ordinary zip archive")
+            try:
+                with self._zip.open(member) as packed:
+                    data = InputFile("", packed.read(member.file_size)).unpack(MAX_TEXT_BYTES)
+            except _DAMAGE as error:
+                raise InputError(f"it cannot be unpacked ({error})") from None
+        self._unpacked += len(data)
+        require_at_most(self._unpacked, MAX_ARCHIVE_BYTES, "or more bytes, unpacked,")
+        return InputFile(str(path), data)
+
+
+def write_archive(files: Iterable[tuple[PurePosixPath, bytes]]) -> bytes:
+    """Zip files without dates or owners, so that the same files always give the same bytes.
+
+    Raises:
+        LimitError: The archive would be too large for a job's input.
+    """
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, data in files:
+            member = zipfile.ZipInfo(str(path).encode(errors="replace").decode())
+            member.create_system = 3  # Unix, also on Windows.
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+            require_at_most(buffer.tell(), MAX_TEXT_BYTES, "or more bytes, zipped,")
+    return buffer.getvalue()
