@@ -41,20 +41,23 @@ MAX_SEED = 2**32 - 1
 
 
 def require_at_most(count: int, limit: int, what: str, *, field: str = "") -> None:
+    """Raise LimitError if `count` passes `limit`. `what` names the things, such as "atoms"."""
     if count > limit:
         raise LimitError(f"{count:,} {what} is past the limit of {limit:,}", field=field)
 
 
 @functools.cache
 def max_residues() -> int:
+    """Return the length of the longest chain that may be folded: FOLDLINK_MAX_RESIDUES."""
     return load_settings().max_residues
 
 
 def max_file_bytes() -> int:
-    """There is always room for the geometry of the longest chain."""
+    """Return the largest size of a file, which always holds the longest chain's geometry."""
     return max(1024 * MIB, 400 * max_residues() ** 2 + MIB)
 
 
 def require_crop(crop: int) -> None:
+    """Raise InputError for a crop that is too small to predict from. Zero means no crop."""
     if 0 < crop < MIN_CROP:
         raise InputError(f"a crop needs at least {MIN_CROP} residues, not {crop}", field="crop")

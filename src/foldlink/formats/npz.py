@@ -22,7 +22,16 @@ HEADER_LOCK = threading.Lock()
 
 
 def read_geometry(file: InputFile, length: int) -> Geometry:
-    """Read the geometry of a chain of `length` residues."""
+    """Read the geometry of a chain of `length` residues.
+
+    Args:
+        file: An .npz archive with the arrays dist, omega, theta and phi, in any float type, each
+            (length, length, n_bins).
+        length: The number of residues.
+
+    Raises:
+        InputError: It is damaged, or an array is missing, misshapen or not probabilities.
+    """
     require_at_most(length, max_residues(), "residues")
     with file.reading():
         try:
@@ -57,6 +66,7 @@ def _read_array(archive: zipfile.ZipFile, key: str, length: int) -> Floats:
 
 
 def write_geometry(geometry: Geometry) -> bytes:
+    """Return an uncompressed .npz file of the four arrays, which trRosetta's scripts can read."""
     buffer = io.BytesIO()
     np.savez(buffer, **{key: getattr(geometry, key) for key in BINS})
     return buffer.getvalue()
