@@ -9,7 +9,7 @@ from foldlink.crosslinks.numbering import Numbering
 from foldlink.molecule.subunits import Chain, Subunit
 
 # AlphaFold DB cuts a long protein into overlapping fragments, and numbers each from 1.
-_ALPHAFOLD_FRAGMENT = re.compile(r"AF-(\w+(?:-\d+)?)-F(\d+)(?!\d)")
+_ALPHAFOLD_FRAGMENT = re.compile(r"\bAF-(\w+(?:-\d+)?)-F(\d+)(?!\d)")
 _FRAGMENT_STEP = 200
 _RANGE_IN_NAME = re.compile(r"(.+)/(\d+)-\d+")  # As Pfam and HMMER name a part of a protein.
 
@@ -60,7 +60,8 @@ class Match:
         """Return the protein's amino acid at a position of the table, or "" if it is not known."""
         if self.sequence:
             return self.sequence[position.number + self.shift - 1] if self.holds(position) else ""
-        return self.chain.residues.get(self._as_numbered(position), "")
+        residue = self._as_numbered(position)
+        return self.chain.residues.get(residue) or self.chain.missing.get(residue, "")
 
     def letters(self) -> dict[int, str]:
         """Return every amino acid that is known, by its position before any shift."""
@@ -68,7 +69,7 @@ class Match:
             return dict(enumerate(self.sequence, start=1))
         return {
             residue.number - self.offset: letter
-            for residue, letter in self.chain.residues.items()
+            for residue, letter in {**self.chain.missing, **self.chain.residues}.items()
             if not residue.insertion_code
         }
 
@@ -77,7 +78,8 @@ class Match:
         if self.length:
             return 1 <= position.number + self.shift <= self.length and not position.insertion_code
         first, last = self.chain.span
-        return first.number <= self._as_numbered(position).number <= last.number
+        residue = self._as_numbered(position)
+        return first.number <= residue.number <= last.number or residue in self.chain.missing
 
     def extent(self) -> str:
         """Say in words which positions of the table the protein has."""
@@ -99,7 +101,8 @@ def fragment_of(subunit: Subunit, chain: Chain) -> tuple[str, int] | None:
         The protein's name, and what is added to a position in it to give the chain's residue
         number; or None if the name says nothing of the kind.
     """
-    if found := _ALPHAFOLD_FRAGMENT.match(subunit.file.stem if subunit.structure else ""):
+    names = [subunit.file.stem, subunit.conformers[0].name] if subunit.conformers else []
+    if found := _ALPHAFOLD_FRAGMENT.search(" ".join(names)):
         before = _FRAGMENT_STEP * (int(found[2]) - 1)
         renumbered = chain.span[0].number > before  # Some tools restore the protein's numbers.
         return found[1], 0 if renumbered else -before

@@ -316,7 +316,9 @@ def _agree(protein: str, readings: list[list[Match]], *, alike: bool) -> list[Ma
     With `alike`, the name may stand for several chains if they are one protein.
     """
     agreed = [match for match in readings[0] if all(match in reading for reading in readings)]
-    if len(agreed) == 1 or (alike and agreed and all(_one_protein(agreed[0], m) for m in agreed)):
+    # The copies in a biological assembly are chains of one subunit with one given name.
+    copies = len({(match.subunit, match.chain.given_name) for match in agreed}) == 1
+    if copies or (alike and agreed and all(_one_protein(agreed[0], m) for m in agreed)):
         return agreed
     owners: dict[Chain, Subunit] = {m.chain: m.subunit for found in readings for m in found}
     shown = [f"{s.name}:{c.given_name}" if s.structure else s.name for c, s in owners.items()]
