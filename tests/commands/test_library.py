@@ -166,6 +166,17 @@ def test_an_ascii_locale_gives_a_result_or_one_line(tmp_path, name, status, expe
     assert len(done.stderr.splitlines()) == bool(status)
 
 
+def test_an_ascii_locale_finds_the_files_that_a_manifest_names(tmp_path):
+    (tmp_path / "é.fasta").write_text(">q\n1\n")
+    (tmp_path / "m.csv").write_text("inputs,crosslinks\né.fasta,ü.csv\n", encoding="utf-8")
+
+    done = run_foldlink("batch", "m.csv", "-o", "résultat", cwd=tmp_path, **ASCII)
+
+    assert done.returncode == 2
+    assert done.stderr.startswith("é: failed: --crosslinks: cannot read ü.csv")
+    assert "cannot read ü.csv" in (tmp_path / "résultat/summary.csv").read_text(encoding="utf-8")
+
+
 def test_a_batch_does_not_take_a_result_of_another_database_for_done(tmp_path, monkeypatch):
     stamps = []
 

@@ -210,6 +210,12 @@ def test_a_manifest_pools_tables_and_drops_no_value(tmp_path):
     assert "line 4 of m.csv: --copies is given both A=2 and A=3" in second.refusal
 
 
+def test_a_number_may_have_a_decimal_comma_unless_that_is_open():
+    assert [OPTIONS["min_score"].parse([text]) for text in ("40,5", "0,050")] == [40.5, 0.05]
+    with pytest.raises(InputError, match="has '1,234' where a number"):
+        OPTIONS["min_score"].parse(["1,234"])
+
+
 def test_a_batch_follows_links_to_folders_once(tmp_path):
     for name in ("inputs", "elsewhere"):
         (tmp_path / name).mkdir()

@@ -4,6 +4,7 @@ import platform
 import tempfile
 import time
 from pathlib import Path
+from typing import Any, cast
 
 import click
 import numpy as np
@@ -65,7 +66,7 @@ def _fold_helix(client: Client, engine: str) -> str:
             [InputFile("helix.fasta", f">helix\n{_HELIX}\n".encode())],
             geometry=folder / "helix.npz",
             output=folder / "result",
-            engine=engine,
+            engine=cast("Any", engine),
             effort="fast",
             models=1,
         )
@@ -76,5 +77,5 @@ def _fold_helix(client: Client, engine: str) -> str:
     expected = 1 + sum(len(AMINO_ACID[name].atoms) for name in residue_names(_HELIX))
     if atoms != expected or not error <= _MOST_RMSD:
         raise FoldlinkError(f"the model has {summary}; expected {expected}, within {_MOST_RMSD} Å")
-    made_by = result.stages[-1].provenance.engine
+    made_by = (result.stages[-1].provenance or result.provenance).engine
     return f"{summary}, in {time.monotonic() - started:.0f} s ({made_by})."

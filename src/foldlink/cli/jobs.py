@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from google.protobuf import json_format
 
 from foldlink.cli import options
 from foldlink.cli.display import Bars, say, show, show_table
@@ -16,8 +15,10 @@ from foldlink.cli.summary import show_result
 from foldlink.client.client import Client
 from foldlink.client.output import check_folder
 from foldlink.core.settings import load_settings
+from foldlink.options.kinds import Text
 from foldlink.v1 import job_pb2
 from foldlink.wire.enums import from_enum
+from foldlink.wire.records import message_to_json
 
 _LIVE, _ENDED = ("queued", "running"), ("succeeded", "failed", "cancelled")
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -81,7 +82,7 @@ def list_jobs(
         every = client.list_jobs(states=states, labels=labels)
         found, more = list(itertools.islice(every, limit or None)), next(every, None)
     if as_json:
-        click.echo(json.dumps(list(map(_to_dict, found)), indent=2))
+        click.echo(json.dumps(list(map(message_to_json, found)), indent=2))
     elif found:
         for job in found:
             show(_line(job))
@@ -100,7 +101,7 @@ def get(name: str, as_json: bool, server: str | None) -> None:
     with _client(server) as client:
         job = client.get_job(_full(name))
     if as_json:
-        click.echo(json.dumps(_to_dict(job), indent=2))
+        click.echo(json.dumps(message_to_json(job), indent=2))
         return
     show(_line(job))
     rows = [
@@ -170,7 +171,7 @@ def _chosen(
 
 
 def _full(name: str) -> str:
-    return f"jobs/{name.removeprefix('jobs/')}"
+    return f"jobs/{Text().check(name).removeprefix('jobs/')}"
 
 
 def _state(state: int) -> str:
@@ -183,7 +184,3 @@ def _line(job: job_pb2.Job) -> str:
     labels = " ".join(f"{key}={value}" for key, value in sorted(job.labels.items()))
     cells = job.name, f"{_state(job.state):9}", f"{created:%Y-%m-%d %H:%M}", job.display_name
     return "  ".join(filter(None, [*cells, labels, job.error.reason]))
-
-
-def _to_dict(job: job_pb2.Job) -> dict[str, object]:
-    return json_format.MessageToDict(job, preserving_proto_field_name=True)

@@ -47,7 +47,7 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
-    def main(self, *arguments: Any, **settings: Any) -> Any:  # type: ignore[override]
+    def main(self, *arguments: Any, **settings: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 # A locale without "Å" must not end in a traceback. ASCII means that none is set.
@@ -76,6 +76,9 @@ class _Commands(click.Group):
         except (FoldlinkError, OSError) as error:
             _say(f"Error: {error}", style="red")
             sys.exit(2 if isinstance(error, InputError) else 1)
+        except UnicodeEncodeError as error:
+            _say(f"Error: {error.object[:100]!r} cannot be encoded; use a UTF-8 locale", "red")
+            sys.exit(2)
         except KeyboardInterrupt:
             _say("Cancelled.")
             sys.exit(130)

@@ -88,6 +88,8 @@ class Ledger:
 
     def fail(self, entry: Entry, reason: str, message: str, status: str = "failed") -> None:
         """Record that an entry ended without a result."""
+        # A path in the message may hold bytes that the locale could not decode.
+        message = message.encode(errors="surrogateescape").decode(errors="replace")
         self.rows[entry.folder] = BatchRow(entry.name, status, error=message, reason=reason)
 
     def in_order(self) -> list[BatchRow]:

@@ -131,6 +131,8 @@ class LocalServices:
         values |= {f"{tier}_address": self.address(tier) for tier in TIERS}
         values |= dict.fromkeys(_NOT_INHERITED, "") | {"log_level": "warning"}
         variables = {f"FOLDLINK_{key.upper()}": str(value) for key, value in values.items()}
+        if sys.getfilesystemencoding() == "ascii":  # No locale is set; take paths for UTF-8.
+            variables["PYTHONUTF8"] = "1"
         command = [sys.executable, "-P", "-m", "foldlink", "serve", service, "--attached"]
         command += ["--listen", self.address(service), "--metrics", "off"]
         command += ["--msa-server", self._msa_server] if self._msa_server else []

@@ -4,6 +4,7 @@ import math
 import numbers
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,7 +100,9 @@ class Number(Kind):
 
     def parse(self, text: str, folder: Path) -> float:
         try:
-            return float(text)
+            # "0,5" has a decimal comma, but "1,234" may be over a thousand.
+            is_thousands = re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text.strip())
+            return float(text if is_thousands else text.replace(",", "."))
         except ValueError:
             raise InputError(f"has {text!r} where a number such as 0.5 belongs") from None
 
@@ -166,6 +169,8 @@ class File(Kind):
     annotation = "PathLike"
 
     def parse(self, text: str, folder: Path) -> Path:
+        if sys.getfilesystemencoding() == "ascii":  # No locale is set; take names for UTF-8.
+            text = os.fsdecode(text.encode(errors="surrogateescape"))
         return folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises for "~$a.xlsx")
 
     def check(self, value: Any) -> InputFile:

@@ -17,6 +17,7 @@ from foldlink.formats.fasta import read_sequences, split_records
 from foldlink.formats.files import ALIGNMENT_SUFFIXES, InputFile
 from foldlink.formats.manifest import read_manifest
 from foldlink.options.declarations import OPTIONS
+from foldlink.options.kinds import File
 
 BATCH_FOLDER = ".foldlink"  # In a batch's output folder, which it marks as such.
 _ALIGNMENTS = {*ALIGNMENT_SUFFIXES, ".sto", ".stk", ".stockholm"}
@@ -102,8 +103,8 @@ def _from_file(path: Path, notices: list[str]) -> Iterator[Entry]:
             f"Columns of {file.filename} that are not used: {', '.join(manifest.ignored)}."
         )
     for line, row in manifest.rows:
-        inputs = [path.parent / Path(part).expanduser() for part in _parts(row.get("inputs", ""))]
-        name = row.get("name") or "+".join(InputFile(p.name, b"").stem for p in inputs)
+        inputs = [File().parse(part, path.parent) for part in _parts(row.get("inputs", ""))]
+        name = row.get("name") or "+".join(_text(InputFile(p.name, b"").stem) for p in inputs)
         name = name or f"{file.stem}_{line}"
         try:
             letters = "".join(row.get("sequence", "").split())

@@ -88,7 +88,8 @@ def decode_options(message: Message, store: FileSource | None = None) -> Options
     Raises:
         InputError: A value is not allowed. The error has its field's path.
     """
-    values, paths = {}, {}
+    values: dict[str, Any] = {}
+    paths: dict[str, str] = {}
     for name, option in OPTIONS.items():
         if name == "geometry" or not (place := _find(message, option)):
             continue
