@@ -139,6 +139,20 @@ def test_two_chains_of_one_subunit_with_the_same_numbers_stay_apart():
     assert made.links(Fate.WITHIN) == [link("X", 7, "Y", 7)]
 
 
+def test_a_chain_of_a_biological_assembly_is_any_of_its_copies():
+    models = [
+        join([read_structure(FILES[0])], [rigid_transform(np.eye(3), np.full(3, x))])
+        for x in (0, 60.0)
+    ]
+    models[0].add_model(models[1][0])
+    models[0].renumber_models()
+    assembly = InputFile("assembly.pdb1", models[0].make_pdb_string().encode())
+
+    (found,) = plan([assembly, FILES[1]], "A,7,B,8,DSS").links(Fate.USED)
+
+    assert len({first.chain for first, _ in found.pairs}) == 2
+
+
 def test_names_are_opaque_text():
     names = "H2A.Z:1", "a;b", "=1+1"
     fasta = text_file("in.fa", "".join(f">{name}\n{PEPTIDE}\n" for name in names))
