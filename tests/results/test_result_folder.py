@@ -7,15 +7,15 @@ import gemmi
 import modelcif.reader
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
-from foldlink import Client
+from foldlink import Client, read_result
 from foldlink.crosslinks.mapping import Fate, TableOptions
 from foldlink.formats.coordinates import read_structure, write_mmcif
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request, read_plan
 from foldlink.plan.subunits import read_subunits
-from tests.support import HEADER, PEPTIDE, STRUCTURES, program
+from tests.results.pages import colours, open_offline
+from tests.support import HEADER, PEPTIDE, STRUCTURES
 
 SCRIPT = "../<script>document.title=1</script>"
 CHAIN = "=B;x"
@@ -54,30 +54,9 @@ def out(tmp_path_factory, server):
 
 
 @pytest.fixture(scope="module")
-def page(out):
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
-        opened, problems = browser.new_context(offline=True).new_page(), []
-        opened.on("pageerror", lambda error: problems.append(error))
-        opened.on("console", lambda message: message.type == "error" and problems.append(message))
-        opened.on("request", lambda r: r.url.endswith("report.html") or problems.append(r.url))
-        opened.goto((out / "report.html").as_uri())
+def page(browser, out):
+    with open_offline(browser, out / "report.html") as opened:
         yield opened
-        browser.close()
-    assert problems == []
-
-
-def colours(page, selector):
-    """Count the colours on a canvas."""
-    return page.locator(selector).first.evaluate(
-        """canvas => {
-            const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
-            copy.drawImage(canvas, 0, 0);
-            const image = copy.getImageData(0, 0, canvas.width, canvas.height);
-            return new Set(new Uint32Array(image.data.buffer)).size;
-        }"""
-    )
 
 
 def table(path):
@@ -163,6 +142,10 @@ def test_modelcif_reads_back_with_confidence_for_the_folded_chains_alone(out):
         len(list(model.get_atoms()))
         == gemmi.read_structure(str(out / "model_2.pdb"))[0].count_atom_sites()
     )
+
+
+def test_a_notice_counts_the_links_that_other_tools_cannot_name(out):
+    assert "links/ leave out up to 3 of the links" in " ".join(read_result(out).notices)
 
 
 def test_interfaces_and_contacts_are_listed(out):

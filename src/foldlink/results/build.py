@@ -12,6 +12,7 @@ from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan.job import Plan
+from foldlink.results.exports import export_notices
 from foldlink.results.links import ModelLink, count_links, measure_links
 from foldlink.results.outcome import FoldedSubunit, Outcome, Prediction, table_names
 from foldlink.results.ranking import round_probability
@@ -79,7 +80,7 @@ def build_outcome(
             for k, subunit in enumerate(plan.subunits)
         ),
         crosslink_fates=plan.crosslinks.fates() if plan.crosslinks else {},
-        notices=(*plan.notices, *notices),
+        notices=(*plan.notices, *notices, *export_notices(plan)),
         stages=tuple(stages),
         provenance=_with_network(provenance, predictions),
         effort=effort,

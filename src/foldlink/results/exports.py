@@ -9,6 +9,7 @@ import numpy as np
 from foldlink.core.crosslinks import Link, Site
 from foldlink.core.names import safe_stems
 from foldlink.formats.tables.writer import READ_BACK_COLUMNS, read_back_cells, site_cells, write_csv
+from foldlink.plan.job import Plan
 from foldlink.results.links import name_row
 from foldlink.results.outcome import FoldedSubunit, Outcome
 
@@ -79,11 +80,14 @@ def write_disvis(outcome: Outcome) -> dict[str, bytes]:
     for found in outcome.best_links:
         sites = sorted([found.first, found.second], key=lambda site: subunit_of[site.chain])
         fixed, scanning = (stems[subunit_of[site.chain]] for site in sites)
-        if fixed == scanning:
+        if fixed == scanning or not found.between_subunits:
             continue
         if all(map(_is_plain, sites)):
             ends = " ".join(f"{site.chain} {site.residue} CA" for site in sites)
             line = f"{ends} 0 {found.link.max_distance:g}"
+            if len(found.link.pairs) > 1:
+                source = _source(found.link, outcome)
+                line = f"# {source}: the nearest of its candidates in model 1\n{line}"
         else:
             source = _source(found.link, outcome)
             line = f"# {source}: left out, as DisVis cannot name one of its residues"
@@ -104,6 +108,21 @@ def write_casp_rr(chain: FoldedSubunit, target: str) -> bytes:
         "MODEL 1",
     ]
     return "\n".join([*header, *textwrap.wrap(chain.sequence, 50), *contacts, "END\n"]).encode()
+
+
+def export_notices(plan: Plan) -> list[str]:
+    """Warn of the links that the exported files cannot hold."""
+    unnamed = 0
+    for link in plan.restraints():
+        sites = [site for pair in link.pairs for site in pair]
+        unnamed += any(site.residue.insertion_code for site in sites) or (
+            plan.joins(link) and not all(map(_is_plain, sites))
+        )
+    notice = (
+        f"Files in links/ leave out up to {unnamed} of the links, since other tools cannot name a "
+        "residue with an insertion code, or a chain that is not 1 to 4 letters and digits."
+    )
+    return [notice] if unnamed else []
 
 
 def _source(link: Link, outcome: Outcome) -> str:

@@ -135,6 +135,13 @@ class Result:
         return path
 
 
+@dataclass(frozen=True)
+class _Header:
+    """What result.json has in every format."""
+
+    format_version: int
+
+
 def read_result(folder: str | os.PathLike[str]) -> Result:
     """Open a result folder.
 
@@ -149,15 +156,16 @@ def read_result(folder: str | os.PathLike[str]) -> Result:
     """
     path = Path(folder).expanduser() / "result.json"
     try:
-        result = from_json(path.read_bytes(), Result)
+        text = path.read_bytes()
+        if (version := from_json(text, _Header).format_version) > FORMAT_VERSION:
+            raise InputError(f"{path} has format {version}; upgrade Foldlink to read it")
+        result = from_json(text, Result)
     except OSError as error:
         raise InputError(f"{folder} is not a result folder: {path}: {error.strerror}") from None
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
         raise InputError(f"{path} is not a Foldlink result ({cause})") from None
-    if result.format_version > FORMAT_VERSION:
-        raise InputError(f"{path} has format {result.format_version}; upgrade Foldlink to read it")
     return replace(result, folder=path.parent.absolute())
 
 

@@ -115,7 +115,7 @@ def _judge_pose(best: Model, assessment: Assessment) -> Iterator[str]:
     if SPARSE_SEARCH in assessment.doubts:
         yield (
             "This search was too thin to trust: the right pose may be missing from the models. "
-            "Before you rely on one, run --method dense at --effort standard."
+            "Before you rely on one, run the dense search at standard effort."
         )
     if count := assessment.rivals:
         others = "pose satisfies" if count == 1 else "poses satisfy"

@@ -85,7 +85,7 @@
       };
     }
     draw(viewer);
-    viewer.zoomTo().zoom(1.2).render();
+    viewer.zoomTo().render();
   } catch (error) {
     byId("viewer").textContent = `This browser cannot draw in 3D (${error}). Open model_1.pdb in your own viewer.`;
   }
