@@ -136,7 +136,10 @@ def test_modelcif_reads_back_with_confidence_for_the_folded_chains_alone(out):
         (system,) = modelcif.reader.read(file)
 
     ((model,),) = system.model_groups
-    assert [len(entity.sequence) for entity in system.entities] == [35, 35, 146]
+    assert [len(entity.sequence) for entity in system.entities] == [
+        35,
+        146,
+    ]  # Equal sequences are one.
     assert len(model.qa_metrics) == 70
     assert (
         len(list(model.get_atoms()))
