@@ -16,9 +16,12 @@ from foldlink.formats import archives
 from foldlink.formats.files import InputFile
 from foldlink.formats.predictions import read_predictions
 from foldlink.formats.predictor_names import load_input
+from foldlink.plan.findings import check_files
+from foldlink.plan.job import Request
 from foldlink.plan.subunits import read_subunits
+from foldlink.wire.check import decode_check, encode_check
 from tests.formats.structure_cases import ALPHA, hetero, moved, overwrite, pdb
-from tests.support import shared
+from tests.support import STRUCTURES, shared
 
 LENGTH = 30
 PEPTIDE = [line for line in ALPHA if int(line[22:26]) <= LENGTH]
@@ -284,6 +287,20 @@ def test_an_archive_writes_nothing_whatever_its_paths(tmp_path, monkeypatch):
 def test_an_archive_that_is_no_subunit_is_refused(file, cause):
     with pytest.raises(InputError, match=cause):
         read_subunits([file])
+
+
+def test_check_says_what_a_structure_came_with():
+    measured = pdb("EXPDTA    X-RAY DIFFRACTION", ALPHA)
+    files = [zipped(RUNS["Chai"][2]), InputFile.load(STRUCTURES[0]), measured]
+
+    found = check_files(Request(inputs=files))
+
+    run, single, crystal = found.to_dict()["inputs"]
+    assert run["confidence"] == {"plddt": True, "pae": True, "source": "Chai"}
+    assert run["conformers"] == ["pred.model_idx_1.pdb", "pred.model_idx_0.pdb"]
+    assert single["confidence"] == {"plddt": True, "pae": False, "source": "Foldlink"}
+    assert "confidence" not in crystal
+    assert decode_check(encode_check(found)).inputs == found.inputs
 
 
 def test_every_conformer_has_the_chain_names_of_the_models():

@@ -240,6 +240,13 @@ def test_b_factors_stay_measured_though_the_header_speaks_of_alphafold():
     assert not subunit(title, with_b_factors(40 - 30 * burial())).predicted
 
 
+def test_two_names_of_one_subunit_cannot_ask_for_different_things():
+    with pytest.raises(InputError, match="--copies A=2 and hba=3 name one subunit"):
+        read_subunits(FILES, {"A": 2, "hba": 3})
+    with pytest.raises(InputError, match="HBA both measured and confidence"):
+        read_subunits(FILES, b_factors={"A": "measured", "hba": "confidence"})
+
+
 def test_the_user_has_the_last_word_on_b_factors():
     files = [pdb(with_b_factors(0.9 - 0.5 * burial()), name="odd.pdb"), FILES[1]]
 

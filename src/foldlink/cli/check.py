@@ -11,9 +11,10 @@ from foldlink.cli import options
 from foldlink.cli.display import show, show_table
 from foldlink.core.effort import EFFORTS
 from foldlink.core.errors import InputError
+from foldlink.formats.plddt import UNKNOWN_PREDICTOR
 from foldlink.options.declarations import Options
 from foldlink.options.kinds import load_paths
-from foldlink.plan.findings import Check, CheckedProtein, CheckedTable, check_files
+from foldlink.plan.findings import Check, CheckedInput, CheckedProtein, CheckedTable, check_files
 from foldlink.wire.specs import to_request
 
 _MOST_SHOWN = 20
@@ -45,7 +46,7 @@ def _show(found: Check, every_row: bool) -> None:
             [
                 unit.name,
                 given.file,
-                given.kind if unit.rows is None else f"alignment of {unit.rows:,} rows",
+                _kind(given) if unit.rows is None else f"alignment of {unit.rows:,} rows",
                 ", ".join(unit.chains),
                 str(unit.residues),
             ]
@@ -66,6 +67,13 @@ def _show(found: Check, every_row: bool) -> None:
             f"Estimate: about {time} and {found.estimate.memory_bytes / 1e9:.1f} GB on this "
             "machine, apart from any search and first-use set-up."
         )
+
+
+def _kind(given: CheckedInput) -> str:
+    if not (confidence := given.confidence):
+        return given.kind
+    source = "prediction" if confidence.source == UNKNOWN_PREDICTOR else confidence.source
+    return source + ", pLDDT" * confidence.plddt + ", PAE" * confidence.pae
 
 
 def _show_proteins(proteins: tuple[CheckedProtein, ...]) -> None:

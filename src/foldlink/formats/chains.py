@@ -143,5 +143,5 @@ def _trace(model: gemmi.Model) -> Floats:
 
 
 def _rmsd(first: Floats, second: Floats) -> float:
-    positions = ([gemmi.Position(*point) for point in trace] for trace in (first, second))
-    return gemmi.superpose_positions(*positions).rmsd
+    fixed, mobile = ([gemmi.Position(*point) for point in trace] for trace in (first, second))
+    return gemmi.superpose_positions(fixed, mobile).rmsd

@@ -63,7 +63,7 @@ def write_modelcif(
     text = io.StringIO()
     modelcif.dumper.write(text, [system], check=False)
     document = gemmi.cif.read_string(text.getvalue())
-    entity_ids = dict(map(tuple, document[0].find("_struct_asym.", ["id", "entity_id"])))
+    entity_ids = {row[0]: row[1] for row in document[0].find("_struct_asym.", ["id", "entity_id"])}
     for entity in structure.entities:
         entity.name = entity_ids[entity.subchains[0]]
     structure.add_entity_ids(overwrite=True)
@@ -93,7 +93,7 @@ def _asym_units(structure: gemmi.Structure) -> dict[str, Any]:
             for k in range(1, max(placed) + 1):
                 if k in placed:
                     seqid = placed[k].seqid
-                    numbers[k] = (seqid.num, seqid.icode.strip() or None)
+                    numbers[k] = (seqid.num or 0, seqid.icode.strip() or None)
                 else:
                     numbers[k] = (numbers[k - 1][0] + 1, None)
                 names.append(placed[k].name if k in placed else "UNK")

@@ -101,10 +101,15 @@ class Subunit:
         """The number of its amino acids, without those that a structure lacks."""
         return sum(len(chain.residues) for chain in self.chains)
 
+    @property
+    def model_name(self) -> str:
+        """The name of its first conformer's file, without any folder; empty for a chain to fold."""
+        return self.conformers[0].name.rpartition("/")[2] if self.conformers else ""
+
     @functools.cached_property
     def record(self) -> str:
         """Its record's name, or the accession of a whole chain from AlphaFold DB."""
         if self.sequence:
             return self.sequence.record or self.name
-        found = re.match(r"AF-(\w+)(-F1\b|$)", self.file.stem)
+        found = re.match(r"AF-(\w+)(-F1\b|\.|$)", self.model_name)
         return found[1] if found else ""

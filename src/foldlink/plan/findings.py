@@ -35,6 +35,21 @@ class CheckedSubunit:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CheckedConfidence:
+    """What a predicted structure came with.
+
+    Attributes:
+        plddt: Whether each residue has a confidence.
+        pae: Whether its first model has a predicted aligned error.
+        source: The predictor, such as "AlphaFold 3", or "unknown".
+    """
+
+    plddt: bool
+    pae: bool
+    source: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class CheckedInput:
     """One input file.
 
@@ -45,6 +60,8 @@ class CheckedInput:
         subunits: Its subunits, with copies.
         rows: For an alignment, its depth.
         columns: For an alignment, the columns that its query fills.
+        confidence: For a predicted structure, what it came with.
+        conformers: For a structure of several models, their names, best first.
     """
 
     file: str
@@ -53,6 +70,8 @@ class CheckedInput:
     subunits: tuple[CheckedSubunit, ...]
     rows: int | None = None
     columns: int | None = None
+    confidence: CheckedConfidence | None = None
+    conformers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -213,7 +232,14 @@ def _describe_file(subunits: list[Subunit]) -> CheckedInput:
         ),
         rows=first.source.rows if first.source else None,
         columns=residues if first.source else None,
+        confidence=_describe_confidence(first) if first.predictor else None,
+        conformers=tuple(c.name for c in first.conformers) if len(first.conformers) > 1 else (),
     )
+
+
+def _describe_confidence(subunit: Subunit) -> CheckedConfidence:
+    has_pae = subunit.conformers[0].pae is not None
+    return CheckedConfidence(plddt=subunit.predicted, pae=has_pae, source=subunit.predictor)
 
 
 def _describe_tables(tables: Sequence[Table]) -> CheckedTable:

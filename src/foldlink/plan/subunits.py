@@ -48,6 +48,7 @@ def read_subunits(
     counts = {subunit: count for file in files for subunit, count in _read(file, query)}
     if query and not any(subunit.alignment and subunit.name == query for subunit in counts):
         raise InputError(f"no alignment has a row named {query!r}", field="query")
+    asked: dict[Subunit, str] = {}
     for name, count in (copies or {}).items():
         named = [subunit for subunit in counts if fold(name) in _names(subunit)]
         if len(named) != 1 or count < 1:
@@ -55,6 +56,11 @@ def read_subunits(
                 f"--copies {name}={count} needs a count of 1 or more, and a name that fits one of "
                 + ", ".join(repr(subunit.name) for subunit in counts),
                 field="copies",
+            )
+        earlier = asked.setdefault(named[0], f"{name}={count}")
+        if earlier != f"{name}={count}" and counts[named[0]] != count:
+            raise InputError(
+                f"--copies {earlier} and {name}={count} name one subunit; keep one", field="copies"
             )
         counts[named[0]] = count
     require_at_most(sum(counts.values()), MAX_SUBUNITS, "subunits", field="inputs")

@@ -3,59 +3,73 @@
 They select atoms by serial number, so that no name from a user's file becomes part of a command.
 """
 
+import hashlib
 from collections.abc import Iterator
 
-from foldlink.core.structure import site_of
+from foldlink.core.structure import ca_trace, is_amino_acid, site_of
 from foldlink.results.links import most_telling
 from foldlink.results.outcome import Outcome
 
-MET, VIOLATED = "2867b2", "d9480f"
+LINK_COLOURS = {"satisfied": "2867b2", "violated": "d9480f"}
 # The bands of confidence, from the lowest, and the colours that AlphaFold DB has made customary.
 CONFIDENCE_COLOURS = {0: "ff7d45", 50: "ffdb13", 70: "65cbf3", 90: "0053d6"}
 _MOST_LINKS = 2000
 
 
 def write_chimerax(outcome: Outcome) -> bytes:
-    colouring = (
-        "color bfactor #1 palette alphafold" if _by_confidence(outcome) else "color #1 bychain"
-    )
-    lines = ["open model_1.cif", "hide #1 atoms", "cartoon #1", colouring]
-    for first, second, met in _links(outcome):
-        name, colour = ("met", MET) if met else ("violated", VIOLATED)
-        atoms = f"#1@@serial_number={first} #1@@serial_number={second}"
-        lines.append(f"pbond {atoms} color #{colour} radius 0.3 dashes 0 name {name}")
-    return "\n".join([*lines, "set bgColor white", "view\n"]).encode()
+    """Write view.cxc, which leaves any model that is already open as it is."""
+    # A model's number depends on what else is open. Its name is ours until the last line.
+    name = _unique_name(outcome)
+    model = f"##name={name}"
+    lines = [f"open model_1.cif name {name}", f"hide {model} atoms", f"cartoon {model}"]
+    if _by_confidence(outcome):
+        lines.append(f"color bfactor {model} palette alphafold")
+    else:
+        lines.append(f"color {model} bychain")
+    for first, second, group in _links(outcome):
+        atoms = f"{model}@@serial_number={first} {model}@@serial_number={second}"
+        lines.append(f"pbond {atoms} color #{LINK_COLOURS[group]} radius 0.3 dashes 0 name {group}")
+    lines += ["set bgColor white", f"view {model}", f"rename {model} model_1.cif"]
+    return "\n".join([*lines, ""]).encode()
 
 
 def write_pymol(outcome: Outcome) -> bytes:
-    lines = ["load model_1.cif, model_1", "hide everything, model_1", "show cartoon, model_1"]
+    """Write view.pml, which leaves any other model that is already open as it is."""
+    # PyMOL adds to an object of the same name, as another result's "model_1" would be.
+    model = _unique_name(outcome)
+    lines = [f"delete {model}*", f"load model_1.cif, {model}", f"show_as cartoon, {model}"]
     if _by_confidence(outcome):
-        lines += [
-            f"color 0x{c}, model_1 and not b < {low}" for low, c in CONFIDENCE_COLOURS.items()
-        ]
+        for low, colour in CONFIDENCE_COLOURS.items():
+            lines.append(f"color 0x{colour}, {model} and not b < {low}")
     else:
-        lines.append("util.cbc model_1")
+        lines.append(f"util.cbc {model}")
     links = list(_links(outcome))
-    for first, second, met in links:
-        name = "met" if met else "violated"
-        lines.append(f"distance {name}, model_1 and id {first}, model_1 and id {second}")
-    for met in {met for *_, met in links}:
-        lines.append(
-            f"set dash_color, 0x{MET}, met" if met else f"set dash_color, 0x{VIOLATED}, violated"
-        )
-    lines += ["set dash_gap, 0", "set dash_radius, 0.3", "hide labels", "bg_color white"]
-    return "\n".join([*lines, "orient model_1\n"]).encode()
+    for first, second, group in links:
+        lines.append(f"distance {model}_{group}, {model} and id {first}, {model} and id {second}")
+    for group in sorted({group for *_, group in links}):
+        style = {"dash_color": f"0x{LINK_COLOURS[group]}", "dash_gap": 0, "dash_radius": 0.3}
+        lines += [f"set {setting}, {value}, {model}_{group}" for setting, value in style.items()]
+        lines.append(f"hide labels, {model}_{group}")
+    return "\n".join([*lines, "bg_color white", f"orient {model}", ""]).encode()
+
+
+def _unique_name(outcome: Outcome) -> str:
+    """Name model 1 after its coordinates."""
+    digest = hashlib.sha256(ca_trace(outcome.models[0]).round(2).tobytes())
+    return f"model_1_{digest.hexdigest()[:6]}"
 
 
 def _by_confidence(outcome: Outcome) -> bool:
     return not outcome.plan.is_complex
 
 
-def _links(outcome: Outcome) -> Iterator[tuple[int, int, bool]]:
+def _links(outcome: Outcome) -> Iterator[tuple[int, int, str]]:
+    """Yield the serial numbers of each link's Cα atoms, and "satisfied" or "violated"."""
     serials = {
         site_of(place.chain, place.residue): serial
         for serial, place in enumerate(outcome.models[0][0].all(), start=1)
-        if place.atom.name == "CA" and place.residue.label_seq
+        if place.atom.name == "CA" and is_amino_acid(place.residue)
     }
     for link in most_telling(outcome.best_links, _MOST_LINKS):
-        yield serials[link.first], serials[link.second], link.satisfied
+        group = "satisfied" if link.satisfied else "violated"
+        yield serials[link.first], serials[link.second], group

@@ -72,6 +72,8 @@ class CheckedInput(_message.Message):
     SUBUNITS_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    CONFORMERS_FIELD_NUMBER: _builtins.int
     file: _builtins.str
     """Its name."""
     kind: _builtins.str
@@ -86,6 +88,14 @@ class CheckedInput(_message.Message):
     def subunits(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckedSubunit]:
         """Its subunits, with copies."""
 
+    @_builtins.property
+    def confidence(self) -> Global___CheckedConfidence:
+        """For a predicted structure, what it came with."""
+
+    @_builtins.property
+    def conformers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a structure of several models, their names, best first."""
+
     def __init__(
         self,
         *,
@@ -95,10 +105,12 @@ class CheckedInput(_message.Message):
         subunits: _abc.Iterable[Global___CheckedSubunit] | None = ...,
         rows: _builtins.int | None = ...,
         columns: _builtins.int | None = ...,
+        confidence: Global___CheckedConfidence | None = ...,
+        conformers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_columns", b"_columns", "_rows", b"_rows", "columns", b"columns", "rows", b"rows"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_columns", b"_columns", "_rows", b"_rows", "columns", b"columns", "confidence", b"confidence", "rows", b"rows"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_columns", b"_columns", "_rows", b"_rows", "columns", b"columns", "file", b"file", "kind", b"kind", "residues", b"residues", "rows", b"rows", "subunits", b"subunits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_columns", b"_columns", "_rows", b"_rows", "columns", b"columns", "confidence", b"confidence", "conformers", b"conformers", "file", b"file", "kind", b"kind", "residues", b"residues", "rows", b"rows", "subunits", b"subunits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__columns: _TypeAlias = _typing.Literal["columns"]  # noqa: Y015
     _WhichOneofArgType__columns: _TypeAlias = _typing.Literal["_columns", b"_columns"]  # noqa: Y015
@@ -110,6 +122,36 @@ class CheckedInput(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rows) -> _WhichOneofReturnType__rows | None: ...
 
 Global___CheckedInput: _TypeAlias = CheckedInput  # noqa: Y015
+
+@_typing.final
+class CheckedConfidence(_message.Message):
+    """What a predicted structure came with."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLDDT_FIELD_NUMBER: _builtins.int
+    PAE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    plddt: _builtins.bool
+    """Whether each residue has a confidence."""
+    pae: _builtins.bool
+    """Whether its first model has a predicted aligned error."""
+    source: _builtins.str
+    """The predictor, such as "AlphaFold 3", or "unknown"."""
+    def __init__(
+        self,
+        *,
+        plddt: _builtins.bool = ...,
+        pae: _builtins.bool = ...,
+        source: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pae", b"pae", "plddt", b"plddt", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckedConfidence: _TypeAlias = CheckedConfidence  # noqa: Y015
 
 @_typing.final
 class CheckedSubunit(_message.Message):

@@ -16,7 +16,7 @@ from foldlink.molecule.residues import BACKBONE
 from foldlink.results.links import ModelLink, most_telling
 from foldlink.results.outcome import FoldedSubunit
 from foldlink.results.result import Result
-from foldlink.results.scripts import CONFIDENCE_COLOURS, MET, VIOLATED
+from foldlink.results.scripts import CONFIDENCE_COLOURS, LINK_COLOURS
 
 # Okabe and Ito's colours, less those that links have, and then some more.
 CHAIN_COLOURS = ("009e73", "e69f00", "cc79a7", "56b4e9", "8c8c8c", "7b5ea7", "b8a800", "8c564b")
@@ -58,7 +58,7 @@ def viewer_data(
             for name, colour in chain_colours(best).items()
         ],
         "confidence": [[low, f"#{colour}"] for low, colour in CONFIDENCE_COLOURS.items()],
-        "linkColours": {"satisfied": f"#{MET}", "violated": f"#{VIOLATED}"},
+        "linkColours": {group: f"#{colour}" for group, colour in LINK_COLOURS.items()},
         "models": [
             _model(structure, best, measured, is_complex=result.is_complex)
             for structure, measured in zip(structures[:count], links[:count], strict=True)
