@@ -46,7 +46,7 @@ def batch(
             if row.error:
                 say(f"{row.name}: {row.status}: {row.error}", style="red")
             else:
-                figure = "" if row.confidence is None else f" ({row.confidence:.2f})"
+                figure = "" if row.confidence is None else f" ({min(row.confidence, 0.99):.2f})"
                 say(f"{row.name}: {row.verdict}{figure}", style="dim")
         seen = len(ledger.rows)
         bars.show_count(seen, total)
