@@ -6,13 +6,14 @@ import gemmi
 import numpy as np
 
 from foldlink.core.arrays import Floats
+from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError
 from foldlink.core.sequence import Sequence
 from foldlink.core.structure import amino_acids, from_model, one_letter
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.fasta import read_one_sequence
 from foldlink.formats.files import InputFile
-from foldlink.molecule.residues import AMINO_ACID, BACKBONE, Atom, residue_names
+from foldlink.molecule.residues import BACKBONE, Atom, make_residue, residue_names
 
 
 def to_structure(
@@ -29,17 +30,9 @@ def to_structure(
     chain = gemmi.Chain("A")
     centre = np.mean([atoms[Atom.CA] for atoms in residues], axis=0)
     for i, (name, positions) in enumerate(zip(residue_names(sequence), residues, strict=True)):
-        residue = gemmi.Residue()
-        residue.name, residue.seqid = name, gemmi.SeqId(i + 1, " ")
-        residue.entity_type, residue.het_flag = gemmi.EntityType.Polymer, "A"
-        names = (*AMINO_ACID.get(name, AMINO_ACID["ALA"]).atoms, "OXT")
-        for atom_name, position in zip(names, np.round(positions - centre, 3), strict=False):
-            atom = gemmi.Atom()
-            atom.name, atom.element = atom_name, gemmi.Element(atom_name[0])
-            atom.pos = gemmi.Position(*position)
-            atom.b_iso = 0.0 if confidence is None else round(confidence[i], 2)
-            residue.add_atom(atom)
-        chain.add_residue(residue)
+        b_factor = 0.0 if confidence is None else round(confidence[i], 2)
+        centred = np.round(positions - centre, 3).tolist()
+        chain.add_residue(make_residue(name, ResidueId(i + 1), centred, b_factor))
     model = gemmi.Model(1)
     model.add_chain(chain)
     return from_model(model)

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.geometry import Geometry
-from foldlink.molecule.residues import AMINO_ACID, residue_names
+from foldlink.molecule.residues import residue_names, template_name
 from foldlink_folding.restraints import ANY_SEPARATION, CUTOFFS
 
 # The sequence separations that each stage restrains; a stage keeps those of the ones before.
@@ -32,7 +32,7 @@ class Target:
     @property
     def names(self) -> list[str]:
         """Name the residues to model. Alanine stands in for any but the twenty."""
-        return [name if name in AMINO_ACID else "ALA" for name in residue_names(self.sequence)]
+        return [template_name(name) for name in residue_names(self.sequence)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,11 @@
 """The heavy atoms of the twenty amino acids at pH 7: their bonds, hydrogens and sizes."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import gemmi
+
+from foldlink.core.crosslinks import ResidueId
 
 BACKBONE = ("N", "CA", "C", "O")
 
@@ -93,3 +96,33 @@ AMINO_ACID = {name: _parse(name, text) for name, text in _SIDE_CHAINS.items()}
 def residue_names(sequence: str) -> list[str]:
     """Turn one-letter codes into three-letter codes, with UNK for an unknown letter."""
     return [gemmi.expand_one_letter(letter, gemmi.ResidueKind.AA) or "UNK" for letter in sequence]
+
+
+def template_name(name: str) -> str:
+    """Name the residue that is built in another's place: alanine, for any but the twenty."""
+    return name if name in AMINO_ACID else "ALA"
+
+
+def make_residue(
+    name: str, residue_id: ResidueId, positions: Iterable[Sequence[float]], b_factor: float = 0.0
+) -> gemmi.Residue:
+    """Make a residue of a protein chain.
+
+    Args:
+        name: Its three-letter code.
+        residue_id: Its number.
+        positions: (n_atoms, 3), Å: its first atoms in the order of AMINO_ACID, and OXT if there is
+            one more.
+        b_factor: For all of them.
+    """
+    residue = gemmi.Residue()
+    residue.name = name
+    residue.seqid = gemmi.SeqId(residue_id.number, residue_id.insertion_code or " ")
+    residue.entity_type, residue.het_flag = gemmi.EntityType.Polymer, "A"
+    atom_names = (*AMINO_ACID[template_name(name)].atoms, "OXT")
+    for atom_name, position in zip(atom_names, positions, strict=False):
+        atom = gemmi.Atom()
+        atom.name, atom.element = atom_name, gemmi.Element(atom_name[0])
+        atom.pos, atom.b_iso = gemmi.Position(*position), b_factor
+        residue.add_atom(atom)
+    return residue

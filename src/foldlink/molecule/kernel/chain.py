@@ -7,7 +7,7 @@ import numpy as np
 from foldlink.core.arrays import Floats, Vector
 from foldlink.core.compiled import add, callee, compiled, cross, dot, get, inlined, minus, put, unit
 from foldlink.molecule.conformations import C_N, C_N_CA, C_O, CA_C, CA_C_N, CA_C_O, N_CA, N_CA_C
-from foldlink.molecule.internal import CB_WEIGHTS, OMEGA, PHI, PSI
+from foldlink.molecule.internal import CB_WEIGHTS, OMEGA
 
 # A placed residue is one row, with three columns for each of these. X, Y and Z are the axes of
 # `residue_frames`. Glycine gets a CB too, for restraints, and proline an H that nothing reads.
@@ -22,6 +22,11 @@ AMIDE, CORE, CARBONYL = range(BODIES)
 FORCE, TORQUE, WRENCH_COLUMNS = 0, 3, 6
 N_H = 1.01  # Å
 
+# Where a residue begins: its N, the direction from there to its CA, and across that direction the
+# side on which the C before it lies.
+Amide = tuple[Vector, Vector, Vector]
+FIRST_AMIDE: Amide = (0.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
+
 
 @inlined
 def _bend(along: Vector, side: Vector, angle: float) -> tuple[Vector, Vector]:
@@ -35,6 +40,43 @@ def _twist(along: Vector, side: Vector, angle: float) -> Vector:
     return add(add((0.0, 0.0, 0.0), side, math.cos(angle)), cross(along, side), math.sin(angle))
 
 
+@inlined
+def place_residue(placed: Floats, i: int, amide: Amide, torsions: Vector) -> Amide:
+    """Write row i of the placed residues, and return where the next residue begins.
+
+    Args:
+        placed: (n_residues, PLACED_COLUMNS) atoms and frames, Å.
+        i: The residue.
+        amide: Where it begins.
+        torsions: Its phi, psi and the omega after it, radians.
+    """
+    (n, along, side), (phi, psi, omega) = amide, torsions
+    along = unit(along)  # Rounding errors would otherwise double with every twist.
+    side = unit(add(side, along, -dot(side, along)))
+    put(placed, i, H, add(n, _bend(along, side, math.pi - C_N_CA / 2)[0], -N_H))
+    ca = add(n, along, N_CA)
+    along, side = _bend(along, _twist(along, side, phi), N_CA_C)
+    c = add(ca, along, CA_C)
+    side = _twist(along, side, psi)
+    put(placed, i, O, add(c, _bend(along, side, -CA_C_O)[0], C_O))
+    u, v = minus(ca, n), minus(c, ca)
+    normal_weight, u_weight, v_weight = CB_WEIGHTS
+    cb = add(add(add(ca, cross(u, v), normal_weight), u, u_weight), v, v_weight)
+    z = unit(minus(cb, ca))
+    y = unit(cross(u, z))
+    put(placed, i, CB, cb)
+    put(placed, i, X, cross(y, z))
+    put(placed, i, Y, y)
+    put(placed, i, Z, z)
+    put(placed, i, N, n)
+    put(placed, i, CA, ca)
+    put(placed, i, C, c)
+    along, side = _bend(along, side, CA_C_N)
+    n = add(c, along, C_N)
+    along, side = _bend(along, _twist(along, side, omega), C_N_CA)
+    return n, along, side
+
+
 @compiled
 def build_chain(torsions: Floats) -> Floats:
     """Place a chain with ideal bonds and angles. Its first N is the origin, and CA lies along x.
@@ -46,32 +88,9 @@ def build_chain(torsions: Floats) -> Floats:
         (n_residues, PLACED_COLUMNS) atoms and frames, Å.
     """
     placed = np.empty((len(torsions), PLACED_COLUMNS))
-    # The current bond's direction, and across it the side on which the bond before lies.
-    n, along, side = (0.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
+    amide = FIRST_AMIDE
     for i in range(len(torsions)):
-        along = unit(along)  # Rounding errors would otherwise double with every twist.
-        side = unit(add(side, along, -dot(side, along)))
-        put(placed, i, H, add(n, _bend(along, side, math.pi - C_N_CA / 2)[0], -N_H))
-        ca = add(n, along, N_CA)
-        along, side = _bend(along, _twist(along, side, torsions[i, PHI]), N_CA_C)
-        c = add(ca, along, CA_C)
-        side = _twist(along, side, torsions[i, PSI])
-        put(placed, i, O, add(c, _bend(along, side, -CA_C_O)[0], C_O))
-        u, v = minus(ca, n), minus(c, ca)
-        normal_weight, u_weight, v_weight = CB_WEIGHTS
-        cb = add(add(add(ca, cross(u, v), normal_weight), u, u_weight), v, v_weight)
-        z = unit(minus(cb, ca))
-        y = unit(cross(u, z))
-        put(placed, i, CB, cb)
-        put(placed, i, X, cross(y, z))
-        put(placed, i, Y, y)
-        put(placed, i, Z, z)
-        put(placed, i, N, n)
-        put(placed, i, CA, ca)
-        put(placed, i, C, c)
-        along, side = _bend(along, side, CA_C_N)
-        n = add(c, along, C_N)
-        along, side = _bend(along, _twist(along, side, torsions[i, OMEGA]), C_N_CA)
+        amide = place_residue(placed, i, amide, get(torsions, i))
     return placed
 
 
