@@ -40,7 +40,7 @@ def plddt(found):
 
 def test_the_copies_of_a_biological_assembly_are_chains_that_share_their_links():
     assembly = pdb(models(ALPHA, moved(ALPHA, [45, 0, 0])), name="assembly.pdb1")
-    links = text_file("links.csv", HEADER + "assembly,7,B,8,DSS\n")
+    links = text_file("links.csv", HEADER + "A,7,B,8,DSS\n")
 
     plan = read_plan(Request(inputs=[assembly, FILES[1]], crosslinks=[links]))
 
@@ -176,6 +176,12 @@ def test_atoms_that_are_there_twice_are_read_once(lines):
 
     assert atoms(found.structure) == CLEAN
     assert any("twice" in notice for notice in subunit_notices([found]))
+
+
+def test_a_nul_or_a_no_break_space_loses_no_atom():
+    lines = ["REMARK\0", ALPHA[0], ALPHA[1].replace(" ", "\N{NO-BREAK SPACE}"), *ALPHA[2:]]
+
+    assert atoms(subunit(lines).structure) == CLEAN
 
 
 def without_column(column):

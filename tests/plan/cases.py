@@ -8,7 +8,7 @@ from foldlink.plan.subunits import read_subunits
 from tests.support import EXAMPLE, HEADER, STRUCTURES, text_file
 
 FILES = [InputFile.load(path) for path in STRUCTURES]
-ALPHA, BETA = (subunit.chains[0].letters for subunit in read_subunits(FILES))
+ALPHA, BETA = (subunit.chains[0].sequence for subunit in read_subunits(FILES))
 FASTA = InputFile.load(EXAMPLE / "haemoglobin.fasta")
 
 

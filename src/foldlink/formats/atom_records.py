@@ -62,6 +62,8 @@ def parse_records(text: str) -> Records:
     Raises:
         InputError: It is neither, or a line or column is faulty.
     """
+    # gemmi would lose the line after a NUL. Text copied from a web page has no-break spaces.
+    text = text.replace("\0", "").replace("\N{NO-BREAK SPACE}", " ")
     try:
         is_mmcif = re.search(r"^[ \t]*_atom_site\.", text, re.MULTILINE)
         records = _parse_mmcif(text) if is_mmcif else _parse_pdb(text)

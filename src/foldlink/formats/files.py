@@ -100,10 +100,20 @@ class InputFile:
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     @property
+    def is_archive(self) -> bool:
+        """Whether it is a zip archive, as a predictor's output is, and no workbook or .npz file."""
+        return self.data.startswith(ZIP_MAGIC) and self.suffix not in (".xlsx", ".npz")
+
+    @property
+    def unpacked_size(self) -> int:
+        """The characters of its text. An archive has limits of its own, and counts as it is."""
+        return len(self.data if self.is_archive else self.text)
+
+    @property
     def kind(self) -> Kind:
         """What the file holds, told from its content."""
-        if self.data.startswith(ZIP_MAGIC) and self.suffix not in (".xlsx", ".npz"):
-            return "structure"  # A predictor's output.
+        if self.is_archive:
+            return "structure"
         with self.reading():
             text = self.text
             if re.search(r"^(ATOM  |HETATM|_atom_site\.)", text, re.MULTILINE):

@@ -24,7 +24,7 @@ from foldlink.core.structure import amino_acids, ca_trace
 from foldlink.formats.archives import Archive
 from foldlink.formats.confidence_files import Confidence, read_confidence
 from foldlink.formats.coordinates import read_coordinates
-from foldlink.formats.files import ZIP_MAGIC, InputFile
+from foldlink.formats.files import InputFile
 from foldlink.formats.plddt import UNKNOWN_PREDICTOR, BFactors, convert_to_plddt, stated_predictor
 from foldlink.formats.predictor_names import (
     ALPHAFOLD2_RANKING,
@@ -92,7 +92,7 @@ def read_predictions(file: InputFile, b_factors: BFactors = BFactors.AUTO) -> li
         InputError: A file is unreadable, or a PAE does not fit its model.
         LimitError: There are too many models, atoms or values of PAE.
     """
-    if not file.data.startswith(ZIP_MAGIC):
+    if not file.is_archive:
         return list(_read_model(file, {}, "", b_factors))
     with file.reading():
         return _read_archive(Archive(file.data), b_factors)

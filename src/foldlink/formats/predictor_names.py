@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_ARCHIVE_FILES, MAX_PREDICTIONS, require_at_most
 from foldlink.formats.archives import write_archive
-from foldlink.formats.files import ZIP_MAGIC, InputFile
+from foldlink.formats.files import InputFile
 
 _STRUCTURE_NAME = re.compile(r"(?i)(.+)\.(cif|mmcif|pdb\d*|ent)(\.gz)?")
 # What predictors keep beside their models: other structures, alignments and intermediate files.
@@ -202,7 +202,7 @@ def load_input(path: str | Path) -> InputFile:
                 name = os.fsencode(path.resolve().name).decode(errors="replace")
                 return InputFile(f"{name}.zip", _zip(path, find_models(present), present))
         file = InputFile.load(path)
-        if not model_stem(PurePosixPath(path.name)) or file.data.startswith(ZIP_MAGIC):
+        if not model_stem(PurePosixPath(path.name)) or file.is_archive:
             return file
         beside = _FilesOnDisk(path.parent)
         model = files_of_model(PurePosixPath(path.name), beside)

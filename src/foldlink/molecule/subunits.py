@@ -32,7 +32,8 @@ class Chain:
     missing: Mapping[ResidueId, str] = field(default_factory=dict)
 
     @functools.cached_property
-    def letters(self) -> str:
+    def sequence(self) -> str:
+        """The one-letter codes of `residues`."""
         return "".join(self.residues.values())
 
     @functools.cached_property

@@ -34,15 +34,33 @@ _REPEATED = [name for name, option in OPTIONS.items() if option.kind.repeats]
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
+    """One job of a batch.
+
+    Attributes:
+        name: Its record's, file's or manifest row's name.
+        folder: The name of its result folder, which is safe and unlike any other entry's.
+        inputs: Its subunits' files, or a predictor's folders.
+        options: What its manifest row sets.
+        refusal: Why it can make no job; empty if it can.
+    """
+
     name: str
-    folder: str = ""  # Safe, and unlike any other entry's.
+    folder: str = ""
     inputs: list[Path | InputFile] = field(default_factory=list)
     options: Mapping[str, Any] = field(default_factory=dict)
-    refusal: str = ""  # Why it can make no job.
+    refusal: str = ""
 
 
 def read_entries(paths: Iterable[Path], notices: list[str]) -> list[Entry]:
-    """List the entries, and add to `notices`. Only a file named in `paths` can fail them all."""
+    """List a batch's entries. A faulty record or row becomes an entry with a refusal.
+
+    Args:
+        paths: FASTA files, alignments, manifests, and folders of FASTA files and alignments.
+        notices: Gains what the user should know, such as which files were passed over.
+
+    Raises:
+        InputError: A file named in `paths` is unreadable, or there are no entries or too many.
+    """
     found = (
         entry
         for path in paths

@@ -9,7 +9,13 @@ import numpy as np
 
 from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError, LimitError
-from foldlink.core.limits import MAX_SUBUNIT_BOX, MAX_SUBUNITS, require_at_most
+from foldlink.core.limits import (
+    MAX_ARCHIVE_ATOMS,
+    MAX_PAE_VALUES,
+    MAX_SUBUNIT_BOX,
+    MAX_SUBUNITS,
+    require_at_most,
+)
 from foldlink.core.names import EVERY_NAME, fold, identifiers
 from foldlink.core.sequence import AMINO_ACIDS, Sequence
 from foldlink.core.structure import with_chain_names
@@ -45,7 +51,10 @@ def read_subunits(
         InputError: A file is faulty, or a name does not fit exactly one subunit.
     """
     require_at_most(len(files), MAX_SUBUNITS, "input files", field="inputs")
-    counts = {subunit: count for file in files for subunit, count in _read(file, query)}
+    counts: dict[Subunit, int] = {}
+    for file in files:
+        counts.update(_read(file, query))
+        _require_room_for_conformers(counts)
     if query and not any(subunit.alignment and subunit.name == query for subunit in counts):
         raise InputError(f"no alignment has a row named {query!r}", field="query")
     asked: dict[Subunit, str] = {}
@@ -64,6 +73,7 @@ def read_subunits(
             )
         counts[named[0]] = count
     require_at_most(sum(counts.values()), MAX_SUBUNITS, "subunits", field="inputs")
+    _require_room_for_conformers(counts)
     stated = _stated_b_factors([s for s in counts if s.structure], b_factors or {})
     counts = {
         read_structure_subunit(subunit.file, stated[subunit]) if subunit in stated else subunit: n
@@ -75,6 +85,16 @@ def read_subunits(
                 for conformer in subunit.conformers:
                     _require_compact(conformer.structure)
     return list(_name_chains([replace(s, copy=k) for s, n in counts.items() for k in range(n)]))
+
+
+def _require_room_for_conformers(counts: Mapping[Subunit, int]) -> None:
+    """Hold a job's archives together to the limits of one. Copies share a PAE, but not atoms."""
+    n_atoms = sum(
+        n * c.structure[0].count_atom_sites() for s, n in counts.items() for c in s.conformers
+    )
+    n_values = sum(c.pae.size for s in counts for c in s.conformers if c.pae is not None)
+    require_at_most(n_atoms, MAX_ARCHIVE_ATOMS, "or more atoms in all conformers", field="inputs")
+    require_at_most(n_values, MAX_PAE_VALUES, "or more values of PAE", field="inputs")
 
 
 def _stated_b_factors(
