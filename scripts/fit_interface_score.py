@@ -1,4 +1,4 @@
-"""Fit the interface score on data/interfaces, and write it to foldlink_assembly/score.json.
+"""Fit the interface score on data/interfaces, and write it to the assembly tier's score.json.
 
 Every complex is docked from its unbound parts, and every second one from its bound parts too, each
 moved at random first. The weights maximize the probability of the acceptable poses among the
@@ -18,12 +18,13 @@ from scipy.optimize import minimize
 from foldlink.core.arrays import Floats
 from foldlink.core.progress import Progress
 from foldlink.core.settings import load_settings
-from foldlink_assembly.atom_types import CHARGES, KINDS
-from foldlink_assembly.docking import dock
-from foldlink_assembly.likelihood import build_likelihood, marginal
-from foldlink_assembly.potential import SHELLS
-from foldlink_assembly.problem import Problem, build_problem
-from foldlink_assembly.score import WEIGHTS_FILE, Score, features
+from foldlink_assembly.model.atom_types import ATOM_TYPES, CHARGES
+from foldlink_assembly.model.poses import Poses
+from foldlink_assembly.sampling.pairwise import dock
+from foldlink_assembly.scoring.crosslinks import Crosslinks
+from foldlink_assembly.scoring.interface import WEIGHTS_FILE, InterfaceScore, interface_features
+from foldlink_assembly.scoring.potential import SHELLS
+from foldlink_assembly.scoring.problem import Problem
 from scripts.interface_cases import ACCEPTABLE, Case, case_keys, load_case
 from scripts.reference_data import ROOT
 
@@ -34,7 +35,7 @@ _BEST_DOCKQ = 0.6  # Better poses count no more than this.
 # The widths of the priors, for the middle shell; and each shell's against it.
 _SHAPE, _DESOLVATION, _CHEMISTRY, _CONTACT, _OTHERS = 0.01, 0.004, 0.015, 0.015, 0.3
 _BY_SHELL = (4.0, 1.0, 0.3)
-_SIZE = (len(SHELLS), len(KINDS), len(KINDS))
+_SIZE = (len(SHELLS), len(ATOM_TYPES), len(ATOM_TYPES))
 _NOTHING = {
     "shape": np.zeros(_SIZE[:1]),
     "desolvation": np.zeros(_SIZE[:2]),
@@ -45,7 +46,7 @@ _NOTHING = {
 
 
 class Minima(NamedTuple):
-    arrangements: Floats
+    poses: Floats
     features: Floats
     likelihood: Floats
     dockq: Floats
@@ -53,8 +54,14 @@ class Minima(NamedTuple):
     weight: float
 
 
-def to_problem(case: Case, score: Score) -> Problem:
-    return build_problem(case.bodies, case.links, score, Progress(), ThreadPoolExecutor(1))
+def to_problem(case: Case, score: InterfaceScore) -> Problem:
+    return Problem(
+        bodies=case.bodies,
+        restraints=[Crosslinks.between(case.bodies, case.links)],
+        score=score,
+        progress=Progress(),
+        cores=ThreadPoolExecutor(1),
+    )
 
 
 def find_minima(key: tuple[dict[str, str], str]) -> Minima:
@@ -62,12 +69,12 @@ def find_minima(key: tuple[dict[str, str], str]) -> Minima:
     if not path.exists():
         threadpoolctl.threadpool_limits(1)
         case = load_case(*key)
-        problem = to_problem(case, Score(**_NOTHING))
+        problem = to_problem(case, InterfaceScore(**_NOTHING))
         found = dock(problem, 0, 1, _STARTS, np.random.default_rng(0))
         minima = Minima(
             found,
-            features(*problem.cells, found[:, 1]).astype(np.float32),
-            marginal(build_likelihood(problem, found).terms().sum(axis=-1)),
+            interface_features(*problem.cells, found[:, 1]).astype(np.float32),
+            problem.restraints[0].log_likelihood(Poses(case.bodies, found)),
             case.dockq(found[:, 1]),
             case.fold,
             _BOUND_WEIGHT if case.state == "bound" else 1.0,
@@ -82,7 +89,7 @@ def all_minima() -> list[Minima]:
         return list(pool.map(find_minima, case_keys()))
 
 
-def fit(cases: list[Minima]) -> Score:
+def fit(cases: list[Minima]) -> InterfaceScore:
     cases = [case for case in cases if (case.dockq >= ACCEPTABLE).any()]
     directions = _directions()
     basis = np.array([direction.weights() for direction in directions], np.float32)
@@ -103,23 +110,23 @@ def fit(cases: list[Minima]) -> Score:
     options = {"maxiter": 80, "ftol": 1e-5}
     amounts = minimize(loss, np.zeros(len(basis)), jac=True, method="L-BFGS-B", options=options).x
     parts = {key: [getattr(direction, key) for direction in directions] for key in _NOTHING}
-    return Score(**{key: np.tensordot(amounts, part, 1) for key, part in parts.items()})
+    return InterfaceScore(**{key: np.tensordot(amounts, part, 1) for key, part in parts.items()})
 
 
-def _directions() -> list[Score]:
+def _directions() -> list[InterfaceScore]:
     """List the ways in which the score can change, each as large as its prior allows."""
 
-    def kinds(**shares: float) -> Floats:
-        return np.array([shares.get(kind.replace(" ", "_"), 0.0) for kind in KINDS])
+    def atom_types(**shares: float) -> Floats:
+        return np.array([shares.get(kind.replace(" ", "_"), 0.0) for kind in ATOM_TYPES])
 
     def both(first: Floats, second: Floats) -> Floats:
         return np.outer(first, second) + np.outer(second, first)
 
-    greasy = kinds(aliphatic=1, aromatic=1, sulfur=1, proline=0.5)
-    donor = kinds(backbone_N=1, hydroxyl=1, amine=0.5, guanidinium=0.5, amide=0.5, ring_N=0.5)
-    acceptor = kinds(backbone_O=1, hydroxyl=1, carboxylate=0.67, amide=0.4, ring_N=0.4)
+    greasy = atom_types(aliphatic=1, aromatic=1, sulfur=1, proline=0.5)
+    donor = atom_types(backbone_N=1, hydroxyl=1, amine=0.5, guanidinium=0.5, amide=0.5, ring_N=0.5)
+    acceptor = atom_types(backbone_O=1, hydroxyl=1, carboxylate=0.67, amide=0.4, ring_N=0.4)
     chemistry = [np.outer(x, x) for x in (greasy, acceptor, 3 * CHARGES)] + [both(donor, acceptor)]
-    single = np.eye(len(KINDS))
+    single = np.eye(len(ATOM_TYPES))
     changes = [
         ("shape", _SHAPE),
         *(("desolvation", _DESOLVATION * kind) for kind in single),
@@ -132,10 +139,12 @@ def _directions() -> list[Score]:
         ),
     ]
     directions = [
-        Score(**_NOTHING | {key: np.array(_OTHERS)}) for key in ("clash", "electrostatics")
+        InterfaceScore(**_NOTHING | {key: np.array(_OTHERS)}) for key in ("clash", "electrostatics")
     ]
     for shell in np.diag(_BY_SHELL):
-        directions += [Score(**_NOTHING | {key: np.multiply.outer(shell, x)}) for key, x in changes]
+        directions += [
+            InterfaceScore(**_NOTHING | {key: np.multiply.outer(shell, x)}) for key, x in changes
+        ]
     return directions
 
 

@@ -4,6 +4,7 @@ import csv
 import functools
 import itertools
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import gemmi
@@ -15,8 +16,8 @@ from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link, ResidueId, Site
 from foldlink.core.structure import alpha_carbons, amino_acids, from_model, join
 from foldlink.core.superposition import rigid_transform, superpose
-from foldlink_assembly.bodies import Body, to_body
-from foldlink_assembly.poses import apply
+from foldlink_assembly.model.bodies import RigidBody, to_body
+from foldlink_assembly.model.transforms import apply
 from scripts.reference_data import DATA, load_structure, manifest
 
 ACCEPTABLE = 0.23
@@ -28,20 +29,22 @@ class Case:
     state: str  # "bound" or "unbound"
     fold: int
     structures: list[gemmi.Structure]  # The larger first, each moved at random.
-    bodies: list[Body]
+    bodies: list[RigidBody]
     links: list[Link]
     false: list[bool]
     bound: gemmi.Structure
 
     def dockq(self, poses: Floats) -> Floats:
         """Score (n, 3, 4) poses of the second body against the first, as DockQ does but on Cα."""
-        (host, guest), (host_true, guest_true), interface, contacts, native = self._reference
-        moved = apply(poses, guest)
-        ligand = _rmsd_after_fit(host, host_true, moved, guest_true)
+        (receptor, partner), (receptor_true, partner_true), interface, contacts, native = (
+            self._reference
+        )
+        moved = apply(poses, partner)
+        ligand = _rmsd_after_fit(receptor, receptor_true, moved, partner_true)
         scores = 1 / (1 + (ligand / 8.5) ** 2)
         near = np.flatnonzero(ligand < 35)
-        model = np.hstack([np.broadcast_to(host, (len(near), *host.shape)), moved[near]])
-        model, true = model[:, interface], np.vstack([host_true, guest_true])[interface]
+        model = np.hstack([np.broadcast_to(receptor, (len(near), *receptor.shape)), moved[near]])
+        model, true = model[:, interface], np.vstack([receptor_true, partner_true])[interface]
         model, true = model - model.mean(axis=1, keepdims=True), true - true.mean(axis=0)
         matrices = np.swapaxes(model, 1, 2) @ true
         singular = np.linalg.svd(matrices, compute_uv=False)
@@ -53,6 +56,20 @@ class Case:
             gaps = np.square(apply(poses[k], second) - first).sum(axis=1)
             scores[k] += (np.minimum.reduceat(gaps, starts) < 25).sum() / native
         return scores / 3
+
+    def dockq_of(self, models: Sequence[gemmi.Structure]) -> Floats:
+        """Score models in which the two partners are unchanged but for their place."""
+        traces = [alpha_carbons(model) for model in models]
+        fits = [
+            [
+                superpose(body.ca, np.array([ca[site] for site in body.sites]))
+                for body in self.bodies
+            ]
+            for ca in traces
+        ]
+        return self.dockq(
+            np.array([(first.inv() * second).as_matrix()[:3] for first, second in fits])
+        )
 
     @functools.cached_property
     def _reference(self) -> tuple:
@@ -91,7 +108,7 @@ def load_case(entry: dict[str, str], state: str) -> Case:
         model.add_chain(chain)
         pose = rigid_transform(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 30, 3))
         structures.append(join([from_model(model)], [pose]))
-    both = sorted(((to_body(s), s) for s in structures), key=lambda pair: -len(pair[0].atoms))
+    both = sorted(((to_body(s), s) for s in structures), key=lambda pair: -len(pair[0].positions))
     bodies = [body for body, _ in both]
     given = state == "unbound" and name in _given_links()
     rows = _given_links()[name] if given else _simulate_links(bound, bodies, rng)
@@ -124,12 +141,15 @@ def _given_links() -> dict[str, list[tuple[Link, bool]]]:
 
 
 def _simulate_links(
-    bound: gemmi.Structure, bodies: list[Body], rng: np.random.Generator
+    bound: gemmi.Structure, bodies: list[RigidBody], rng: np.random.Generator
 ) -> list[tuple[Link, bool]]:
     """Draw 3 to 12 links, with a random preference for short ones and up to a fifth false."""
     ca = alpha_carbons(bound)
     for names, limit in ((("LYS",), 30.0), (("ASP", "GLU"), 23.0), (("LYS", "SER", "THR"), 30.0)):
-        ends = [[s for s, k in b.sites.items() if b.names[k] in names and s in ca] for b in bodies]
+        ends = [
+            [s for s, k in b.sites.items() if b.residue_names[k] in names and s in ca]
+            for b in bodies
+        ]
         pairs = list(itertools.product(*ends))
         lengths = np.array([np.linalg.norm(ca[a] - ca[b]) for a, b in pairs])
         if (lengths <= limit).sum() >= 8:
@@ -142,16 +162,18 @@ def _simulate_links(
     return [(Link((pairs[k],), limit), k in false) for k in (*true, *false)]
 
 
-def _touching(structure: gemmi.Structure, host: str, cutoff: float) -> list[tuple[Site, Site]]:
+def _touching(structure: gemmi.Structure, receptor: str, cutoff: float) -> list[tuple[Site, Site]]:
     atoms = [(site, a.pos.tolist()) for site, residue in amino_acids(structure) for a in residue]
     sides = [
-        [atom for atom in atoms if (atom[0].chain == host) == first] for first in (True, False)
+        [atom for atom in atoms if (atom[0].chain == receptor) == first] for first in (True, False)
     ]
     first, second = (KDTree([position for _, position in side]) for side in sides)
     found = first.sparse_distance_matrix(second, cutoff, output_type="ndarray")
     return sorted({(sides[0][a][0], sides[1][b][0]) for a, b, _ in found.tolist()})
 
 
-def _rmsd_after_fit(host: Floats, host_true: Floats, guests: Floats, guest_true: Floats) -> Floats:
-    target = superpose(host_true, host).apply(guest_true)
-    return np.sqrt(np.square(guests - target).sum(axis=-1).mean(axis=-1))
+def _rmsd_after_fit(
+    receptor: Floats, receptor_true: Floats, partners: Floats, partner_true: Floats
+) -> Floats:
+    target = superpose(receptor_true, receptor).apply(partner_true)
+    return np.sqrt(np.square(partners - target).sum(axis=-1).mean(axis=-1))

@@ -1,19 +1,20 @@
 """Small assembly problems, and running them."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from foldlink.core.assembly import AssemblySettings
 from foldlink.core.crosslinks import Link, ResidueId, Site
+from foldlink.core.effort import EFFORTS
 from foldlink.core.progress import Progress
 from foldlink.core.structure import alpha_carbons
 from foldlink.core.superposition import rigid_transform, rmsd, superpose
-from foldlink_assembly.assembly import assemble
-from foldlink_assembly.bodies import to_body
-from foldlink_assembly.problem import build_problem
-from foldlink_assembly.score import fitted_score
-from foldlink_assembly.search import Search
+from foldlink_assembly.api import Subunit, assemble
+from foldlink_assembly.scoring.interface import fitted_score
+from foldlink_assembly.scoring.setup import build_problem
 
 CORES = ThreadPoolExecutor(2)
 
@@ -32,23 +33,30 @@ def link(firsts, a, seconds, b, bound=30.0):
     return Link(tuple(pair for pair in pairs if pair[0] != pair[1]), bound)
 
 
+def subunits_of(structures, predicted=False):
+    return [Subunit(structure=structure, predicted=predicted) for structure in structures]
+
+
 def problem_of(structures, links, predicted=False):
-    bodies = [to_body(structure, predicted=predicted) for structure in structures]
-    return build_problem(bodies, links, fitted_score(), Progress(), CORES)
+    subunits = subunits_of(structures, predicted)
+    return build_problem(subunits, links, (), fitted_score(), Progress(), CORES)
 
 
-def run(structures, links, *, predicted=False, models=5, minimize="rigid", rosetta=False, **search):
+def run(structures, links, *, predicted=False, starts=1000, models=5, restraints=(), **settings):
+    effort = replace(EFFORTS["standard"], docking_starts=starts)
     return assemble(
-        structures,
-        [predicted] * len(structures),
+        subunits_of(structures, predicted),
         links,
-        Search(**{"starts": 1000} | search),
-        models=models,
-        minimize=minimize,
-        rosetta=rosetta,
-        progress=Progress(),
+        AssemblySettings(effort=effort, models=models, **settings),
+        restraints=restraints,
         cores=CORES,
     )
+
+
+def false_links(found, links):
+    """List the links that are more likely false than not."""
+    judged = zip(links, found.assessment.links, strict=True)
+    return [link for link, measured in judged if measured.false_probability > 0.5]
 
 
 def error(model, reference, renamed=None):

@@ -3,20 +3,21 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from foldlink.core.structure import amino_acids, with_chain_names
-from foldlink_assembly.atom_types import CHARGES
-from foldlink_assembly.bodies import to_body
 from foldlink_assembly.kernel.energy import Weights
-from foldlink_assembly.kernel.minimizer import energy_and_gradient, measure
-from foldlink_assembly.likelihood import build_likelihood, marginal
-from foldlink_assembly.poses import IDENTITY, about_z, apply, compose, fingerprints
-from foldlink_assembly.potential import (
+from foldlink_assembly.kernel.minimizer import energy_and_gradient, grid_energies
+from foldlink_assembly.model.atom_types import CHARGES
+from foldlink_assembly.model.bodies import to_body
+from foldlink_assembly.model.poses import Poses
+from foldlink_assembly.model.transforms import IDENTITY, about_z, apply, compose, rmsd_coordinates
+from foldlink_assembly.scoring.crosslinks import Crosslinks
+from foldlink_assembly.scoring.interface import interface_features
+from foldlink_assembly.scoring.potential import (
     SEARCH_ELECTROSTATICS,
     SEARCH_SHELLS,
     charge_curve,
     clash_curve,
     shell_curves,
 )
-from foldlink_assembly.score import features
 from tests.assembly.cases import link, problem_of, random_pose
 
 
@@ -37,7 +38,7 @@ def test_the_rigid_body_gradient_matches_finite_differences(haemoglobin, order):
     size, weights = 6 * len(scene.movers), Weights(clash=0.7, link=2.0, pull=0.3)
 
     def energy(step):
-        return energy_and_gradient(problem.fields.shapes, scene, weights, poses, step)
+        return energy_and_gradient(problem.grids.shapes, scene, weights, poses, step)
 
     numeric = [(energy(h)[0] - energy(-h)[0]) / 2e-7 for h in np.eye(size) * 1e-7]
 
@@ -47,16 +48,17 @@ def test_the_rigid_body_gradient_matches_finite_differences(haemoglobin, order):
 
 def test_grids_and_exact_sums_agree_with_a_sum_over_all_pairs(haemoglobin):
     problem, pose = problem_of(*haemoglobin, predicted=True), shifted(27.0)
-    guest, host = problem.bodies
-    d = cdist(host.atoms[:, :3], apply(pose, guest.atoms[:, :3])).ravel()
-    present, hard = (np.outer(host.atoms[:, k], guest.atoms[:, k]).ravel() for k in (3, 4))
-    charges = np.outer(CHARGES[host.kinds], CHARGES[guest.kinds]).ravel()
+    ligand, receptor = problem.bodies
+    d = cdist(receptor.positions, apply(pose, ligand.positions)).ravel()
+    present = np.outer(receptor.presence, ligand.presence).ravel()
+    hard = np.outer(receptor.hardness, ligand.hardness).ravel()
+    charges = np.outer(CHARGES[receptor.types], CHARGES[ligand.types]).ravel()
     shells, clash = present @ shell_curves(d), hard @ clash_curve(d)
     coulomb = (present * charges) @ charge_curve(d)
 
-    (sums,) = features(problem.cells[1], problem.cells[0], pose[None])
-    (on_grids,) = measure(
-        problem.fields.shapes, problem.scene([1, 0], [1]), np.array([[IDENTITY, pose]])
+    (sums,) = interface_features(problem.cells[1], problem.cells[0], pose[None])
+    (on_grids,) = grid_energies(
+        problem.grids.shapes, problem.scene([1, 0], [1]), np.array([[IDENTITY, pose]])
     )
 
     assert shells[1] > 50
@@ -75,9 +77,9 @@ def test_doubtful_residues_are_soft_and_a_doubtful_tail_is_absent(haemoglobin):
             )
     sure, predicted = (to_body(structure, predicted=flag) for flag in (False, True))
 
-    hardness = predicted.atoms[:, 4] / sure.atoms[:, 4]
+    hardness = predicted.hardness / sure.hardness
 
-    assert hardness[0] == 1 > hardness[-150] > hardness[-1] == 0 == predicted.atoms[-1, 3]
+    assert hardness[0] == 1 > hardness[-150] > hardness[-1] == 0 == predicted.presence[-1]
     assert predicted.slack[0] == 0 < predicted.slack[110] < predicted.slack[-1]
 
 
@@ -87,17 +89,21 @@ def test_missing_side_chains_keep_their_room(haemoglobin):
         residue.trim_to_alanine()
 
     assert (
-        len(to_body(bare).atoms) >= len(to_body(haemoglobin[0][0]).atoms) - 1 > to_body(bare).given
+        len(to_body(bare).positions)
+        >= len(to_body(haemoglobin[0][0]).positions) - 1
+        > to_body(bare).n_given
     )
 
 
-def test_a_link_is_met_by_its_nearest_candidate_and_a_false_one_costs_little(haemoglobin):
+def test_a_link_is_satisfied_by_its_nearest_candidate_and_a_false_one_costs_little(haemoglobin):
     def log_likelihood(*links):
-        likelihood = build_likelihood(problem_of(haemoglobin[0], [*fixed, *links]), poses)
-        return marginal(likelihood.terms().sum(axis=-1))[0], likelihood.false_chances()[0, -1]
+        fit = Crosslinks.between(bodies, [*fixed, *links]).fit(Poses(bodies, poses))
+        return fit.log_likelihood()[0], fit.false_probabilities()[0, -1]
 
     poses, bodies = np.array([[IDENTITY, shifted(27.0)]]), problem_of(*haemoglobin).bodies
-    lysines = [[(s, b.ca[k]) for s, k in b.sites.items() if b.names[k] == "LYS"] for b in bodies]
+    lysines = [
+        [(s, b.ca[k]) for s, k in b.sites.items() if b.residue_names[k] == "LYS"] for b in bodies
+    ]
     by_length = sorted(
         (np.linalg.norm(a - apply(poses[0, 1], b[None])[0]), first, second)
         for first, a in lysines[0]
@@ -114,22 +120,22 @@ def test_a_link_is_met_by_its_nearest_candidate_and_a_false_one_costs_little(hae
     assert -4 < log_likelihood(far)[0] - log_likelihood()[0] < -1
 
 
-def test_a_link_that_one_copy_meets_alone_does_not_restrain(haemoglobin):
+def test_a_link_that_one_copy_satisfies_alone_does_not_restrain(haemoglobin):
     structures = [with_chain_names(haemoglobin[0][0], name) for name in "AB"]
     links = [link("AB", 7, "AB", 11), link("AB", 7, "AB", 7), link("AB", 16, "AB", 90, 12.0)]
 
     problem = problem_of(structures, links)
 
-    assert problem.links.weights.tolist() == [0, 1, 1]
+    assert Crosslinks.between(problem.bodies, links).bounds.weights.tolist() == [0, 1, 1]
     assert problem.copies == [[0, 1]]
     assert problem_of(structures, [link("A", 7, "B", 11)]).copies == [[0], [1]]
 
 
-def test_fingerprints_give_the_rmsd():
+def test_rmsd_coordinates_give_the_rmsd():
     rng = np.random.default_rng(0)
     points, poses = rng.normal(5, 9, (50, 3)), np.array([shifted(3.0, 1), shifted(-8.0, 2)])
 
     first, second = apply(poses, points)
 
     expected = np.sqrt(np.square(first - second).sum(axis=1).mean())
-    assert np.linalg.norm(np.subtract(*fingerprints(poses, points))) == pytest.approx(expected)
+    assert np.linalg.norm(np.subtract(*rmsd_coordinates(poses, points))) == pytest.approx(expected)

@@ -4,12 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
+from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method
 from foldlink.core.structure import with_chain_names
 from foldlink.core.superposition import rmsd, superpose
-from foldlink_assembly.improvised import Improvised, StartSampler, read_links
-from foldlink_assembly.localization import embed, localize
-from foldlink_assembly.registration import Patch, Registrar
-from tests.assembly.cases import link, problem_of, random_pose, run
+from foldlink_assembly.sampling.improvised.localization import embed, localize
+from foldlink_assembly.sampling.improvised.registration import Patch, Registrar
+from foldlink_assembly.sampling.improvised.runs import StartSampler, settle_alternatives
+from tests.assembly.cases import false_links, link, problem_of, random_pose, run
 
 SEEDS = st.integers(0, 10_000)
 
@@ -81,13 +82,15 @@ def test_registration_on_one_scaffold_equals_procrustes(seed):
 
 @pytest.mark.parametrize(
     ("options", "sizes", "noise"),
-    [({}, {6, 7, 8}, 2), ({"subset_sizes": (4,), "noise": 0.5}, {4}, 0.5)],
+    [({}, {6, 7, 8}, 2), ({"subset_size": 4, "noise": 0.5}, {4}, 0.5)],
 )
-def test_starts_vary_their_links_and_bounds_and_nearly_meet_them(
+def test_starts_vary_their_links_and_bounds_and_nearly_satisfy_them(
     haemoglobin, options, sizes, noise
 ):
     problem, rng = problem_of(*haemoglobin), np.random.default_rng(0)
-    sampler = StartSampler(problem.bodies, read_links(problem, rng), Improvised(**options))
+    sampler = StartSampler(
+        problem.bodies, settle_alternatives(problem, rng), ImprovisedSettings(**options)
+    )
 
     starts = [sampler.sample(rng) for _ in range(20)]
 
@@ -104,12 +107,15 @@ def test_a_ring_of_four_is_assembled_through_several_scaffolds(haemoglobin):
     ring = zip("ABCD", "BCDA", strict=True)
     links = [link(a, i, b, j) for a, b in ring for i, j in ((11, 40), (16, 90), (7, 99))]
 
-    found = run(structures, links, starts=0, improvised=Improvised(iterations=12))
+    found = run(
+        structures, links, method=Method.IMPROVISED, improvised=ImprovisedSettings(iterations=12)
+    )
 
-    assert (found.engine, found.all_pruned) == ("improvised", False)
-    assert sum(influence.false_chance > 0.5 for influence in found.links.values()) <= 1
-    assert found.solutions[0].complex.clashes < 40
-    assert "the search was too sparse to rule others out" in found.doubts
+    assert found.engine == "improvised"
+    assert not any("least bad" in notice for notice in found.notices)
+    assert len(false_links(found, links)) <= 1
+    assert found.models[0].clashes < 40
+    assert SPARSE_SEARCH in found.assessment.doubts
 
 
 @pytest.mark.parametrize(("most", "pruned"), [(0.5, True), (1.0, False)])
@@ -117,7 +123,10 @@ def test_runs_that_violate_too_many_links_are_pruned(haemoglobin, most, pruned):
     links = [link("A", residue, "B", 120, 5.0) for residue in (1, 45, 78, 114, 92)]
 
     found = run(
-        haemoglobin[0], links, starts=0, improvised=Improvised(iterations=5, max_violated=most)
+        haemoglobin[0],
+        links,
+        method=Method.IMPROVISED,
+        improvised=ImprovisedSettings(iterations=5, max_violated=most),
     )
 
-    assert found.all_pruned == pruned
+    assert any("least bad" in notice for notice in found.notices) == pruned

@@ -5,10 +5,11 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from benchmarks.stereochemistry import inverted_centres
+from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method, Minimize
 from foldlink.core.structure import alpha_carbons, ca_trace, join, with_chain_names
 from foldlink.core.superposition import rmsd, superpose
-from foldlink_assembly.solvent import Solvent
-from tests.assembly.cases import error, link, random_pose, run, site
+from foldlink_assembly.analysis.surface_distances import Solvent
+from tests.assembly.cases import error, false_links, link, random_pose, run, site
 from tests.support import pyrosetta
 
 FALSE = link("A", 61, "B", 82)  # Over 40 Å in 4HHB.
@@ -33,28 +34,27 @@ def predicted(haemoglobin):
     return run(*haemoglobin, predicted=True)
 
 
-def test_solutions_are_ranked_distinct_rigid_and_repeatable(haemoglobin, predicted):
-    (structures, links), solutions = haemoglobin, predicted.solutions
+def test_models_are_ranked_distinct_rigid_and_repeatable(haemoglobin, predicted):
+    (structures, links), solutions = haemoglobin, predicted.models
 
     chances = [solution.probability for solution in solutions]
     assert chances == sorted(chances, reverse=True)
-    assert 0.5 < sum(chances) <= 1
+    assert 0.25 < sum(chances) <= 0.5
     for first, second in itertools.combinations(solutions, 2):
-        a, b = (ca_trace(s.complex.structure) for s in (first, second))
+        a, b = (ca_trace(s.structure) for s in (first, second))
         assert rmsd(superpose(a[141:], b[141:]).apply(a[:141]), b[:141]) > 3
     for solution in solutions:
-        model = solution.complex.structure
-        assert np.linalg.det(solution.complex.poses[..., :3]) == pytest.approx([1, 1])
+        model = solution.structure
         assert positions(model, "A") == pytest.approx(positions(structures[0], "A"))
         moved, given = positions(model, "B"), positions(structures[1], "B")
         assert superpose(given, moved).apply(given) == pytest.approx(moved, abs=1e-6)
     again = run(structures, links[::-1], predicted=True)
-    assert [solution.score for solution in again.solutions] == [s.score for s in solutions]
+    assert [solution.score for solution in again.models] == [s.score for s in solutions]
 
 
 def test_predicted_chains_find_the_interface_but_are_not_called_confident(deposited, predicted):
-    assert min(error(s.complex.structure, deposited[0]) for s in predicted.solutions) < 5
-    assert "the subunits are rough predictions" in predicted.doubts
+    assert min(error(s.structure, deposited[0]) for s in predicted.models) < 5
+    assert "the subunits are rough predictions" in predicted.assessment.doubts
 
 
 @pytest.mark.parametrize("order", ["AB", "BA"])
@@ -67,12 +67,12 @@ def test_the_interface_is_found_however_the_inputs_lie_and_a_false_link_is_flagg
 
     found = run(moved, [*haemoglobin[1], FALSE], starts=12_000)
 
-    best = found.solutions[0].complex
+    best = found.models[0]
     assert error(best.structure, whole) < 1.0
-    assert (found.doubts, best.clashes <= 3) == ([], True)
-    assert [k for k, influence in found.links.items() if influence.false_chance > 0.5] == [FALSE]
-    assert max(influence.dropped for influence in found.links.values()) < 2
-    assert found.precision is None or found.precision.max() < 3
+    assert (found.assessment.doubts, best.clashes <= 3) == ([], True)
+    assert false_links(found, [*haemoglobin[1], FALSE]) == [FALSE]
+    assert max(measured.shift_if_dropped for measured in found.assessment.links) < 2
+    assert max(placement.precision or 0 for placement in found.assessment.placements) < 3
     assert {site("A", 122), site("B", 112)} <= set(best.interface)
 
 
@@ -89,17 +89,20 @@ def test_the_interface_is_found_however_the_inputs_lie_and_a_false_link_is_flagg
 def test_few_links_give_touching_subunits_and_say_that_the_pose_is_open(haemoglobin, links):
     found = run(haemoglobin[0], links, predicted=True, models=10)
 
-    best = found.solutions[0].complex
+    best = found.models[0]
     assert max(k.length(alpha_carbons(best.structure)) for k in links) <= 30
     assert len(best.interface) > 15
-    assert "other poses score nearly as well" in found.doubts
-    assert found.spread.max() > 10
-    assert 1 < found.precision.max() < 12
-    assert (found.links[links[0]].dropped is None) == (len(links) == 1)
-    assert found.suggestions
-    for first, second, distances in found.suggestions:
-        models = [alpha_carbons(solution.complex.structure) for solution in found.solutions]
-        assert distances == pytest.approx([np.linalg.norm(m[first] - m[second]) for m in models])
+    assert "other poses score nearly as well" in found.assessment.doubts
+    assert max(placement.spread for placement in found.assessment.placements) > 10
+    assert 1 < max(placement.precision for placement in found.assessment.placements) < 12
+    assert found.assessment.links[0].essential == (len(links) == 1)
+    assert found.assessment.suggestions
+    for suggestion in found.assessment.suggestions:
+        (first, second), distances = suggestion.pair, suggestion.distances
+        models = [alpha_carbons(solution.structure) for solution in found.models]
+        assert distances == pytest.approx(
+            [np.linalg.norm(m[first] - m[second]) for m in models], abs=0.06
+        )
         assert min(distances) < 30 < max(distances)
 
 
@@ -108,9 +111,9 @@ def test_a_pose_that_rests_on_one_link_moves_without_it(haemoglobin):
 
     found = run(haemoglobin[0], [tight, loose], predicted=True)
 
-    assert found.links[tight].dropped > 0.1
-    assert found.links[tight].perturbed > 0.1
-    assert found.links[loose][1:] == (0, 0)
+    of_tight, of_loose = found.assessment.links
+    assert min(of_tight.shift_if_dropped, of_tight.shift_if_perturbed) > 0.1
+    assert of_loose.shift_if_dropped == of_loose.shift_if_perturbed == 0
 
 
 def test_contradictory_links_are_suspect_and_no_confident_answer(haemoglobin):
@@ -118,16 +121,16 @@ def test_contradictory_links_are_suspect_and_no_confident_answer(haemoglobin):
 
     found = run(haemoglobin[0], links)
 
-    assert "it violates most of the links" in found.doubts
-    assert sum(influence.false_chance > 0.5 for influence in found.links.values()) >= 3
+    assert "it violates most of the links" in found.assessment.doubts
+    assert len(false_links(found, links)) >= 3
 
 
-def test_one_model_still_comes_with_its_rivals_and_suggestions(haemoglobin):
+def test_one_model_still_comes_with_its_alternative_poses_and_suggestions(haemoglobin):
     found = run(haemoglobin[0], [link("A", 16, "B", 120)], predicted=True, models=1)
 
-    assert len(found.solutions) == 1
-    assert found.rivals.number >= 5
-    assert {len(suggestion.distances) for suggestion in found.suggestions} == {1}
+    assert len(found.models) == 1
+    assert found.assessment.rivals >= 5
+    assert {len(suggestion.distances) for suggestion in found.assessment.suggestions} == {1}
 
 
 def test_random_links_are_no_confident_answer(deposited):
@@ -136,13 +139,15 @@ def test_random_links_are_no_confident_answer(deposited):
 
     found = run([deposited[1][name] for name in "AB"], links)
 
-    assert "the links fit it no better than random pairs would" in found.doubts
+    assert "the links fit it no better than random pairs would" in found.assessment.doubts
 
 
 def test_contacts_that_cannot_all_be_made_are_a_doubt(haemoglobin):
     contacts = [link("A", k, "B", 120, 10.0)._replace(contact=True) for k in (1, 45, 78, 114)]
 
-    assert "it misses a contact that you asked for" in run(haemoglobin[0], contacts).doubts
+    assert (
+        "it misses a contact that you asked for" in run(haemoglobin[0], contacts).assessment.doubts
+    )
 
 
 def test_a_chosen_contact_overrules_the_links(haemoglobin, deposited):
@@ -150,8 +155,8 @@ def test_a_chosen_contact_overrules_the_links(haemoglobin, deposited):
 
     found = run([deposited[1][name] for name in "AB"], [*haemoglobin[1], contact])
 
-    assert contact.length(alpha_carbons(found.solutions[0].complex.structure)) < 11
-    assert found.links[contact].false_chance == 0
+    assert contact.length(alpha_carbons(found.models[0].structure)) < 11
+    assert found.assessment.links[-1].false_probability == 0
 
 
 @pytest.mark.parametrize("symmetry", [1, 2])
@@ -169,20 +174,18 @@ def test_haemoglobin_is_assembled_from_two_copies_of_each_chain(deposited, symme
     found = run(structures, links, starts=3000, symmetry=symmetry, models=3)
 
     swaps = {}, {"B": "D", "D": "B"}
-    errors = [
-        min(error(s.complex.structure, whole, swap) for swap in swaps) for s in found.solutions
-    ]
+    errors = [min(error(s.structure, whole, swap) for swap in swaps) for s in found.models]
     assert errors[0] < 3
     assert (
         min(errors[1:]) > errors[0] + 0.5
     )  # The same complex with its copies swapped is no other.
 
 
-def test_a_ring_is_exactly_symmetric_and_meets_links_between_copies(haemoglobin):
+def test_a_ring_is_exactly_symmetric_and_satisfies_links_between_copies(haemoglobin):
     structures = [with_chain_names(haemoglobin[0][0], name) for name in "ABCDE"]
     links = [link("ABCDE", 16, "ABCDE", 90, 25.0), link("ABCDE", 60, "ABCDE", 60, 40.0)]
 
-    best = run(structures, links, starts=500, symmetry=5, models=1).solutions[0].complex
+    best = run(structures, links, starts=500, symmetry=5, models=1).models[0]
 
     assert error(best.structure, best.structure, dict(zip("ABCDE", "BCDEA", strict=True))) < 0.05
     assert max(k.length(alpha_carbons(best.structure)) - k.max_distance for k in links) <= 0
@@ -195,10 +198,10 @@ def test_a_ring_is_exactly_symmetric_and_meets_links_between_copies(haemoglobin)
 def test_flexible_minimization_removes_clashes_and_keeps_the_chemistry(
     haemoglobin, predicted, minimize, backbone_moves
 ):
-    rank = np.argmax([solution.complex.clashes for solution in predicted.solutions])
-    rigid = predicted.solutions[rank].complex
+    rank = np.argmax([solution.clashes for solution in predicted.models])
+    rigid = predicted.models[rank]
 
-    flexed = run(*haemoglobin, predicted=True, minimize=minimize).solutions[rank].complex
+    flexed = run(*haemoglobin, predicted=True, minimize=Minimize(minimize)).models[rank]
 
     assert flexed.clashes <= (0 if backbone_moves else 0.3 * rigid.clashes) < rigid.clashes
     assert (rmsd(ca_trace(flexed.structure), ca_trace(rigid.structure)) > 1e-3) == backbone_moves
@@ -212,12 +215,12 @@ def test_a_path_goes_around_the_protein_and_a_buried_residue_has_none(deposited)
 
     def detour(a, b):
         ends = site("A", a), site("A", b)
-        return solvent.path_length(*ends) / np.linalg.norm(ca[ends[0]] - ca[ends[1]])
+        return solvent.surface_distance(*ends) / np.linalg.norm(ca[ends[0]] - ca[ends[1]])
 
     assert 1 <= detour(56, 60) < 1.8
     assert detour(60, 99) > 1.4
     assert detour(60, 99) == pytest.approx(detour(99, 60), rel=1e-3)
-    assert solvent.path_length(site("A", 105), site("A", 60)) is None
+    assert solvent.surface_distance(site("A", 105), site("A", 60)) is None
 
 
 @pytest.mark.parametrize("rosetta", [False, pyrosetta(True)])
@@ -226,6 +229,40 @@ def test_either_engine_ranks_the_deposited_interface_first(haemoglobin, deposite
 
     found = run([parts["A"], parts["B"]], haemoglobin[1], models=3, rosetta=rosetta)
 
-    assert error(found.solutions[0].complex.structure, whole) < 1.5
-    assert [s.score for s in found.solutions] == sorted(s.score for s in found.solutions)
+    assert error(found.models[0].structure, whole) < 1.5
+    assert [s.score for s in found.models] == sorted(s.score for s in found.models)
     assert ("PyRosetta" in found.engine) == rosetta
+
+
+@pytest.mark.parametrize("thin", [{"starts": 2000}, {"method": Method.IMPROVISED}])
+def test_a_thin_search_leaves_most_probability_to_the_poses_that_it_never_saw(
+    haemoglobin, deposited, thin
+):
+    structures = [deposited[1][name] for name in "AB"]
+
+    found = run(structures, haemoglobin[1], improvised=ImprovisedSettings(iterations=5), **thin)
+
+    assert 0.1 < sum(model.probability for model in found.models) <= 0.5
+    assert SPARSE_SEARCH in found.assessment.doubts
+
+
+def test_what_is_said_of_model_1_follows_rosettas_order(haemoglobin, monkeypatch):
+    links = haemoglobin[1][:3]
+    built_in = run(haemoglobin[0], links, predicted=True)
+    # A stand-in for Rosetta, which gives the last model a lead that no link can take away.
+    energies = np.array([0.0, 0.0, 0.0, 0.0, -1000.0])
+    monkeypatch.setattr("foldlink_assembly.result.rosetta_energies", lambda *_: (energies, "test"))
+
+    found = run(haemoglobin[0], links, predicted=True, rosetta=True)
+
+    winner, ca = built_in.models[-1], alpha_carbons(found.models[0].structure)
+    assert ca_trace(found.models[0].structure) == pytest.approx(ca_trace(winner.structure))
+    assert (found.models[0].probability, found.models[0].rmsd_to_best) == (
+        winner.probability,
+        pytest.approx(0, abs=1e-3),
+    )
+    assert [one.distance for one in found.assessment.links] == [one.length(ca) for one in links]
+    # Under the built-in order, dropping one of three links lets another pose win.
+    assert max(one.shift_if_dropped for one in built_in.assessment.links) > 4
+    assert max(one.shift_if_dropped for one in found.assessment.links) < 2
+    assert found.assessment.placements != built_in.assessment.placements

@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import PlainSerializer, PlainValidator
 
 from foldlink.core.crosslinks import ResidueId, Site, is_satisfied
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS, Effort
+
+if TYPE_CHECKING:
+    import gemmi
 
 SUSPECT_FROM = 0.3  # Probability of being false; chosen by cross-validation on simulated links.
 # The doubt of a search that is too thin for its probabilities to be trusted.
@@ -205,3 +208,44 @@ class Assessment:
     suggestions: tuple[Suggestion, ...]
     rivals: int
     farthest_rival: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComplexModel:
+    """One model of a complex, which stands for a cluster of poses.
+
+    Attributes:
+        structure: All its chains. The first subunit lies as it was given.
+        score: The negative logarithm of its probability; with Rosetta, its energy.
+        probability: The share of all probability within about 8 Å of it, and of no better model.
+        rmsd_to_best: Its Cα RMSD from model 1, over all but the largest subunit, superposed on
+            the largest, Å.
+        violated_links: Crosslinks between subunits that are longer than their bound.
+        clashes: Pairs of heavy atoms in different subunits that are less than 2.5 Å apart.
+        interface: The residues with a heavy atom within 5 Å of another subunit.
+    """
+
+    structure: "gemmi.Structure"
+    score: float
+    probability: float
+    rmsd_to_best: float
+    violated_links: int
+    clashes: int
+    interface: tuple[Site, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assembly:
+    """The answer of assembly.
+
+    Attributes:
+        models: Distinct models, best first.
+        assessment: What the data say of the first.
+        notices: What a person should know about the search.
+        engine: What found and ranked the models.
+    """
+
+    models: tuple[ComplexModel, ...]
+    assessment: Assessment
+    notices: tuple[str, ...]
+    engine: str

@@ -150,10 +150,3 @@ class Link(NamedTuple):
         """
         within = tuple((a, b) for a, b in self.pairs if subunit_of[a.chain] == subunit_of[b.chain])
         return len(within) < len(self.pairs) and not self._replace(pairs=within).is_satisfied(ca)
-
-    # The assembly tier still uses these two names.
-    is_met = is_satisfied
-
-    @property
-    def chosen(self) -> bool:
-        return self.contact

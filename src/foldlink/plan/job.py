@@ -33,10 +33,6 @@ class Request:
     symmetry: int = 1
     query: str = ""
 
-    def __post_init__(self) -> None:
-        if isinstance(self.crosslinks, InputFile):  # The assembly tier still gives one table.
-            object.__setattr__(self, "crosslinks", [self.crosslinks])
-
     @property
     def files(self) -> list[InputFile]:
         """Every file of the request."""
@@ -77,9 +73,6 @@ class Plan:
             if mapped.link and mapped.fate in (Fate.USED, Fate.WITHIN)
         ]
         return [*links, *self.contacts]
-
-    def numbered_links(self) -> list[tuple[int, Link]]:
-        return [(link.line, link) for link in self.restraints()]
 
     def joins(self, link: Link) -> bool:
         """Say whether any pair of a link is between two subunits."""

@@ -180,6 +180,7 @@ class AssembleComplexRequest(_message.Message):
     ASSEMBLY_FIELD_NUMBER: _builtins.int
     ENGINE_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
+    MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     models: _builtins.int
@@ -218,6 +219,10 @@ class AssembleComplexRequest(_message.Message):
     def links(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Link]:
         """Instead of a table and contacts: links that join all subunits, whose chain names must differ."""
 
+    @_builtins.property
+    def more_crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Further tables, whose rows are pooled with those of `crosslinks`."""
+
     def __init__(
         self,
         *,
@@ -233,10 +238,11 @@ class AssembleComplexRequest(_message.Message):
         assembly: Global___AssemblyOptions | None = ...,
         engine: _common_pb2.Engine.ValueType = ...,
         links: _abc.Iterable[_crosslinks_pb2.Link] | None = ...,
+        more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -324,7 +330,7 @@ Global___AssemblyResult: _TypeAlias = AssemblyResult  # noqa: Y015
 
 @_typing.final
 class Complex(_message.Message):
-    """One arrangement of the subunits, which stands for a cluster of poses."""
+    """One pose of the subunits, which stands for a cluster of poses."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -344,7 +350,9 @@ class Complex(_message.Message):
     rmsd_to_best: _builtins.float
     """Cα RMSD from the best complex, over all but the largest subunit, superposed on the largest."""
     probability: _builtins.float
-    """The share of all poses' probability that lies within about 8 Å of it, and of no better one."""
+    """The share of all poses' probability that lies within about 8 Å of it, and of no better one.
+    A thin search claims only part of all probability, so its models add up to well under 1.
+    """
     @_builtins.property
     def structure(self) -> _common_pb2.Artifact:
         """A ModelCIF file. The first placed subunit keeps its place."""
@@ -388,7 +396,9 @@ class Assessment(_message.Message):
     confident: _builtins.bool
     """It is likely to be right. docs/assembly.md says how likely."""
     rivals: _builtins.int
-    """Clusters, of the best ten or more, that lie over 10 Å away and meet about as many links."""
+    """Alternative poses: clusters, of the best ten or more, that lie over 10 Å away and satisfy about
+    as many links.
+    """
     farthest_rival: _builtins.float
     """The RMSD of the farthest of those."""
     @_builtins.property
@@ -502,6 +512,7 @@ class ScoreCrosslinksRequest(_message.Message):
     CROSSLINKS_FIELD_NUMBER: _builtins.int
     LINKER_FIELD_NUMBER: _builtins.int
     TABLE_OPTIONS_FIELD_NUMBER: _builtins.int
+    MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one."""
     @_builtins.property
@@ -516,6 +527,10 @@ class ScoreCrosslinksRequest(_message.Message):
     def table_options(self) -> _crosslinks_pb2.TableOptions:
         """How to read the table."""
 
+    @_builtins.property
+    def more_crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Further tables, whose rows follow those of `crosslinks`."""
+
     def __init__(
         self,
         *,
@@ -523,10 +538,11 @@ class ScoreCrosslinksRequest(_message.Message):
         crosslinks: _common_pb2.Input | None = ...,
         linker: _builtins.str = ...,
         table_options: _crosslinks_pb2.TableOptions | None = ...,
+        more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "linker", b"linker", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "linker", b"linker", "more_crosslinks", b"more_crosslinks", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

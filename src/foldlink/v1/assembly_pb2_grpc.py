@@ -27,7 +27,7 @@ if _version_not_supported:
 
 
 class AssemblyServiceStub:
-    """Places rigid subunits so that they fit each other and meet crosslinks.
+    """Places rigid subunits so that they fit each other and satisfy crosslinks.
     """
 
     def __init__(self, channel):
@@ -54,7 +54,7 @@ class AssemblyServiceStub:
 
 
 class AssemblyServiceServicer:
-    """Places rigid subunits so that they fit each other and meet crosslinks.
+    """Places rigid subunits so that they fit each other and satisfy crosslinks.
     """
 
     def AssembleComplex(self, request, context):
@@ -105,7 +105,7 @@ def add_AssemblyServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AssemblyService:
-    """Places rigid subunits so that they fit each other and meet crosslinks.
+    """Places rigid subunits so that they fit each other and satisfy crosslinks.
     """
 
     @staticmethod

@@ -14,7 +14,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class AssemblyServiceStub:
-    """Places rigid subunits so that they fit each other and meet crosslinks."""
+    """Places rigid subunits so that they fit each other and satisfy crosslinks."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     AssembleComplex: _grpc.UnaryStreamMultiCallable[_assembly_pb2.AssembleComplexRequest, _assembly_pb2.AssembleComplexResponse]
@@ -25,7 +25,7 @@ class AssemblyServiceStub:
     """Lists the engines that this server has."""
 
 class AssemblyServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Places rigid subunits so that they fit each other and meet crosslinks."""
+    """Places rigid subunits so that they fit each other and satisfy crosslinks."""
 
     @_abc_1.abstractmethod
     def AssembleComplex(

@@ -6,7 +6,6 @@ from foldlink.core.limits import (
     MAX_TEXT_BYTES,
     require_at_most,
 )
-from foldlink.formats.files import InputFile
 from foldlink.formats.tables.cells import check_bound, parse_residue
 from foldlink.plan.job import Request
 from foldlink.v1 import assembly_pb2, crosslinks_pb2, job_pb2
@@ -43,12 +42,6 @@ def load_request(
     return to_request(inputs, options)
 
 
-def load_sequences(options: crosslinks_pb2.TableOptions, store: FileSource) -> InputFile | None:
-    if not options.HasField("sequences"):
-        return None
-    return store.read(options.sequences, "table_options.sequences")
-
-
 def encode_site(site: Site) -> crosslinks_pb2.Site:
     return crosslinks_pb2.Site(chain=site.chain, residue=str(site.residue))
 
@@ -61,15 +54,18 @@ def encode_pair(first: Site, second: Site) -> crosslinks_pb2.SitePair:
     return crosslinks_pb2.SitePair(first=encode_site(first), second=encode_site(second))
 
 
-def encode_link(line: int, link: Link) -> crosslinks_pb2.Link:
-    pairs = [encode_pair(*pair) for pair in link.pairs]
+def encode_link(link: Link) -> crosslinks_pb2.Link:
+    """Encode a mapped link, with the row that it came from."""
     return crosslinks_pb2.Link(
-        pairs=pairs, max_distance=link.max_distance, line=line, file=link.file, contact=link.contact
+        pairs=[encode_pair(*pair) for pair in link.pairs],
+        max_distance=link.max_distance,
+        line=link.line,
+        file=link.file,
+        contact=link.contact,
     )
 
 
-def decode_link(link: crosslinks_pb2.Link) -> tuple[int, Link]:
+def decode_link(link: crosslinks_pb2.Link) -> Link:
+    """Decode a mapped link, and check its bound."""
     pairs = tuple((decode_site(pair.first), decode_site(pair.second)) for pair in link.pairs)
-    return link.line, Link(
-        pairs, check_bound(link.max_distance), link.contact, link.file, link.line
-    )
+    return Link(pairs, check_bound(link.max_distance), link.contact, link.file, link.line)

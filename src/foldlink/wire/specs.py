@@ -113,16 +113,6 @@ def decode_options(message: Message, store: FileSource | None = None) -> Options
         raise
 
 
-def to_table_options(message: Message, sequences: InputFile | None) -> TableOptions:
-    return decode_options(message).fill(TableOptions, sequences=sequences)
-
-
-def improvised_settings(options: Any) -> dict[str, Any] | None:
-    checked = decode_options(job_pb2.JobSpec(assembly=options))
-    given = {f.name: value for f, value in options.ListFields() if OPTIONS[f.name].needs}
-    return given if checked.method == "improvised" else None
-
-
 def to_request(inputs: list[InputFile], options: Options) -> Request:
     """Gather what a plan is made from."""
     return options.fill(Request, inputs=inputs, table=options.fill(TableOptions))

@@ -125,7 +125,7 @@ def has_restraints_of(request: assembly_pb2.AssembleComplexRequest, plan: Plan) 
 
 
 def _encode_restraints(plan: Plan) -> list[crosslinks_pb2.Link]:
-    return [encode_link(link.line, link) for link in plan.restraints()]
+    return [encode_link(link) for link in plan.restraints()]
 
 
 def _comparable(links: Iterable[crosslinks_pb2.Link]) -> set[tuple[object, ...]]:

@@ -11,38 +11,58 @@ from foldlink_assembly.kernel.energy import placed
 from foldlink_assembly.kernel.grids import CURVE_STEP
 
 CELL = 4.0  # Å
+# Columns of `Cells.atoms`. The first three are the position, Å.
+PRESENCE, HARDNESS, CHARGE = 3, 4, 5
+# Columns of the totals that `pair_sums` returns.
+CLASH, ELECTROSTATICS = 0, 1
 
 
 class Cells(NamedTuple):
     """A body's atoms, sorted by the cell of a grid that each lies in."""
 
     atoms: Floats  # (n_atoms, 6) position, presence, hardness and charge
-    kinds: Ints
-    corner: Floats  # (3,)
-    sizes: Ints  # (3,)
+    types: Ints  # (n_atoms,)
+    corner: Floats  # (3,) where the first cell begins, Å
+    sizes: Ints  # (3,) cells along each axis
     starts: Ints  # (n_cells + 1,) each cell's first atom
 
 
 @compiled
 def pair_sums(
-    host: Cells,
-    guest: Cells,
-    poses: Floats,
+    receptor: Cells,
+    ligand: Cells,
+    transforms: Floats,
     curves: Floats,
     reaches: tuple[float, float],
-    kinds: int,
+    n_types: int,
 ) -> tuple[Floats, Floats]:
-    """Return for each pose (n_shells, kinds, kinds) contacts, and (2,) clash and electrostatics.
+    """Sum curves of distance over the pairs of atoms between two bodies.
 
-    `curves` has a column for each shell and then those two. Charged atoms have the longer reach.
+    Args:
+        receptor: The body that stays at the origin.
+        ligand: The body that is moved.
+        transforms: (n, 3, 4) places of the ligand.
+        curves: (n_steps, n_shells + 2) by distance: each shell, the clash and the electrostatics.
+        reaches: The distances in Å past which a pair is skipped: any pair, and a charged one.
+        n_types: The number of atom types.
+
+    Returns:
+        (n, n_shells, n_types, n_types) contacts, and (n, 2) the clash and the electrostatics.
     """
     shells = curves.shape[1] - 2
-    contacts, totals = np.zeros((len(poses), shells, kinds, kinds)), np.zeros((len(poses), 2))
-    (nx, ny, nz), atoms, others = host.sizes, host.atoms, guest.atoms
-    for k in range(len(poses)):
+    contacts, totals = (
+        np.zeros((len(transforms), shells, n_types, n_types)),
+        np.zeros((len(transforms), 2)),
+    )
+    (nx, ny, nz), atoms, others = receptor.sizes, receptor.atoms, ligand.atoms
+    for k in range(len(transforms)):
         for g in range(len(others)):
-            at, reach = placed(poses, k, get(others, g)), reaches[int(others[g, 5] != 0)]
-            x, y, z = at[0] - host.corner[0], at[1] - host.corner[1], at[2] - host.corner[2]
+            at, reach = placed(transforms, k, get(others, g)), reaches[int(others[g, CHARGE] != 0)]
+            x, y, z = (
+                at[0] - receptor.corner[0],
+                at[1] - receptor.corner[1],
+                at[2] - receptor.corner[2],
+            )
             low, high = max(int((z - reach) // CELL), 0), min(int((z + reach) // CELL) + 1, nz)
             if low >= high:
                 continue
@@ -51,16 +71,23 @@ def pair_sums(
                     max(int((y - reach) // CELL), 0), min(int((y + reach) // CELL) + 1, ny)
                 ):
                     row = (i * ny + j) * nz
-                    for h in range(host.starts[row + low], host.starts[row + high]):
+                    for h in range(receptor.starts[row + low], receptor.starts[row + high]):
                         v = minus(get(atoms, h), at)
-                        if dot(v, v) >= reaches[int(atoms[h, 5] * others[g, 5] != 0)] ** 2:
+                        if (
+                            dot(v, v)
+                            >= reaches[int(atoms[h, CHARGE] * others[g, CHARGE] != 0)] ** 2
+                        ):
                             continue
                         step = int(math.sqrt(dot(v, v)) / CURVE_STEP + 0.5)
-                        both = atoms[h, 3] * others[g, 3]
+                        both = atoms[h, PRESENCE] * others[g, PRESENCE]
                         for shell in range(shells):
-                            contacts[k, shell, host.kinds[h], guest.kinds[g]] += (
+                            contacts[k, shell, receptor.types[h], ligand.types[g]] += (
                                 both * curves[step, shell]
                             )
-                        totals[k, 0] += atoms[h, 4] * others[g, 4] * curves[step, shells]
-                        totals[k, 1] += both * atoms[h, 5] * others[g, 5] * curves[step, shells + 1]
+                        totals[k, CLASH] += (
+                            atoms[h, HARDNESS] * others[g, HARDNESS] * curves[step, shells]
+                        )
+                        totals[k, ELECTROSTATICS] += (
+                            both * atoms[h, CHARGE] * others[g, CHARGE] * curves[step, shells + 1]
+                        )
     return contacts, totals

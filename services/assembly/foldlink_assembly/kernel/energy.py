@@ -1,4 +1,8 @@
-"""The energy of an arrangement of rigid bodies, with its gradient on each."""
+"""The energy of one pose of the rigid bodies, with its gradient on each body.
+
+Gradients are gathered in `wrenches`, (n_bodies, 6): the gradient with respect to a shift, and then
+its moment about the origin.
+"""
 
 import math
 from typing import NamedTuple
@@ -13,88 +17,139 @@ COARSE_SPACING = 2.0  # Å, of the distance maps
 LINK_WIDTH = 1.2  # Å over which a link's likelihood falls at its bound
 LINK_TAIL = 10.0  # Å. Past that fall it keeps sinking slowly, which draws distant bodies in.
 
+# Columns of `Shapes.atoms`. The first three are the position, Å.
+PRESENCE, HARDNESS, REACH = 3, 4, 5
+# Columns of `Shapes.boxes`. The first three are the position of the first voxel, Å.
+SPACING = 3
+# Where two runs of four columns begin in `Shapes.layout`. Each is an offset, and then nx, ny, nz.
+GRID_LAYOUT, DISTANCE_LAYOUT = 0, 4
+# Where two runs of three columns begin in an array of wrenches.
+FORCE, TORQUE = 0, 3
+
 
 class Shapes(NamedTuple):
-    """The distinct bodies. Each is a guest as atoms, and a host as grids."""
+    """The distinct rigid bodies. Each has atoms to be a ligand, and grids if it is a receptor.
 
-    atom_starts: Ints  # (n_shapes + 1,)
-    atoms: Floats  # (n_atoms, 6) position, presence, hardness, and how far off it feels a host
-    channels: Ints  # (n_atoms,)
-    extents: Floats  # (n_shapes,) the radius of a sphere around the centre that holds every atom
-    boxes: Floats  # (n_shapes, 4) the position of the first voxel, and the grids' spacing
-    layout: Ints  # (n_shapes, 8) offset and sizes in `grids`, and then in `distances`
-    grids: Ints  # flat (n_channels, nx, ny, nz) for each host; the first channel is for clashes
-    distances: Floats  # flat (nx, ny, nz) to the host's nearest atom
+    Attributes:
+        atom_starts: (n_shapes + 1,) each shape's first row in `atoms`.
+        atoms: (n_atoms, 6) position, presence, hardness, and the reach in Å at which the atom
+            feels a receptor.
+        channels: (n_atoms,) the grid that each atom reads, which depends on its charge.
+        extents: (n_shapes,) the radius of a sphere about the centre that holds every atom, Å.
+        boxes: (n_shapes, 4) the position of the first voxel, and the grids' spacing, Å.
+        layout: (n_shapes, 8) each shape's offset and sizes in `grids`, and then in `distances`.
+        grids: Flat (n_channels, nx, ny, nz) energies for each receptor, in 1/UNITS_PER_KT of kT.
+            The first channel is for clashes.
+        distances: Flat (nx, ny, nz) distances to the shape's nearest atom, Å.
+    """
+
+    atom_starts: Ints
+    atoms: Floats
+    channels: Ints
+    extents: Floats
+    boxes: Floats
+    layout: Ints
+    grids: Ints
+    distances: Floats
 
 
-class Links(NamedTuple):
-    """Restraints, each met by the nearest of its alternative pairs of points."""
+class DistanceBounds(NamedTuple):
+    """Upper bounds on distances. Each link is measured by the nearest of its alternative pairs.
 
-    starts: Ints  # (n_links + 1,) each link's first alternative
-    bodies: Ints  # (n_alternatives, 2)
-    points: Floats  # (n_alternatives, 2, 3) in their bodies' coordinates
-    slack: Floats  # (n_alternatives,) Å by which doubtful residues may be nearer than they seem
-    bounds: Floats  # (n_links,)
-    doubts: Floats  # (n_links,) the likelihood of a violated link, against 1 for a met one
-    weights: Floats  # (n_links,)
+    Attributes:
+        starts: (n_links + 1,) each link's first alternative.
+        bodies: (n_alternatives, 2) the rigid body of each end.
+        points: (n_alternatives, 2, 3) each end, in its body's coordinates, Å.
+        slack: (n_alternatives,) Å by which the ends may be nearer than these points are.
+        bounds: (n_links,) Å.
+        floors: (n_links,) the likelihood of a violated link, against 1 for a satisfied one.
+        weights: (n_links,) how much each link counts; 0 if it cannot restrain anything.
+    """
+
+    starts: Ints
+    bodies: Ints
+    points: Floats
+    slack: Floats
+    bounds: Floats
+    floors: Floats
+    weights: Floats
 
 
 class Scene(NamedTuple):
-    """Which bodies there are, which of them move, and what acts between them."""
+    """Some rigid bodies, which of them move, and what acts between them.
 
-    shapes: Ints  # (n_bodies,)
-    movers: Ints  # (n_movers,) the bodies that have degrees of freedom
-    follows: Ints  # (n_bodies,) the mover that a body is, or is an image of; or -1
-    turns: Floats  # (n_bodies, 3, 3) about the origin, from that mover to the body
-    pairs: Ints  # (n_pairs, 2) host and guest
-    shares: Floats  # (n_pairs,) how much each counts
-    links: Links
+    Attributes:
+        members: (n_bodies,) which of the problem's bodies these are. The other arrays count bodies
+            by their place in this one.
+        shapes: (n_bodies,) each body's place in `Shapes`.
+        movers: (n_movers,) the bodies that have degrees of freedom.
+        follows: (n_bodies,) the mover that a body is, or is a symmetry image of; -1 if it is fixed.
+        turns: (n_bodies, 3, 3) the rotation about the origin from that mover to the body.
+        pairs: (n_pairs, 2) the receptor and the ligand of each interface.
+        shares: (n_pairs,) how much each interface counts.
+        links: The distance bounds among these bodies.
+    """
+
+    members: Ints
+    shapes: Ints
+    movers: Ints
+    follows: Ints
+    turns: Floats
+    pairs: Ints
+    shares: Floats
+    links: DistanceBounds
 
 
 class Weights(NamedTuple):
+    """Factors on the terms of the energy."""
+
     clash: float
     link: float
-    pull: float  # Per Å, on every body towards their common centre.
+    pull: float  # kT per Å, on every body towards their common centre
 
 
 @inlined
-def turned(poses: Floats, body: int, v: Vector) -> Vector:
+def turned(pose: Floats, body: int, v: Vector) -> Vector:
+    """Rotate a vector as a body's transform does."""
     return (
-        poses[body, 0, 0] * v[0] + poses[body, 0, 1] * v[1] + poses[body, 0, 2] * v[2],
-        poses[body, 1, 0] * v[0] + poses[body, 1, 1] * v[1] + poses[body, 1, 2] * v[2],
-        poses[body, 2, 0] * v[0] + poses[body, 2, 1] * v[1] + poses[body, 2, 2] * v[2],
+        pose[body, 0, 0] * v[0] + pose[body, 0, 1] * v[1] + pose[body, 0, 2] * v[2],
+        pose[body, 1, 0] * v[0] + pose[body, 1, 1] * v[1] + pose[body, 1, 2] * v[2],
+        pose[body, 2, 0] * v[0] + pose[body, 2, 1] * v[1] + pose[body, 2, 2] * v[2],
     )
 
 
 @inlined
-def turned_back(poses: Floats, body: int, v: Vector) -> Vector:
+def turned_back(pose: Floats, body: int, v: Vector) -> Vector:
+    """Undo the rotation of a body's transform."""
     return (
-        dot(column(poses, body, 0), v),
-        dot(column(poses, body, 1), v),
-        dot(column(poses, body, 2), v),
+        dot(column(pose, body, 0), v),
+        dot(column(pose, body, 1), v),
+        dot(column(pose, body, 2), v),
     )
 
 
 @inlined
-def column(poses: Floats, body: int, k: int) -> Vector:
-    return poses[body, 0, k], poses[body, 1, k], poses[body, 2, k]
+def column(pose: Floats, body: int, k: int) -> Vector:
+    """Read a column of a body's transform. Column 3 is the translation."""
+    return pose[body, 0, k], pose[body, 1, k], pose[body, 2, k]
 
 
 @inlined
-def placed(poses: Floats, body: int, point: Vector) -> Vector:
-    return add(turned(poses, body, point), column(poses, body, 3), 1.0)
+def placed(pose: Floats, body: int, point: Vector) -> Vector:
+    """Take a point from a body's own coordinates to where the body lies."""
+    return add(turned(pose, body, point), column(pose, body, 3), 1.0)
 
 
 @inlined
 def _to_voxels(
-    poses: Floats, host: int, guest: int, corner: Vector, spacing: float
+    pose: Floats, receptor: int, ligand: int, corner: Vector, spacing: float
 ) -> tuple[Vector, Vector, Vector, Vector]:
-    """Return the columns of the map from a guest's coordinates to its host's voxels."""
-    offset = turned_back(poses, host, minus(column(poses, guest, 3), column(poses, host, 3)))
+    """Return the columns of the map from a ligand's coordinates to its receptor's voxels."""
+    offset = turned_back(pose, receptor, minus(column(pose, ligand, 3), column(pose, receptor, 3)))
     return (
-        scale(turned_back(poses, host, column(poses, guest, 0)), 1 / spacing),
-        scale(turned_back(poses, host, column(poses, guest, 1)), 1 / spacing),
-        scale(turned_back(poses, host, column(poses, guest, 2)), 1 / spacing),
+        scale(turned_back(pose, receptor, column(pose, ligand, 0)), 1 / spacing),
+        scale(turned_back(pose, receptor, column(pose, ligand, 1)), 1 / spacing),
+        scale(turned_back(pose, receptor, column(pose, ligand, 2)), 1 / spacing),
         scale(minus(offset, corner), 1 / spacing),
     )
 
@@ -107,33 +162,36 @@ def _extent(layout: Ints, shape: int, at: int) -> tuple[int, int, int, int]:
 @inlined
 def _push(wrenches: Floats, body: int, other: int, force: Vector, torque: Vector) -> None:
     """Add a gradient and its moment about the origin to one body, and the opposite to another."""
-    accumulate(wrenches, body, 0, force)
-    accumulate(wrenches, body, 3, torque)
-    accumulate(wrenches, other, 0, scale(force, -1.0))
-    accumulate(wrenches, other, 3, scale(torque, -1.0))
+    accumulate(wrenches, body, FORCE, force)
+    accumulate(wrenches, body, TORQUE, torque)
+    accumulate(wrenches, other, FORCE, scale(force, -1.0))
+    accumulate(wrenches, other, TORQUE, scale(torque, -1.0))
 
 
 @callee
 def find_near(
-    shapes: Shapes, scene: Scene, poses: Floats, margin: float, near: Ints, ends: Ints
+    shapes: Shapes, scene: Scene, pose: Floats, margin: float, near: Ints, ends: Ints
 ) -> None:
-    """List for each pair the guest's atoms that are within `margin` of feeling the host."""
+    """List for each pair the ligand's atoms that are within `margin` of feeling the receptor.
+
+    The atoms are written to `near`, and `ends`, (n_pairs,), says where each pair's list stops.
+    """
     atoms, distances, count = shapes.atoms, shapes.distances, 0
     for pair in range(len(scene.pairs)):
-        host, guest = scene.pairs[pair, 0], scene.pairs[pair, 1]
-        shape, other = scene.shapes[host], scene.shapes[guest]
-        apart = minus(column(poses, guest, 3), column(poses, host, 3))
+        receptor, ligand = scene.pairs[pair, 0], scene.pairs[pair, 1]
+        shape, other = scene.shapes[receptor], scene.shapes[ligand]
+        apart = minus(column(pose, ligand, 3), column(pose, receptor, 3))
         if dot(apart, apart) < (shapes.extents[shape] + shapes.extents[other] + 8.0) ** 2:
             u, v, w, shift = _to_voxels(
-                poses, host, guest, get(shapes.boxes, shape), COARSE_SPACING
+                pose, receptor, ligand, get(shapes.boxes, shape), COARSE_SPACING
             )
-            offset, nx, ny, nz = _extent(shapes.layout, shape, 4)
+            offset, nx, ny, nz = _extent(shapes.layout, shape, DISTANCE_LAYOUT)
             for a in range(shapes.atom_starts[other], shapes.atom_starts[other + 1]):
                 x, y, z = add(add(add(shift, u, atoms[a, 0]), v, atoms[a, 1]), w, atoms[a, 2])
                 if (0 <= x < nx - 1) & (0 <= y < ny - 1) & (0 <= z < nz - 1):
                     voxel = offset + (int(x + 0.5) * ny + int(y + 0.5)) * nz + int(z + 0.5)
                     near[count] = a
-                    count += distances[np.uint64(voxel)] < atoms[a, 5] + margin
+                    count += distances[np.uint64(voxel)] < atoms[a, REACH] + margin
         ends[pair] = count
 
 
@@ -141,23 +199,23 @@ def find_near(
 def interface_energy(
     shapes: Shapes,
     scene: Scene,
-    poses: Floats,
+    pose: Floats,
     clash: float,
     near: Ints,
     ends: Ints,
     wrenches: Floats,
 ) -> float:
-    """Interpolate the hosts' grids at their guests' listed atoms."""
+    """Interpolate the receptors' grids at their ligands' listed atoms, and return the sum in kT."""
     atoms, channels, grids = shapes.atoms, shapes.channels, shapes.grids
     energy, first = 0.0, 0
     for pair in range(len(scene.pairs)):
         if ends[pair] == first:
             continue
-        host, guest = scene.pairs[pair, 0], scene.pairs[pair, 1]
-        shape, share = scene.shapes[host], scene.shares[pair] / UNITS_PER_KT
-        corner, spacing = get(shapes.boxes, shape), shapes.boxes[shape, 3]
-        u, v, w, shift = _to_voxels(poses, host, guest, corner, spacing)
-        offset, nx, ny, nz = _extent(shapes.layout, shape, 0)
+        receptor, ligand = scene.pairs[pair, 0], scene.pairs[pair, 1]
+        shape, share = scene.shapes[receptor], scene.shares[pair] / UNITS_PER_KT
+        corner, spacing = get(shapes.boxes, shape), shapes.boxes[shape, SPACING]
+        u, v, w, shift = _to_voxels(pose, receptor, ligand, corner, spacing)
+        offset, nx, ny, nz = _extent(shapes.layout, shape, GRID_LAYOUT)
         force = torque = (0.0, 0.0, 0.0)
         for n in range(first, ends[pair]):
             a = np.uint64(near[np.uint64(n)])
@@ -167,7 +225,7 @@ def interface_energy(
             i, j, k = int(x), int(y), int(z)
             hard = offset + (i * ny + j) * nz + k
             soft = hard + channels[a] * nx * ny * nz
-            scales = atoms[a, 3], clash * atoms[a, 4]
+            scales = atoms[a, PRESENCE], clash * atoms[a, HARDNESS]
             v00, z00 = _edge(grids, soft, hard, 0, scales, z - k)
             v01, z01 = _edge(grids, soft, hard, nz, scales, z - k)
             v10, z10 = _edge(grids, soft, hard, ny * nz, scales, z - k)
@@ -183,14 +241,14 @@ def interface_energy(
             energy += share * (low + s * (high - low))
             force, torque = add(force, slope, 1.0), add(torque, cross((x, y, z), slope), 1.0)
         first = ends[pair]
-        force = turned(poses, host, scale(force, share / spacing))
-        torque = turned(poses, host, scale(torque, share))
+        force = turned(pose, receptor, scale(force, share / spacing))
+        torque = turned(pose, receptor, scale(torque, share))
         _push(
             wrenches,
-            guest,
-            host,
+            ligand,
+            receptor,
             force,
-            add(torque, cross(placed(poses, host, corner), force), 1.0),
+            add(torque, cross(placed(pose, receptor, corner), force), 1.0),
         )
     return energy
 
@@ -210,14 +268,14 @@ def _edge(
 
 @inlined
 def nearest_alternative(
-    links: Links, link: int, poses: Floats
+    links: DistanceBounds, link: int, pose: Floats
 ) -> tuple[float, int, Vector, Vector]:
     """Return a link's length less its slack, the alternative that gives it, and that one's ends."""
     found = math.inf, 0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
     points = links.points
     for k in range(links.starts[link], links.starts[link + 1]):
-        a = placed(poses, links.bodies[k, 0], (points[k, 0, 0], points[k, 0, 1], points[k, 0, 2]))
-        b = placed(poses, links.bodies[k, 1], (points[k, 1, 0], points[k, 1, 1], points[k, 1, 2]))
+        a = placed(pose, links.bodies[k, 0], (points[k, 0, 0], points[k, 0, 1], points[k, 0, 2]))
+        b = placed(pose, links.bodies[k, 1], (points[k, 1, 0], points[k, 1, 1], points[k, 1, 2]))
         length = math.sqrt(dot(minus(b, a), minus(b, a))) - links.slack[k]
         if length < found[0]:
             found = length, k, a, b
@@ -225,20 +283,20 @@ def nearest_alternative(
 
 
 @callee
-def link_energy(links: Links, poses: Floats, weight: float, wrenches: Floats) -> float:
+def link_energy(links: DistanceBounds, pose: Floats, weight: float, wrenches: Floats) -> float:
     """Sum the negative log likelihoods. A violated link may be false, which bounds its cost."""
     energy = 0.0
     for link in range(len(links.bounds)):
-        length, k, a, b = nearest_alternative(links, link, poses)
+        length, k, a, b = nearest_alternative(links, link, pose)
         excess = length - links.bounds[link] - LINK_WIDTH
         if excess < -8 * LINK_WIDTH:
             continue
-        met = 1 / (1 + math.exp(min(excess / LINK_WIDTH, 50.0)))
+        satisfied = 1 / (1 + math.exp(min(excess / LINK_WIDTH, 50.0)))
         stretch = 1 + max(excess, 0.0) / LINK_TAIL
-        doubt = links.doubts[link] / stretch
-        likelihood = met + (1 - met) * doubt
-        slope = (1 - met) * (
-            met * (1 - doubt) / LINK_WIDTH + (excess > 0) * doubt / stretch / LINK_TAIL
+        floor = links.floors[link] / stretch
+        likelihood = satisfied + (1 - satisfied) * floor
+        slope = (1 - satisfied) * (
+            satisfied * (1 - floor) / LINK_WIDTH + (excess > 0) * floor / stretch / LINK_TAIL
         )
         energy -= weight * links.weights[link] * math.log(likelihood)
         slope *= weight * links.weights[link] / likelihood
@@ -248,13 +306,14 @@ def link_energy(links: Links, poses: Floats, weight: float, wrenches: Floats) ->
 
 
 @callee
-def pull_energy(poses: Floats, weight: float, wrenches: Floats) -> float:
+def pull_energy(pose: Floats, weight: float, wrenches: Floats) -> float:
+    """Draw all bodies towards each other, so that those that float come into contact."""
     energy = 0.0
-    for body in range(len(poses) if weight else 0):
+    for body in range(len(pose) if weight else 0):
         for other in range(body):
-            v = minus(column(poses, body, 3), column(poses, other, 3))
+            v = minus(column(pose, body, 3), column(pose, other, 3))
             d = math.sqrt(dot(v, v) + 1.0)
-            energy += weight * d / len(poses)
-            force = scale(v, weight / d / len(poses))
-            _push(wrenches, body, other, force, cross(column(poses, body, 3), force))
+            energy += weight * d / len(pose)
+            force = scale(v, weight / d / len(pose))
+            _push(wrenches, body, other, force, cross(column(pose, body, 3), force))
     return energy

@@ -10,7 +10,15 @@ CURVE_STEP = 0.05  # Å between the values of a tabulated curve
 
 @compiled
 def stamp(grid: Floats, points: Floats, scales: Floats, curve: Floats, spacing: float) -> None:
-    """Add a scaled curve of distance around each point. The grid's first voxel is at the origin."""
+    """Add a scaled curve of distance around each point.
+
+    Args:
+        grid: (nx, ny, nz) values to add to. Its first voxel is at the origin.
+        points: (n_points, 3) Å.
+        scales: (n_points,) a factor for each point.
+        curve: (n_steps,) values at distances of 0, CURVE_STEP, 2 CURVE_STEP and so on.
+        spacing: Å between voxels.
+    """
     reach = (len(curve) - 1) * CURVE_STEP / spacing
     for p in range(len(points)):
         x, y, z = points[p, 0] / spacing, points[p, 1] / spacing, points[p, 2] / spacing

@@ -1,4 +1,4 @@
-"""Rigid-body minimization of many arrangements, by BFGS."""
+"""Rigid-body minimization of many poses, by BFGS."""
 
 import math
 
@@ -19,7 +19,9 @@ from foldlink.core.compiled import (
     scale,
 )
 from foldlink_assembly.kernel.energy import (
-    Links,
+    FORCE,
+    TORQUE,
+    DistanceBounds,
     Scene,
     Shapes,
     Weights,
@@ -42,50 +44,62 @@ _LEAST_GAIN = 0.004  # kT
 
 
 @compiled
-def link_lengths(links: Links, arrangements: Floats) -> Floats:
-    """Return (n_arrangements, n_links) lengths, less their slack."""
-    lengths = np.empty((len(arrangements), len(links.bounds)))
-    for k in range(len(arrangements)):
-        poses = arrangements[k]
+def link_lengths(links: DistanceBounds, poses: Floats) -> Floats:
+    """Return (n_poses, n_links) lengths in Å, less slack, in (n_poses, n_bodies, 3, 4) poses."""
+    lengths = np.empty((len(poses), len(links.bounds)))
+    for k in range(len(poses)):
+        pose = poses[k]
         for link in range(len(links.bounds)):
-            lengths[k, link] = nearest_alternative(links, link, poses)[0]
+            lengths[k, link] = nearest_alternative(links, link, pose)[0]
     return lengths
 
 
 @compiled
-def link_energies(links: Links, arrangements: Floats) -> Floats:
-    energies, wrenches = np.empty(len(arrangements)), np.zeros((arrangements.shape[1], 6))
-    for k in range(len(arrangements)):
-        energies[k] = link_energy(links, arrangements[k], 1.0, wrenches)
+def link_energies(links: DistanceBounds, poses: Floats) -> Floats:
+    """Return (n_poses,) energies in kT of the links in (n_poses, n_bodies, 3, 4) poses."""
+    energies, wrenches = np.empty(len(poses)), np.zeros((poses.shape[1], 6))
+    for k in range(len(poses)):
+        energies[k] = link_energy(links, poses[k], 1.0, wrenches)
     return energies
 
 
 @compiled
-def measure(shapes: Shapes, scene: Scene, arrangements: Floats) -> Floats:
-    """Return the interfaces' energy in each arrangement."""
+def grid_energies(shapes: Shapes, scene: Scene, poses: Floats) -> Floats:
+    """Return (n_poses,) energies in kT of the interfaces in (n_poses, n_bodies, 3, 4) poses."""
     near, ends, wrenches = _lists(shapes, scene)
-    energies = np.empty(len(arrangements))
-    for k in range(len(arrangements)):
-        find_near(shapes, scene, arrangements[k], _MARGIN, near, ends)
-        energies[k] = interface_energy(shapes, scene, arrangements[k], 1.0, near, ends, wrenches)
+    energies = np.empty(len(poses))
+    for k in range(len(poses)):
+        find_near(shapes, scene, poses[k], _MARGIN, near, ends)
+        energies[k] = interface_energy(shapes, scene, poses[k], 1.0, near, ends, wrenches)
     return energies
 
 
 @compiled
 def minimize(
-    shapes: Shapes, scene: Scene, weights: Weights, arrangements: Floats, evaluations: int
+    shapes: Shapes, scene: Scene, weights: Weights, poses: Floats, evaluations: int
 ) -> Floats:
-    """Move (n_arrangements, n_bodies, 3, 4) poses downhill in place, and return their energies."""
+    """Move poses downhill in place.
+
+    Args:
+        shapes: The bodies' atoms and grids.
+        scene: Which bodies move, and what acts between them.
+        weights: Factors on the terms of the energy.
+        poses: (n_poses, n_bodies, 3, 4), changed in place.
+        evaluations: The most times to compute the energy of each pose.
+
+    Returns:
+        (n_poses,) the energies reached, kT.
+    """
     near, ends, wrenches = _lists(shapes, scene)
     movers, size = len(scene.movers), 6 * len(scene.movers)
-    pivots, trial = np.empty((movers, 3)), np.empty_like(arrangements[0])
+    pivots, trial = np.empty((movers, 3)), np.empty_like(poses[0])
     gradient, new_gradient, step = np.empty(size), np.empty(size), np.empty(size)
-    inverse, scratch, energies = np.empty((size, size)), np.empty(size), np.empty(len(arrangements))
-    for k in range(len(arrangements)):
-        poses = arrangements[k]
-        find_near(shapes, scene, poses, _MARGIN, near, ends)
-        _find_pivots(shapes, scene, poses, near, ends, pivots)
-        energy = _evaluate(shapes, scene, weights, poses, near, ends, pivots, wrenches, gradient)
+    inverse, scratch, energies = np.empty((size, size)), np.empty(size), np.empty(len(poses))
+    for k in range(len(poses)):
+        pose = poses[k]
+        find_near(shapes, scene, pose, _MARGIN, near, ends)
+        _find_pivots(shapes, scene, pose, near, ends, pivots)
+        energy = _evaluate(shapes, scene, weights, pose, near, ends, pivots, wrenches, gradient)
         for a in range(size):
             for b in range(size):
                 inverse[a, b] = _FIRST_CURVATURE * (a == b)
@@ -98,7 +112,7 @@ def minimize(
             length = min(trust, longest)
             for a in range(size):
                 step[a] *= length / longest
-            _move(scene, poses, step, pivots, trial)
+            _move(scene, pose, step, pivots, trial)
             found = _evaluate(
                 shapes, scene, weights, trial, near, ends, pivots, wrenches, new_gradient
             )
@@ -107,9 +121,9 @@ def minimize(
             if found < energy:
                 energy, moved, trust = found, moved + length, min(2 * trust, _LONGEST_STEP)
                 gradient, new_gradient = new_gradient, gradient
-                _move(scene, poses, step, pivots, poses)
+                _move(scene, pose, step, pivots, pose)
                 if moved > 2 * _MARGIN:
-                    find_near(shapes, scene, poses, _MARGIN, near, ends)
+                    find_near(shapes, scene, pose, _MARGIN, near, ends)
                     moved = 0.0
             else:
                 trust = 0.5 * length
@@ -121,13 +135,13 @@ def minimize(
 
 @compiled
 def energy_and_gradient(
-    shapes: Shapes, scene: Scene, weights: Weights, poses: Floats, step: Floats
+    shapes: Shapes, scene: Scene, weights: Weights, pose: Floats, step: Floats
 ) -> tuple[float, Floats]:
-    """Return what `minimize` sees after a step of six numbers for each mover."""
+    """Return the energy and the (6 n_movers,) gradient that `minimize` sees after a `step`."""
     near, ends, wrenches = _lists(shapes, scene)
-    pivots, moved, gradient = np.zeros((len(scene.movers), 3)), poses.copy(), np.empty_like(step)
-    _move(scene, poses, step, pivots, moved)
-    find_near(shapes, scene, poses, _MARGIN, near, ends)
+    pivots, moved, gradient = np.zeros((len(scene.movers), 3)), pose.copy(), np.empty_like(step)
+    _move(scene, pose, step, pivots, moved)
+    find_near(shapes, scene, pose, _MARGIN, near, ends)
     return _evaluate(
         shapes, scene, weights, moved, near, ends, pivots, wrenches, gradient
     ), gradient
@@ -137,24 +151,24 @@ def energy_and_gradient(
 def _lists(shapes: Shapes, scene: Scene) -> tuple[Ints, Ints, Floats]:
     most = 1
     for pair in range(len(scene.pairs)):
-        guest = scene.shapes[scene.pairs[pair, 1]]
-        most += shapes.atom_starts[guest + 1] - shapes.atom_starts[guest]
+        ligand = scene.shapes[scene.pairs[pair, 1]]
+        most += shapes.atom_starts[ligand + 1] - shapes.atom_starts[ligand]
     ends = np.empty(len(scene.pairs), np.int64)
     return np.empty(most, np.int32), ends, np.zeros((len(scene.shapes), 6))
 
 
 @callee
 def _find_pivots(
-    shapes: Shapes, scene: Scene, poses: Floats, near: Ints, ends: Ints, pivots: Floats
+    shapes: Shapes, scene: Scene, pose: Floats, near: Ints, ends: Ints, pivots: Floats
 ) -> None:
     """Turn each mover about the middle of its interfaces, which parts turns from shifts."""
     for m in range(len(pivots)):
         body = scene.movers[m]
-        total, count = column(poses, body, 3), 1
+        total, count = column(pose, body, 3), 1
         for pair in range(len(ends)):
             if body == scene.pairs[pair, 0] or body == scene.pairs[pair, 1]:
                 for n in range(ends[pair - 1] if pair else 0, ends[pair], 4):
-                    atom = placed(poses, scene.pairs[pair, 1], get(shapes.atoms, near[n]))
+                    atom = placed(pose, scene.pairs[pair, 1], get(shapes.atoms, near[n]))
                     total, count = add(total, atom, 1.0), count + 1
         put(pivots, m, 0, scale(total, 1 / count))
 
@@ -164,7 +178,7 @@ def _evaluate(
     shapes: Shapes,
     scene: Scene,
     weights: Weights,
-    poses: Floats,
+    pose: Floats,
     near: Ints,
     ends: Ints,
     pivots: Floats,
@@ -172,18 +186,20 @@ def _evaluate(
     gradient: Floats,
 ) -> float:
     wrenches.fill(0.0)
-    energy = interface_energy(shapes, scene, poses, weights.clash, near, ends, wrenches)
-    energy += link_energy(scene.links, poses, weights.link, wrenches)
-    energy += pull_energy(poses, weights.pull, wrenches)
+    energy = interface_energy(shapes, scene, pose, weights.clash, near, ends, wrenches)
+    energy += link_energy(scene.links, pose, weights.link, wrenches)
+    energy += pull_energy(pose, weights.pull, wrenches)
     gradient.fill(0.0)
     by_mover = gradient.reshape(len(pivots), 6)
-    for body in range(len(poses)):
+    for body in range(len(pose)):
         m = scene.follows[body]
         if m >= 0:
-            force = turned_back(scene.turns, body, get(wrenches, body, 0))
-            torque = turned_back(scene.turns, body, get(wrenches, body, 3))
-            accumulate(by_mover, m, 0, force)
-            accumulate(by_mover, m, 3, scale(minus(torque, cross(get(pivots, m), force)), 1 / _ARM))
+            force = turned_back(scene.turns, body, get(wrenches, body, FORCE))
+            torque = turned_back(scene.turns, body, get(wrenches, body, TORQUE))
+            accumulate(by_mover, m, FORCE, force)
+            accumulate(
+                by_mover, m, TORQUE, scale(minus(torque, cross(get(pivots, m), force)), 1 / _ARM)
+            )
     return energy
 
 
@@ -195,11 +211,12 @@ def _rotate(v: Vector, half: Vector) -> Vector:
 
 
 @callee
-def _move(scene: Scene, poses: Floats, step: Floats, pivots: Floats, moved: Floats) -> None:
-    for body in range(len(poses)):
+def _move(scene: Scene, pose: Floats, step: Floats, pivots: Floats, moved: Floats) -> None:
+    """Write to `moved` the pose after a step: each mover shifts, and turns about its pivot."""
+    for body in range(len(pose)):
         m = scene.follows[body]
         for k in range(4):
-            v = column(poses, body, k)
+            v = column(pose, body, k)
             if m >= 0:
                 half = step[6 * m + 3], step[6 * m + 4], step[6 * m + 5]
                 half = turned(scene.turns, body, scale(half, 0.5 / _ARM))
@@ -232,6 +249,7 @@ def _multiply(matrix: Floats, vector: Floats, factor: float, result: Floats) -> 
 
 @callee
 def _update(inverse: Floats, step: Floats, before: Floats, after: Floats, bent: Floats) -> None:
+    """Apply the BFGS update to the inverse Hessian, from the gradients before and after a step."""
     change = after - before
     curvature = _inner(step, change)
     if curvature > 1e-3 * _inner(step, step):

@@ -20,7 +20,16 @@ def shortest_path(
 ) -> float:
     """Go straight from `start` to a source voxel, on to a target voxel, and straight to `end`.
 
-    Lengths are in voxels. Returns infinity if there is no way of at most `longest`.
+    Args:
+        free: (nx, ny, nz) the voxels that a path may cross.
+        sources: (n_sources, 3) voxels at which it may begin.
+        targets: (n_targets, 3) voxels at which it may end.
+        start: (3,) in voxels, like all lengths here.
+        end: (3,).
+        longest: The longest path worth finding.
+
+    Returns:
+        The length, or infinity if there is no way of at most `longest`.
     """
     nx, ny, nz = free.shape
     walked = np.full(free.shape, np.inf, np.float32)

@@ -1,4 +1,4 @@
-"""Every way to lay a spot of one surface on a spot of another, screened by the links."""
+"""Every way to lay a point of one surface on a point of another, screened by the links."""
 
 import math
 
@@ -17,8 +17,8 @@ _ZERO = np.float32(0)
 
 @compiled
 def screen(
-    hosts: Floats,
-    guests: Floats,
+    receptors: Floats,
+    ligands: Floats,
     starts: Ints,
     reaches: Floats,
     slopes: Floats,
@@ -27,24 +27,31 @@ def screen(
     threshold: float,
     limit: int,
 ) -> tuple[Ints, Floats]:
-    """Return the host spot, guest spot and spin of placements that cost less than `threshold`.
+    """Find the placements that cost less than `threshold`.
 
     A placement's cost is its links' excess lengths, each scaled and capped, plus some noise.
 
     Args:
-        hosts, guests: (n_spots, n_alternatives, 3) each link end in each spot's frame. The two
-            frames come to share their origin and z axis, about which the guest's spins.
+        receptors, ligands: (n_points, n_alternatives, 3) each link end, in the frame of each
+            surface point, Å. The two frames come to share their origin and their z axis, about
+            which the ligand spins.
         starts: (n_links + 1,) each link's first alternative.
-        reaches: (n_alternatives,) the length that costs nothing.
-        slopes, caps: (n_links,).
+        reaches: (n_alternatives,) the length that costs nothing, Å.
+        slopes: (n_links,) kT for each Å past that.
+        caps: (n_links,) the most that a link can cost, kT.
         noise: Values of 0 or more, which are used in turn.
+        threshold: The highest cost to keep, kT.
         limit: The most to return.
+
+    Returns:
+        (n, 3) the receptor's surface point, the ligand's and the spin of each placement, and (n,)
+        its cost.
     """
     found, costs, count = np.empty((limit, 3), np.int64), np.empty(limit, np.float32), 0
     total, excess = np.empty(SPINS, np.float32), np.empty(SPINS, np.float32)
-    for h in range(len(hosts)):
-        for g in range(len(guests)):
-            offset = (h * len(guests) + g) * SPINS % (len(noise) - SPINS)
+    for h in range(len(receptors)):
+        for g in range(len(ligands)):
+            offset = (h * len(ligands) + g) * SPINS % (len(noise) - SPINS)
             for spin in range(SPINS):
                 total[spin] = noise[np.uint64(offset + spin)]
             alive = True
@@ -52,12 +59,14 @@ def screen(
                 excess.fill(np.inf)
                 for k in range(starts[link], starts[link + 1]):
                     ax, ay, bx, by = (
-                        hosts[h, k, 0],
-                        hosts[h, k, 1],
-                        guests[g, k, 0],
-                        guests[g, k, 1],
+                        receptors[h, k, 0],
+                        receptors[h, k, 1],
+                        ligands[g, k, 0],
+                        ligands[g, k, 1],
                     )
-                    fixed = (hosts[h, k, 2] - guests[g, k, 2]) * (hosts[h, k, 2] - guests[g, k, 2])
+                    fixed = (receptors[h, k, 2] - ligands[g, k, 2]) * (
+                        receptors[h, k, 2] - ligands[g, k, 2]
+                    )
                     fixed += ax * ax + ay * ay + bx * bx + by * by
                     along, across, reach = ax * bx + ay * by, ay * bx - ax * by, reaches[k]
                     for spin in range(SPINS):
@@ -80,13 +89,23 @@ def screen(
 
 
 @compiled
-def rough_energies(field: Floats, points: Floats, poses: Floats, limit: float) -> Floats:
-    """Sum a field at the voxels to which each pose takes some points. Give up past `limit`."""
-    energies, (nx, ny, nz) = np.zeros(len(poses)), field.shape
-    for k in range(len(poses)):
+def rough_energies(field: Floats, points: Floats, transforms: Floats, limit: float) -> Floats:
+    """Sum a field over some points of a ligand, without interpolation.
+
+    Args:
+        field: (nx, ny, nz) energies around the receptor, kT.
+        points: (n_points, 3) in the ligand's coordinates, Å.
+        transforms: (n, 3, 4) from those coordinates to the field's voxels.
+        limit: A sum is given up once it passes this, kT.
+
+    Returns:
+        (n,) energies, kT.
+    """
+    energies, (nx, ny, nz) = np.zeros(len(transforms)), field.shape
+    for k in range(len(transforms)):
         total = 0.0
         for p in range(len(points)):
-            x, y, z = placed(poses, k, get(points, p))
+            x, y, z = placed(transforms, k, get(points, p))
             if (0 <= x < nx) & (0 <= y < ny) & (0 <= z < nz):
                 total += field[np.uint64(x), np.uint64(y), np.uint64(z)]
                 if total > limit:
@@ -96,11 +115,18 @@ def rough_energies(field: Floats, points: Floats, poses: Floats, limit: float) -
 
 
 @compiled
-def count_in_reach(first: Floats, second: Floats, poses: Floats, histograms: Floats) -> None:
-    """Add to (n_poses, n_bins) counts, by whole Å, the distances from `first` to posed `second`."""
-    for k in range(len(poses)):
+def count_in_reach(first: Floats, second: Floats, transforms: Floats, histograms: Floats) -> None:
+    """Count the distances between two sets of points, by whole Å.
+
+    Args:
+        first: (n_first, 3) points that stay, Å.
+        second: (n_second, 3) points that are moved, Å.
+        transforms: (n, 3, 4) places of the second set.
+        histograms: (n, n_bins) counts to add to. The last bin takes all longer distances.
+    """
+    for k in range(len(transforms)):
         for b in range(len(second)):
-            px, py, pz = placed(poses, k, get(second, b))
+            px, py, pz = placed(transforms, k, get(second, b))
             for a in range(len(first)):
                 d = math.sqrt(
                     (first[a, 0] - px) ** 2 + (first[a, 1] - py) ** 2 + (first[a, 2] - pz) ** 2

@@ -1,0 +1,1 @@
+"""Analysis reads the ensemble: clusters, confidence, and what each link contributes."""

@@ -1,0 +1,55 @@
+"""How far apart poses are."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from foldlink.core.arrays import Floats
+from foldlink_assembly.model.transforms import relative, rmsd_coordinates
+from foldlink_assembly.scoring.problem import Problem
+
+
+def body_rmsds(problem: Problem, first: Floats, second: Floats) -> Floats:
+    """Compare poses body by body, with the largest body superposed.
+
+    Each body in `first` is compared with the nearest of its copies in `second`.
+
+    Args:
+        problem: It holds the bodies.
+        first: (n_first, n_bodies, 3, 4).
+        second: (n_second, n_bodies, 3, 4).
+
+    Returns:
+        (n_first, n_second, n_bodies) Cα RMSDs, Å.
+    """
+
+    def describe(poses: Floats, superposed: int) -> list[Floats]:
+        seen = relative(poses[:, superposed, None], poses)
+        return [rmsd_coordinates(seen[:, k], body.ca) for k, body in enumerate(problem.bodies)]
+
+    ours = describe(first, problem.largest)
+    best = np.full((len(first), len(second), len(ours)), np.inf, np.float32)
+    for superposed in problem.copies[0]:
+        theirs, found = describe(second, superposed), np.empty_like(best)
+        for group in problem.copies:
+            for body in group:
+                found[..., body] = np.min([cdist(ours[body], theirs[k]) for k in group], axis=0)
+        best = np.where((found.max(axis=2) < best.max(axis=2))[..., None], found, best)
+    return best
+
+
+def mobile_rmsds(problem: Problem, reference: Floats, poses: Floats) -> Floats:
+    """Compare poses with one, over the residues of all bodies but the largest.
+
+    Args:
+        problem: It holds the bodies.
+        reference: (n_bodies, 3, 4).
+        poses: (n_poses, n_bodies, 3, 4).
+
+    Returns:
+        (n_poses,) Cα RMSDs with the largest body superposed, Å.
+    """
+    sizes = np.array([len(body.ca) for body in problem.bodies])
+    sizes[problem.largest] = 0
+    squares = np.square(body_rmsds(problem, reference[None], poses)[0])
+    combined: Floats = np.sqrt(squares @ sizes / sizes.sum())
+    return combined

@@ -1,0 +1,109 @@
+"""The ensemble: weighted poses, from which every probability and precision is read."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from foldlink.core.arrays import Floats
+from foldlink_assembly.analysis.comparison import body_rmsds
+from foldlink_assembly.scoring.problem import Problem
+from foldlink_assembly.scoring.weighing import ScoredPoses
+
+DISTINCT_ABOVE = 4.0  # Å of Cα RMSD between clusters, for at least one subunit
+# These two were chosen by cross-validation on the complexes that the score is fitted to.
+CLUSTER_RADIUS = 8.0  # Å at which a pose counts half for a cluster
+_SHARPNESS = 0.8  # The score is fitted to minima, whose basins overlap.
+_MEMBER_FROM = 0.1  # A pose that counts less than this for a cluster is left out of its precision.
+_FEWEST_POSES = 1.5  # A cluster whose weight lies on fewer has no width to measure.
+
+
+class Cluster(NamedTuple):
+    """Poses that lie close together."""
+
+    centre: int  # The pose that stands for it.
+    probability: float  # The weight near that pose, and near the centre of no better cluster.
+
+
+class Spread(NamedTuple):
+    """How far the poses lie from one of them, as (n_bodies,) weighted Cα RMSDs in Å."""
+
+    in_cluster: Floats | None  # None if nearly all of the cluster's weight lies on one pose.
+    overall: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """All the poses that a search kept.
+
+    Attributes:
+        parts: Poses of problems that have the same bodies and links, in the same order.
+    """
+
+    parts: Sequence[ScoredPoses]
+
+    @property
+    def problem(self) -> Problem:
+        """The problem by whose bodies poses are compared."""
+        return self.parts[0].problem
+
+    def problem_of(self, pose: int) -> Problem:
+        """Return the problem that a pose was found for."""
+        ends = np.cumsum([len(part.poses) for part in self.parts])
+        return self.parts[int(ends.searchsorted(pose, side="right"))].problem
+
+    def gather(self, values: Callable[[ScoredPoses], Floats]) -> Floats:
+        """Join the parts' values into one (n_poses, ...) array."""
+        return np.concatenate([values(part) for part in self.parts])
+
+    @functools.cached_property
+    def poses(self) -> Floats:
+        """(n_poses, n_bodies, 3, 4)."""
+        return self.gather(lambda part: part.poses)
+
+    @functools.cached_property
+    def weights(self) -> Floats:
+        """(n_poses,) probabilities, which add up to 1."""
+        return to_weights(self.gather(lambda part: part.scores))
+
+    @functools.cached_property
+    def distances(self) -> Floats:
+        """(n_poses, n_poses) the Cα RMSD of the body that differs most, Å."""
+        largest: Floats = body_rmsds(self.problem, self.poses, self.poses).max(axis=2)
+        return largest
+
+    @functools.cached_property
+    def membership(self) -> Floats:
+        """(n_poses, n_poses) how far each pose counts for a cluster around another, 0 to 1."""
+        shares: Floats = 1 / (1 + (self.distances / CLUSTER_RADIUS) ** 4)
+        return shares
+
+    def clusters(self, count: int) -> list[Cluster]:
+        """Pick the pose with most weight around it, take that weight away, and go on."""
+        left, free = self.weights.copy(), np.ones(len(self.weights), bool)
+        picked: list[Cluster] = []
+        while len(picked) < count and free.any():
+            masses = self.membership @ left
+            centre = int(np.where(free, masses, -1).argmax())
+            picked.append(Cluster(centre, float(masses[centre])))
+            left *= 1 - self.membership[centre]
+            free &= self.distances[centre] > DISTINCT_ABOVE
+        return picked
+
+    def spread_around(self, pose: int) -> Spread:
+        """Measure how well each body's place in one pose is determined."""
+        squares = np.square(body_rmsds(self.problem, self.poses[pose, None], self.poses)[0])
+        members = (self.weights + 1e-300) * (self.membership[pose] > _MEMBER_FROM)
+        overall = np.sqrt(self.weights @ squares)
+        if members.sum() ** 2 < _FEWEST_POSES * np.square(members).sum():
+            return Spread(None, overall)
+        return Spread(np.sqrt(np.average(squares, axis=0, weights=members)), overall)
+
+
+def to_weights(scores: Floats) -> Floats:
+    """Turn (n_poses,) scores in kT into probabilities that add up to 1."""
+    weights: Floats = softmax(-_SHARPNESS * scores)
+    return weights

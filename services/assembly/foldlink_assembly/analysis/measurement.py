@@ -1,0 +1,56 @@
+"""Measuring links in a finished structure."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+
+import gemmi
+
+from foldlink.core.assembly import MeasuredLink, SitePair
+from foldlink.core.crosslinks import Link
+from foldlink.core.progress import Progress
+from foldlink.core.structure import alpha_carbons
+from foldlink_assembly.analysis.surface_distances import Solvent
+
+
+def measure_links(
+    structure: gemmi.Structure,
+    links: Sequence[Link],
+    subunit_of: Mapping[str, int],
+    progress: Progress,
+    cores: Executor,
+) -> list[MeasuredLink]:
+    """Give each link its straight distance and its solvent-accessible surface distance.
+
+    Args:
+        structure: It holds at least one pair of each link.
+        links: What to measure.
+        subunit_of: For each chain's name, a number that the chains of one subunit share.
+        progress: Says when to stop.
+        cores: Runs the search for paths.
+    """
+    ca, solvent = alpha_carbons(structure), Solvent(structure)
+    shortest = [link.shortest(ca) for link in links]
+
+    def surface_distance(pair: SitePair) -> float | None:
+        progress.report("measuring the links")
+        length = solvent.surface_distance(*pair)
+        return length and round(length, 1)
+
+    pairs = list(dict.fromkeys(SitePair(*found[1]) for found in shortest if found))
+    paths = dict(zip(pairs, cores.map(surface_distance, pairs), strict=True))
+    measured = []
+    for link, found in zip(links, shortest, strict=True):
+        assert found
+        distance, pair = found[0], SitePair(*found[1])
+        measured.append(
+            MeasuredLink(
+                file=link.file,
+                line=link.line,
+                max_distance=link.max_distance,
+                distance=distance,
+                pair=pair,
+                between_subunits=link.is_between_subunits(ca, subunit_of),
+                path_length=paths[pair],
+            )
+        )
+    return measured

@@ -1,0 +1,82 @@
+"""Which further crosslinks would best tell the models apart."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink.core.assembly import SitePair, Suggestion
+from foldlink_assembly.model.transforms import apply
+from foldlink_assembly.scoring.crosslinks import Crosslinks
+from foldlink_assembly.scoring.problem import Problem
+
+_COUNT = 5
+# A pair tells two models apart if it is this far within reach in one and out of it in the other, Å.
+_WITHIN, _BEYOND = 3.0, 5.0
+_MOST_CANDIDATES = 3000  # For each pair of subunits.
+
+
+def suggest_links(
+    problems: Sequence[Problem], poses: Floats, probabilities: Floats
+) -> list[Suggestion]:
+    """Pick pairs of reactive residues, each for what the ones before it leave undecided.
+
+    Args:
+        problems: For each pose, the problem that it was found for.
+        poses: (n_poses, n_bodies, 3, 4) the centres of clusters.
+        probabilities: (n_poses,) those of the clusters.
+
+    Returns:
+        The best pairs first, each with its distance in every pose.
+    """
+    crosslinks = next((one for one in problems[0].restraints if isinstance(one, Crosslinks)), None)
+    if crosslinks is None:
+        return []
+    bound = float(np.median(crosslinks.bounds.bounds))
+    candidates = list(_telling_pairs(problems, poses, crosslinks, bound))
+    distances = np.array([lengths for _, lengths in candidates]).reshape(-1, len(poses))
+    near, far = distances < bound - _WITHIN, distances > bound + _BEYOND
+    # What it is worth to tell each two poses apart.
+    stakes = np.sqrt(np.outer(probabilities, probabilities))
+    picked: list[Suggestion] = []
+    while len(picked) < min(_COUNT, len(candidates)):
+        gains = ((near @ stakes) * far).sum(axis=1)
+        if gains.max() <= 0:
+            break
+        best = int(gains.argmax())
+        picked.append(
+            Suggestion(pair=candidates[best][0], distances=tuple(distances[best].tolist()))
+        )
+        # Finding a link is evidence, but missing one is not, so the reverse case stays open.
+        stakes *= 1 - 0.9 * np.outer(near[best], far[best])
+        near[best] = False
+    return picked
+
+
+def _telling_pairs(
+    problems: Sequence[Problem], poses: Floats, crosslinks: Crosslinks, bound: float
+) -> Iterator[tuple[SitePair, Floats]]:
+    """Yield pairs that are in reach in some poses only, with their (n_poses,) distances in Å."""
+    bodies = problems[0].bodies
+    rows, sites = crosslinks.reactive_rows(bodies), [list(body.sites) for body in bodies]
+    placed = list(zip(problems, poses, strict=True))
+    places = [
+        np.array([apply(pose[k], problem.bodies[k].ca[rows[k]]) for problem, pose in placed])
+        for k in range(len(bodies))
+    ]
+    for first, second in itertools.combinations_with_replacement(problems[0].copies, 2):
+        if first is second and len(first) == 1:
+            continue
+        nearest = np.full((len(poses), len(rows[first[0]]), len(rows[second[0]])), np.inf)
+        for a, b in itertools.product(first, second):
+            if a != b:
+                distances = np.linalg.norm(places[a][:, :, None] - places[b][:, None], axis=3)
+                nearest = np.minimum(nearest, distances)
+        telling = (nearest.min(axis=0) < bound - _WITHIN) & (nearest.max(axis=0) > bound + _BEYOND)
+        a, b = first[0], second[-1]
+        for i, j in np.argwhere(np.triu(telling) if first is second else telling)[
+            :_MOST_CANDIDATES
+        ]:
+            one, other = sorted([sites[a][rows[a][i]], sites[b][rows[b][j]]])
+            yield SitePair(one, other), nearest[:, i, j]

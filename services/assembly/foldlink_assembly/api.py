@@ -1,0 +1,77 @@
+"""Assembly as plain functions: subunits and links in, ranked models of their complex out."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
+
+import gemmi
+
+from foldlink.core.assembly import Assembly, AssemblySettings, MeasuredLink
+from foldlink.core.crosslinks import Link
+from foldlink.core.progress import Progress
+from foldlink_assembly.analysis.ensemble import Ensemble
+from foldlink_assembly.analysis.measurement import measure_links
+from foldlink_assembly.config import SearchConfig
+from foldlink_assembly.model.restraints import Restraint
+from foldlink_assembly.model.subunits import Subunit
+from foldlink_assembly.result import build_result
+from foldlink_assembly.sampling.search import search
+from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score
+from foldlink_assembly.scoring.setup import build_problem
+from foldlink_assembly.scoring.weighing import weigh_poses
+
+__all__ = ["Restraint", "Subunit", "assemble", "score_crosslinks"]
+
+
+def assemble(
+    subunits: Sequence[Subunit],
+    links: Sequence[Link],
+    settings: AssemblySettings | None = None,
+    *,
+    restraints: Sequence[Restraint] = (),
+    score: InterfaceScore | None = None,
+    progress: Progress | None = None,
+    cores: Executor | None = None,
+) -> Assembly:
+    """Build and rank models of a complex.
+
+    Args:
+        subunits: Two or more, with distinct chain names.
+        links: Crosslinks and contacts between their residues. They must join all the subunits.
+        settings: How to search; the defaults if not given.
+        restraints: Any further knowledge about where the subunits lie.
+        score: The weights of the interface score; those that Foldlink ships with if not given.
+        progress: Takes reports, and says when to stop.
+        cores: Runs the compiled loops; a thread pool of its own if not given.
+
+    Returns:
+        Distinct models, best first, and what the data say of the first. The same arguments give
+        the same models, on any number of cores.
+    """
+    settings = settings or AssemblySettings()
+    config = SearchConfig.from_settings(settings)
+    with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
+        problem = build_problem(
+            subunits, links, restraints, score or fitted_score(), progress or Progress(), pool
+        )
+        proposals = search(problem, config)
+        problem.progress.report("scoring")
+        ensemble = Ensemble([weigh_poses(problem, proposals.poses, config.symmetry)])
+        return build_result(subunits, links, ensemble, settings, all_pruned=proposals.all_pruned)
+
+
+def score_crosslinks(
+    structure: gemmi.Structure,
+    links: Sequence[Link],
+    *,
+    progress: Progress | None = None,
+    cores: Executor | None = None,
+) -> list[MeasuredLink]:
+    """Measure links in an existing structure, in which each chain counts as a subunit.
+
+    Returns:
+        For each link, its straight distance and its solvent-accessible surface distance.
+    """
+    subunit_of = {chain.name: place for place, chain in enumerate(structure[0])}
+    with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
+        return measure_links(structure, links, subunit_of, progress or Progress(), pool)

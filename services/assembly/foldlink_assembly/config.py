@@ -1,0 +1,50 @@
+"""How much a search samples, and how far its probabilities can be trusted for that."""
+
+from dataclasses import dataclass
+
+from foldlink.core.assembly import AssemblySettings, ImprovisedSettings, Method
+from foldlink.core.effort import EFFORTS
+
+# The share of the probability that a thin search may claim for the poses that it found. The rest
+# belongs to poses that it never saw. benchmarks/thin_search.py measures both.
+_FAST_COVERAGE, _IMPROVISED_COVERAGE = 0.5, 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchConfig:
+    """A job's settings, with those that follow from its effort filled in.
+
+    Attributes:
+        method: Where poses come from.
+        starts: Poses that the dense search minimizes for each pair of bodies.
+        improvised_runs: Runs of IMPROVISeD, when that is the method.
+        improvised: How each run goes.
+        symmetry: The order of cyclic symmetry; 1 for none.
+        seed: The random seed.
+    """
+
+    method: Method
+    starts: int
+    improvised_runs: int
+    improvised: ImprovisedSettings
+    symmetry: int
+    seed: int
+
+    @classmethod
+    def from_settings(cls, settings: AssemblySettings) -> "SearchConfig":
+        """Fill in what the effort decides."""
+        return cls(
+            method=settings.method,
+            starts=settings.effort.docking_starts,
+            improvised_runs=settings.improvised.iterations or settings.effort.improvised_runs,
+            improvised=settings.improvised,
+            symmetry=settings.symmetry,
+            seed=settings.seed,
+        )
+
+    @property
+    def coverage(self) -> float:
+        """The share of all probability that the poses found can stand for, from 0 to 1."""
+        if self.method is Method.IMPROVISED:
+            return _IMPROVISED_COVERAGE
+        return 1.0 if self.starts >= EFFORTS["standard"].docking_starts else _FAST_COVERAGE

@@ -1,0 +1,148 @@
+"""Rigid bodies: typed atoms that move as one, each as hard as its position is sure."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import gemmi
+import numpy as np
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink.core.crosslinks import Site
+from foldlink.core.structure import amino_acids
+from foldlink.molecule.conformations import rotamers
+from foldlink.molecule.internal import frames_of
+from foldlink.molecule.residues import AMINO_ACID
+from foldlink_assembly.model.atom_types import HARDNESS, atom_type
+
+# How a residue's pLDDT softens it. Between these values the three scales are linear.
+_PLDDT = (35.0, 55.0, 75.0, 92.0)
+_PRESENCE = (0.0, 0.6, 0.9, 1.0)  # How much its atoms count at all.
+_CONFIDENCE_WEIGHT = (0.0, 0.4, 0.7, 1.0)  # How hard they are against other atoms.
+_SLACK = (5.0, 2.0, 0.7, 0.0)  # Å by which a link that ends on it may be too long.
+_MEASURED_PLDDT = 100.0
+_MISSING_SIDE_CHAIN = 0.5  # The presence of atoms that a file lacks, in their commonest rotamer.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RigidBody:
+    """Atoms that move as one: a whole subunit, or one of its domains.
+
+    A body's own coordinates are those of its file, shifted so that its centre is the origin.
+
+    Attributes:
+        subunit: Which of the subunits it is part of.
+        centre: (3,) where its centre lies in the file, Å.
+        positions: (n_atoms, 3) heavy atoms, Å.
+        presence: (n_atoms,) how much each counts at all, from 0 to 1.
+        hardness: (n_atoms,) how strongly each resists overlap, from 0 to 1.
+        types: (n_atoms,) places in `ATOM_TYPES`.
+        n_given: The atoms that the file holds. Those after them stand in for missing side chains.
+        sites: For each amino acid, its row in the next three.
+        ca: (n_residues, 3) Cα atoms, Å.
+        residue_names: Such as "LYS".
+        slack: (n_residues,) Å by which a link that ends on each may be too long.
+    """
+
+    subunit: int
+    centre: Floats
+    positions: Floats
+    presence: Floats
+    hardness: Floats
+    types: Ints
+    n_given: int
+    sites: dict[Site, int]
+    ca: Floats
+    residue_names: list[str]
+    slack: Floats
+
+    @property
+    def radius(self) -> float:
+        """The radius of gyration, but at least 3 Å."""
+        return max(float(np.sqrt(np.square(self.positions).sum(axis=1).mean())), 3.0)
+
+    @property
+    def confidence_weight(self) -> float:
+        """1 for a measured structure, and less the rougher a prediction is."""
+        return float((self.hardness / HARDNESS[self.types])[: self.n_given].mean())
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        """The same for bodies of the same atoms and coordinates."""
+        atoms = np.column_stack([self.positions, self.presence, self.hardness])
+        return hashlib.sha256(atoms.tobytes() + self.types.tobytes()).digest()
+
+
+class _Atom(NamedTuple):
+    position: list[float]
+    type: int
+    plddt: float
+    occupancy: float
+
+
+def to_body(structure: gemmi.Structure, *, predicted: bool = False, subunit: int = 0) -> RigidBody:
+    """Make one rigid body of all the atoms of a structure.
+
+    Args:
+        structure: Its first model is used.
+        predicted: Whether its B-factors are pLDDT, from 0 to 100.
+        subunit: Which of the subunits the body is part of.
+    """
+    residues = dict(amino_acids(structure))
+    plddt = np.array(
+        [residue.get_ca().b_iso if predicted else _MEASURED_PLDDT for residue in residues.values()]
+    )
+    # A model that is doubtful throughout still needs a shape, so its better half is kept.
+    lift = max(_PLDDT[1] - float(np.median(plddt)), 0.0)
+    given: list[_Atom] = []
+    missing: list[_Atom] = []
+    for residue in (residue for chain in structure[0] for residue in chain):
+        lifted = (
+            residue.get_ca().b_iso + lift if predicted and residue.get_ca() else _MEASURED_PLDDT
+        )
+        given += [
+            _Atom(
+                atom.pos.tolist(), atom_type(residue.name, atom.name, atom.element.name), lifted, 1
+            )
+            for atom in residue
+            if not atom.is_hydrogen()
+        ]
+        missing += [
+            _Atom(position, atom_type(residue.name, name, name[0]), lifted, _MISSING_SIDE_CHAIN)
+            for name, position in _missing_side_chain(residue).items()
+        ]
+    positions, types, atom_plddt, occupancy = map(np.array, zip(*given, *missing, strict=True))
+    centre = positions[: len(given)].mean(axis=0)
+    return RigidBody(
+        subunit=subunit,
+        centre=centre,
+        positions=positions - centre,
+        presence=np.interp(atom_plddt, _PLDDT, _PRESENCE) * occupancy,
+        hardness=np.interp(atom_plddt, _PLDDT, _CONFIDENCE_WEIGHT) * occupancy * HARDNESS[types],
+        types=types,
+        n_given=len(given),
+        sites={site: row for row, site in enumerate(residues)},
+        ca=np.array([residue.get_ca().pos.tolist() for residue in residues.values()]) - centre,
+        residue_names=[residue.name for residue in residues.values()],
+        slack=np.interp(plddt, _PLDDT, _SLACK),
+    )
+
+
+def _missing_side_chain(residue: gemmi.Residue) -> dict[str, list[float]]:
+    """Place each atom of a side chain that the file cuts off at Cβ or before it."""
+    acid = AMINO_ACID.get(residue.name)
+    if not acid or any(residue.find_atom(name, "*") for name in acid.side_chain[1:]):
+        return {}
+    absent = [name for name in acid.side_chain if not residue.find_atom(name, "*")]
+    backbone = [residue.find_atom(name, "*") for name in ("N", "CA", "C")]
+    if not absent or not all(backbone):
+        return {}
+    frame = frames_of(np.array([atom.pos.tolist() for atom in backbone if atom]))
+    library = rotamers(residue.name)
+    placed = frame[0] + library.atoms[library.shares.mean(axis=(1, 2)).argmax()] @ frame[1:]
+    return {
+        name: position
+        for name, position in zip(acid.side_chain, placed.tolist(), strict=True)
+        if name in absent
+    }

@@ -1,0 +1,122 @@
+"""Restraints: outside knowledge about where the rigid bodies lie.
+
+Sampling and analysis know only the interfaces on this page. The restraints themselves are in
+`foldlink_assembly.scoring`.
+"""
+
+import abc
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink.core.crosslinks import Link, is_satisfied
+from foldlink_assembly.kernel.energy import DistanceBounds
+from foldlink_assembly.model.bodies import RigidBody
+from foldlink_assembly.model.poses import Poses
+
+
+class Restraint(Protocol):
+    """Anything that scores poses from outside knowledge.
+
+    The search asks it at every step that keeps some poses and drops others, and it weighs the
+    final ensemble. It must treat copies of a subunit alike.
+    """
+
+    def log_likelihood(self, poses: Poses) -> Floats:
+        """Return (n_poses,) natural logarithms; higher fits better.
+
+        The poses may hold only some of the bodies. What cannot be judged yet counts as 0.
+        """
+        ...
+
+
+class LinkFit(Protocol):
+    """How the links of one `DistanceRestraint` fit some poses."""
+
+    def log_likelihood(self) -> Floats:
+        """Return (n_poses,) values for all the links together."""
+        ...
+
+    def log_likelihood_if(self, link: int, shift: float | None) -> Floats:
+        """Return the same with one link's bound shifted by some Å, or with None, without it."""
+        ...
+
+    def false_probabilities(self) -> Floats:
+        """Return (n_poses, n_links) probabilities that each link is false, given the pose."""
+        ...
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DistanceRestraint(abc.ABC):
+    """A restraint made of upper bounds on distances between residues.
+
+    The compiled minimizer knows the gradient of such bounds, so they also pull the bodies.
+
+    Attributes:
+        links: The bounds, as the user knows them.
+        bounds: The same for the compiled loops. Its bodies are counted among all of a problem's.
+        residues: (n_alternatives, 2) the residue of each end, as a row of its body.
+    """
+
+    links: Sequence[Link]
+    bounds: DistanceBounds
+    residues: Ints
+
+    @abc.abstractmethod
+    def fit(self, poses: Poses) -> LinkFit:
+        """Measure the links in poses of all the bodies."""
+
+    def log_likelihood(self, poses: Poses) -> Floats:
+        """Return (n_poses,) natural logarithms for poses of all the bodies."""
+        return self.fit(poses).log_likelihood()
+
+
+def to_bounds(
+    links: Sequence[Link], bodies: Sequence[RigidBody], *, floor: float, weight: float
+) -> tuple[DistanceBounds, Ints]:
+    """Turn links between residues into bounds between points on rigid bodies.
+
+    Args:
+        links: Their residues must be in the bodies.
+        bodies: All the bodies of a problem.
+        floor: The likelihood of a violated link, against 1 for a satisfied one.
+        weight: How much each link counts in minimization.
+
+    Returns:
+        The `bounds` and the `residues` of a `DistanceRestraint`.
+    """
+    owner = {site: (k, row) for k, body in enumerate(bodies) for site, row in body.sites.items()}
+    ends = [[owner[first], owner[second]] for link in links for first, second in link.pairs]
+    end_bodies, end_rows = np.moveaxis(np.array(ends), -1, 0)
+    starts = np.cumsum([0, *(len(link.pairs) for link in links)])
+    points = np.array([[bodies[k].ca[row] for k, row in pair] for pair in ends])
+    max_distances = np.array([link.max_distance for link in links], float)
+    # A link that one body satisfies by itself says nothing of the pose.
+    spans = np.linalg.norm(points[:, 0] - points[:, 1], axis=1)
+    within_a_body = np.where(end_bodies[:, 0] == end_bodies[:, 1], spans, np.inf)
+    idle = is_satisfied(np.minimum.reduceat(within_a_body, starts[:-1]), max_distances)
+    bounds = DistanceBounds(
+        starts=starts,
+        bodies=np.ascontiguousarray(end_bodies),
+        points=points,
+        slack=np.array([sum(bodies[k].slack[row] for k, row in pair) for pair in ends]),
+        bounds=max_distances,
+        floors=np.full(len(links), floor),
+        weights=np.where(idle, 0.0, weight),
+    )
+    return bounds, end_rows
+
+
+def concatenate(parts: Sequence[DistanceBounds]) -> DistanceBounds:
+    """Join the bounds of several restraints, in order."""
+    counts = np.concatenate([np.diff(part.starts) for part in parts])
+    joined = DistanceBounds(*map(np.concatenate, zip(*parts, strict=True)))
+    return joined._replace(starts=np.cumsum([0, *counts]))
+
+
+def link_indices(links: DistanceBounds) -> Ints:
+    """Return (n_alternatives,) the link that each alternative belongs to."""
+    return np.repeat(np.arange(len(links.bounds)), np.diff(links.starts))

@@ -1,0 +1,1 @@
+"""Refinement makes atoms of the best poses."""

@@ -1,0 +1,63 @@
+"""A short rigid-body minimization that takes the atoms of different bodies out of each other."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink_assembly.kernel.energy import DistanceBounds
+from foldlink_assembly.kernel.minimizer import link_lengths
+from foldlink_assembly.model.restraints import link_indices
+from foldlink_assembly.model.transforms import ROTATION, TRANSLATION, from_parts
+from foldlink_assembly.refinement.springs import ROOM, Acts, both, descend, springs
+from foldlink_assembly.scoring.clashes import pairs_across, place_atoms
+from foldlink_assembly.scoring.problem import Problem
+
+# Unbound side chains overlap even in the right pose, and a body that backed fully out of them would
+# leave it. So a rigid body is held back, at this cost for each Å² of its atoms' mean movement.
+_BODY_STIFFNESS = 6.0
+_LINK_STIFFNESS = 60.0
+_LINK_GRACE = 2.0  # A link up to this many Å too long is drawn back within its bound,
+_LINK_MARGIN = 0.3  # and by this many Å more.
+_NEIGHBOURS_WITHIN = ROOM + 1.5  # Å
+
+
+def separate_bodies(problem: Problem, pose: Floats) -> Floats:
+    """Return a (n_bodies, 3, 4) pose after a rigid-body minimization of its overlaps."""
+    bodies = problem.bodies
+    atoms, owners = place_atoms(bodies, pose)
+    pairs = pairs_across(atoms, owners, _NEIGHBOURS_WITHIN)
+    presence = np.concatenate([body.presence[: body.n_given] for body in bodies])
+    link_ends, link_bodies, max_distances = _links_near_their_bounds(problem.links, pose)
+
+    points = np.vstack([atoms[pairs.ravel()], link_ends])
+    holders = np.concatenate([owners[pairs.ravel()], link_bodies])
+    overlapping, linked = np.split(np.arange(len(points)).reshape(-1, 2), [len(pairs)])
+    strain = both(
+        springs(overlapping, ROOM, presence[pairs].prod(axis=1), Acts.IF_TOO_SHORT),
+        springs(linked, max_distances - _LINK_MARGIN, _LINK_STIFFNESS, Acts.IF_TOO_LONG),
+    )
+    # Turns are scaled by each body's radius, so that all the numbers move atoms by about 1 Å.
+    radii = np.array([body.radius for body in bodies])[:, None]
+    arms = (points - pose[TRANSLATION][holders]) / radii[holders]
+
+    def energy(moves: Floats) -> tuple[float, Floats]:
+        shifts, turns = moves.reshape(2, -1, 3)  # Turns are small enough to be taken as linear.
+        value, slopes = strain(points + shifts[holders] + np.cross(turns[holders], arms))
+        gradient = 4 * _BODY_STIFFNESS * moves.reshape(2, -1, 3)
+        np.add.at(gradient[0], holders, slopes)
+        np.add.at(gradient[1], holders, np.cross(arms, slopes))
+        return value + 2 * _BODY_STIFFNESS * float(moves @ moves), gradient.ravel()
+
+    shifts, turns = descend(energy, 6 * len(bodies), 30).reshape(2, -1, 3)
+    rotations = Rotation.from_rotvec(turns / radii).as_matrix() @ pose[ROTATION]
+    return from_parts(rotations, pose[TRANSLATION] + shifts)
+
+
+def _links_near_their_bounds(links: DistanceBounds, pose: Floats) -> tuple[Floats, Ints, Floats]:
+    """Return (2 n, 3) the ends of n such links, (2 n,) the bodies of those, and (n,) the bounds."""
+    transforms = pose[links.bodies]
+    ends = np.einsum("kexy,key->kex", transforms[ROTATION], links.points) + transforms[TRANSLATION]
+    spans, link = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1), link_indices(links)
+    is_shortest = spans - links.slack <= link_lengths(links, pose[None])[0, link] + 1e-6
+    near = is_shortest & (np.abs(spans - links.bounds[link]) < _LINK_GRACE + links.slack)
+    return ends[near].reshape(-1, 3), links.bodies[near].ravel(), links.bounds[link][near]

@@ -1,0 +1,152 @@
+"""From an ensemble to the answer: ranked models, and what the data say of the first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from foldlink.core.assembly import (
+    SUSPECT_FROM,
+    Assembly,
+    AssemblySettings,
+    Assessment,
+    ComplexModel,
+    MeasuredLink,
+    Method,
+    Placement,
+)
+from foldlink.core.crosslinks import Link
+from foldlink.core.effort import COMPLEX_MODELS
+from foldlink.core.structure import alpha_carbons
+from foldlink.crosslinks.mapping import Fate
+from foldlink_assembly.analysis.comparison import mobile_rmsds
+from foldlink_assembly.analysis.confidence import find_alternatives, find_doubts
+from foldlink_assembly.analysis.ensemble import Cluster, Ensemble
+from foldlink_assembly.analysis.measurement import measure_links
+from foldlink_assembly.analysis.ranking import ByEnergy, ByProbability, Ranking
+from foldlink_assembly.analysis.sensitivity import LinkInfluence, weigh_links
+from foldlink_assembly.analysis.suggestions import suggest_links
+from foldlink_assembly.config import SearchConfig
+from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
+from foldlink_assembly.refinement.complexes import Complex, build_complex
+from foldlink_assembly.scoring.rosetta import rosetta_energies
+from foldlink_assembly.scoring.setup import canonical, joins_subunits
+
+_ALL_PRUNED = (
+    "Every run clashed badly or violated too many crosslinks; these are the least bad. Check the "
+    "table's residue numbers, and whether the links can all come from one pose."
+)
+
+
+def build_result(
+    subunits: Sequence[Subunit],
+    links: Sequence[Link],
+    ensemble: Ensemble,
+    settings: AssemblySettings,
+    *,
+    all_pruned: bool,
+) -> Assembly:
+    """Refine the best clusters of an ensemble, rank them, and assess the one that comes first."""
+    problem, config = ensemble.problem, SearchConfig.from_settings(settings)
+    problem.progress.report("removing clashes")
+    # What the links leave open does not depend on how few models are asked for.
+    every = [
+        cluster._replace(probability=config.coverage * cluster.probability)
+        for cluster in ensemble.clusters(max(settings.models, COMPLEX_MODELS))
+    ]
+    clusters, unrefined = every[: settings.models], every[settings.models :]
+
+    def refine(cluster: Cluster) -> Complex:
+        own, pose = ensemble.problem_of(cluster.centre), ensemble.poses[cluster.centre]
+        return build_complex(own, subunits, pose, settings.minimize)
+
+    complexes = list(problem.cores.map(refine, clusters))
+    engine = "dense search" if settings.method is Method.DENSE else "improvised"
+    ranking: Ranking = ByProbability(ensemble, clusters)
+    if settings.rosetta:
+        structures = [one.structure for one in complexes]
+        energies, name = rosetta_energies(
+            structures, settings.seed, problem.progress, problem.cores
+        )
+        ranking, engine = ByEnergy(ensemble, clusters, energies), f"{engine}, {name}"
+    order = np.argsort(ranking.scores, kind="stable")
+    complexes, every = [complexes[k] for k in order], [*(clusters[k] for k in order), *unrefined]
+
+    poses = np.array([*(c.pose for c in complexes), *(ensemble.poses[c.centre] for c in unrefined)])
+    rmsds = mobile_rmsds(problem, poses[0], poses)
+    subunit_of = subunit_of_chains(subunits)
+    models = tuple(
+        ComplexModel(
+            structure=model.structure,
+            score=float(ranking.scores[order[rank]]),
+            probability=every[rank].probability,
+            rmsd_to_best=float(rmsds[rank]),
+            violated_links=_count_violated(model, links, subunit_of),
+            clashes=model.clashes,
+            interface=tuple(model.interface),
+        )
+        for rank, model in enumerate(complexes)
+    )
+
+    problems = [ensemble.problem_of(cluster.centre) for cluster in every]
+    doubts = find_doubts(ensemble, every[0], complexes[0], config)
+    alternatives = find_alternatives(problems, poses, rmsds)
+    suggestions = suggest_links(problems, poses, np.array([one.probability for one in every]))
+    measured = measure_links(
+        models[0].structure, links, subunit_of, problem.progress, problem.cores
+    )
+    influences = weigh_links(ensemble, every[0].centre, ranking)
+    assessment = Assessment(
+        confident=not doubts,
+        doubts=tuple(doubts),
+        placements=_placements(subunits, ensemble, every[0].centre),
+        links=tuple(
+            _with_influence(one, influences.get(canonical(link)))
+            for link, one in zip(links, measured, strict=True)
+        ),
+        suggestions=tuple(
+            replace(one, distances=tuple(round(d, 1) for d in one.distances[: len(models)]))
+            for one in suggestions
+        ),
+        rivals=alternatives.number,
+        farthest_rival=round(alternatives.farthest, 1),
+    )
+    notices = [_ALL_PRUNED] if all_pruned else []
+    if len(models) < settings.models:
+        notices.append(f"{len(models)} distinct poses were found, not {settings.models}.")
+    return Assembly(models=models, assessment=assessment, notices=tuple(notices), engine=engine)
+
+
+def _count_violated(model: Complex, links: Sequence[Link], subunit_of: Mapping[str, int]) -> int:
+    ca = alpha_carbons(model.structure)
+    crosslinks = (link for link in links if not link.contact and joins_subunits(link, subunit_of))
+    return sum(not link.is_satisfied(ca) for link in crosslinks)
+
+
+def _placements(
+    subunits: Sequence[Subunit], ensemble: Ensemble, best: int
+) -> tuple[Placement, ...]:
+    in_cluster, overall = ensemble.spread_around(best)
+    return tuple(
+        Placement(
+            chains=tuple(chain.name for chain in subunit.structure[0]),
+            precision=None if in_cluster is None else round(float(in_cluster[place]), 1),
+            spread=round(float(overall[place]), 1),
+        )
+        for place, subunit in enumerate(subunits)
+    )
+
+
+def _with_influence(link: MeasuredLink, influence: LinkInfluence | None) -> MeasuredLink:
+    if influence is None:
+        return replace(link, fate=Fate.WITHIN)
+    dropped = influence.shift_if_dropped
+    return replace(
+        link,
+        fate=Fate.USED,
+        false_probability=round(influence.false_probability, 3),
+        suspect=influence.false_probability >= SUSPECT_FROM,
+        shift_if_dropped=None if dropped is None else round(dropped, 1),
+        shift_if_perturbed=round(influence.shift_if_perturbed, 1),
+        essential=dropped is None,
+    )

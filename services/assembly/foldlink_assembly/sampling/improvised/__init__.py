@@ -1,0 +1,1 @@
+"""IMPROVISeD: poses from the crosslinks alone, by localization and registration."""

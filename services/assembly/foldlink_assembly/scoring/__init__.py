@@ -1,0 +1,1 @@
+"""Scoring weighs poses by their interfaces and their restraints. Energies are in kT."""

@@ -1,0 +1,152 @@
+"""Rigid bodies as the kernel reads them: grids of energy, maps of distance, and surface points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt, gaussian_filter
+from scipy.spatial import KDTree
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink.core.progress import Progress
+from foldlink.molecule.internal import normalized
+from foldlink_assembly.kernel.energy import COARSE_SPACING, UNITS_PER_KT, Shapes
+from foldlink_assembly.kernel.grids import CURVE_STEP, stamp
+from foldlink_assembly.model.atom_types import CHARGES
+from foldlink_assembly.model.bodies import RigidBody
+from foldlink_assembly.scoring.potential import (
+    CHARGE_REACH,
+    SEARCH_CLASH,
+    SEARCH_ELECTROSTATICS,
+    SEARCH_SHELLS,
+    charge_curve,
+    clash_curve,
+    shell_curves,
+)
+
+_CHARGES = np.unique(CHARGES)
+_CHANNELS = 1 + len(_CHARGES)  # Clashes, and then all else as an atom of each charge feels it.
+_PADDING = CHARGE_REACH
+# Bodies too large for these at 1 Å get coarser grids.
+_MOST_VOXELS, _MOST_VOXELS_IN_ALL = 12e6, 50e6
+# Å from a receptor within which the energy of a neutral and of a charged atom is worth adding.
+_NEUTRAL_REACH, _CHARGED_REACH = 5.8, 9.0
+_FARTHEST_MAPPED = 11.0  # Å
+_INSIDE_WITHIN = 2.5  # Å of an atom
+# Surface points are drawn from a shell between these distances from the nearest atom, Å.
+_SHELL_FROM, _SHELL_TO, _SURFACE_HEIGHT = 1.2, 3.2, 2.2
+_POINTS_PER_VOXEL = 0.25
+_FEWEST_POINTS, _MOST_POINTS = 50, 3000
+_SURFACE_BLUR = 4.0  # Å
+# What a residue roughly gains at some distances from a receptor, and loses inside it.
+_ROUGH_DISTANCES, _ROUGH_ENERGIES = (1.5, 3.0, 5.0, 8.0), (0.0, -0.25, -0.25, 0.0)  # Å, and kT
+_ROUGH_CLASH = 0.13  # kT / Å² of depth
+
+
+@dataclass(frozen=True)
+class Grids:
+    """The tables of all distinct bodies.
+
+    Attributes:
+        shapes: What the compiled minimizer reads.
+        corners: (n_shapes, 3) where each shape's first voxel lies, Å.
+        surface_frames: For each shape, (n_points, 3, 4) frames on its surface with z pointing out.
+        rough_fields: For each shape, (nx, ny, nz) what a residue roughly feels around it, kT, on a
+            grid of `COARSE_SPACING`.
+    """
+
+    shapes: Shapes
+    corners: Floats
+    surface_frames: list[Floats]
+    rough_fields: list[Floats]
+
+
+def build_grids(
+    bodies: Sequence[RigidBody], is_receptor: Sequence[bool], progress: Progress
+) -> Grids:
+    """Tabulate distinct bodies. Only those marked as receptors get grids of energy."""
+    corners = np.array([body.positions.min(axis=0) - _PADDING for body in bodies])
+    sizes = np.array([body.positions.max(axis=0) + _PADDING for body in bodies]) - corners
+    volumes = sizes.prod(axis=1) * is_receptor
+    crowding = np.maximum(volumes / _MOST_VOXELS, volumes.sum() / _MOST_VOXELS_IN_ALL)
+    spacings = np.cbrt(np.maximum(crowding, 1.0))
+    counts = (np.ceil(sizes / spacings[:, None]).astype(int) + 1) * np.array(is_receptor)[:, None]
+    offsets = np.cumsum([0, *(_CHANNELS * counts.prod(axis=1))])
+    present = [body.positions[body.presence > 0] for body in bodies]
+    grids, maps, frames = np.empty(offsets[-1], np.int16), [], []
+    for k, body in enumerate(bodies):
+        progress.report("preparing the subunits", k / len(bodies))
+        maps.append(_distance_map(present[k] - corners[k], sizes[k]))
+        frames.append(_surface_frames(corners[k], maps[k]))
+        if is_receptor[k]:
+            view = grids[offsets[k] : offsets[k + 1]].reshape(_CHANNELS, *counts[k])
+            _tabulate(body, corners[k], spacings[k], view)
+    charges = np.concatenate([CHARGES[body.types[body.presence > 0]] for body in bodies])
+    scales = [np.column_stack([b.presence, b.hardness])[b.presence > 0] for b in bodies]
+    reaches = np.where(charges, _CHARGED_REACH, _NEUTRAL_REACH)
+    map_offsets = np.cumsum([0, *(distances.size for distances in maps[:-1])])
+    shapes = Shapes(
+        atom_starts=np.cumsum([0, *map(len, present)]),
+        atoms=np.column_stack([np.vstack(present), np.vstack(scales), reaches]),
+        channels=1 + _CHARGES.searchsorted(charges),
+        extents=np.array([np.linalg.norm(atoms, axis=1).max() for atoms in present]),
+        boxes=np.column_stack([corners, spacings]),
+        layout=np.column_stack([offsets[:-1], counts, map_offsets, [m.shape for m in maps]]),
+        grids=grids,
+        distances=np.concatenate([distances.ravel() for distances in maps]),
+    )
+    return Grids(shapes, corners, frames, list(map(_rough_field, maps)))
+
+
+def _tabulate(body: RigidBody, corner: Floats, spacing: float, out: Ints) -> None:
+    """Fill (n_channels, nx, ny, nz) with the energies that an atom would have around a body."""
+
+    def field(scales: Floats, curve: Floats) -> Floats:
+        grid, counted = np.zeros(out.shape[1:], np.float32), scales != 0
+        curve = UNITS_PER_KT * np.r_[np.trim_zeros(curve, "b"), 0]
+        stamp(grid, body.positions[counted] - corner, scales[counted], curve, spacing)
+        return grid
+
+    steps = np.arange(0, CHARGE_REACH + CURVE_STEP, CURVE_STEP)
+    clash = field(body.hardness, SEARCH_CLASH * clash_curve(steps))
+    fit = field(body.presence, shell_curves(steps) @ SEARCH_SHELLS)
+    charges = body.presence * CHARGES[body.types]
+    voltage = field(charges, SEARCH_ELECTROSTATICS * charge_curve(steps))
+    for channel, values in enumerate([clash, *(fit + charge * voltage for charge in _CHARGES)]):
+        out[channel] = np.rint(values).clip(-32767, 32767)
+
+
+def _distance_map(atoms: Floats, size: Floats) -> Floats:
+    """Return (nx, ny, nz) distances in Å to the nearest atom, in a box of some (3,) size."""
+    tree = KDTree(atoms)
+    distances = np.empty(np.ceil(size / COARSE_SPACING).astype(int) + 1, np.float32)
+    slab = COARSE_SPACING * np.moveaxis(np.indices((1, *distances.shape[1:]))[:, 0], 0, -1)
+    for x in range(len(distances)):
+        slab[..., 0] = COARSE_SPACING * x
+        distances[x] = tree.query(slab, distance_upper_bound=_FARTHEST_MAPPED)[0]
+    return distances
+
+
+def _rough_field(distances: Floats) -> Floats:
+    """Reward nearness, and penalize depth, which a start must back out of."""
+    depth = distance_transform_edt(distances < _INSIDE_WITHIN, sampling=COARSE_SPACING)
+    nearness = np.interp(distances, _ROUGH_DISTANCES, _ROUGH_ENERGIES)
+    rough: Floats = nearness + _ROUGH_CLASH * depth**2
+    return rough.astype(np.float32)
+
+
+def _surface_frames(corner: Floats, distances: Floats) -> Floats:
+    """Scatter (n_points, 3, 4) frames over a body's surface, each with z pointing out."""
+    solid = (distances < _INSIDE_WITHIN).astype(np.float32)
+    inside = gaussian_filter(solid, _SURFACE_BLUR / COARSE_SPACING)
+    # Deep clefts and cavities hold no partner.
+    voxels = np.argwhere((distances > _SHELL_FROM) & (distances < _SHELL_TO) & (inside < 0.75))
+    count = min(max(int(_POINTS_PER_VOXEL * len(voxels)), _FEWEST_POINTS), _MOST_POINTS)
+    rng = np.random.default_rng(0)
+    at = tuple(rng.permutation(voxels)[:count].T)
+    z = -np.stack([slope[at] for slope in np.gradient(inside)], axis=1)
+    z = normalized(normalized(z) + rng.normal(0, 0.1, z.shape))
+    x = normalized(np.cross(z, rng.normal(size=z.shape)))
+    lifts = z * (_SURFACE_HEIGHT - distances[at])[:, None]
+    origins = corner + COARSE_SPACING * np.transpose(at) + lifts
+    return np.stack([x, np.cross(z, x), z, origins], axis=2)

@@ -1,0 +1,235 @@
+"""An assembly problem: rigid bodies and restraints, with the ways to score and minimize poses.
+
+Poses are arrays of (n_poses, n_members, 3, 4) transforms, where the members are some or all of the
+problem's bodies.
+"""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink.core.progress import Progress
+from foldlink_assembly.kernel import minimizer
+from foldlink_assembly.kernel.contacts import Cells
+from foldlink_assembly.kernel.energy import DistanceBounds, Scene, Weights
+from foldlink_assembly.model.bodies import RigidBody
+from foldlink_assembly.model.poses import Poses
+from foldlink_assembly.model.restraints import (
+    DistanceRestraint,
+    Restraint,
+    concatenate,
+    link_indices,
+)
+from foldlink_assembly.model.transforms import ROTATION, TRANSLATION, about_z, relative
+from foldlink_assembly.scoring.grids import Grids, build_grids
+from foldlink_assembly.scoring.interface import InterfaceScore, interface_features, to_cells
+from foldlink_assembly.scoring.potential import CHARGE_REACH
+
+# The likelihood of a violated link in a scene that lacks some of the bodies that it could join,
+# since one of those may satisfy it.
+_FLOOR_IF_INCOMPLETE = 0.3
+_MINIMIZED_AT_ONCE, _SCORED_AT_ONCE = 500, 100  # Interfaces, and poses, for one core at a time.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Problem:
+    """Rigid bodies to place, and all that is known about where they lie.
+
+    Attributes:
+        bodies: The rigid bodies.
+        restraints: The distance restraints among them must join all the bodies.
+        score: The weights of the interface score.
+        progress: Takes reports, and says when to stop.
+        cores: Runs the compiled loops. Results do not depend on its size.
+    """
+
+    bodies: Sequence[RigidBody]
+    restraints: Sequence[Restraint]
+    score: InterfaceScore
+    progress: Progress
+    cores: Executor
+
+    @property
+    def everyone(self) -> list[int]:
+        """All the bodies, as members."""
+        return list(range(len(self.bodies)))
+
+    @functools.cached_property
+    def distance_restraints(self) -> list[DistanceRestraint]:
+        """The restraints that the compiled loops know."""
+        return [one for one in self.restraints if isinstance(one, DistanceRestraint)]
+
+    @functools.cached_property
+    def links(self) -> DistanceBounds:
+        """The bounds of all distance restraints, in their order."""
+        return concatenate([restraint.bounds for restraint in self.distance_restraints])
+
+    @functools.cached_property
+    def shapes(self) -> list[int]:
+        """For each body, its place among the distinct ones, which are ordered largest first."""
+        ordered = sorted(self.bodies, key=lambda body: (-len(body.positions), body.digest))
+        digests = list(dict.fromkeys(body.digest for body in ordered))
+        return [digests.index(body.digest) for body in self.bodies]
+
+    @functools.cached_property
+    def copies(self) -> list[list[int]]:
+        """Group the bodies that can change places: those of one shape that have the same links.
+
+        The groups are ordered largest body first.
+        """
+        link = link_indices(self.links)
+        residues = np.concatenate([restraint.residues for restraint in self.distance_restraints])
+        groups: dict[object, list[int]] = {}
+        for body, shape in enumerate(self.shapes):
+            rows, sides = np.nonzero(self.links.bodies == body)
+            ends = frozenset(zip(link[rows].tolist(), residues[rows, sides].tolist(), strict=True))
+            groups.setdefault((shape, ends), []).append(body)
+        return sorted(groups.values(), key=lambda group: self.shapes[group[0]])
+
+    @property
+    def largest(self) -> int:
+        """The body that is held still while the others move."""
+        return self.copies[0][0]
+
+    @functools.cached_property
+    def grids(self) -> Grids:
+        """The tables of the distinct bodies."""
+        distinct = [self.bodies[self.shapes.index(k)] for k in range(max(self.shapes) + 1)]
+        # The larger of two bodies is the receptor, so the smallest is one only to its own copy.
+        is_receptor = [True] * (len(distinct) - 1) + [self.shapes.count(len(distinct) - 1) > 1]
+        return build_grids(distinct, is_receptor, self.progress)
+
+    @functools.cached_property
+    def cells(self) -> list[Cells]:
+        """Each body's atoms, sorted for the interface score."""
+        return list(map(to_cells, self.bodies))
+
+    @functools.cached_property
+    def whole_scene(self) -> Scene:
+        """All bodies, of which the largest is held still."""
+        return self.scene(self.everyone, [body for body in self.everyone if body != self.largest])
+
+    def scene(self, members: Sequence[int], movers: Sequence[int], order: int = 1) -> Scene:
+        """Describe some of the bodies to the compiled minimizer.
+
+        Args:
+            members: The bodies in the scene.
+            movers: The places in `members` of those that move.
+            order: The order of cyclic symmetry. `members` then has that many equal runs, each the
+                image of the first, turned about z.
+        """
+        unit = len(members) // order
+        shapes = np.array(self.shapes)[list(members)]
+        follows = np.full(unit, -1)
+        follows[list(movers)] = np.arange(len(movers))
+        pairs = [
+            (a, b) if shapes[a] <= shapes[b] else (b, a)
+            for a, b in itertools.combinations(range(len(members)), 2)
+            if a < unit and (follows[a] >= 0 or follows[b % unit] >= 0)
+        ]
+        turns = about_z(2 * np.pi * (np.arange(len(members)) // unit) / order)
+        return Scene(
+            members=np.array(members, np.int64),
+            shapes=shapes,
+            movers=np.array(movers, np.int64),
+            follows=np.tile(follows, order),
+            turns=np.ascontiguousarray(turns[ROTATION]),
+            pairs=np.array(pairs, np.int64).reshape(-1, 2),
+            # An interface with an image is listed from both sides, but should count once.
+            shares=np.array([1.0 if max(pair) < unit else 0.5 for pair in pairs]),
+            links=self._links_among(members),
+        )
+
+    def interface_scores(
+        self, members: Sequence[int], poses: Floats, pairs: Sequence[tuple[int, int]] = ()
+    ) -> Floats:
+        """Apply the fitted interface score.
+
+        Args:
+            members: The bodies that are placed.
+            poses: (n_poses, n_members, 3, 4).
+            pairs: The places in `members` of the interfaces to score; all of them if empty.
+
+        Returns:
+            (n_poses,) sums in kT. Lower is better.
+        """
+        pairs = pairs or list(itertools.combinations(range(len(members)), 2))
+        cells = [self.cells[body] for body in members]
+        shapes = [self.shapes[body] for body in members]
+        extents = self.grids.shapes.extents[shapes]
+
+        def run(some: Floats) -> Floats:
+            self.progress.raise_if_cancelled()
+            scores = np.zeros(len(some))
+            for pair in pairs:
+                receptor, ligand = sorted(pair, key=shapes.__getitem__)
+                transforms = relative(some[:, receptor], some[:, ligand])
+                reach = extents[receptor] + extents[ligand] + CHARGE_REACH
+                near = np.linalg.norm(transforms[TRANSLATION], axis=1) < reach
+                if near.any():
+                    features = interface_features(cells[receptor], cells[ligand], transforms[near])
+                    scores[near] += self.score(features)
+            return scores
+
+        parts = [poses[k : k + _SCORED_AT_ONCE] for k in range(0, len(poses), _SCORED_AT_ONCE)]
+        return np.concatenate(list(self.cores.map(run, parts)))
+
+    def restraint_energies(self, scene: Scene, poses: Floats) -> Floats:
+        """Return (n_poses,) what all restraints cost in kT, as the search sees them."""
+        links = minimizer.link_energies(scene.links, np.ascontiguousarray(poses))
+        return links + self.other_energies(scene.members, poses)
+
+    def other_energies(self, members: Sequence[int] | Ints, poses: Floats) -> Floats:
+        """Return (n_poses,) what the restraints cost that the compiled loops do not know, kT."""
+        placed, energies = Poses([self.bodies[k] for k in members], poses), np.zeros(len(poses))
+        for restraint in self.restraints:
+            if not isinstance(restraint, DistanceRestraint):
+                energies -= restraint.log_likelihood(placed)
+        return energies
+
+    def minimize(
+        self, scene: Scene, poses: Floats, evaluations: int, pull: float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """Move the bodies downhill in the search's potential and the distance restraints.
+
+        Args:
+            scene: Which bodies move.
+            poses: (n_poses, n_members, 3, 4) starts.
+            evaluations: The most times to compute the energy of each pose.
+            pull: kT per Å that draws all bodies towards each other.
+
+        Returns:
+            The minimized poses, and (n_poses,) their energies under all restraints, kT.
+        """
+        moved, shapes = np.array(poses, np.float64, order="C"), self.grids.shapes
+        size, weights = max(_MINIMIZED_AT_ONCE // len(scene.pairs), 1), Weights(1.0, 1.0, pull)
+
+        def run(start: int) -> Floats:
+            self.progress.raise_if_cancelled()
+            some = moved[start : start + size]
+            return minimizer.minimize(shapes, scene, weights, some, evaluations)
+
+        energies = np.concatenate(list(self.cores.map(run, range(0, len(moved), size))))
+        return moved, energies + self.other_energies(scene.members, moved)
+
+    def _links_among(self, members: Sequence[int]) -> DistanceBounds:
+        place = np.full(len(self.bodies), -1)
+        place[list(members)] = np.arange(len(members))
+        bodies = place[self.links.bodies]
+        inside = (bodies >= 0).all(axis=1)
+        counts = np.add.reduceat(inside, self.links.starts[:-1])
+        complete, kept = counts == np.diff(self.links.starts), counts > 0
+        return DistanceBounds(
+            starts=np.cumsum([0, *counts[kept]]),
+            bodies=bodies[inside],
+            points=self.links.points[inside],
+            slack=self.links.slack[inside],
+            bounds=self.links.bounds[kept],
+            floors=np.where(complete, self.links.floors, _FLOOR_IF_INCOMPLETE)[kept],
+            weights=self.links.weights[kept],
+        )

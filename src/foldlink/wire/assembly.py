@@ -1,0 +1,141 @@
+"""The assembly tier's requests and answers, to and from messages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from google.protobuf import json_format
+
+from foldlink.core.assembly import (
+    Assembly,
+    AssemblySettings,
+    ImprovisedSettings,
+    MeasuredLink,
+    Method,
+    Minimize,
+)
+from foldlink.core.crosslinks import Link
+from foldlink.core.effort import COMPLEX_MODELS, EFFORTS
+from foldlink.core.errors import InputError, blame
+from foldlink.core.json_records import to_json
+from foldlink.formats.files import InputFile
+from foldlink.formats.modelcif import write_modelcif
+from foldlink.plan.job import Plan, Request, read_plan, with_links
+from foldlink.v1 import assembly_pb2, crosslinks_pb2
+from foldlink.wire.chains import Artifacts
+from foldlink.wire.links import decode_link, encode_site, load_request
+from foldlink.wire.messages import provenance
+from foldlink.wire.specs import FileSource, decode_options
+
+
+@dataclass(frozen=True)
+class AssemblyCall:
+    """A request's files, read and checked, and the links between their residues."""
+
+    plan: Plan
+    links: list[Link]
+    files: list[InputFile]
+
+
+def decode_settings(request: assembly_pb2.AssembleComplexRequest) -> AssemblySettings:
+    """Read and check how a request wants the search done."""
+    options = decode_options(request)
+    return options.fill(
+        AssemblySettings,
+        method=Method(options.method),
+        effort=EFFORTS[options.effort],
+        improvised=options.fill(ImprovisedSettings),
+        minimize=Minimize(options.minimize),
+        rosetta=options.engine == "rosetta",
+        models=options.models or COMPLEX_MODELS,
+    )
+
+
+def decode_assembly_call(
+    request: assembly_pb2.AssembleComplexRequest, store: FileSource
+) -> AssemblyCall:
+    """Read a request's subunits, and its links, which are given as a table or already mapped."""
+    given = _load_structures(request, "subunits", store)
+    if bool(request.links) == bool(given.crosslinks):
+        raise InputError("give either a table or links", field="crosslinks")
+    plan = read_plan(given)
+    if not plan.is_complex:
+        raise InputError("a complex needs at least two subunits", field="subunits")
+    if given.crosslinks:
+        return AssemblyCall(plan, plan.restraints(), given.files)
+    with blame("links", field="links"):
+        links = list(map(decode_link, request.links))
+        return AssemblyCall(with_links(plan, links), links, given.files)
+
+
+def encode_assembly(
+    found: Assembly, call: AssemblyCall, settings: AssemblySettings, store: Artifacts
+) -> assembly_pb2.AssemblyResult:
+    """Store each model as ModelCIF, and describe them."""
+    plan = call.plan
+    return assembly_pb2.AssemblyResult(
+        complexes=[
+            assembly_pb2.Complex(
+                structure=store.put(write_modelcif(model.structure, plan.scored_chains, None)),
+                score=model.score,
+                probability=model.probability,
+                violated_links=model.violated_links,
+                clashes=model.clashes,
+                rmsd_to_best=model.rmsd_to_best,
+                interface=map(encode_site, model.interface),
+            )
+            for model in found.models
+        ],
+        assessment=json_format.Parse(to_json(found.assessment), assembly_pb2.Assessment()),
+        notices=[*plan.notices, *found.notices],
+        unplaced=[subunit.name for subunit in plan.subunits if subunit not in plan.placed],
+        provenance=provenance(found.engine, call.files, seed=settings.seed),
+    )
+
+
+def decode_scoring_call(
+    request: assembly_pb2.ScoreCrosslinksRequest, store: FileSource
+) -> AssemblyCall:
+    """Read a request's structure, and a link for each row of its tables that maps."""
+    given = _load_structures(request, "structure", store)
+    if not given.crosslinks:
+        raise InputError("there is no table to measure", field="crosslinks")
+    plan = read_plan(given)
+    assert plan.crosslinks
+    return AssemblyCall(plan, [row.link for row in plan.crosslinks.rows if row.link], given.files)
+
+
+def encode_scored(
+    measured: Sequence[MeasuredLink], call: AssemblyCall
+) -> assembly_pb2.ScoreCrosslinksResponse:
+    """Give each row of the tables its fate, and its measurement if it maps."""
+    assert call.plan.crosslinks
+    of_link = dict(zip(call.links, measured, strict=True))
+    rows = (
+        replace(
+            of_link[mapped.link] if mapped.link else MeasuredLink(),
+            file=mapped.row.file,
+            line=mapped.row.line,
+            fate=mapped.fate,
+        )
+        for mapped in call.plan.crosslinks.rows
+    )
+    return assembly_pb2.ScoreCrosslinksResponse(
+        crosslinks=[
+            json_format.Parse(to_json(row), crosslinks_pb2.ScoredCrosslink()) for row in rows
+        ],
+        notices=call.plan.notices,
+        provenance=provenance("foldlink", call.files),
+    )
+
+
+def _load_structures(
+    request: assembly_pb2.AssembleComplexRequest | assembly_pb2.ScoreCrosslinksRequest,
+    field: str,
+    store: FileSource,
+) -> Request:
+    given = load_request(request, field, store)
+    for file in given.inputs:
+        if file.kind != "structure":
+            with file.reading():
+                raise InputError("expected a PDB or mmCIF file")
+    return given
