@@ -69,7 +69,7 @@ def test_the_interface_is_found_however_the_inputs_lie_and_a_false_link_is_flagg
 
     best = found.models[0]
     assert error(best.structure, whole) < 1.0
-    assert (found.assessment.doubts, best.clashes <= 3) == ([], True)
+    assert (found.assessment.doubts, best.clashes <= 3) == ((), True)
     assert false_links(found, [*haemoglobin[1], FALSE]) == [FALSE]
     assert max(measured.shift_if_dropped for measured in found.assessment.links) < 2
     assert max(placement.precision or 0 for placement in found.assessment.placements) < 3
@@ -247,7 +247,7 @@ def test_a_thin_search_leaves_most_probability_to_the_poses_that_it_never_saw(
 
 
 def test_what_is_said_of_model_1_follows_rosettas_order(haemoglobin, monkeypatch):
-    links = haemoglobin[1][:3]
+    links = [link("A", 60, "B", 65, 6.0), link("A", 7, "B", 8, 150.0)]
     built_in = run(haemoglobin[0], links, predicted=True)
     # A stand-in for Rosetta, which gives the last model a lead that no link can take away.
     energies = np.array([0.0, 0.0, 0.0, 0.0, -1000.0])
@@ -262,7 +262,7 @@ def test_what_is_said_of_model_1_follows_rosettas_order(haemoglobin, monkeypatch
         pytest.approx(0, abs=1e-3),
     )
     assert [one.distance for one in found.assessment.links] == [one.length(ca) for one in links]
-    # Under the built-in order, dropping one of three links lets another pose win.
-    assert max(one.shift_if_dropped for one in built_in.assessment.links) > 4
-    assert max(one.shift_if_dropped for one in found.assessment.links) < 2
+    ours, theirs = (result.assessment.links[0] for result in (built_in, found))
+    assert theirs.shift_if_dropped != ours.shift_if_dropped
+    assert theirs.shift_if_dropped < 4  # No other pose takes its place.
     assert found.assessment.placements != built_in.assessment.placements

@@ -15,7 +15,10 @@ from foldlink_assembly.model.restraints import DistanceRestraint, to_bounds
 
 # In minimization, a contact pulls harder and from farther away than a crosslink.
 _VIOLATED_LIKELIHOOD, _WEIGHT = 1e-3, 4.0
-_COST = 1.0  # kT for each Å by which a contact is too long
+# kT for each Å by which a contact is too long: at first, and in addition past a near miss. The
+# second keeps even an excellent interface elsewhere from overruling the user.
+_COST, _FURTHER_COST = 1.0, 2.0
+_NEAR_MISS = 5.0  # Å
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +48,8 @@ class ContactFit:
         return np.zeros_like(self.excess)
 
     def _total(self, excess: Floats) -> Floats:
-        total: Floats = -_COST * excess[:, ~self.idle].clip(0).sum(axis=1)
+        costs = _COST * excess.clip(0) + _FURTHER_COST * (excess - _NEAR_MISS).clip(0)
+        total: Floats = -costs[:, ~self.idle].sum(axis=1)
         return total
 
 
