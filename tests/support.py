@@ -143,7 +143,8 @@ def serving(state, *arguments, listen="127.0.0.1:0", program=(*FOLDLINK, "serve"
             process.send_signal(signal.SIGCONT)
             process.send_signal(signal.SIGINT)
         logged = Path(said.name).read_text() + Path(log.name).read_text()
-        assert not re.findall('(?s:Traceback.*)|.*"traceback".*', logged)
+        tracebacks = re.findall('(?s:Traceback.*)|.*"traceback".*', logged)
+        assert not tracebacks, tracebacks
 
 
 @contextmanager
