@@ -12,7 +12,17 @@ from foldlink import Client
 from foldlink.v1 import job_pb2
 from foldlink_gateway.store.tables import FORMAT_VERSION
 from tests import backends
-from tests.support import CHAIN_TIERS, ROOT, foldlink, numbered, program, stand_in, submit, traces
+from tests.support import (
+    CHAIN_TIERS,
+    ROOT,
+    foldlink,
+    numbered,
+    program,
+    stand_in,
+    submit,
+    traces,
+    until,
+)
 
 CHAINS = {"finished chain": 12, "folding a chain": 32}  # With their lengths.
 HAEMOGLOBINS = ("finished complex", "after assembly", "during assembly", "before assembly")
@@ -94,6 +104,23 @@ def test_a_complex_is_assembled_again_if_its_table_was_mapped_otherwise_before(t
 
     titles = [stage.title for stage in result.stages]
     assert titles == ["assembly", "assembly, with the crosslinks mapped again"]
+
+
+def test_the_workflows_of_jobs_that_ended_meanwhile_are_replayed_without_an_error(tmp_path):
+    def statuses():
+        with closing(sqlite3.connect(tmp_path / "jobs.sqlite")) as store:
+            return {status for (status,) in store.execute("select status from workflow_status")}
+
+    unpack("format-1-sqlite", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "jobs.sqlite")) as store, store:
+        cancelled = job_pb2.JOB_STATE_CANCELLED
+        store.execute(f"update foldlink_jobs set state = {cancelled}, ended = created")
+        store.execute(f"update foldlink_stages set state = {cancelled} where outcome is null")
+
+    with resumed(tmp_path):
+        until(lambda: not statuses() & {"PENDING", "ENQUEUED"})
+
+    assert "ERROR" not in statuses()
 
 
 def test_a_store_of_a_later_format_is_refused(tmp_path):
