@@ -1,6 +1,8 @@
 """`foldlink score`: crosslinks against a structure that you already have."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,13 @@ from google.protobuf import json_format
 from foldlink.cli import options
 from foldlink.cli.display import show, show_table
 from foldlink.client.client import Client
+from foldlink.core.assembly import MeasuredLink
+from foldlink.core.structure import amino_acids
 from foldlink.crosslinks.mapping import Fate
-from foldlink.v1.crosslinks_pb2 import ScoredCrosslink
+from foldlink.formats.coordinates import read_structure
+from foldlink.formats.files import InputFile
+from foldlink.results.links import count_links
+from foldlink.wire.results import from_message
 
 
 @click.command()
@@ -20,35 +27,78 @@ from foldlink.v1.crosslinks_pb2 import ScoredCrosslink
 @click.option("--json", "as_json", is_flag=True, help="Print every row as JSON.")
 @options.server
 def score(structure: Path, as_json: bool, server: str | None, **table: Any) -> None:
-    """Measure crosslinks in an existing complex, straight and through the solvent."""
+    """Measure crosslinks in an existing structure, straight and over its surface.
+
+    Links between chains are counted apart from those within one, which test no interface.
+    """
     with Client(server) as client:
-        result = client.score(structure, **table)
+        scored = client.score(structure, **table)
+    rows = [from_message(row, MeasuredLink) for row in scored.crosslinks]
+    links = [row for row in rows if row.pair and row.fate != Fate.DUPLICATE]
+    residues = amino_acids(read_structure(InputFile.load(structure)))
+    chains = list(dict.fromkeys(site.chain for site, _ in residues))
     if as_json:
-        click.echo(
-            json.dumps(
-                json_format.MessageToDict(result, preserving_proto_field_name=True), indent=2
-            )
-        )
+        counts = count_links(links, is_complex=len(chains) > 1)
+        content = json_format.MessageToDict(scored, preserving_proto_field_name=True)
+        click.echo(json.dumps(counts._asdict() | content, indent=2))
         return
-    links = [
-        row for row in result.crosslinks if row.HasField("pair") and row.fate != Fate.DUPLICATE
-    ]
-    show_table(
-        ["Line", "From", "To", "Bound (Å)", "Straight (Å)", "Path (Å)", ""],
-        list(map(_cells, links)),
-    )
+    columns = _columns(links)
+    if len({row.file for row in rows}) < 2:
+        del columns["File"]
+    if len(chains) < 2:
+        del columns["Chains"]
+    show_table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
     show()
-    for notice in result.notices:
+    for notice in scored.notices:
         show(f"Note: {notice}")
-    met = sum(row.distance <= row.max_distance for row in links)
-    show(f"{met} of {len(links)} crosslinks are within their bound.")
+    for sentence in _summarize(links, chains):
+        show(sentence)
 
 
-def _cells(row: ScoredCrosslink) -> list[str]:
-    return [
-        str(row.line),
-        *(f"{site.chain}:{site.residue}" for site in (row.pair.first, row.pair.second)),
-        *(f"{row.max_distance:g}", f"{row.distance:.1f}"),
-        f"{row.path_length:.1f}" if row.HasField("path_length") else "none",
-        "met" if row.distance <= row.max_distance else "violated",
-    ]
+def _columns(links: Sequence[MeasuredLink]) -> dict[str, list[str]]:
+    return {
+        "File": [link.file for link in links],
+        "Line": [str(link.line) for link in links],
+        "From": [str(link.pair.first) for link in links if link.pair],
+        "To": [str(link.pair.second) for link in links if link.pair],
+        "Chains": ["between" if link.between_subunits else "within" for link in links],
+        "Bound (Å)": [f"{link.max_distance:g}" for link in links],
+        "Cα–Cα (Å)": [f"{link.distance:.1f}" for link in links],
+        "SASD (Å)": [
+            "none" if link.path_length is None else f"{link.path_length:.1f}" for link in links
+        ],
+        "": ["satisfied" if link.satisfied else "violated" for link in links],
+    }
+
+
+def _summarize(links: Sequence[MeasuredLink], chains: Sequence[str]) -> Iterator[str]:
+    counts = count_links(links, is_complex=len(chains) > 1)
+    if len(chains) == 1:
+        yield f"{counts.met_links} of {counts.measured_links} crosslinks are within their bound."
+        return
+    if counts.measured_links:
+        yield f"Between chains, {counts.met_links} of {counts.measured_links} are satisfied."
+    else:
+        yield "No crosslink takes two chains to satisfy, so none tests this complex's interfaces."
+    if counts.measured_links and len(chains) > 2:
+        yield from _count_by_interface(links, chains)
+    if counts.inner_links:
+        yield (
+            f"Within chains, {counts.met_inner_links} of {counts.inner_links} are satisfied; "
+            "those say nothing of how the chains join."
+        )
+
+
+def _count_by_interface(links: Sequence[MeasuredLink], chains: Sequence[str]) -> Iterator[str]:
+    """Count each pair of chains alone, since one well-linked pair can hide an untested one."""
+    satisfied: dict[tuple[str, ...], list[bool]] = defaultdict(list)
+    for link in links:
+        if link.between_subunits and link.pair:
+            satisfied[tuple(sorted({site.chain for site in link.pair}))].append(link.satisfied)
+    for pair, flags in sorted(satisfied.items()):
+        # A link of a protein to itself that is violated everywhere may be nearest within a copy.
+        name = "–".join(pair) if len(pair) > 1 else f"{pair[0]} or its copies"
+        yield f"  {name}: {sum(flags)} of {len(flags)}"
+    joined = {chain for pair in satisfied if len(pair) > 1 for chain in pair}
+    if untested := [chain for chain in chains if chain not in joined]:
+        yield f"  No crosslink is measured between {', '.join(untested)} and another chain."
