@@ -56,6 +56,24 @@ def test_confidence_shows_which_part_is_unknown_in_both_formats(server, files, t
     )
 
 
+def test_estimates_are_marked_as_uncalibrated_for_one_kind_of_restraint(server, files, tmp_path):
+    usual, partial = (
+        fold(
+            server.address,
+            files,
+            "ideal.npz",
+            tmp_path / kind,
+            restraints=kind,
+            effort="fast",
+            models=1,
+        )
+        for kind in ("all", "distance")
+    )
+
+    assert (usual.uncalibrated, partial.uncalibrated) == (False, True)
+    assert "distance restraints alone" in partial.verdict
+
+
 def test_sampling_stops_when_the_best_decoys_agree_and_goes_on_when_not(server, files, tmp_path):
     sure, unsure = (
         fold(server.address, files, name, tmp_path / name, models=1).subunits[0]

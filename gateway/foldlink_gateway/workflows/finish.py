@@ -15,7 +15,7 @@ from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
 from foldlink.wire.chains import FoldedChain, rename_query, subunit_structure
 from foldlink.wire.enums import from_enum
 from foldlink.wire.links import decode_site
-from foldlink.wire.messages import provenance
+from foldlink.wire.messages import decode_engine, decode_restraints, provenance
 from foldlink.wire.results import decode_maps, encode_result, from_message
 
 
@@ -54,6 +54,8 @@ def build_result(
         provenance=from_message(made_by, Provenance),
         effort=from_enum(common_pb2.Effort, spec.effort or common_pb2.EFFORT_STANDARD),
         folded_with_links=spec.fold_with_links,
+        restraint_kind=decode_restraints(spec.restraints),
+        engine=decode_engine(spec.engine),
     )
     result = encode_result(outcome.result)
     for path, content in write_files(outcome):

@@ -47,6 +47,8 @@ def build_outcome(
     provenance: Provenance,
     effort: str,
     folded_with_links: bool = False,
+    restraint_kind: str = "all",
+    engine: str = "built-in",
 ) -> Outcome:
     """Measure the links in a job's models, and judge how far the models can be trusted.
 
@@ -60,6 +62,8 @@ def build_outcome(
         provenance: The job's seed and inputs. The network's weights are added from `folded`.
         effort: "fast", "standard" or "paper".
         folded_with_links: Whether the links within a chain restrained its folding.
+        restraint_kind: What chains were folded from: "all", "distance" or "orientation".
+        engine: What folded them: "built-in" or "rosetta".
 
     Returns:
         The result, with everything else that its folder is written from.
@@ -69,7 +73,7 @@ def build_outcome(
     cas = [alpha_carbons(model.structure) for model in models]
     links = [measure_links(restraints, ca, subunit_of) for ca in cas]
     predictions = [subunit.prediction for subunit in folded.values() if subunit.prediction]
-    uncalibrated_by = _uncalibrated_by(predictions)
+    uncalibrated_by = _uncalibrated_by(predictions, restraint_kind, engine) if folded else []
     result = Result(
         models=tuple(
             _describe_model(model, models[0], measured, is_complex=plan.is_complex)
@@ -184,7 +188,9 @@ def _with_network(provenance: Provenance, predictions: Sequence[Prediction]) -> 
     )
 
 
-def _uncalibrated_by(predictions: Sequence[Prediction]) -> list[str]:
+def _uncalibrated_by(
+    predictions: Sequence[Prediction], restraint_kind: str, engine: str
+) -> list[str]:
     """Name the sources of geometry that the estimates of accuracy were not fitted to."""
     other_models = dict.fromkeys(p.provenance.model for p in predictions if p.uncalibrated)
     causes = [f"the model {name}, which is not the authors' release" for name in other_models]
@@ -192,4 +198,8 @@ def _uncalibrated_by(predictions: Sequence[Prediction]) -> list[str]:
         causes.append("crops of the chain")
     if any(prediction.networks == 1 for prediction in predictions):
         causes.append("one network alone")
+    if restraint_kind != "all":
+        causes.append(f"{restraint_kind} restraints alone")
+    if engine == "rosetta":
+        causes.append("folding in Rosetta")
     return causes

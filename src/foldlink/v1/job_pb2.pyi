@@ -851,8 +851,9 @@ class JobResult(_message.Message):
     effort: _common_pb2.Effort.ValueType
     """The effort used."""
     uncalibrated: _builtins.bool
-    """The geometry came from another model than the release, from one network or from crops, so the
-    estimates of accuracy and the B-factors may be far off.
+    """The geometry came from another model than the release, from one network or from crops, or a
+    chain was folded in Rosetta or from one kind of restraint, so the estimates of accuracy and the
+    B-factors may be far off.
     """
     @_builtins.property
     def verdict(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
