@@ -71,7 +71,7 @@ def test_estimates_are_marked_as_uncalibrated_for_one_kind_of_restraint(server, 
     )
 
     assert (usual.uncalibrated, partial.uncalibrated) == (False, True)
-    assert "distance restraints alone" in partial.verdict
+    assert "distance restraints alone" in " ".join(partial.verdict)
 
 
 def test_sampling_stops_when_the_best_decoys_agree_and_goes_on_when_not(server, files, tmp_path):
