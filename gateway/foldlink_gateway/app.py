@@ -18,6 +18,7 @@ from dbos import error as dbos_error
 
 from foldlink.core.errors import StorageError
 from foldlink.runtime.host import Host
+from foldlink.runtime.sweeping import sweep_pause
 from foldlink_gateway import metrics
 from foldlink_gateway.context import FILE_READERS, Gateway
 from foldlink_gateway.plans import PlanCache
@@ -38,7 +39,6 @@ _APPLICATION = "foldlink"
 _DISCOVERY_SECONDS = 1.0
 _WATCH_SECONDS = 0.2
 _CLEARING_SECONDS = 10.0
-_LONGEST_SWEEP_PAUSE = 3600.0
 _REWRITE_SIZES_SECONDS = 30.0
 _QUIET_SECONDS = 0.5
 
@@ -89,14 +89,13 @@ class App:
         gateway, settings = self.gateway, self.gateway.host.settings
         clear = functools.partial(endings.clear_workflows, gateway, list(QUEUED_WORKFLOWS))
         sweep = functools.partial(retention.sweep, gateway.database, gateway.host.storage, settings)
-        sweep_pause = min(3600 * settings.keep_unused_hours, 86_400 * settings.keep_days) / 2
         chores = [
             *(_Chore(pool.refresh, _DISCOVERY_SECONDS) for pool in gateway.pools.values()),
             _Chore(self._resize_queues, _DISCOVERY_SECONDS / 4),
             _Chore(gateway.watch.poll, _WATCH_SECONDS),
             _Chore(gateway.queues.forget_sizes, _REWRITE_SIZES_SECONDS),
             _Chore(_in_thread(clear), _CLEARING_SECONDS),
-            _Chore(_in_thread(sweep), min(sweep_pause, _LONGEST_SWEEP_PAUSE)),
+            _Chore(_in_thread(sweep), sweep_pause(settings)),
         ]
         if gateway.database.shared:
             pause = settings.takeover_seconds / 10

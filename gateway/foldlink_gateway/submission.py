@@ -60,6 +60,9 @@ class Submissions:
                 self._host.allowance.spend(caller, sum(map(len, contents)))
                 for content in contents:
                     store.put(content)
+                for file in inputs_in(request.spec):
+                    if file.artifact:
+                        store.renew(file.artifact)
                 order = self._write_order(spec, admitted, store)
             stored = self._queue(request, caller, digest, admitted.parsed, order)
             stored = stored or self._find_earlier(request, caller)  # Its twin came in between.

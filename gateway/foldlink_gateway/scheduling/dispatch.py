@@ -40,7 +40,8 @@ class Backoff:
     async def pause_or_raise(self, error: FoldlinkError) -> None:
         """Wait before another try, or raise `error` if the time for tries is used up."""
         if self._waited >= self._limit:
-            error.message += f", and still was after {self._limit:g} s of tries"
+            if self._limit:
+                error.message += f", and still was after {self._limit:g} s of tries"
             raise error
         pause = min(max(self._waited, _FIRST_PAUSE), _LONGEST_PAUSE) * random.uniform(0.8, 1.2)
         self._waited += pause

@@ -2,22 +2,26 @@
 
 import time
 from collections import defaultdict
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
 
+from foldlink.core.errors import StorageError
 from foldlink.core.settings import Settings
 from foldlink.runtime.artifacts import Storage
+from foldlink.runtime.sweeping import GATEWAY_MARK
 from foldlink_gateway.store import jobs, references
 from foldlink_gateway.store.database import Database
 
 
 def sweep(database: Database, storage: Storage, settings: Settings) -> None:
     """Delete the jobs past `keep_days`, and then the unused artifacts past `keep_unused_hours`."""
+    with suppress(StorageError):  # A store that is full needs the sweep all the more.
+        storage.mark(GATEWAY_MARK)
     deleted = 1
     while deleted:
         with database.transaction() as connection:
             deleted = jobs.expire(connection, time.time() - 86_400 * settings.keep_days)
     # A younger one may be an upload that waits for its job, or the work of a call still running.
-    cutoff = datetime.now(UTC) - timedelta(hours=settings.keep_unused_hours)
+    cutoff = storage.cutoff()
     for old in storage.written_before(cutoff):
         by_owner = defaultdict(set)
         for owner, digest in old:

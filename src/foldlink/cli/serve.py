@@ -100,7 +100,9 @@ def serve(
     signal.signal(
         signal.SIGTERM, lambda *_: graces.put(0.0 if attached else settings.drain_seconds)
     )
-    server = Server(services, settings, listen=listen, probes=probes, databases=offered)
+    server = Server(
+        services, settings, listen=listen, probes=probes, databases=offered, private=attached
+    )
     say(f"Serving {', '.join(names)} at {server.addresses[0]}")
     if exporter:
         say(f"Metrics at http://{metrics.rpartition(':')[0]}:{exporter.server_port}/metrics")

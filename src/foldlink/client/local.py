@@ -130,6 +130,8 @@ class LocalServices:
         values = self._settings.model_dump(exclude_none=True, exclude={"token"})
         values |= {f"{tier}_address": self.address(tier) for tier in TIERS}
         values |= dict.fromkeys(_NOT_INHERITED, "") | {"log_level": "warning"}
+        if "retry_seconds" not in self._settings.model_fields_set:
+            values["retry_seconds"] = 0  # A local disk has no outage to wait out.
         variables = {f"FOLDLINK_{key.upper()}": str(value) for key, value in values.items()}
         if sys.getfilesystemencoding() == "ascii":  # No locale is set; take paths for UTF-8.
             variables["PYTHONUTF8"] = "1"

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 import grpc
 
 from foldlink.client.local import LocalServices
-from foldlink.core.errors import TRANSIENT, InputError
+from foldlink.core.errors import TRANSIENT, InputError, StorageError
 from foldlink.core.settings import load_settings
 from foldlink.formats.database import SERVER_NAME, server_database
 from foldlink.options.declarations import Options
@@ -107,7 +107,8 @@ class Session:
             try:
                 with self._connect("gateway") as channel:
                     return call(channel)
-            except TRANSIENT:
-                if not self._answered or time.monotonic() > deadline:
+            except TRANSIENT as error:
+                local_disk_failed = isinstance(error, StorageError) and not self._address
+                if local_disk_failed or not self._answered or time.monotonic() > deadline:
                     raise
             time.sleep(RETRY_SECONDS)

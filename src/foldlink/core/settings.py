@@ -71,7 +71,7 @@ class Settings(BaseSettings):
     )
 
     # How long to wait.
-    retry_seconds: pydantic.PositiveFloat = 300.0
+    retry_seconds: pydantic.NonNegativeFloat = 300.0
     drain_seconds: pydantic.NonNegativeFloat = 3600.0
     takeover_seconds: pydantic.PositiveFloat = 30.0
 

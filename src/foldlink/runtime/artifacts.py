@@ -6,9 +6,10 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime, timedelta
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,6 +39,7 @@ _PART_BYTES = 5 * MIB  # The least that S3 takes.
 _SPARED_BYTES = 32 * MIB  # On a laptop the job store shares the disk, and must record the failure.
 _STALL_SECONDS = 30  # S3 has stalled if it sends nothing for this long.
 _UPLOAD_STALLS = 10  # One part of an upload may take this many times as long.
+_LONGEST_DELETION = timedelta(minutes=2)  # An older mark is that of a sweeper that was killed.
 _NO_TIME_LIMIT = timedelta(days=365)  # obstore cannot turn off its limit on a whole request.
 # obstore reads these from AWS_* variables, but not once it is given any option of the same group.
 _CLIENT_OPTIONS = (
@@ -67,14 +69,16 @@ def name_of(data: bytes) -> str:
 class Storage:
     """Everyone's artifacts, as objects named OWNER/SHA-256."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, private: bool = False) -> None:
+        """With `private`, the only caller is this machine's user, so errors name their cause."""
+        self._private, self._keep_unused = private, timedelta(hours=settings.keep_unused_hours)
         place = settings.artifacts or str(settings.state_folder / "artifacts")
         self.objects: LocalStore | S3Store
         self._uploads: LocalStore | S3Store
         self._folder: Path | None = None
         self._spools = settings.state_folder
         if place.startswith("s3://"):
-            stall = timedelta(seconds=min(_STALL_SECONDS, settings.retry_seconds))
+            stall = timedelta(seconds=min(_STALL_SECONDS, settings.retry_seconds or _STALL_SECONDS))
             self.objects = _open_bucket(place, silence=stall, retry_for=stall)
             # S3 says nothing until it has a whole part, so a slow upload looks like a stall.
             self._uploads = _open_bucket(place, silence=_UPLOAD_STALLS * stall, retry_for=stall)
@@ -91,40 +95,112 @@ class Storage:
     def write(self, path: str, data: bytes | IO[bytes], size: int) -> None:
         """Write an object of `size` bytes. Raises StorageError if the store cannot take it."""
         try:
-            with _reaching():
+            with self.reaching():
                 self.require_room(size)
-                obstore.put(self._uploads, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
+                was_ageing = self.is_ageing(path)
+                self._put(path, data)
+                # A sweeper that has just found the old copy may delete the new one in its place.
+                if was_ageing and not self._survives_sweep(path):
+                    self._put(path, data)
         except FileNotFoundError:
             raise StorageError("the artifact store's bucket or folder does not exist") from None
 
     def require_room(self, size: int) -> None:
         """Raise StorageError if the store is a folder whose disk cannot spare `size` bytes."""
         if self._folder and shutil.disk_usage(self._folder).free < size + _SPARED_BYTES:
-            raise StorageError("the disk that holds the artifacts is full")
+            raise self._failure("the disk that holds the artifacts is full", "No space left")
 
     @contextmanager
     def spool(self) -> Iterator[IO[bytes]]:
         """Give a file with no name, which not even a killed server leaves behind."""
-        with _reaching(), tempfile.TemporaryFile(dir=self._spools) as file:
+        with self.reaching(), tempfile.TemporaryFile(dir=self._spools) as file:
             yield file
 
-    def written_before(self, time: datetime) -> Iterator[list[tuple[str, str]]]:
+    def written_before(self, cutoff: datetime) -> Iterator[list[tuple[str, str]]]:
         """Yield owners and digests, some hundreds at a time."""
-        with _reaching():
+        with self.reaching():
             for found in obstore.list(self.objects, chunk_size=500):
-                paths = (entry["path"] for entry in found if entry["last_modified"] < time)
+                paths = (entry["path"] for entry in found if entry["last_modified"] < cutoff)
                 ours = (re.fullmatch("([0-9a-f]{32})/([0-9a-f]{64})", path) for path in paths)
                 yield [(match[1], match[2]) for match in ours if match]
 
+    def cutoff(self) -> datetime:
+        """Return the time before which an unused artifact must have been written to be deleted."""
+        return datetime.now(UTC) - self._keep_unused
+
+    def is_ageing(self, path: str) -> bool:
+        """Return whether an object exists, and is over halfway to the age at which it is swept."""
+        written = self._written(path)
+        return written is not None and written < self.cutoff() + self._keep_unused / 2
+
     def remove(self, owner: str, digest: str, *, if_written_before: datetime) -> None:
-        """Delete an artifact, unless it has been written again since that time."""
+        """Delete an artifact, unless it has been written again since that time.
+
+        S3 cannot check and delete in one step. A mark stands meanwhile, for `write` to wait on.
+        """
         path = f"{owner}/{digest}"
-        try:
-            with _reaching():
+        with self.reaching(), suppress(FileNotFoundError):  # Another sweeper was quicker.
+            obstore.put(self.objects, _deletion_mark(path), b"")
+            try:
                 if obstore.head(self.objects, path)["last_modified"] < if_written_before:
                     obstore.delete(self.objects, path)
+            finally:
+                obstore.delete(self.objects, _deletion_mark(path))
+
+    def mark(self, name: str) -> None:
+        """Leave an empty object at the top of the store, for other servers to find."""
+        if not self.has_mark(name):
+            self.write(name, b"", 0)
+
+    def has_mark(self, name: str) -> bool:
+        return self._written(name) is not None
+
+    def is_empty(self) -> bool:
+        with self.reaching(), suppress(FileNotFoundError):
+            return not next(iter(obstore.list(self.objects, chunk_size=1)), None)
+        return True
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Turn any failure of the store in the block, but a missing object, into a StorageError."""
+        try:
+            yield
         except FileNotFoundError:
-            return  # Another gateway was quicker.
+            raise
+        except (obstore.exceptions.BaseError, OSError) as error:
+            cause = str(error).partition("\n")[0]
+            logger.warning("the artifact store failed: %s", cause)
+            full = "No space left" in str(error) or "quota exceeded" in str(error)
+            fault = "is full" if full else "cannot be reached or written"
+            raise self._failure(f"the artifact store {fault}", cause) from None
+
+    def _failure(self, message: str, cause: str) -> StorageError:
+        """The cause names hosts and paths, which are for the operator and not for other callers."""
+        if self._private:
+            message += f" ({self._folder}: {cause.rpartition(': ')[2]})"
+        return StorageError(message)
+
+    def _put(self, path: str, data: bytes | IO[bytes]) -> None:
+        if not isinstance(data, bytes):
+            data.seek(0)
+        obstore.put(self._uploads, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
+
+    def _written(self, path: str) -> datetime | None:
+        with self.reaching(), suppress(FileNotFoundError):
+            return obstore.head(self.objects, path)["last_modified"]
+        return None
+
+    def _survives_sweep(self, path: str) -> bool:
+        """Wait for any deletion that is under way, and return whether the object is still there."""
+        while (begun := self._written(_deletion_mark(path))) and (
+            datetime.now(UTC) - begun < _LONGEST_DELETION
+        ):
+            time.sleep(0.05)
+        return self._written(path) is not None
+
+
+def _deletion_mark(path: str) -> str:
+    return f"deleting-{path.replace('/', '-')}"
 
 
 class ArtifactStore:
@@ -148,9 +224,17 @@ class ArtifactStore:
     def put_file(self, file: IO[bytes], digest: str) -> Artifact:
         """Store all that was written to `file`, without holding it in memory."""
         artifact = Artifact(name=f"artifacts/{digest}", size_bytes=file.tell())
-        file.seek(0)
         self._storage.write(self._path(artifact.name), file, artifact.size_bytes)
         return artifact
+
+    def renew(self, name: str) -> None:
+        """Write an ageing artifact again, so that no sweep takes it before a job refers to it."""
+        if self._storage.is_ageing(self._path(name)):
+            with self._storage.spool() as spool:
+                spool.writelines(self.chunks(name, 0))
+                self.put_file(spool, name.rpartition("/")[2])
+        else:
+            self.describe(name)  # It may have been swept just now.
 
     def describe(self, name: str) -> Artifact:
         """Return an artifact's size without reading it. Raises NotFoundError if it is absent."""
@@ -211,21 +295,7 @@ class ArtifactStore:
     @contextmanager
     def _opening(self, name: str) -> Iterator[str]:
         try:
-            with _reaching():
+            with self._storage.reaching():
                 yield self._path(name)
         except FileNotFoundError:
             raise NotFoundError(f"this server's store has no {name}") from None
-
-
-@contextmanager
-def _reaching() -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise
-    except (obstore.exceptions.BaseError, OSError) as error:
-        # The cause names hosts and paths, which are for the operator and not for callers.
-        logger.warning("the artifact store failed: %s", str(error).partition("\n")[0])
-        full = "No space left" in str(error) or "quota exceeded" in str(error)
-        cause = "is full" if full else "cannot be reached or written"
-        raise StorageError(f"the artifact store {cause}") from None

@@ -1,6 +1,7 @@
 """A gRPC server with what every Foldlink server offers: artifacts, health and reflection."""
 
 import tempfile
+import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from foldlink.runtime.artifacts import Storage
 from foldlink.runtime.host import Host, Registration
 from foldlink.runtime.interceptor import Interceptor
 from foldlink.runtime.slots import WorkerServicer
+from foldlink.runtime.sweeping import sweep_without_gateway
 from foldlink.runtime.transfers import ArtifactServicer
 from foldlink.v1.artifact_pb2_grpc import add_ArtifactServiceServicer_to_server
 from foldlink.v1.worker_pb2_grpc import add_WorkerServiceServicer_to_server
@@ -54,8 +56,12 @@ class Server:
         listen: str | None,
         probes: str | None = None,
         databases: Mapping[str, Database],
+        private: bool = False,
     ) -> None:
-        """Run `services` at `listen`, or else on a socket for each in the state folder."""
+        """Run `services` at `listen`, or else on a socket for each in the state folder.
+
+        A `private` server was started by its only client, whose errors may name local paths.
+        """
         settings.state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._settings, self._gate, allowance = settings, Gate(settings), Allowance(settings)
         self._held = ExitStack()
@@ -75,7 +81,7 @@ class Server:
             settings=settings,
             gate=self._gate,
             allowance=allowance,
-            storage=Storage(settings),
+            storage=Storage(settings, private=private),
             databases=databases,
             tier_addresses={
                 tier: [own] if tier in services else settings.tier_addresses(tier) for tier in TIERS
@@ -93,6 +99,9 @@ class Server:
         names += [health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, self._server)
         self._server.start()
+        if "gateway" not in services:
+            sweeping = host.storage, settings, host.stopping
+            threading.Thread(target=sweep_without_gateway, args=sweeping, daemon=True).start()
         if probes:
             self._serve_probes(probes)
 

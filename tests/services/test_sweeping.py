@@ -1,0 +1,103 @@
+"""Unused artifacts are deleted, and none that is about to be used."""
+
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import obstore
+import pytest
+
+from foldlink.client import transfer
+from foldlink.core.settings import Settings
+from foldlink.runtime.artifacts import Storage
+from foldlink.runtime.sweeping import GATEWAY_MARK, sweep_without_gateway
+from foldlink.v1.job_pb2 import CreateJobRequest
+from foldlink.v1.job_pb2_grpc import JobServiceStub
+from tests.support import stand_in, text_file, until
+
+OWNER = "0" * 32
+
+
+def make_old(folder):
+    """Date every artifact back two days, and return their paths."""
+    paths = list(folder.glob("artifacts/*/*"))
+    for path in paths:
+        os.utime(path, (time.time() - 2 * 86_400,) * 2)
+    return paths
+
+
+def test_an_upload_outlives_a_sweeper_that_was_about_to_delete_its_old_copy(tmp_path, monkeypatch):
+    storage, delete, uploads = Storage(Settings(state=tmp_path)), obstore.delete, []
+    name = storage.of(OWNER).put(b"links").name
+    (path,) = make_old(tmp_path)
+
+    def delete_after_an_upload(objects, doomed):
+        if not uploads:
+            uploads.append(threads.submit(storage.of(OWNER).put, b"links"))
+            until(lambda: path.stat().st_mtime > time.time() - 60)
+            wait(uploads, 0.2)
+        delete(objects, doomed)
+
+    monkeypatch.setattr(obstore, "delete", delete_after_an_upload)
+    with ThreadPoolExecutor(1) as threads:
+        storage.remove(OWNER, path.name, if_written_before=storage.cutoff())
+
+    assert storage.of(OWNER).get(uploads[0].result().name) == b"links"
+    assert uploads[0].result().name == name
+
+
+def test_a_gateway_marks_its_store_and_renews_an_old_upload_that_a_job_names(tmp_path):
+    with stand_in(tmp_path, "gateway") as gateway:
+        uploaded = transfer.upload(gateway.channel, text_file("q.fa", ">q\nMQIFVKTLTG\n"))
+        (path,) = make_old(tmp_path)
+        request = CreateJobRequest(spec={"inputs": [uploaded], "single_sequence": True})
+
+        JobServiceStub(gateway.channel).CreateJob(request)
+
+        assert path.stat().st_mtime > time.time() - 60
+        until((tmp_path / "artifacts" / GATEWAY_MARK).exists)
+
+
+def test_a_server_with_only_a_tier_deletes_its_old_artifacts(tmp_path):
+    with stand_in(tmp_path, "msa", FOLDLINK_KEEP_UNUSED_HOURS=1 / 3600) as tier:
+        transfer.upload(tier.channel, text_file("q.fa", ">q\nMQIFVKTLTG\n"))
+        assert list(tmp_path.glob("artifacts/*/*"))
+
+        until(lambda: not list(tmp_path.glob("artifacts/*/*")), 30)
+
+
+@pytest.mark.parametrize(
+    ("history", "named", "swept"),
+    [
+        ("", False, True),
+        ("empty at first", True, True),
+        ("", True, False),  # A gateway that left no mark may need it.
+        ("job store", False, False),
+        ("gateway", False, False),
+        ("empty at first, gateway", True, False),
+    ],
+)
+def test_tiers_sweep_only_a_store_that_no_job_can_depend_on(tmp_path, history, named, swept):
+    settings = Settings(state=tmp_path, artifacts=str(tmp_path / "artifacts") if named else None)
+    storage = Storage(settings)
+
+    def sweep_once():
+        stopping, answers = threading.Event(), iter([False, True])
+        stopping.wait = lambda _: next(answers)
+        sweep_without_gateway(storage, settings, stopping)
+
+    if "empty at first" in history:
+        sweep_once()
+    if "gateway" in history:
+        storage.mark(GATEWAY_MARK)
+    if "job store" in history:
+        (tmp_path / "jobs.sqlite").touch()
+    storage.of(OWNER).put(b"old")
+    (old,) = make_old(tmp_path)
+    young = storage.of(OWNER).put(b"young")
+
+    sweep_once()
+
+    assert old.exists() != swept
+    assert storage.of(OWNER).get(young.name) == b"young"
