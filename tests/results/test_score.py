@@ -36,6 +36,7 @@ def test_tables_are_pooled_and_each_interface_is_counted(score):
 
     assert re.search(r"1\.csv +2 +A:7 +B:8 +between .* violated", shown)
     assert "Between chains, 0 of 1 are satisfied.\n  A–B: 0 of 1\n" in shown
+    assert "1 used, 1 within one subunit" in shown
     assert "between C and another chain" in shown
 
 
@@ -45,5 +46,6 @@ def test_a_link_that_either_copy_satisfies_alone_is_within_a_chain(score):
     found = json.loads(score(STRUCTURES[:1] * 2, rows, options=["--json", "--map", "P=A,B"]))
 
     assert [row["between_subunits"] for row in found["crosslinks"]] == [False, True]
+    assert [row["fate"] for row in found["crosslinks"]] == ["within one subunit", "used"]
     assert (found["met_links"], found["measured_links"]) == (0, 1)
     assert (found["met_inner_links"], found["inner_links"]) == (1, 1)

@@ -48,6 +48,7 @@ def score(structure: Path, as_json: bool, server: str | None, **table: Any) -> N
     if len(chains) < 2:
         del columns["Chains"]
     show_table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+    show("Distances are in Å. SASD is the solvent-accessible surface distance.")
     show()
     for notice in scored.notices:
         show(f"Note: {notice}")
@@ -62,9 +63,9 @@ def _columns(links: Sequence[MeasuredLink]) -> dict[str, list[str]]:
         "From": [str(link.pair.first) for link in links if link.pair],
         "To": [str(link.pair.second) for link in links if link.pair],
         "Chains": ["between" if link.between_subunits else "within" for link in links],
-        "Bound (Å)": [f"{link.max_distance:g}" for link in links],
-        "Cα–Cα (Å)": [f"{link.distance:.1f}" for link in links],
-        "SASD (Å)": [
+        "Bound": [f"{link.max_distance:g}" for link in links],
+        "Cα–Cα": [f"{link.distance:.1f}" for link in links],
+        "SASD": [
             "none" if link.path_length is None else f"{link.path_length:.1f}" for link in links
         ],
         "": ["satisfied" if link.satisfied else "violated" for link in links],

@@ -135,6 +135,23 @@ def examine(request: Request) -> Plan:
     )
 
 
+def with_chains_as_subunits(plan: Plan, between_chains: set[Link]) -> Plan:
+    """For a complex that is scored as one file, stop calling links between its chains "within"."""
+    assert plan.crosslinks
+    rows = [
+        replace(row, fate=Fate.USED)
+        if row.fate == Fate.WITHIN and row.link in between_chains
+        else row
+        for row in plan.crosslinks.rows
+    ]
+    mapped = replace(plan.crosslinks, rows=rows)
+    outdated = set(mapping_notices(plan.crosslinks, plan.subunits))
+    kept = [notice for notice in plan.notices if notice not in outdated]
+    return replace(
+        plan, crosslinks=mapped, notices=[*kept, *mapping_notices(mapped, plan.subunits)]
+    )
+
+
 def with_links(plan: Plan, links: list[Link]) -> Plan:
     """Check links that were mapped elsewhere. The plan's notices were given there too."""
     chains = {chain.name: chain for subunit in plan.subunits for chain in subunit.chains}

@@ -19,7 +19,7 @@ from foldlink.core.errors import InputError, blame
 from foldlink.core.json_records import to_json
 from foldlink.formats.files import InputFile
 from foldlink.formats.modelcif import write_modelcif
-from foldlink.plan.job import Plan, Request, read_plan, with_links
+from foldlink.plan.job import Plan, Request, read_plan, with_chains_as_subunits, with_links
 from foldlink.v1 import assembly_pb2, crosslinks_pb2
 from foldlink.wire.chains import Artifacts
 from foldlink.wire.links import decode_link, encode_site, load_request
@@ -108,8 +108,11 @@ def encode_scored(
     measured: Sequence[MeasuredLink], call: AssemblyCall
 ) -> assembly_pb2.ScoreCrosslinksResponse:
     """Give each row of the tables its fate, and its measurement if it maps."""
-    assert call.plan.crosslinks
     of_link = dict(zip(call.links, measured, strict=True))
+    plan = with_chains_as_subunits(
+        call.plan, {link for link, found in of_link.items() if found.between_subunits}
+    )
+    assert plan.crosslinks
     rows = (
         replace(
             of_link[mapped.link] if mapped.link else MeasuredLink(),
@@ -117,13 +120,13 @@ def encode_scored(
             line=mapped.row.line,
             fate=mapped.fate,
         )
-        for mapped in call.plan.crosslinks.rows
+        for mapped in plan.crosslinks.rows
     )
     return assembly_pb2.ScoreCrosslinksResponse(
         crosslinks=[
             json_format.Parse(to_json(row), crosslinks_pb2.ScoredCrosslink()) for row in rows
         ],
-        notices=call.plan.notices,
+        notices=plan.notices,
         provenance=provenance("foldlink", call.files),
     )
 
