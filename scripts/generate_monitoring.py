@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -158,6 +159,16 @@ ROWS = {
 }
 
 
+def in_namespace(query: str) -> str:
+    """Keep to the chosen installation. A Prometheus that serves only one may have no such label."""
+    chosen = 'namespace=~"$namespace|"'
+    return re.sub(
+        r"(foldlink_\w+)(?:\{(.*?)\})?",
+        lambda series: f"{series[1]}{{{', '.join(filter(None, [chosen, series[2]]))}}}",
+        query,
+    )
+
+
 def describe(panel: Panel, place: dict[str, int]) -> dict[str, Any]:
     is_stat = panel.kind == "stat"
     return {
@@ -169,7 +180,12 @@ def describe(panel: Panel, place: dict[str, int]) -> dict[str, Any]:
         "fieldConfig": {"defaults": {"unit": panel.unit, "min": 0}, "overrides": []},
         "options": {"colorMode": "none", "graphMode": "none"} if is_stat else {},
         "targets": [
-            {"refId": chr(65 + k), "expr": query, "legendFormat": legend, "instant": is_stat}
+            {
+                "refId": chr(65 + k),
+                "expr": in_namespace(query),
+                "legendFormat": legend,
+                "instant": is_stat,
+            }
             for k, (legend, query) in enumerate(panel.queries.items())
         ],
     }
@@ -185,13 +201,21 @@ def dashboard() -> str:
             panels.append(describe(panel, place))
         y = place["y"] + height
     source = {"name": "source", "label": "Prometheus", "type": "datasource", "query": "prometheus"}
+    namespace = {
+        "name": "namespace",
+        "label": "Namespace",
+        "type": "query",
+        "datasource": SOURCE,
+        "query": "label_values(foldlink_processes, namespace)",
+        "refresh": 1,  # Whenever the dashboard is opened.
+    }
     whole = {
         "uid": "foldlink",
         "title": "Foldlink",
         "schemaVersion": 41,
         "refresh": "30s",
         "time": {"from": "now-3h", "to": "now"},
-        "templating": {"list": [source]},
+        "templating": {"list": [source, namespace]},
         "panels": [{"id": k, **panel} for k, panel in enumerate(panels, start=1)],
     }
     return json.dumps(whole, indent=1) + "\n"

@@ -82,3 +82,27 @@ tests:
             exp_annotations:
               summary: An inference replica that was not told to use the CPU is running on it.
               runbook: docs/monitoring.md#foldlinkinferenceoncpu
+
+  - name: one installation's gateways and replicas do not hide the loss of another's
+    interval: 1m
+    input_series:
+      - {series: 'foldlink_jobs{namespace="a"}', values: 0+0x30}
+      - {series: 'foldlink_jobs{namespace="b"}', values: 0+0x10 stale}
+      - {series: 'foldlink_tasks{namespace="a", tier="msa", state="queued"}', values: 3+0x30}
+      - {series: 'foldlink_replicas{namespace="a", tier="msa"}', values: 0+0x30}
+      - {series: 'foldlink_replicas{namespace="c", tier="msa"}', values: 2+0x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: FoldlinkGatewayMissing
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: b}
+            exp_annotations:
+              summary: No gateway is up and able to read the job store.
+              runbook: docs/monitoring.md#foldlinkgatewaymissing
+      - eval_time: 20m
+        alertname: FoldlinkTierMissing
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: a, tier: msa}
+            exp_annotations:
+              summary: Jobs wait for the msa tier, and no replica answers.
+              runbook: docs/monitoring.md#foldlinktiermissing

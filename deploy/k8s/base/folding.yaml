@@ -53,8 +53,8 @@ spec:
         serverAddress: http://prometheus.foldlink.svc:9090
         # The calls of jobs, those made directly, and direct callers that wait for a slot.
         query: |
-          sum(max by (state) (foldlink_tasks{tier="folding"}))
-          + (sum(foldlink_direct_calls{tier="folding"}) or vector(0))
-          + (sum(rate(foldlink_direct_refusals_total{tier="folding"}[1m])) or vector(0))
+          sum(max by (state) (foldlink_tasks{namespace=~"|foldlink|", tier="folding"}))
+          + (sum(foldlink_direct_calls{namespace=~"|foldlink|", tier="folding"}) or vector(0))
+          + (sum(rate(foldlink_direct_refusals_total{namespace=~"|foldlink|", tier="folding"}[1m])) or vector(0))
         threshold: "2" # The slots of one replica.
         ignoreNullValues: "false" # With no gateway to ask, the tier stays as it is.

@@ -70,8 +70,8 @@ spec:
         serverAddress: http://prometheus.foldlink.svc:9090
         # The calls of jobs, those made directly, and direct callers that wait for a slot.
         query: |
-          sum(max by (state) (foldlink_tasks{tier="inference"}))
-          + (sum(foldlink_direct_calls{tier="inference"}) or vector(0))
-          + (sum(rate(foldlink_direct_refusals_total{tier="inference"}[1m])) or vector(0))
+          sum(max by (state) (foldlink_tasks{namespace=~"|foldlink|", tier="inference"}))
+          + (sum(foldlink_direct_calls{namespace=~"|foldlink|", tier="inference"}) or vector(0))
+          + (sum(rate(foldlink_direct_refusals_total{namespace=~"|foldlink|", tier="inference"}[1m])) or vector(0))
         threshold: "1" # The slots of one replica.
         ignoreNullValues: "false" # With no gateway to ask, the tier stays as it is.

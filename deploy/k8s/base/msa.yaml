@@ -59,9 +59,9 @@ spec:
         serverAddress: http://prometheus.foldlink.svc:9090
         # The calls of jobs, those made directly, and direct callers that wait for a slot.
         query: |
-          sum(max by (state) (foldlink_tasks{tier="msa"}))
-          + (sum(foldlink_direct_calls{tier="msa"}) or vector(0))
-          + (sum(rate(foldlink_direct_refusals_total{tier="msa"}[1m])) or vector(0))
+          sum(max by (state) (foldlink_tasks{namespace=~"|foldlink|", tier="msa"}))
+          + (sum(foldlink_direct_calls{namespace=~"|foldlink|", tier="msa"}) or vector(0))
+          + (sum(rate(foldlink_direct_refusals_total{namespace=~"|foldlink|", tier="msa"}[1m])) or vector(0))
         threshold: "2" # The slots of one replica.
         ignoreNullValues: "false" # With no gateway to ask, the tier stays as it is.
 ---

@@ -3,6 +3,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: foldlink
+transformers: [../../own-backlog]
 resources:
   - ../../base
   - ../../../monitoring/dashboard
