@@ -100,6 +100,25 @@ def test_priority_orders_a_callers_own_jobs(client):
     assert client.get_job(batch[-1]).state == JOB_STATE_QUEUED
 
 
+def test_a_tier_that_starts_from_zero_serves_the_urgent_job_first_and_the_rest_in_order(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    with (
+        stand_in(tmp_path, "gateway", **tiers_at(address)) as gateway,
+        Client(gateway.address) as client,
+    ):
+        normal = [submit(client, numbered(k)) for k in range(20)]
+        await_stage(client, normal[15], "search", JOB_STATE_QUEUED)
+        urgent = submit(client, numbered(20), priority="high")
+
+        with stand_in(tmp_path, "msa", listen=address, FOLDLINK_SLOTS=1) as tier:
+
+            def served():
+                return [f"jobs/{line['job']}" for line in tier.logged() if line["code"] == "OK"]
+
+            until(lambda: len(served()) >= 12)
+            assert served()[:12] == [urgent, *normal[:11]]
+
+
 def test_jobs_are_listed_by_state_label_and_end_and_deleted_once_ended(stack, client):
     done = submit(client, numbered(300), labels={"plate": "7", "row": "' or 1=1 --"})
     client.wait(done)

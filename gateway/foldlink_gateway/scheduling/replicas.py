@@ -22,6 +22,7 @@ from foldlink.v1.worker_pb2 import GetWorkerRequest, Worker
 from foldlink.v1.worker_pb2_grpc import WorkerServiceStub
 from foldlink.wire.channels import Endpoint, join_address, split_address
 from foldlink.wire.errors import calling
+from foldlink_gateway.scheduling.backlog import Backlog
 
 logger = logging.getLogger(__name__)
 
@@ -65,12 +66,16 @@ class Needs:
         engine: An Engine, or 0 for any.
         memory: Bytes.
         alone: Whether it must run with no other call beside it.
+        owner: Whose call it is.
+        rank: Among one owner's calls, the lowest gets the next free slot.
     """
 
     databases: tuple[str, ...] = ("",)
     engine: int = 0
     memory: int = 0
     alone: bool = False
+    owner: str = ""
+    rank: int = 0
 
     def met_by(self, worker: Worker) -> bool:
         equipped = not self.engine or self.engine in worker.engines
@@ -92,6 +97,7 @@ class Pool:
     Attributes:
         tier: The tier's name.
         live: The replicas that answered when they were last asked.
+        backlog: The calls that are not queued yet.
     """
 
     def __init__(self, tier: str, addresses: list[str], settings: Settings) -> None:
@@ -102,6 +108,8 @@ class Pool:
         self._refreshing = asyncio.Lock()
         self._problem, self._refreshed = "", 0.0
         self.live: list[Replica] = []
+        self.backlog = Backlog(lambda: bool(self.live))
+        self._waiting: list[Needs] = []
         self._memory, self._seen = 0, 0.0
         for address in addresses:
             if not address.startswith("unix:"):
@@ -179,14 +187,19 @@ class Pool:
             needs: What the replica should have.
             on_waiting: Is told why, for as long as the tier has no replica at all.
         """
-        while not (replica := self._choose(needs)):
-            if not self.live:
-                await on_waiting(self.waiting_message)
-            self._freed.clear()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_LOOK_SECONDS if self.live else 10 * _LOOK_SECONDS):
-                    await self._freed.wait()
+        self._waiting.append(needs)
+        try:
+            while not (replica := self._choose(needs)) or self._is_behind(needs):
+                if not self.live:
+                    await on_waiting(self.waiting_message)
+                self._freed.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LOOK_SECONDS if self.live else 10 * _LOOK_SECONDS):
+                        await self._freed.wait()
+        finally:
+            self._waiting.remove(needs)
         replica.taken += 1
+        self._freed.set()  # Those that were behind this call may have a slot too.
         try:
             yield replica
         finally:
@@ -196,6 +209,13 @@ class Pool:
     def drop(self, replica: Replica) -> None:
         """Send it nothing until it answers again."""
         self.live = [other for other in self.live if other is not replica]
+
+    def _is_behind(self, needs: Needs) -> bool:
+        """Return whether an earlier call of the same owner could take a slot now."""
+        return any(
+            other.owner == needs.owner and other.rank < needs.rank and self._choose(other)
+            for other in self._waiting
+        )
 
     def _choose(self, needs: Needs) -> Replica | None:
         # If none is fit, any will do: it refuses the call, and says why.

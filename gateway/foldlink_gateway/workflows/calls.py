@@ -45,6 +45,7 @@ class CallTask(Record, frozen=True):
         method: A key of ROUTES.
         request: The method's request message.
         memory: The bytes that a replica needs for it; 0 if that is unknown.
+        rank: Its job's place in the queues.
     """
 
     stage: StageRef
@@ -52,6 +53,7 @@ class CallTask(Record, frozen=True):
     method: str
     request: Json
     memory: int
+    rank: int = 0
 
 
 @dataclass(frozen=True)
@@ -94,19 +96,21 @@ async def start(job: RunningJob, title: str, request: Message, memory: int = 0) 
         method=method,
         request=message_to_json(request),
         memory=memory,
+        rank=ticket.rank,
     )
-    pool, last_listed = gateway.pools[tier], -math.inf
-    claim: Claim | Outcome = Claim.WAITING
-    while claim is Claim.WAITING:
-        if pool.live:
-            claim = await _claim(job, task, pool.revision(database_names(request)))
-            last_listed = -math.inf
-        elif time.monotonic() > last_listed + _RELIST_SECONDS:
-            # Only a replica can say whether a cached result still holds. The stage is listed
-            # meanwhile, since that is what makes a tier at zero start.
-            claim = await gateway.database.run(stages.postpone, stage, pool.waiting_message)
-            last_listed = time.monotonic()
-        else:
+    while True:
+        with gateway.pools[tier].backlog.place(ticket.rank):
+            claim = await _await_replica(job, stage)
+            if claim is not Claim.WAITING:
+                break
+            revision = gateway.pools[tier].revision(database_names(request))
+            # The revision is a digest of the tier's code and data: an upgrade reuses no old result.
+            cacheable = revision and ROUTES[method].cacheable
+            key = cache.digest(task.owner, revision, method, task.request) if cacheable else None
+            claim = await _claim(job, task, key, revision)
+        if claim is not Claim.WAITING:
+            break
+        while key and await gateway.database.run(cache.is_pending, key):
             await asyncio.sleep(_WAIT_SECONDS)
     if isinstance(claim, Claim):
         gateway.queues.wake(tier)
@@ -114,12 +118,30 @@ async def start(job: RunningJob, title: str, request: Message, memory: int = 0) 
     return StartedCall(gateway, stage_id, claim)
 
 
-async def _claim(job: RunningJob, task: CallTask, revision: str | None) -> Claim | Outcome:
-    """Claim the stage. If an equal call is pending, return WAITING only once that has ended."""
+async def _await_replica(job: RunningJob, stage: StageRef) -> Claim | Outcome:
+    """Return WAITING once the stage may be claimed, or else what has been settled for it.
+
+    Only a replica can say whether a cached result still holds. The stage is listed meanwhile, since
+    that is what makes a tier at zero start.
+    """
+    pool, last_listed = job.gateway.pools[stage.tier], -math.inf
+    while True:
+        await pool.backlog.turn(job.ticket.rank)
+        if pool.live:
+            return Claim.WAITING
+        if time.monotonic() > last_listed + _RELIST_SECONDS:
+            claim = await job.gateway.database.run(stages.postpone, stage, pool.waiting_message)
+            if claim is not Claim.WAITING:
+                return claim
+            last_listed = time.monotonic()
+        pool.backlog.note_no_replica()
+        await asyncio.sleep(_WAIT_SECONDS)
+
+
+async def _claim(
+    job: RunningJob, task: CallTask, key: str | None, revision: str | None
+) -> Claim | Outcome:
     database, stage = job.gateway.database, task.stage
-    # The revision is a digest of the tier's code and data, so an upgrade reuses no old result.
-    cacheable = revision and ROUTES[task.method].cacheable
-    key = cache.digest(task.owner, revision, task.method, task.request) if cacheable else None
 
     def enqueue(connection: sa.Connection) -> None:
         job.gateway.queues.enqueue(
@@ -134,8 +156,6 @@ async def _claim(job: RunningJob, task: CallTask, revision: str | None) -> Claim
     claim = await database.run(stages.claim, stage, key, enqueue)
     if claim is Claim.QUEUED or isinstance(claim, Success):
         metrics.CACHE.labels(stage.tier, "miss" if claim is Claim.QUEUED else "hit").inc()
-    while claim is Claim.WAITING and key and await database.run(cache.is_pending, key):
-        await asyncio.sleep(_WAIT_SECONDS)
     return claim
 
 
@@ -175,7 +195,13 @@ async def _dispatch(gateway: Gateway, task: CallTask, revision: str | None) -> N
         settings=gateway.host.settings,
         method=method,
         request=request,
-        needs=Needs(databases=database_names(request), engine=engine, memory=task.memory),
+        needs=Needs(
+            databases=database_names(request),
+            engine=engine,
+            memory=task.memory,
+            owner=task.owner,
+            rank=task.rank,
+        ),
         metadata=on_behalf_of(task.owner, stage.job),
         report=report,
     )
