@@ -177,3 +177,4 @@ class ResultFile:
 
     path: str
     artifact: Artifact
+    archive: bool = False  # Of a screen: a zip archive, whose files belong in the folder `path`.

@@ -5,6 +5,7 @@ import warnings
 
 from foldlink.v1 import assembly_pb2 as foldlink_dot_v1_dot_assembly__pb2
 from foldlink.v1 import common_pb2 as foldlink_dot_v1_dot_common__pb2
+from foldlink.v1 import screen_pb2 as foldlink_dot_v1_dot_screen__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -46,6 +47,11 @@ class AssemblyServiceStub:
                 request_serializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksResponse.FromString,
                 _registered_method=True)
+        self.ScreenProteins = channel.unary_stream(
+                '/foldlink.v1.AssemblyService/ScreenProteins',
+                request_serializer=foldlink_dot_v1_dot_screen__pb2.ScreenProteinsRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_screen__pb2.ScreenProteinsResponse.FromString,
+                _registered_method=True)
         self.ListEngines = channel.unary_unary(
                 '/foldlink.v1.AssemblyService/ListEngines',
                 request_serializer=foldlink_dot_v1_dot_common__pb2.ListEnginesRequest.SerializeToString,
@@ -71,6 +77,13 @@ class AssemblyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ScreenProteins(self, request, context):
+        """Does a share of a screen for the gateway. Other callers give CreateJob a ScreenSpec.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListEngines(self, request, context):
         """Lists the engines that this server has.
         """
@@ -90,6 +103,11 @@ def add_AssemblyServiceServicer_to_server(servicer, server):
                     servicer.ScoreCrosslinks,
                     request_deserializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksResponse.SerializeToString,
+            ),
+            'ScreenProteins': grpc.unary_stream_rpc_method_handler(
+                    servicer.ScreenProteins,
+                    request_deserializer=foldlink_dot_v1_dot_screen__pb2.ScreenProteinsRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_screen__pb2.ScreenProteinsResponse.SerializeToString,
             ),
             'ListEngines': grpc.unary_unary_rpc_method_handler(
                     servicer.ListEngines,
@@ -152,6 +170,33 @@ class AssemblyService:
             '/foldlink.v1.AssemblyService/ScoreCrosslinks',
             foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksRequest.SerializeToString,
             foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScreenProteins(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/foldlink.v1.AssemblyService/ScreenProteins',
+            foldlink_dot_v1_dot_screen__pb2.ScreenProteinsRequest.SerializeToString,
+            foldlink_dot_v1_dot_screen__pb2.ScreenProteinsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from foldlink.v1 import assembly_pb2 as _assembly_pb2
 from foldlink.v1 import common_pb2 as _common_pb2
+from foldlink.v1 import screen_pb2 as _screen_pb2
 import abc as _abc_1
 import grpc as _grpc
 
@@ -21,6 +22,8 @@ class AssemblyServiceStub:
     """Builds and ranks complexes. Streams progress, then one result. Hanging up cancels it."""
     ScoreCrosslinks: _grpc.UnaryUnaryMultiCallable[_assembly_pb2.ScoreCrosslinksRequest, _assembly_pb2.ScoreCrosslinksResponse]
     """Measures crosslinks in an existing structure."""
+    ScreenProteins: _grpc.UnaryStreamMultiCallable[_screen_pb2.ScreenProteinsRequest, _screen_pb2.ScreenProteinsResponse]
+    """Does a share of a screen for the gateway. Other callers give CreateJob a ScreenSpec."""
     ListEngines: _grpc.UnaryUnaryMultiCallable[_common_pb2.ListEnginesRequest, _common_pb2.ListEnginesResponse]
     """Lists the engines that this server has."""
 
@@ -42,6 +45,14 @@ class AssemblyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _assembly_pb2.ScoreCrosslinksResponse:
         """Measures crosslinks in an existing structure."""
+
+    @_abc_1.abstractmethod
+    def ScreenProteins(
+        self,
+        request: _screen_pb2.ScreenProteinsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_screen_pb2.ScreenProteinsResponse]:
+        """Does a share of a screen for the gateway. Other callers give CreateJob a ScreenSpec."""
 
     @_abc_1.abstractmethod
     def ListEngines(

@@ -9,6 +9,7 @@ from foldlink.v1 import common_pb2 as _common_pb2
 from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
 from foldlink.v1 import folding_pb2 as _folding_pb2
 from foldlink.v1 import inference_pb2 as _inference_pb2
+from foldlink.v1 import screen_pb2 as _screen_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -526,6 +527,7 @@ class JobSpec(_message.Message):
     CROP_FIELD_NUMBER: _builtins.int
     MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
     B_FACTORS_FIELD_NUMBER: _builtins.int
+    SCREEN_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     database: _builtins.str
@@ -592,6 +594,10 @@ class JobSpec(_message.Message):
         name, or "*" for all others.
         """
 
+    @_builtins.property
+    def screen(self) -> _screen_pb2.ScreenSpec:
+        """Makes the job a screen of a whole study, which takes no `inputs`."""
+
     def __init__(
         self,
         *,
@@ -617,10 +623,11 @@ class JobSpec(_message.Message):
         crop: _builtins.int = ...,
         more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
         b_factors: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        screen: _screen_pb2.ScreenSpec | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "table_options", b"table_options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "screen", b"screen", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "query", b"query", "restraints", b"restraints", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "query", b"query", "restraints", b"restraints", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -846,6 +853,7 @@ class JobResult(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
     UNCALIBRATED_FIELD_NUMBER: _builtins.int
+    SCREEN_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     """The version of the result folder's format."""
     effort: _common_pb2.Effort.ValueType
@@ -891,6 +899,10 @@ class JobResult(_message.Message):
     def assessment(self) -> _assembly_pb2.Assessment:
         """For a complex, how well the data determine the first model."""
 
+    @_builtins.property
+    def screen(self) -> _screen_pb2.ScreenSummary:
+        """Set for a screen, which has no `models` and no `subunits`."""
+
     def __init__(
         self,
         *,
@@ -906,10 +918,11 @@ class JobResult(_message.Message):
         files: _abc.Iterable[Global___ResultFile] | None = ...,
         assessment: _assembly_pb2.Assessment | None = ...,
         uncalibrated: _builtins.bool = ...,
+        screen: _screen_pb2.ScreenSummary | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance", "screen", b"screen"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "stages", b"stages", "subunits", b"subunits", "uncalibrated", b"uncalibrated", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "screen", b"screen", "stages", b"stages", "subunits", b"subunits", "uncalibrated", b"uncalibrated", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1101,8 +1114,11 @@ class ResultFile(_message.Message):
 
     PATH_FIELD_NUMBER: _builtins.int
     ARTIFACT_FIELD_NUMBER: _builtins.int
+    ARCHIVE_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """Its path below the folder, such as "model_1.pdb" or "chains/HBA.a3m"."""
+    archive: _builtins.bool
+    """The bytes are a zip archive, whose files belong in the folder `path`."""
     @_builtins.property
     def artifact(self) -> _common_pb2.Artifact:
         """Its bytes."""
@@ -1112,10 +1128,11 @@ class ResultFile(_message.Message):
         *,
         path: _builtins.str = ...,
         artifact: _common_pb2.Artifact | None = ...,
+        archive: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact", "path", b"path"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["archive", b"archive", "artifact", b"artifact", "path", b"path"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
