@@ -110,7 +110,7 @@ async def start(job: RunningJob, title: str, request: Message, memory: int = 0) 
             claim = await _claim(job, task, key, revision)
         if claim is not Claim.WAITING:
             break
-        while key and await gateway.database.run(cache.is_pending, key):
+        while key is not None and await gateway.database.run(cache.is_pending, key):
             await asyncio.sleep(_WAIT_SECONDS)
     if isinstance(claim, Claim):
         gateway.queues.wake(tier)

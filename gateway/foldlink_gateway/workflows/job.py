@@ -10,12 +10,12 @@ from foldlink.core.errors import FoldlinkError
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import assembly_pb2, inference_pb2, job_pb2
 from foldlink.wire.chains import ChainTask, FoldedChain
+from foldlink.wire.job_results import build_result
 from foldlink.wire.records import AsJson, Json, Record, message_to_json
 from foldlink_gateway.context import RunningJob
 from foldlink_gateway.store import stages
 from foldlink_gateway.store.records import Failure, outcome_from_json
 from foldlink_gateway.workflows import assembly, calls, chain, endings
-from foldlink_gateway.workflows.finish import build_result
 from foldlink_gateway.workflows.steps import step
 
 WORKFLOW = "job"

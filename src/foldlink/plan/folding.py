@@ -1,20 +1,12 @@
 """Which of a job's chains must be folded, and with what."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from foldlink.core.folding import ChainLink
 from foldlink.core.sequence import Alignment
 from foldlink.crosslinks.mapping import Fate
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan.job import Plan
-
-
-class ChainLink(NamedTuple):
-    """A crosslink within a chain, between residues that are numbered from 1."""
-
-    residue1: int
-    residue2: int
-    max_distance: float  # Å
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +57,6 @@ def _links_within(plan: Plan, subunit: Subunit) -> tuple[ChainLink, ...]:
         in_chain = any(first.chain == subunit.chains[0].name for first, _ in link.pairs)
         # A link with several candidate sites is only measured.
         if in_chain and len({(first.residue, second.residue) for first, second in link.pairs}) == 1:
-            low, high = sorted(site.residue.number for site in link.pairs[0])
+            low, high = sorted(site.residue.number - 1 for site in link.pairs[0])
             links.append(ChainLink(low, high, link.max_distance))
     return tuple(sorted(links))

@@ -39,6 +39,13 @@ def decode_settings(request: FoldingRequest) -> FoldingSettings:
     )
 
 
+def encode_chain_link(link: ChainLink) -> folding_pb2.ChainLink:
+    """Write a link with its residues numbered from 1."""
+    return folding_pb2.ChainLink(
+        residue1=link.first + 1, residue2=link.second + 1, max_distance=link.max_distance
+    )
+
+
 def decode_indices(request: folding_pb2.FoldDecoysRequest) -> range:
     """Return the indices of the decoys to fold."""
     if not request.count:

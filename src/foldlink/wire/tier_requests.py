@@ -21,6 +21,7 @@ from foldlink.wire.chains import (
     rename_query,
     subunit_structure,
 )
+from foldlink.wire.folding import encode_chain_link
 from foldlink.wire.links import encode_link
 
 _QUERY = "query"  # What the tiers know every chain as.
@@ -43,7 +44,7 @@ def chain_tasks(spec: job_pb2.JobSpec, plan: Plan, store: Artifacts) -> list[Cha
             fasta=store.put(write_fasta(ProteinSequence(_QUERY, chain.sequence))).name,
             alignments=alignments,
             search=chain.own_alignment is None,
-            links=[folding_pb2.ChainLink(**link._asdict()) for link in chain.links],
+            links=list(map(encode_chain_link, chain.links)),
         )
         tasks.append(task)
     return tasks

@@ -1,4 +1,4 @@
-"""A job's last step: fetch what the tiers made, build the result, and store its folder's files."""
+"""From the tiers' replies to a JobResult, with the files of its folder stored as artifacts."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,9 +10,8 @@ from foldlink.results.build import BuiltModel, build_outcome
 from foldlink.results.folder import chain_paths, write_files
 from foldlink.results.outcome import FoldedSubunit, Prediction
 from foldlink.results.records import Model, Provenance, Stage
-from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
-from foldlink.wire.chains import FoldedChain, rename_query, subunit_structure
+from foldlink.wire.chains import Artifacts, FoldedChain, rename_query, subunit_structure
 from foldlink.wire.enums import from_enum
 from foldlink.wire.links import decode_site
 from foldlink.wire.messages import decode_engine, decode_restraints, provenance
@@ -26,7 +25,7 @@ def build_result(
     chains: Sequence[FoldedChain],
     assembled: assembly_pb2.AssemblyResult | None,
     stages: Sequence[job_pb2.Stage],
-    store: ArtifactStore,
+    store: Artifacts,
 ) -> job_pb2.JobResult:
     """Make a job's result, and put each file of its folder in the store.
 
@@ -69,9 +68,7 @@ def build_result(
     return result
 
 
-def _complexes(
-    assembled: assembly_pb2.AssemblyResult, store: ArtifactStore
-) -> Iterator[BuiltModel]:
+def _complexes(assembled: assembly_pb2.AssemblyResult, store: Artifacts) -> Iterator[BuiltModel]:
     for rank, found in enumerate(assembled.complexes, start=1):
         yield BuiltModel(
             figures=Model(
@@ -86,7 +83,7 @@ def _complexes(
         )
 
 
-def _chain_models(plan: Plan, chain: FoldedChain, store: ArtifactStore) -> Iterator[BuiltModel]:
+def _chain_models(plan: Plan, chain: FoldedChain, store: Artifacts) -> Iterator[BuiltModel]:
     for k, model in enumerate(chain.models):
         yield BuiltModel(
             figures=Model(
@@ -97,7 +94,7 @@ def _chain_models(plan: Plan, chain: FoldedChain, store: ArtifactStore) -> Itera
 
 
 def _folded_subunits(
-    plan: Plan, chain: FoldedChain, store: ArtifactStore
+    plan: Plan, chain: FoldedChain, store: Artifacts
 ) -> Iterator[tuple[int, FoldedSubunit]]:
     """Describe each subunit that is this chain, with its index in the plan."""
     chosen, best = chain.chosen_alignment, chain.models[0]
