@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 SUSPECT_FROM = 0.3  # Probability of being false; chosen by cross-validation on simulated links.
 # The doubt of a search that is too thin for its probabilities to be trusted.
 SPARSE_SEARCH = "the search was too sparse to rule others out"
+# The doubt of a ranking in which the crosslinks contradict every model.
+NONE_FITS = "none of the models fits the crosslinks"
 
 
 class Method(StrEnum):
@@ -211,6 +213,29 @@ class Assessment:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What speaks for a model that `rank` has ordered.
+
+    Attributes:
+        link_log_likelihood: That of the crosslinks, against pairs drawn blindly. Higher is better.
+        interface_score: The fitted score of its interfaces, kT. Lower is better.
+        agreement: The share of all the models that have its pose, from 0 to 1.
+        same_pose_as: The rank of the best model with the same pose, if that is another.
+        iptm: The predictor's ipTM for the least confident interface that holds the model together.
+        interface_pae: The median predicted aligned error across that interface, Å.
+        interface_plddt: The mean pLDDT of that interface's residues.
+    """
+
+    link_log_likelihood: float
+    interface_score: float
+    agreement: float
+    same_pose_as: int | None = None
+    iptm: float | None = None
+    interface_pae: float | None = None
+    interface_plddt: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ComplexModel:
     """One model of a complex, which stands for a cluster of poses.
 
@@ -223,6 +248,8 @@ class ComplexModel:
         violated_links: Crosslinks between subunits that are longer than their bound.
         clashes: Pairs of heavy atoms in different subunits that are less than 2.5 Å apart.
         interface: The residues with a heavy atom within 5 Å of another subunit.
+        source: The file that it came from, or the predictions whose interfaces it follows.
+        evidence: What speaks for it, if it was only ranked.
     """
 
     structure: "gemmi.Structure"
@@ -232,6 +259,8 @@ class ComplexModel:
     violated_links: int
     clashes: int
     interface: tuple[Site, ...]
+    source: str | None = None
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

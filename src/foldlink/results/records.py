@@ -6,6 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, PlainSerializer
 
+from foldlink.core.assembly import Evidence
+
 # Python has the words that users write, such as "fast". JSON has the API's: "EFFORT_FAST".
 EffortName = Annotated[
     str,
@@ -27,8 +29,8 @@ class Model:
         rank: Its place, from 1. Its files are model_RANK.pdb and model_RANK.cif.
         score: A chain's folding energy, or the negative logarithm of a complex's probability (with
             Rosetta, its energy). Lower is better.
-        probability: For a complex, the probability that its pose is the right one. Those of a
-            result's models can sum to well under 1.
+        probability: For a complex, the probability that its pose is the right one. Those of
+            distinct poses can sum to well under 1. After `rank`, several models may have one pose.
         estimated_tm_score: For a single chain, its estimated TM-score to the true structure.
         met_links: How many of `measured_links` it satisfies.
         measured_links: For a complex, the crosslinks that take two subunits to satisfy. For a
@@ -39,6 +41,9 @@ class Model:
         rmsd_to_best: Its Cα RMSD from model 1, Å. For a complex, over all but the largest subunit.
         interface_residues: For a complex, the residues within 5 Å of another subunit.
         shared_interface: The share of those that model 1's interface has too, from 0 to 1.
+        source: After `rank`, the file that it came from. With `predicted`, the predictions whose
+            interfaces it follows, with "; " between them; None if it follows none.
+        evidence: After `rank`, what else speaks for it.
     """
 
     rank: int
@@ -53,6 +58,8 @@ class Model:
     rmsd_to_best: float = 0.0
     interface_residues: int | None = None
     shared_interface: float | None = None
+    source: str | None = None
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
