@@ -24,7 +24,10 @@ def model_table(models: Sequence[Model]) -> "pd.DataFrame":
     """Return a row for each model, without the columns that no model has a value in."""
     import pandas as pd
 
-    return pd.DataFrame(map(dataclasses.asdict, models)).dropna(axis="columns", how="all")
+    rows = list(map(dataclasses.asdict, models))
+    for row in rows:
+        row.update(row.pop("evidence") or {})
+    return pd.DataFrame(rows).dropna(axis="columns", how="all")
 
 
 def link_table(path: Path) -> "pd.DataFrame":

@@ -25,6 +25,8 @@ def ranking_columns(result: Result) -> dict[str, list[str]]:
     best = result.models[0]
     if best.probability is not None:
         columns["Probability"] = lambda model: format_probability(model.probability or 0.0)
+    if any(model.evidence and model.evidence.same_pose_as for model in result.models):
+        columns["Same pose as"] = lambda m: str((m.evidence and m.evidence.same_pose_as) or "")
     if best.clashes is not None:
         columns["Clashes"] = lambda model: str(model.clashes)
     if best.estimated_tm_score is not None:
@@ -36,6 +38,8 @@ def ranking_columns(result: Result) -> dict[str, list[str]]:
     if any(model.inner_links for model in result.models):
         columns["Satisfied within"] = lambda m: f"{m.met_inner_links} of {m.inner_links}"
     columns["RMSD to model 1"] = lambda model: f"{model.rmsd_to_best:.1f} Å"
+    if any(model.source for model in result.models):
+        columns["Source"] = lambda model: model.source or "docking"
     return {heading: list(map(cell, result.models)) for heading, cell in columns.items()}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from foldlink.core.assembly import SPARSE_SEARCH, Assessment, MeasuredLink
+from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, Assessment, MeasuredLink
 from foldlink.core.confidence import grade
 from foldlink.crosslinks.mapping import Fate
 from foldlink.results.links import name_row
@@ -106,12 +106,19 @@ def _judge_pose(best: Model, assessment: Assessment) -> Iterator[str]:
     if contacts := [link for link in assessment.links if not link.line]:
         made = sum(link.satisfied for link in contacts)
         yield f"It makes {made} of your {len(contacts)} contacts."
+    if best.source:
+        yield f"Model 1 {'is' if best.evidence else 'follows'} {best.source}."
     if assessment.confident:
         probability = format_probability(best.probability or 0.0)
         yield f"Model 1 is a confident answer, with a probability of {probability}."
     else:
         doubts = "; ".join(assessment.doubts)
         yield f"Model 1 is not a confident answer: {doubts}. Treat the models as hypotheses."
+    if NONE_FITS in assessment.doubts:
+        yield (
+            "All the models may be wrong. Check the table's names and numbering, and then look "
+            "for other poses with `foldlink assemble --predicted`."
+        )
     if SPARSE_SEARCH in assessment.doubts:
         yield (
             "This search was too thin to trust: the right pose may be missing from the models. "
@@ -119,9 +126,10 @@ def _judge_pose(best: Model, assessment: Assessment) -> Iterator[str]:
         )
     if count := assessment.rivals:
         others = "pose satisfies" if count == 1 else "poses satisfy"
+        decider = "The other evidence" if best.source else "The fit of the surfaces"
         yield (
             f"The crosslinks do not decide the pose: {count} alternative {others} about as many, "
-            f"up to {assessment.farthest_rival:.0f} Å away. The fit of the surfaces ranks them."
+            f"up to {assessment.farthest_rival:.0f} Å away. {decider} ranks them."
         )
 
 

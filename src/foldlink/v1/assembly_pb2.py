@@ -27,7 +27,7 @@ from foldlink.v1 import crosslinks_pb2 as foldlink_dot_v1_dot_crosslinks__pb2
 from foldlink.v1 import screen_pb2 as foldlink_dot_v1_dot_screen__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66oldlink/v1/assembly.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\x1a\x1c\x66oldlink/v1/crosslinks.proto\x1a\x18\x66oldlink/v1/screen.proto\"\xb7\x02\n\x0f\x41ssemblyOptions\x12#\n\x06method\x18\x01 \x01(\x0e\x32\x13.foldlink.v1.Method\x12\'\n\x08minimize\x18\x02 \x01(\x0e\x32\x15.foldlink.v1.Minimize\x12\x10\n\x08symmetry\x18\x03 \x01(\r\x12\x17\n\niterations\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x18\n\x0bsubset_size\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x12\n\x05noise\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x19\n\x0cmax_violated\x18\x07 \x01(\x01H\x03\x88\x01\x01\x12\x18\n\x0bmax_clashes\x18\x08 \x01(\rH\x04\x88\x01\x01\x42\r\n\x0b_iterationsB\x0e\n\x0c_subset_sizeB\x08\n\x06_noiseB\x0f\n\r_max_violatedB\x0e\n\x0c_max_clashes\"\xa7\x04\n\x16\x41ssembleComplexRequest\x12$\n\x08subunits\x18\x01 \x03(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncrosslinks\x18\x02 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06linker\x18\x03 \x01(\t\x12\x0e\n\x06models\x18\x04 \x01(\r\x12#\n\x06\x65\x66\x66ort\x18\x05 \x01(\x0e\x32\x13.foldlink.v1.Effort\x12\x0c\n\x04seed\x18\x06 \x01(\r\x12\x30\n\rtable_options\x18\x07 \x01(\x0b\x32\x19.foldlink.v1.TableOptions\x12?\n\x06\x63opies\x18\x08 \x03(\x0b\x32/.foldlink.v1.AssembleComplexRequest.CopiesEntry\x12&\n\x08\x63ontacts\x18\t \x03(\x0b\x32\x14.foldlink.v1.Contact\x12.\n\x08\x61ssembly\x18\n \x01(\x0b\x32\x1c.foldlink.v1.AssemblyOptions\x12#\n\x06\x65ngine\x18\x0b \x01(\x0e\x32\x13.foldlink.v1.Engine\x12 \n\x05links\x18\x0c \x03(\x0b\x32\x11.foldlink.v1.Link\x12+\n\x0fmore_crosslinks\x18\r \x03(\x0b\x32\x12.foldlink.v1.Input\x1a-\n\x0b\x43opiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"|\n\x17\x41ssembleComplexResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12-\n\x06result\x18\x02 \x01(\x0b\x32\x1b.foldlink.v1.AssemblyResultH\x00\x42\x07\n\x05\x65vent\"\xb6\x01\n\x0e\x41ssemblyResult\x12\'\n\tcomplexes\x18\x01 \x03(\x0b\x32\x14.foldlink.v1.Complex\x12\x0f\n\x07notices\x18\x02 \x03(\t\x12+\n\nprovenance\x18\x03 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x10\n\x08unplaced\x18\x04 \x03(\t\x12+\n\nassessment\x18\x05 \x01(\x0b\x32\x17.foldlink.v1.Assessment\"\xbc\x01\n\x07\x43omplex\x12(\n\tstructure\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x16\n\x0eviolated_links\x18\x03 \x01(\x05\x12\x0f\n\x07\x63lashes\x18\x04 \x01(\x05\x12\x14\n\x0crmsd_to_best\x18\x05 \x01(\x01\x12\x13\n\x0bprobability\x18\x06 \x01(\x01\x12$\n\tinterface\x18\x07 \x03(\x0b\x32\x11.foldlink.v1.Site\"\xde\x01\n\nAssessment\x12\x11\n\tconfident\x18\x01 \x01(\x08\x12\x0e\n\x06\x64oubts\x18\x02 \x03(\t\x12*\n\nplacements\x18\x03 \x03(\x0b\x32\x16.foldlink.v1.Placement\x12+\n\x05links\x18\x04 \x03(\x0b\x32\x1c.foldlink.v1.ScoredCrosslink\x12,\n\x0bsuggestions\x18\x05 \x03(\x0b\x32\x17.foldlink.v1.Suggestion\x12\x0e\n\x06rivals\x18\x06 \x01(\x05\x12\x16\n\x0e\x66\x61rthest_rival\x18\x07 \x01(\x01\"Q\n\tPlacement\x12\x0e\n\x06\x63hains\x18\x01 \x03(\t\x12\x16\n\tprecision\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06spread\x18\x03 \x01(\x01\x42\x0c\n\n_precision\"D\n\nSuggestion\x12#\n\x04pair\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.SitePair\x12\x11\n\tdistances\x18\x02 \x03(\x01\"\xd6\x01\n\x16ScoreCrosslinksRequest\x12%\n\tstructure\x18\x01 \x01(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncrosslinks\x18\x02 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06linker\x18\x03 \x01(\t\x12\x30\n\rtable_options\x18\x04 \x01(\x0b\x32\x19.foldlink.v1.TableOptions\x12+\n\x0fmore_crosslinks\x18\x05 \x03(\x0b\x32\x12.foldlink.v1.Input\"\x89\x01\n\x17ScoreCrosslinksResponse\x12\x30\n\ncrosslinks\x18\x01 \x03(\x0b\x32\x1c.foldlink.v1.ScoredCrosslink\x12+\n\nprovenance\x18\x02 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x0f\n\x07notices\x18\x03 \x03(\t*I\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x10\n\x0cMETHOD_DENSE\x10\x01\x12\x15\n\x11METHOD_IMPROVISED\x10\x02*k\n\x08Minimize\x12\x18\n\x14MINIMIZE_UNSPECIFIED\x10\x00\x12\x12\n\x0eMINIMIZE_RIGID\x10\x01\x12\x18\n\x14MINIMIZE_SIDE_CHAINS\x10\x02\x12\x17\n\x13MINIMIZE_MAIN_CHAIN\x10\x03\x32\xfe\x02\n\x0f\x41ssemblyService\x12^\n\x0f\x41ssembleComplex\x12#.foldlink.v1.AssembleComplexRequest\x1a$.foldlink.v1.AssembleComplexResponse0\x01\x12\\\n\x0fScoreCrosslinks\x12#.foldlink.v1.ScoreCrosslinksRequest\x1a$.foldlink.v1.ScoreCrosslinksResponse\x12[\n\x0eScreenProteins\x12\".foldlink.v1.ScreenProteinsRequest\x1a#.foldlink.v1.ScreenProteinsResponse0\x01\x12P\n\x0bListEngines\x12\x1f.foldlink.v1.ListEnginesRequest\x1a .foldlink.v1.ListEnginesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66oldlink/v1/assembly.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\x1a\x1c\x66oldlink/v1/crosslinks.proto\x1a\x18\x66oldlink/v1/screen.proto\"\xb7\x02\n\x0f\x41ssemblyOptions\x12#\n\x06method\x18\x01 \x01(\x0e\x32\x13.foldlink.v1.Method\x12\'\n\x08minimize\x18\x02 \x01(\x0e\x32\x15.foldlink.v1.Minimize\x12\x10\n\x08symmetry\x18\x03 \x01(\r\x12\x17\n\niterations\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x18\n\x0bsubset_size\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x12\n\x05noise\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x19\n\x0cmax_violated\x18\x07 \x01(\x01H\x03\x88\x01\x01\x12\x18\n\x0bmax_clashes\x18\x08 \x01(\rH\x04\x88\x01\x01\x42\r\n\x0b_iterationsB\x0e\n\x0c_subset_sizeB\x08\n\x06_noiseB\x0f\n\r_max_violatedB\x0e\n\x0c_max_clashes\"\xd9\x04\n\x16\x41ssembleComplexRequest\x12$\n\x08subunits\x18\x01 \x03(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncrosslinks\x18\x02 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06linker\x18\x03 \x01(\t\x12\x0e\n\x06models\x18\x04 \x01(\r\x12#\n\x06\x65\x66\x66ort\x18\x05 \x01(\x0e\x32\x13.foldlink.v1.Effort\x12\x0c\n\x04seed\x18\x06 \x01(\r\x12\x30\n\rtable_options\x18\x07 \x01(\x0b\x32\x19.foldlink.v1.TableOptions\x12?\n\x06\x63opies\x18\x08 \x03(\x0b\x32/.foldlink.v1.AssembleComplexRequest.CopiesEntry\x12&\n\x08\x63ontacts\x18\t \x03(\x0b\x32\x14.foldlink.v1.Contact\x12.\n\x08\x61ssembly\x18\n \x01(\x0b\x32\x1c.foldlink.v1.AssemblyOptions\x12#\n\x06\x65ngine\x18\x0b \x01(\x0e\x32\x13.foldlink.v1.Engine\x12 \n\x05links\x18\x0c \x03(\x0b\x32\x11.foldlink.v1.Link\x12+\n\x0fmore_crosslinks\x18\r \x03(\x0b\x32\x12.foldlink.v1.Input\x12\x30\n\tpredicted\x18\x14 \x03(\x0b\x32\x1d.foldlink.v1.PredictedComplex\x1a-\n\x0b\x43opiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"|\n\x17\x41ssembleComplexResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12-\n\x06result\x18\x02 \x01(\x0b\x32\x1b.foldlink.v1.AssemblyResultH\x00\x42\x07\n\x05\x65vent\"\x82\x01\n\x10PredictedComplex\x12%\n\tstructure\x18\x01 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x11\n\thas_plddt\x18\x02 \x01(\x08\x12\x34\n\ninterfaces\x18\x03 \x03(\x0b\x32 .foldlink.v1.InterfaceConfidence\"[\n\x13InterfaceConfidence\x12\x0e\n\x06\x63hains\x18\x01 \x03(\t\x12\x11\n\x04iptm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03pae\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x07\n\x05_iptmB\x06\n\x04_pae\"\xe0\x01\n\x11RankModelsRequest\x12-\n\x06models\x18\x01 \x03(\x0b\x32\x1d.foldlink.v1.PredictedComplex\x12 \n\x05links\x18\x02 \x03(\x0b\x32\x11.foldlink.v1.Link\x12\x0e\n\x06\x63hains\x18\x03 \x03(\t\x12;\n\x07\x63opy_of\x18\x04 \x03(\x0b\x32*.foldlink.v1.RankModelsRequest.CopyOfEntry\x1a-\n\x0b\x43opyOfEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"w\n\x12RankModelsResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12-\n\x06result\x18\x02 \x01(\x0b\x32\x1b.foldlink.v1.AssemblyResultH\x00\x42\x07\n\x05\x65vent\"\xfb\x01\n\x08\x45vidence\x12\x1b\n\x13link_log_likelihood\x18\x01 \x01(\x01\x12\x17\n\x0finterface_score\x18\x02 \x01(\x01\x12\x11\n\tagreement\x18\x03 \x01(\x01\x12\x19\n\x0csame_pose_as\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04iptm\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x1a\n\rinterface_pae\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x1c\n\x0finterface_plddt\x18\x07 \x01(\x01H\x03\x88\x01\x01\x42\x0f\n\r_same_pose_asB\x07\n\x05_iptmB\x10\n\x0e_interface_paeB\x12\n\x10_interface_plddt\"\xb6\x01\n\x0e\x41ssemblyResult\x12\'\n\tcomplexes\x18\x01 \x03(\x0b\x32\x14.foldlink.v1.Complex\x12\x0f\n\x07notices\x18\x02 \x03(\t\x12+\n\nprovenance\x18\x03 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x10\n\x08unplaced\x18\x04 \x03(\t\x12+\n\nassessment\x18\x05 \x01(\x0b\x32\x17.foldlink.v1.Assessment\"\x85\x02\n\x07\x43omplex\x12(\n\tstructure\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x16\n\x0eviolated_links\x18\x03 \x01(\x05\x12\x0f\n\x07\x63lashes\x18\x04 \x01(\x05\x12\x14\n\x0crmsd_to_best\x18\x05 \x01(\x01\x12\x13\n\x0bprobability\x18\x06 \x01(\x01\x12$\n\tinterface\x18\x07 \x03(\x0b\x32\x11.foldlink.v1.Site\x12\x13\n\x06source\x18\x14 \x01(\tH\x00\x88\x01\x01\x12\'\n\x08\x65vidence\x18\x15 \x01(\x0b\x32\x15.foldlink.v1.EvidenceB\t\n\x07_source\"\xde\x01\n\nAssessment\x12\x11\n\tconfident\x18\x01 \x01(\x08\x12\x0e\n\x06\x64oubts\x18\x02 \x03(\t\x12*\n\nplacements\x18\x03 \x03(\x0b\x32\x16.foldlink.v1.Placement\x12+\n\x05links\x18\x04 \x03(\x0b\x32\x1c.foldlink.v1.ScoredCrosslink\x12,\n\x0bsuggestions\x18\x05 \x03(\x0b\x32\x17.foldlink.v1.Suggestion\x12\x0e\n\x06rivals\x18\x06 \x01(\x05\x12\x16\n\x0e\x66\x61rthest_rival\x18\x07 \x01(\x01\"Q\n\tPlacement\x12\x0e\n\x06\x63hains\x18\x01 \x03(\t\x12\x16\n\tprecision\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06spread\x18\x03 \x01(\x01\x42\x0c\n\n_precision\"D\n\nSuggestion\x12#\n\x04pair\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.SitePair\x12\x11\n\tdistances\x18\x02 \x03(\x01\"\xd6\x01\n\x16ScoreCrosslinksRequest\x12%\n\tstructure\x18\x01 \x01(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncrosslinks\x18\x02 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06linker\x18\x03 \x01(\t\x12\x30\n\rtable_options\x18\x04 \x01(\x0b\x32\x19.foldlink.v1.TableOptions\x12+\n\x0fmore_crosslinks\x18\x05 \x03(\x0b\x32\x12.foldlink.v1.Input\"\x89\x01\n\x17ScoreCrosslinksResponse\x12\x30\n\ncrosslinks\x18\x01 \x03(\x0b\x32\x1c.foldlink.v1.ScoredCrosslink\x12+\n\nprovenance\x18\x02 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x0f\n\x07notices\x18\x03 \x03(\t*I\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x10\n\x0cMETHOD_DENSE\x10\x01\x12\x15\n\x11METHOD_IMPROVISED\x10\x02*k\n\x08Minimize\x12\x18\n\x14MINIMIZE_UNSPECIFIED\x10\x00\x12\x12\n\x0eMINIMIZE_RIGID\x10\x01\x12\x18\n\x14MINIMIZE_SIDE_CHAINS\x10\x02\x12\x17\n\x13MINIMIZE_MAIN_CHAIN\x10\x03\x32\xcf\x03\n\x0f\x41ssemblyService\x12^\n\x0f\x41ssembleComplex\x12#.foldlink.v1.AssembleComplexRequest\x1a$.foldlink.v1.AssembleComplexResponse0\x01\x12O\n\nRankModels\x12\x1e.foldlink.v1.RankModelsRequest\x1a\x1f.foldlink.v1.RankModelsResponse0\x01\x12\\\n\x0fScoreCrosslinks\x12#.foldlink.v1.ScoreCrosslinksRequest\x1a$.foldlink.v1.ScoreCrosslinksResponse\x12[\n\x0eScreenProteins\x12\".foldlink.v1.ScreenProteinsRequest\x1a#.foldlink.v1.ScreenProteinsResponse0\x01\x12P\n\x0bListEngines\x12\x1f.foldlink.v1.ListEnginesRequest\x1a .foldlink.v1.ListEnginesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,32 +36,46 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ASSEMBLECOMPLEXREQUEST_COPIESENTRY']._loaded_options = None
   _globals['_ASSEMBLECOMPLEXREQUEST_COPIESENTRY']._serialized_options = b'8\001'
-  _globals['_METHOD']._serialized_start=2230
-  _globals['_METHOD']._serialized_end=2303
-  _globals['_MINIMIZE']._serialized_start=2305
-  _globals['_MINIMIZE']._serialized_end=2412
+  _globals['_RANKMODELSREQUEST_COPYOFENTRY']._loaded_options = None
+  _globals['_RANKMODELSREQUEST_COPYOFENTRY']._serialized_options = b'8\001'
+  _globals['_METHOD']._serialized_start=3181
+  _globals['_METHOD']._serialized_end=3254
+  _globals['_MINIMIZE']._serialized_start=3256
+  _globals['_MINIMIZE']._serialized_end=3363
   _globals['_ASSEMBLYOPTIONS']._serialized_start=126
   _globals['_ASSEMBLYOPTIONS']._serialized_end=437
   _globals['_ASSEMBLECOMPLEXREQUEST']._serialized_start=440
-  _globals['_ASSEMBLECOMPLEXREQUEST']._serialized_end=991
-  _globals['_ASSEMBLECOMPLEXREQUEST_COPIESENTRY']._serialized_start=946
-  _globals['_ASSEMBLECOMPLEXREQUEST_COPIESENTRY']._serialized_end=991
-  _globals['_ASSEMBLECOMPLEXRESPONSE']._serialized_start=993
-  _globals['_ASSEMBLECOMPLEXRESPONSE']._serialized_end=1117
-  _globals['_ASSEMBLYRESULT']._serialized_start=1120
-  _globals['_ASSEMBLYRESULT']._serialized_end=1302
-  _globals['_COMPLEX']._serialized_start=1305
-  _globals['_COMPLEX']._serialized_end=1493
-  _globals['_ASSESSMENT']._serialized_start=1496
-  _globals['_ASSESSMENT']._serialized_end=1718
-  _globals['_PLACEMENT']._serialized_start=1720
-  _globals['_PLACEMENT']._serialized_end=1801
-  _globals['_SUGGESTION']._serialized_start=1803
-  _globals['_SUGGESTION']._serialized_end=1871
-  _globals['_SCORECROSSLINKSREQUEST']._serialized_start=1874
-  _globals['_SCORECROSSLINKSREQUEST']._serialized_end=2088
-  _globals['_SCORECROSSLINKSRESPONSE']._serialized_start=2091
-  _globals['_SCORECROSSLINKSRESPONSE']._serialized_end=2228
-  _globals['_ASSEMBLYSERVICE']._serialized_start=2415
-  _globals['_ASSEMBLYSERVICE']._serialized_end=2797
+  _globals['_ASSEMBLECOMPLEXREQUEST']._serialized_end=1041
+  _globals['_ASSEMBLECOMPLEXREQUEST_COPIESENTRY']._serialized_start=996
+  _globals['_ASSEMBLECOMPLEXREQUEST_COPIESENTRY']._serialized_end=1041
+  _globals['_ASSEMBLECOMPLEXRESPONSE']._serialized_start=1043
+  _globals['_ASSEMBLECOMPLEXRESPONSE']._serialized_end=1167
+  _globals['_PREDICTEDCOMPLEX']._serialized_start=1170
+  _globals['_PREDICTEDCOMPLEX']._serialized_end=1300
+  _globals['_INTERFACECONFIDENCE']._serialized_start=1302
+  _globals['_INTERFACECONFIDENCE']._serialized_end=1393
+  _globals['_RANKMODELSREQUEST']._serialized_start=1396
+  _globals['_RANKMODELSREQUEST']._serialized_end=1620
+  _globals['_RANKMODELSREQUEST_COPYOFENTRY']._serialized_start=1575
+  _globals['_RANKMODELSREQUEST_COPYOFENTRY']._serialized_end=1620
+  _globals['_RANKMODELSRESPONSE']._serialized_start=1622
+  _globals['_RANKMODELSRESPONSE']._serialized_end=1741
+  _globals['_EVIDENCE']._serialized_start=1744
+  _globals['_EVIDENCE']._serialized_end=1995
+  _globals['_ASSEMBLYRESULT']._serialized_start=1998
+  _globals['_ASSEMBLYRESULT']._serialized_end=2180
+  _globals['_COMPLEX']._serialized_start=2183
+  _globals['_COMPLEX']._serialized_end=2444
+  _globals['_ASSESSMENT']._serialized_start=2447
+  _globals['_ASSESSMENT']._serialized_end=2669
+  _globals['_PLACEMENT']._serialized_start=2671
+  _globals['_PLACEMENT']._serialized_end=2752
+  _globals['_SUGGESTION']._serialized_start=2754
+  _globals['_SUGGESTION']._serialized_end=2822
+  _globals['_SCORECROSSLINKSREQUEST']._serialized_start=2825
+  _globals['_SCORECROSSLINKSREQUEST']._serialized_end=3039
+  _globals['_SCORECROSSLINKSRESPONSE']._serialized_start=3042
+  _globals['_SCORECROSSLINKSRESPONSE']._serialized_end=3179
+  _globals['_ASSEMBLYSERVICE']._serialized_start=3366
+  _globals['_ASSEMBLYSERVICE']._serialized_end=3829
 # @@protoc_insertion_point(module_scope)

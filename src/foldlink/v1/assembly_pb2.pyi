@@ -181,6 +181,7 @@ class AssembleComplexRequest(_message.Message):
     ENGINE_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
     MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
+    PREDICTED_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     models: _builtins.int
@@ -223,6 +224,12 @@ class AssembleComplexRequest(_message.Message):
     def more_crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """Further tables, whose rows are pooled with those of `crosslinks`."""
 
+    @_builtins.property
+    def predicted(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictedComplex]:
+        """Predicted complexes of any of the subunits, which propose interfaces. Their chains are matched
+        to the subunits' by sequence.
+        """
+
     def __init__(
         self,
         *,
@@ -239,10 +246,11 @@ class AssembleComplexRequest(_message.Message):
         engine: _common_pb2.Engine.ValueType = ...,
         links: _abc.Iterable[_crosslinks_pb2.Link] | None = ...,
         more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
+        predicted: _abc.Iterable[Global___PredictedComplex] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -279,6 +287,236 @@ class AssembleComplexResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
 Global___AssembleComplexResponse: _TypeAlias = AssembleComplexResponse  # noqa: Y015
+
+@_typing.final
+class PredictedComplex(_message.Message):
+    """A model of a complex that another program made, with that program's confidence in it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STRUCTURE_FIELD_NUMBER: _builtins.int
+    HAS_PLDDT_FIELD_NUMBER: _builtins.int
+    INTERFACES_FIELD_NUMBER: _builtins.int
+    has_plddt: _builtins.bool
+    """Its B-factors are pLDDT, from 0 to 100."""
+    @_builtins.property
+    def structure(self) -> _common_pb2.Input:
+        """A PDB or mmCIF file of one model. Its filename becomes a Complex's `source`."""
+
+    @_builtins.property
+    def interfaces(self) -> _containers.RepeatedCompositeFieldContainer[Global___InterfaceConfidence]:
+        """For pairs of chains that touch, what the predictor says of their interface."""
+
+    def __init__(
+        self,
+        *,
+        structure: _common_pb2.Input | None = ...,
+        has_plddt: _builtins.bool = ...,
+        interfaces: _abc.Iterable[Global___InterfaceConfidence] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["structure", b"structure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_plddt", b"has_plddt", "interfaces", b"interfaces", "structure", b"structure"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PredictedComplex: _TypeAlias = PredictedComplex  # noqa: Y015
+
+@_typing.final
+class InterfaceConfidence(_message.Message):
+    """A predictor's confidence in the interface between two chains."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHAINS_FIELD_NUMBER: _builtins.int
+    IPTM_FIELD_NUMBER: _builtins.int
+    PAE_FIELD_NUMBER: _builtins.int
+    iptm: _builtins.float
+    """Their ipTM, or else that of the whole model, from 0 to 1."""
+    pae: _builtins.float
+    """The median predicted aligned error between their residues in contact, in Å."""
+    @_builtins.property
+    def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The two chains."""
+
+    def __init__(
+        self,
+        *,
+        chains: _abc.Iterable[_builtins.str] | None = ...,
+        iptm: _builtins.float | None = ...,
+        pae: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_iptm", b"_iptm", "_pae", b"_pae", "iptm", b"iptm", "pae", b"pae"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_iptm", b"_iptm", "_pae", b"_pae", "chains", b"chains", "iptm", b"iptm", "pae", b"pae"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__iptm: _TypeAlias = _typing.Literal["iptm"]  # noqa: Y015
+    _WhichOneofArgType__iptm: _TypeAlias = _typing.Literal["_iptm", b"_iptm"]  # noqa: Y015
+    _WhichOneofReturnType__pae: _TypeAlias = _typing.Literal["pae"]  # noqa: Y015
+    _WhichOneofArgType__pae: _TypeAlias = _typing.Literal["_pae", b"_pae"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__iptm) -> _WhichOneofReturnType__iptm | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pae) -> _WhichOneofReturnType__pae | None: ...
+
+Global___InterfaceConfidence: _TypeAlias = InterfaceConfidence  # noqa: Y015
+
+@_typing.final
+class RankModelsRequest(_message.Message):
+    """Models to order. JobService takes them as predictors write them, and makes this request."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class CopyOfEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    MODELS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    CHAINS_FIELD_NUMBER: _builtins.int
+    COPY_OF_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictedComplex]:
+        """Up to 1,000 models with the same protein chains, under the same names and residue numbers.
+        A model may lack some residues.
+        """
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Link]:
+        """The crosslinks. Each must list its pairs for all copies of a protein."""
+
+    @_builtins.property
+    def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the protein chains, in the order of the Assessment's placements."""
+
+    @_builtins.property
+    def copy_of(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """For each chain that is a further copy of a protein, the first chain of that protein."""
+
+    def __init__(
+        self,
+        *,
+        models: _abc.Iterable[Global___PredictedComplex] | None = ...,
+        links: _abc.Iterable[_crosslinks_pb2.Link] | None = ...,
+        chains: _abc.Iterable[_builtins.str] | None = ...,
+        copy_of: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chains", b"chains", "copy_of", b"copy_of", "links", b"links", "models", b"models"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RankModelsRequest: _TypeAlias = RankModelsRequest  # noqa: Y015
+
+@_typing.final
+class RankModelsResponse(_message.Message):
+    """One event of ranking."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> _common_pb2.Progress:
+        """Ranking is under way."""
+
+    @_builtins.property
+    def result(self) -> Global___AssemblyResult:
+        """Ranking is done. There is a Complex for each model."""
+
+    def __init__(
+        self,
+        *,
+        progress: _common_pb2.Progress | None = ...,
+        result: Global___AssemblyResult | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "progress", b"progress", "result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "progress", b"progress", "result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "result"]  # noqa: Y015
+    _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
+
+Global___RankModelsResponse: _TypeAlias = RankModelsResponse  # noqa: Y015
+
+@_typing.final
+class Evidence(_message.Message):
+    """What speaks for a ranked model, besides the count of its satisfied links."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINK_LOG_LIKELIHOOD_FIELD_NUMBER: _builtins.int
+    INTERFACE_SCORE_FIELD_NUMBER: _builtins.int
+    AGREEMENT_FIELD_NUMBER: _builtins.int
+    SAME_POSE_AS_FIELD_NUMBER: _builtins.int
+    IPTM_FIELD_NUMBER: _builtins.int
+    INTERFACE_PAE_FIELD_NUMBER: _builtins.int
+    INTERFACE_PLDDT_FIELD_NUMBER: _builtins.int
+    link_log_likelihood: _builtins.float
+    """The log likelihood of the crosslinks, against pairs drawn blindly. Higher is better."""
+    interface_score: _builtins.float
+    """The fitted score of its interfaces, in kT. Lower is better."""
+    agreement: _builtins.float
+    """The share of all the models that have its pose, from 0 to 1."""
+    same_pose_as: _builtins.int
+    """The rank of the best model with the same pose, if that is another."""
+    iptm: _builtins.float
+    """As in InterfaceConfidence, for the least confident interface that holds the model together."""
+    interface_pae: _builtins.float
+    """The same interface's predicted aligned error, in Å."""
+    interface_plddt: _builtins.float
+    """The mean pLDDT of its residues."""
+    def __init__(
+        self,
+        *,
+        link_log_likelihood: _builtins.float = ...,
+        interface_score: _builtins.float = ...,
+        agreement: _builtins.float = ...,
+        same_pose_as: _builtins.int | None = ...,
+        iptm: _builtins.float | None = ...,
+        interface_pae: _builtins.float | None = ...,
+        interface_plddt: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_interface_pae", b"_interface_pae", "_interface_plddt", b"_interface_plddt", "_iptm", b"_iptm", "_same_pose_as", b"_same_pose_as", "interface_pae", b"interface_pae", "interface_plddt", b"interface_plddt", "iptm", b"iptm", "same_pose_as", b"same_pose_as"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_interface_pae", b"_interface_pae", "_interface_plddt", b"_interface_plddt", "_iptm", b"_iptm", "_same_pose_as", b"_same_pose_as", "agreement", b"agreement", "interface_pae", b"interface_pae", "interface_plddt", b"interface_plddt", "interface_score", b"interface_score", "iptm", b"iptm", "link_log_likelihood", b"link_log_likelihood", "same_pose_as", b"same_pose_as"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__interface_pae: _TypeAlias = _typing.Literal["interface_pae"]  # noqa: Y015
+    _WhichOneofArgType__interface_pae: _TypeAlias = _typing.Literal["_interface_pae", b"_interface_pae"]  # noqa: Y015
+    _WhichOneofReturnType__interface_plddt: _TypeAlias = _typing.Literal["interface_plddt"]  # noqa: Y015
+    _WhichOneofArgType__interface_plddt: _TypeAlias = _typing.Literal["_interface_plddt", b"_interface_plddt"]  # noqa: Y015
+    _WhichOneofReturnType__iptm: _TypeAlias = _typing.Literal["iptm"]  # noqa: Y015
+    _WhichOneofArgType__iptm: _TypeAlias = _typing.Literal["_iptm", b"_iptm"]  # noqa: Y015
+    _WhichOneofReturnType__same_pose_as: _TypeAlias = _typing.Literal["same_pose_as"]  # noqa: Y015
+    _WhichOneofArgType__same_pose_as: _TypeAlias = _typing.Literal["_same_pose_as", b"_same_pose_as"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__interface_pae) -> _WhichOneofReturnType__interface_pae | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__interface_plddt) -> _WhichOneofReturnType__interface_plddt | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__iptm) -> _WhichOneofReturnType__iptm | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__same_pose_as) -> _WhichOneofReturnType__same_pose_as | None: ...
+
+Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
 
 @_typing.final
 class AssemblyResult(_message.Message):
@@ -341,6 +579,8 @@ class Complex(_message.Message):
     RMSD_TO_BEST_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     INTERFACE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """The negative logarithm of its probability; with Rosetta, its energy. Lower is better."""
     violated_links: _builtins.int
@@ -353,6 +593,8 @@ class Complex(_message.Message):
     """The share of all poses' probability that lies within about 8 Å of it, and of no better one.
     A thin search claims only part of all probability, so its models add up to well under 1.
     """
+    source: _builtins.str
+    """The file that it came from, or the predictions whose interfaces it follows, with "; " between."""
     @_builtins.property
     def structure(self) -> _common_pb2.Artifact:
         """A ModelCIF file. The first placed subunit keeps its place."""
@@ -360,6 +602,10 @@ class Complex(_message.Message):
     @_builtins.property
     def interface(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Site]:
         """The residues with a heavy atom within 5 Å of another subunit."""
+
+    @_builtins.property
+    def evidence(self) -> Global___Evidence:
+        """Set by RankModels, for which `probability` is that of its pose: models with one pose share it."""
 
     def __init__(
         self,
@@ -371,12 +617,16 @@ class Complex(_message.Message):
         rmsd_to_best: _builtins.float = ...,
         probability: _builtins.float = ...,
         interface: _abc.Iterable[_crosslinks_pb2.Site] | None = ...,
+        source: _builtins.str | None = ...,
+        evidence: Global___Evidence | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["structure", b"structure"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_source", b"_source", "evidence", b"evidence", "source", b"source", "structure", b"structure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clashes", b"clashes", "interface", b"interface", "probability", b"probability", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "structure", b"structure", "violated_links", b"violated_links"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_source", b"_source", "clashes", b"clashes", "evidence", b"evidence", "interface", b"interface", "probability", b"probability", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "source", b"source", "structure", b"structure", "violated_links", b"violated_links"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__source: _TypeAlias = _typing.Literal["source"]  # noqa: Y015
+    _WhichOneofArgType__source: _TypeAlias = _typing.Literal["_source", b"_source"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__source) -> _WhichOneofReturnType__source | None: ...
 
 Global___Complex: _TypeAlias = Complex  # noqa: Y015
 

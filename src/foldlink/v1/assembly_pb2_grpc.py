@@ -42,6 +42,11 @@ class AssemblyServiceStub:
                 request_serializer=foldlink_dot_v1_dot_assembly__pb2.AssembleComplexRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_assembly__pb2.AssembleComplexResponse.FromString,
                 _registered_method=True)
+        self.RankModels = channel.unary_stream(
+                '/foldlink.v1.AssemblyService/RankModels',
+                request_serializer=foldlink_dot_v1_dot_assembly__pb2.RankModelsRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_assembly__pb2.RankModelsResponse.FromString,
+                _registered_method=True)
         self.ScoreCrosslinks = channel.unary_unary(
                 '/foldlink.v1.AssemblyService/ScoreCrosslinks',
                 request_serializer=foldlink_dot_v1_dot_assembly__pb2.ScoreCrosslinksRequest.SerializeToString,
@@ -65,6 +70,13 @@ class AssemblyServiceServicer:
 
     def AssembleComplex(self, request, context):
         """Builds and ranks complexes. Streams progress, then one result. Hanging up cancels it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RankModels(self, request, context):
+        """Orders existing models of one complex, unmoved. Streams progress, then one result.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -98,6 +110,11 @@ def add_AssemblyServiceServicer_to_server(servicer, server):
                     servicer.AssembleComplex,
                     request_deserializer=foldlink_dot_v1_dot_assembly__pb2.AssembleComplexRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_assembly__pb2.AssembleComplexResponse.SerializeToString,
+            ),
+            'RankModels': grpc.unary_stream_rpc_method_handler(
+                    servicer.RankModels,
+                    request_deserializer=foldlink_dot_v1_dot_assembly__pb2.RankModelsRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_assembly__pb2.RankModelsResponse.SerializeToString,
             ),
             'ScoreCrosslinks': grpc.unary_unary_rpc_method_handler(
                     servicer.ScoreCrosslinks,
@@ -143,6 +160,33 @@ class AssemblyService:
             '/foldlink.v1.AssemblyService/AssembleComplex',
             foldlink_dot_v1_dot_assembly__pb2.AssembleComplexRequest.SerializeToString,
             foldlink_dot_v1_dot_assembly__pb2.AssembleComplexResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RankModels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/foldlink.v1.AssemblyService/RankModels',
+            foldlink_dot_v1_dot_assembly__pb2.RankModelsRequest.SerializeToString,
+            foldlink_dot_v1_dot_assembly__pb2.RankModelsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -20,6 +20,8 @@ class AssemblyServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     AssembleComplex: _grpc.UnaryStreamMultiCallable[_assembly_pb2.AssembleComplexRequest, _assembly_pb2.AssembleComplexResponse]
     """Builds and ranks complexes. Streams progress, then one result. Hanging up cancels it."""
+    RankModels: _grpc.UnaryStreamMultiCallable[_assembly_pb2.RankModelsRequest, _assembly_pb2.RankModelsResponse]
+    """Orders existing models of one complex, unmoved. Streams progress, then one result."""
     ScoreCrosslinks: _grpc.UnaryUnaryMultiCallable[_assembly_pb2.ScoreCrosslinksRequest, _assembly_pb2.ScoreCrosslinksResponse]
     """Measures crosslinks in an existing structure."""
     ScreenProteins: _grpc.UnaryStreamMultiCallable[_screen_pb2.ScreenProteinsRequest, _screen_pb2.ScreenProteinsResponse]
@@ -37,6 +39,14 @@ class AssemblyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_assembly_pb2.AssembleComplexResponse]:
         """Builds and ranks complexes. Streams progress, then one result. Hanging up cancels it."""
+
+    @_abc_1.abstractmethod
+    def RankModels(
+        self,
+        request: _assembly_pb2.RankModelsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_assembly_pb2.RankModelsResponse]:
+        """Orders existing models of one complex, unmoved. Streams progress, then one result."""
 
     @_abc_1.abstractmethod
     def ScoreCrosslinks(

@@ -527,6 +527,8 @@ class JobSpec(_message.Message):
     CROP_FIELD_NUMBER: _builtins.int
     MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
     B_FACTORS_FIELD_NUMBER: _builtins.int
+    PREDICTED_FIELD_NUMBER: _builtins.int
+    RANK_FIELD_NUMBER: _builtins.int
     SCREEN_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
@@ -552,6 +554,8 @@ class JobSpec(_message.Message):
     """As in BuildAlignmentRequest."""
     crop: _builtins.int
     """As in PredictGeometryRequest."""
+    rank: _builtins.bool
+    """Build nothing: `inputs` are models of one complex, to be ordered by the evidence."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """FASTA files, alignments and structures. Together they are the subunits of one complex."""
@@ -595,6 +599,12 @@ class JobSpec(_message.Message):
         """
 
     @_builtins.property
+    def predicted(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Predicted complexes of any of the subunits, as structure files or zip archives. They propose
+        interfaces. Without `inputs`, they also supply the subunits.
+        """
+
+    @_builtins.property
     def screen(self) -> _screen_pb2.ScreenSpec:
         """Makes the job a screen of a whole study, which takes no `inputs`."""
 
@@ -623,11 +633,13 @@ class JobSpec(_message.Message):
         crop: _builtins.int = ...,
         more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
         b_factors: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        predicted: _abc.Iterable[_common_pb2.Input] | None = ...,
+        rank: _builtins.bool = ...,
         screen: _screen_pb2.ScreenSpec | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "screen", b"screen", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "query", b"query", "restraints", b"restraints", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "restraints", b"restraints", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -946,6 +958,8 @@ class Model(_message.Message):
     PROBABILITY_FIELD_NUMBER: _builtins.int
     INTERFACE_RESIDUES_FIELD_NUMBER: _builtins.int
     SHARED_INTERFACE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
     rank: _builtins.int
     """Its place, from 1."""
     score: _builtins.float
@@ -970,6 +984,12 @@ class Model(_message.Message):
     """For a complex, how many residues its interface has."""
     shared_interface: _builtins.float
     """For a complex, the share of those that the first model's interface has too."""
+    source: _builtins.str
+    """As in Complex."""
+    @_builtins.property
+    def evidence(self) -> _assembly_pb2.Evidence:
+        """As in Complex."""
+
     def __init__(
         self,
         *,
@@ -985,10 +1005,12 @@ class Model(_message.Message):
         probability: _builtins.float | None = ...,
         interface_residues: _builtins.int | None = ...,
         shared_interface: _builtins.float | None = ...,
+        source: _builtins.str | None = ...,
+        evidence: _assembly_pb2.Evidence | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "interface_residues", b"interface_residues", "probability", b"probability", "shared_interface", b"shared_interface"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "_source", b"_source", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "evidence", b"evidence", "interface_residues", b"interface_residues", "probability", b"probability", "shared_interface", b"shared_interface", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "inner_links", b"inner_links", "interface_residues", b"interface_residues", "measured_links", b"measured_links", "met_inner_links", b"met_inner_links", "met_links", b"met_links", "probability", b"probability", "rank", b"rank", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "shared_interface", b"shared_interface"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "_source", b"_source", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "evidence", b"evidence", "inner_links", b"inner_links", "interface_residues", b"interface_residues", "measured_links", b"measured_links", "met_inner_links", b"met_inner_links", "met_links", b"met_links", "probability", b"probability", "rank", b"rank", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "shared_interface", b"shared_interface", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__clashes: _TypeAlias = _typing.Literal["clashes"]  # noqa: Y015
     _WhichOneofArgType__clashes: _TypeAlias = _typing.Literal["_clashes", b"_clashes"]  # noqa: Y015
@@ -1000,6 +1022,8 @@ class Model(_message.Message):
     _WhichOneofArgType__probability: _TypeAlias = _typing.Literal["_probability", b"_probability"]  # noqa: Y015
     _WhichOneofReturnType__shared_interface: _TypeAlias = _typing.Literal["shared_interface"]  # noqa: Y015
     _WhichOneofArgType__shared_interface: _TypeAlias = _typing.Literal["_shared_interface", b"_shared_interface"]  # noqa: Y015
+    _WhichOneofReturnType__source: _TypeAlias = _typing.Literal["source"]  # noqa: Y015
+    _WhichOneofArgType__source: _TypeAlias = _typing.Literal["_source", b"_source"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__clashes) -> _WhichOneofReturnType__clashes | None: ...
     @_typing.overload
@@ -1010,6 +1034,8 @@ class Model(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__probability) -> _WhichOneofReturnType__probability | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__shared_interface) -> _WhichOneofReturnType__shared_interface | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__source) -> _WhichOneofReturnType__source | None: ...
 
 Global___Model: _TypeAlias = Model  # noqa: Y015
 

@@ -82,6 +82,7 @@ def encode_assembly(
                 clashes=model.clashes,
                 rmsd_to_best=model.rmsd_to_best,
                 interface=map(encode_site, model.interface),
+                source=model.source,
             )
             for model in found.models
         ],

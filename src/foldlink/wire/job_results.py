@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from foldlink.core.assembly import Assessment
+from foldlink.core.assembly import Assessment, Evidence
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Plan
@@ -77,6 +77,10 @@ def _complexes(assembled: assembly_pb2.AssemblyResult, store: Artifacts) -> Iter
                 probability=found.probability,
                 clashes=found.clashes,
                 rmsd_to_best=found.rmsd_to_best,
+                source=found.source or None,
+                evidence=(
+                    from_message(found.evidence, Evidence) if found.HasField("evidence") else None
+                ),
             ),
             structure=store.structure(found.structure.name),
             interface=list(map(decode_site, found.interface)),
