@@ -35,8 +35,9 @@ def test_sequences_carry_links_past_tags_offsets_and_missing_residues():
 
     made = plan([edited(FILES[0], renumber_and_cut), FILES[1]], *rows, sequences=search)
 
-    assert made.links(Fate.USED) == [link("A", 211, "B", 8), link("A", 290, "B", 8)]
-    assert made.crosslinks.fates() == {"used": 2, "other protein": 1, "unresolved residue": 2}
+    sites = [(str(found.pairs[0][0]), bool(found.tethers)) for found in made.links(Fate.USED)]
+    assert sites == [("A:211", False), ("A:290", False), ("A:256", True), ("A:187", True)]
+    assert made.crosslinks.fates() == {"used": 4, "other protein": 1}
 
 
 def test_swapped_files_are_matched_by_sequence_or_else_refused_by_residue_type():

@@ -64,11 +64,12 @@ def test_counting_from_zero_also_corrects_a_protein_with_one_site():
     assert made.links(Fate.USED) == [link("A", i, "B", 120) for i in ALPHA_SITES]
 
 
-def test_a_site_in_the_tag_is_left_out_and_the_rest_are_shifted():
+def test_a_site_in_the_tag_is_tethered_and_the_rest_are_shifted():
     made = plan([FASTA], *rows(20), "HBA,9,HBB,8,DSS")
 
-    assert made.links(Fate.USED) == LINKS
-    assert made.crosslinks.fates() == {"used": 7, "out of range": 1}
+    *shifted, tagged = made.links(Fate.USED)
+    assert shifted == LINKS
+    assert [(str(a.site), a.separation) for a in tagged.tethers[0].anchors] == [("A:1", 12)]
 
 
 def test_several_fitting_shifts_stop_the_job():

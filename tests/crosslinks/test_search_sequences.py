@@ -107,7 +107,7 @@ def test_a_structures_numbers_say_which_repeat_it_is(repeat):
     made = plan([renumbered(141 * repeat), FILES[1]], *table, sequences=search)
 
     assert made.crosslinks.rows[repeat].link == link("A", (7, 152, 298)[repeat], "B", 8)
-    assert made.crosslinks.fates()["used"] == 1
+    assert sum(not found.tethers for found in made.links(Fate.USED)) == 1
 
 
 def test_repeats_that_the_numbers_leave_open_give_either_or_sites():

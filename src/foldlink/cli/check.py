@@ -111,4 +111,5 @@ def _show_rows(table: CheckedTable, every_row: bool) -> None:
         )
     for row in table.lines if every_row else ():
         where = f"{row.file} line {row.line}" if pooled else f"Line {row.line}"
-        show("; ".join(filter(None, [f"{where}: {row.fate}", " or ".join(row.sites), row.remark])))
+        fate = f"{row.fate}, tethered" if row.tethered else row.fate
+        show("; ".join(filter(None, [f"{where}: {fate}", " or ".join(row.sites), row.remark])))

@@ -68,7 +68,11 @@ def _columns(links: Sequence[MeasuredLink]) -> dict[str, list[str]]:
         "SASD": [
             "none" if link.path_length is None else f"{link.path_length:.1f}" for link in links
         ],
-        "": ["satisfied" if link.satisfied else "violated" for link in links],
+        "": [
+            ("satisfied" if link.satisfied else "violated")
+            + (", tethered" if link.tethered else "")
+            for link in links
+        ],
     }
 
 

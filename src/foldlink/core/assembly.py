@@ -135,6 +135,8 @@ class MeasuredLink:
         shift_if_dropped: The Cα RMSD by which the best pose moves without it, Å.
         shift_if_perturbed: The larger such move when its bound is 3 Å tighter or looser, Å.
         essential: A subunit could not be placed without it, so `shift_if_dropped` is None.
+        tethered: It ends on a residue that the subunits lack. Where the model lacks it too, `pair`
+            has its anchor instead, and `distance` is less by the tether's slack.
     """
 
     file: str = ""
@@ -150,6 +152,7 @@ class MeasuredLink:
     shift_if_dropped: float | None = None
     shift_if_perturbed: float | None = None
     essential: bool = False
+    tethered: bool = False
 
     @property
     def satisfied(self) -> bool:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import Literal, NamedTuple, overload
 
 from foldlink.core.arrays import Bools, Floats
+from foldlink.core.polymer import tether_slack
 
 CONTACT_BOUND = 10.0  # Å between the Cα atoms of residues that a user says are in contact
 # How a table names proteins. By "file" they are "fixed/CHAIN" and "scanning/CHAIN", in the first
@@ -15,7 +16,11 @@ Naming = Literal["name", "file", "order", "segment"]
 
 
 class ResidueId(NamedTuple):
-    """A residue as its author numbered it."""
+    """A residue as its author numbered it.
+
+    An unresolved residue for which the author left no number is named from a resolved one, with a
+    signed count for its insertion code: 54+3 is the third residue after 54.
+    """
 
     number: int
     insertion_code: str = ""
@@ -44,6 +49,8 @@ class End:
 
 
 class RowKind(Enum):
+    """What a row of a table reports."""
+
     LINK = auto()
     BETWEEN_COPIES = auto()  # Its peptides overlap, so they come from two molecules.
     LOOP = auto()  # Within one peptide.
@@ -54,6 +61,8 @@ class RowKind(Enum):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class TableRow:
+    """One record of a crosslink table, in the table's own names and numbers. Distances are in Å."""
+
     line: int
     file: str = ""  # The name of its table. It is set when a job's tables are pooled.
     kind: RowKind = RowKind.LINK
@@ -68,6 +77,8 @@ class TableRow:
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
+    """A crosslink table as it was read, before its proteins are matched to any input."""
+
     format: str
     rows: list[TableRow]
     naming: Naming = "name"
@@ -96,6 +107,30 @@ class Site(NamedTuple):
         return f"{self.chain}:{self.residue}"
 
 
+class Anchor(NamedTuple):
+    """A resolved residue that holds an unresolved one of its chain.
+
+    Attributes:
+        site: The resolved residue.
+        separation: How many residues apart the two are; 1 for neighbours.
+    """
+
+    site: Site
+    separation: int
+
+
+class Tether(NamedTuple):
+    """A residue of a missing loop or tail, which has no coordinates.
+
+    Attributes:
+        site: The residue.
+        anchors: The nearest resolved residue on each side, the nearer first. A tail has one.
+    """
+
+    site: Site
+    anchors: tuple[Anchor, ...]
+
+
 @overload
 def is_satisfied(distance: float, max_distance: float) -> bool: ...
 @overload
@@ -114,29 +149,74 @@ def is_satisfied(distance: Floats | float, max_distance: Floats | float) -> Bool
 
 
 class Link(NamedTuple):
-    """A restraint that is satisfied if any one of its pairs of residues is within the bound."""
+    """A restraint that is satisfied if any one of its pairs of residues is within the bound.
+
+    Attributes:
+        pairs: The candidates.
+        max_distance: The bound between Cα atoms, Å.
+        contact: Whether it is a contact that the user asks for, and not a measurement.
+        file: The table that it came from, in the links of `Plan.restraints`. A contact has none.
+        line: Its line there.
+        tethers: One for each site of the pairs that the subunits have no coordinates for.
+    """
 
     pairs: tuple[tuple[Site, Site], ...]
     max_distance: float
-    contact: bool = False  # A contact that the user asks for, and not a measurement.
-    # The row that it came from, in the links of `Plan.restraints`. A contact has none.
+    contact: bool = False
     file: str = ""
     line: int = 0
+    tethers: tuple[Tether, ...] = ()
 
     def shortest(self, ca: Mapping[Site, Floats]) -> tuple[float, tuple[Site, Site]] | None:
-        """Return the least Cα distance and its pair, or None if the model has no pair."""
-        present = [pair for pair in self.pairs if pair[0] in ca and pair[1] in ca]
-        lengths = [(math.dist(ca[a], ca[b]), (a, b)) for a, b in present]
-        # In a ring several pairs tie, but for the rounding of coordinates in a file.
+        """Measure the link in a model.
+
+        A tethered site that the model lacks is taken to be as near as its anchors allow: the
+        distance is the largest of those from an anchor, less that anchor's slack.
+
+        Args:
+            ca: The (3,) position of each residue's Cα atom, Å.
+
+        Returns:
+            The least distance in Å and its pair, in which a site that the model lacks is replaced
+            by its nearer anchor. None if the model has no pair.
+        """
+        holders = {site: [(site, 0.0)] for pair in self.pairs for site in pair if site in ca}
+        for site, anchors in self.tethers:
+            holders.setdefault(
+                site, [(a.site, tether_slack(a.separation)) for a in anchors if a.site in ca]
+            )
+        lengths = []
+        for first, second in self.pairs:
+            if (ones := holders.get(first)) and (others := holders.get(second)):
+                gaps = (math.dist(ca[a], ca[b]) - x - y for a, x in ones for b, y in others)
+                lengths.append((max(0.0, *gaps), (ones[0][0], others[0][0])))
+        # With cyclic symmetry several pairs tie, but for the rounding of coordinates in a file.
         least = min((length for length, _ in lengths), default=0.0)
         ties = [pair for length, pair in lengths if length < least + 0.01]
         return (least, min(ties)) if ties else None
 
     def length(self, ca: Mapping[Site, Floats]) -> float | None:
+        """Return the distance that `shortest` gives."""
         return found[0] if (found := self.shortest(ca)) else None
 
     def is_satisfied(self, ca: Mapping[Site, Floats]) -> bool:
+        """Say whether a model has a pair within the bound."""
         return (length := self.length(ca)) is not None and is_satisfied(length, self.max_distance)
+
+    def anchored(self) -> "Link":
+        """Return the link between resolved residues that every model satisfying this one does.
+
+        Each tethered site becomes its nearer anchor, and the bound grows by the most slack that
+        any pair has. A link without tethers is unchanged.
+        """
+        if not self.tethers:
+            return self
+        nearest = {site: Anchor(site, 0) for pair in self.pairs for site in pair}
+        nearest |= {site: anchors[0] for site, anchors in self.tethers}
+        ends = [(nearest[first], nearest[second]) for first, second in self.pairs]
+        slack = max(tether_slack(a.separation) + tether_slack(b.separation) for a, b in ends)
+        pairs = tuple(dict.fromkeys((a.site, b.site) for a, b in ends))
+        return self._replace(pairs=pairs, max_distance=self.max_distance + slack, tethers=())
 
     def is_between_subunits(self, ca: Mapping[Site, Floats], subunit_of: Mapping[str, int]) -> bool:
         """Decide whether it takes two subunits to satisfy the link.

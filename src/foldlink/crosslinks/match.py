@@ -1,10 +1,12 @@
 """A table's protein laid on one chain: how its positions become the chain's residues."""
 
+import bisect
+import functools
 import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from foldlink.core.crosslinks import ResidueId
+from foldlink.core.crosslinks import Anchor, ResidueId, Site, Tether
 from foldlink.crosslinks.numbering import Numbering
 from foldlink.molecule.subunits import Chain, Subunit
 
@@ -12,6 +14,9 @@ from foldlink.molecule.subunits import Chain, Subunit
 _ALPHAFOLD_FRAGMENT = re.compile(r"\bAF-(\w+(?:-\d+)?)-F(\d+)(?!\d)")
 _FRAGMENT_STEP = 200
 _RANGE_IN_NAME = re.compile(r"(.+)/(\d+)-\d+")  # As Pfam and HMMER name a part of a protein.
+# Residues from an anchor. Farther than the first, a link says nothing of where the anchor is. The
+# second is for a tail that only the numbering suggests, which could also just be numbered wrongly.
+_LONGEST_TETHER, _LONGEST_GUESSED_TAIL = 500, 30
 
 
 class MatchedBy(StrEnum):
@@ -56,6 +61,44 @@ class Match:
         residue = self._as_numbered(position)
         return residue if residue in self.chain.residues else None
 
+    def tether(self, position: ResidueId) -> Tether | None:
+        """Tie a position of the table that has no coordinates to the residues that hold it.
+
+        Returns:
+            None if the protein has no such residue, or it is too far from any that is resolved.
+        """
+        place, resolved = position.number + self.shift, self._resolved
+        before = bisect.bisect_left(resolved, place, key=lambda entry: entry[0])
+        after = bisect.bisect_right(resolved, place, key=lambda entry: entry[0])
+        sides = [*resolved[max(before - 1, 0) : before], *resolved[after : after + 1]]
+        sides.sort(key=lambda entry: abs(entry[0] - place))
+        if position.insertion_code or not sides:
+            return None
+        longest = _LONGEST_TETHER
+        if not self.holds(position):
+            # Numbers that start above 1, or a shift, imply residues before the first.
+            implied = before == 0 and position.number >= 1 and (self.shift or not self.length)
+            longest = _LONGEST_GUESSED_TAIL if implied else 0
+        near_place, near = sides[0]
+        if abs(place - near_place) > longest:
+            return None
+        number = near.number + place - near_place
+        first, last = self.chain.span
+        if len(sides) == 2:
+            has_room = len({residue.number - own_place for own_place, residue in sides}) == 1
+        else:
+            has_room = not first.number <= number <= last.number
+        residue = ResidueId(number)
+        if not has_room or residue in self.chain.residues:
+            residue = ResidueId(near.number, f"{place - near_place:+d}")
+        anchors = (Anchor(Site(self.chain.name, r), abs(place - at)) for at, r in sides)
+        return Tether(Site(self.chain.name, residue), tuple(anchors))
+
+    def is_copy_of(self, other: "Match") -> bool:
+        """Say whether two chains hold mostly the same part of the protein."""
+        ours, theirs = ({place for place, _ in match._resolved} for match in (self, other))
+        return 2 * len(ours & theirs) > max(len(ours), len(theirs))
+
     def letter(self, position: ResidueId) -> str:
         """Return the protein's amino acid at a position of the table, or "" if it is not known."""
         if self.sequence:
@@ -89,6 +132,13 @@ class Match:
         first, last = (end._replace(number=end.number - step) for end in self.chain.span)
         kind = "structure" if self.subunit.structure else "fragment"
         return f"the {kind} runs from {first} to {last}"
+
+    @functools.cached_property
+    def _resolved(self) -> list[tuple[int, ResidueId]]:
+        """The resolved residues in order, each after its position before any shift."""
+        if self.numbering:
+            return sorted(self.numbering.residues.items())
+        return sorted((residue.number - self.offset, residue) for residue in self.chain.residues)
 
     def _as_numbered(self, position: ResidueId) -> ResidueId:
         return ResidueId(position.number + self.shift + self.offset, position.insertion_code)

@@ -60,6 +60,11 @@ def mapping_notices(mapped: LinkMap, subunits: list[Subunit]) -> Iterator[str]:
         yield f"--map names {_some(list(map(repr, mapped.unused_map_keys)))}, which no row has."
     if mapped.without_values:
         yield f"{mapped.without_values:,} rows are filtered out for having no number to filter on."
+    if tethered := sum(bool(link.tethers) for link in mapped.links(Fate.USED, Fate.WITHIN)):
+        yield (
+            f"{tethered:,} of the links end on a missing loop or tail. They are tethered: measured "
+            "from the nearest resolved residues, less the reach of the residues between."
+        )
     if outside := [row for row in mapped.rows if row.fate == Fate.OUT_OF_RANGE]:
         yield f"Out of range, and not used: {_remarks(mapped, outside)}."
     if odd := [r for r in mapped.rows if r.link and r.remark and r.fate != Fate.DUPLICATE]:

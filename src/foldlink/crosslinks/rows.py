@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from foldlink.core.crosslinks import End, Link, RowKind, Site, TableRow
+from foldlink.core.crosslinks import End, Link, RowKind, Site, TableRow, Tether
 from foldlink.core.reagents import Reagent, find_reagent, require_reagent
 from foldlink.crosslinks.match import Match
 from foldlink.crosslinks.proteins import Proteins
@@ -37,7 +37,7 @@ class MappedRow:
     Attributes:
         row: The row as it was read.
         fate: What became of it.
-        link: Its restraint, if both ends are residues of the subunits.
+        link: Its restraint, if both ends are residues of the subunits or tethered to them.
         reagent: Its reagent, if that is known.
         remark: What is wrong with its positions or its residues' types.
         impossible: The remark proves that the table's numbering is not that of the inputs.
@@ -56,10 +56,8 @@ class _Candidate(NamedTuple):
 
     end: End
     match: Match
-
-    def site(self) -> Site | None:
-        residue = self.match.residue(self.end.residue)
-        return Site(self.match.chain.name, residue) if residue else None
+    site: Site | None  # None if the chain neither has the residue nor holds it by a tether.
+    tether: Tether | None = None
 
     def residue_type(self) -> str:
         """Return the residue's letter, with "^" or "$" if it can be a terminus."""
@@ -108,12 +106,10 @@ def map_row(row: TableRow, proteins: Proteins, linker: str) -> MappedRow:
         InputError: The link maps, but has no bound.
     """
     candidates = [
-        (_Candidate(first, one), _Candidate(second, other))
+        (a, b)
         for first, second in row.pairs
-        for one, other in itertools.product(
-            proteins.find(first.protein), proteins.find(second.protein)
-        )
-        if row.kind is not RowKind.LOOP or one.chain is other.chain
+        for a, b in itertools.product(_candidates(first, proteins), _candidates(second, proteins))
+        if row.kind is not RowKind.LOOP or a.match.chain is b.match.chain
     ]
     if not candidates:
         return MappedRow(row, Fate.OTHER_PROTEIN)
@@ -123,30 +119,50 @@ def map_row(row: TableRow, proteins: Proteins, linker: str) -> MappedRow:
     candidates = [pair for pair, wrong in zip(candidates, contradictions, strict=True) if not wrong]
 
     pairs: dict[frozenset[Site], tuple[Site, Site]] = {}
+    tethers: dict[Site, Tether] = {}
     types, joins_subunits = set(), False
     for a, b in candidates:
-        if (one := a.site()) and (other := b.site()) and not _two_repeats_on_one(a, b):
+        if (one := a.site) and (other := b.site) and not _two_repeats_on_one(a, b):
             types.add((a.residue_type(), b.residue_type()))
             if one != other and (
                 row.kind is not RowKind.BETWEEN_COPIES or one.chain != other.chain
             ):
                 pairs[frozenset([one, other])] = one, other
+                tethers |= {c.tether.site: c.tether for c in (a, b) if c.tether}
                 joins_subunits |= a.match.subunit is not b.match.subunit
     if not types:
         return _unmapped(row, candidates)
     if not pairs:
         return MappedRow(row, Fate.SAME_RESIDUE)
     reagent = reagent_of(row, linker)
-    link = Link(
-        tuple(pairs.values()), row.max_distance or (reagent or require_reagent(row.linker)).bound
-    )
+    bound = row.max_distance or (reagent or require_reagent(row.linker)).bound
+    link = Link(tuple(pairs.values()), bound, tethers=tuple(tethers.values()))
     remark = ""
     if reagent and not any(reagent.links(*pair) for pair in types):
         remark = f"{reagent.name} does not link {min(types)[0][0]} to {min(types)[1][0]}"
-    for end, match in itertools.chain.from_iterable(candidates if len(row.pairs) > 1 else ()):
-        if match.length and not match.holds(end.residue):
+    for end, match, site, _ in itertools.chain.from_iterable(
+        candidates if len(row.pairs) > 1 else ()
+    ):
+        if not site and match.length and not match.holds(end.residue):
             remark = f"its candidate {end.protein} {end.residue} is out of range"
     return MappedRow(row, Fate.USED if joins_subunits else Fate.WITHIN, link, reagent, remark)
+
+
+def _candidates(end: End, proteins: Proteins) -> list[_Candidate]:
+    """Look for an end on each chain of its protein."""
+    matches = proteins.find(end.protein)
+    resolving = [match for match in matches if match.residue(end.residue)]
+    found = []
+    for match in matches:
+        if residue := match.residue(end.residue):
+            found.append(_Candidate(end, match, Site(match.chain.name, residue)))
+            continue
+        tether = match.tether(end.residue)
+        # A copy may lack what another has. But if another domain has it, it is not a tail of this.
+        if tether and resolving and not match.is_copy_of(resolving[0]):
+            tether = None
+        found.append(_Candidate(end, match, tether.site if tether else None, tether))
+    return found
 
 
 def _name(letter: str) -> str:
@@ -165,7 +181,7 @@ def _unmapped(row: TableRow, candidates: list[_Pair]) -> MappedRow:
     outside = [[c for c in pair if not c.match.holds(c.end.residue)] for pair in candidates]
     if not all(outside):
         return MappedRow(row, Fate.UNRESOLVED)
-    end, match = max(outside[0], key=lambda candidate: candidate.match.length)
+    end, match, *_ = max(outside[0], key=lambda candidate: candidate.match.length)
     remark = f"{end.protein} has no residue {end.residue}: {match.extent()}"
     # After a shift, a position beyond the ends is in the tag that caused it.
     impossible = bool(match.length) and not match.shift

@@ -106,6 +106,7 @@ class CheckedRow:
         fate: What became of it.
         sites: Its candidate pairs in the models, such as "A:12 B:65A".
         remark: What is wrong with its positions or its residues' types.
+        tethered: True if a site has no coordinates, and is held by resolved residues.
     """
 
     file: str
@@ -113,6 +114,7 @@ class CheckedRow:
     fate: str
     sites: tuple[str, ...] = ()
     remark: str | None = None
+    tethered: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -272,6 +274,7 @@ def _describe_mapping(mapped: LinkMap) -> CheckedTable:
                 fate=row.fate.value,
                 sites=tuple(f"{a} {b}" for a, b in row.link.pairs) if row.link else (),
                 remark=row.remark or None,
+                tethered=True if row.link and row.link.tethers else None,
             )
             for row in mapped.rows
         ),

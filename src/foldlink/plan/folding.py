@@ -55,8 +55,9 @@ def _links_within(plan: Plan, subunit: Subunit) -> tuple[ChainLink, ...]:
     links = []
     for link in plan.links(Fate.WITHIN):
         in_chain = any(first.chain == subunit.chains[0].name for first, _ in link.pairs)
-        # A link with several candidate sites is only measured.
-        if in_chain and len({(first.residue, second.residue) for first, second in link.pairs}) == 1:
+        # A link with several candidate sites, or with one beyond the chain, is only measured.
+        sites = {(first.residue, second.residue) for first, second in link.pairs}
+        if in_chain and len(sites) == 1 and not link.tethers:
             low, high = sorted(site.residue.number - 1 for site in link.pairs[0])
             links.append(ChainLink(low, high, link.max_distance))
     return tuple(sorted(links))

@@ -157,11 +157,13 @@ def with_links(plan: Plan, links: list[Link]) -> Plan:
     chains = {chain.name: chain for subunit in plan.subunits for chain in subunit.chains}
     if any(chain.name != chain.given_name for chain in chains.values()):
         raise InputError("they name chains, so no two subunits may share a chain name")
-    for site in (site for link in links for pair in link.pairs for site in pair):
-        if site.chain not in chains or site.residue not in chains[site.chain].residues:
-            raise InputError(f"the subunits have no residue {site}")
     if not all(link.pairs for link in links):
         raise InputError("each needs at least one pair")
+    resolved = [site for link in links for pair in link.anchored().pairs for site in pair]
+    resolved += [a.site for link in links for tether in link.tethers for a in tether.anchors]
+    for site in resolved:
+        if site.chain not in chains or site.residue not in chains[site.chain].residues:
+            raise InputError(f"the subunits have no residue {site}")
     _require_few_pairs(filter(plan.joins, links))
     if len(_largest_joined_group(plan.subunits, links)) < len(plan.subunits):
         raise InputError("they do not join all the subunits")
@@ -238,7 +240,9 @@ def _restrict(link: Link, subunits: list[Subunit]) -> Link | None:
     """Keep the pairs that lie in some subunits."""
     chains = {chain.name for subunit in subunits for chain in subunit.chains}
     pairs = tuple(pair for pair in link.pairs if {site.chain for site in pair} <= chains)
-    return link._replace(pairs=pairs) if pairs else None
+    sites = {site for pair in pairs for site in pair}
+    tethers = tuple(tether for tether in link.tethers if tether.site in sites)
+    return link._replace(pairs=pairs, tethers=tethers) if pairs else None
 
 
 def _among(mapped: LinkMap, placed: list[Subunit]) -> LinkMap:

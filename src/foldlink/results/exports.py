@@ -52,7 +52,7 @@ def write_haddock(outcome: Outcome) -> bytes:
         f"! Within one subunit, and left out: {len(outcome.best_links) - len(joining)}.",
     ]
     for found in joining:
-        link = found.link
+        link = found.link.anchored()
         lines.append(f"! {_source(link, outcome)}")
         if not found.between_subunits:
             lines[-1] += ", which one subunit can satisfy alone"
@@ -84,7 +84,7 @@ def write_disvis(outcome: Outcome) -> dict[str, bytes]:
             continue
         if all(map(_is_plain, sites)):
             ends = " ".join(f"{site.chain} {site.residue} CA" for site in sites)
-            line = f"{ends} 0 {found.link.max_distance:g}"
+            line = f"{ends} 0 {found.link.anchored().max_distance:g}"
             if len(found.link.pairs) > 1:
                 source = _source(found.link, outcome)
                 line = f"# {source}: the nearest of its candidates in model 1\n{line}"

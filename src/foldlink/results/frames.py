@@ -17,7 +17,7 @@ _TEXT_COLUMNS = (
     *("file", "protein1", "residue1", "protein2", "residue2", "linker", "fate", "remark"),
     *("chain1", "site1", "chain2", "site2", *READ_BACK_COLUMNS),
 )
-_FLAG_COLUMNS = ("decoy", "suspect", "between_subunits", "satisfied")
+_FLAG_COLUMNS = ("decoy", "suspect", "between_subunits", "satisfied", "tethered")
 
 
 def model_table(models: Sequence[Model]) -> "pd.DataFrame":

@@ -25,7 +25,7 @@ _COUNTED = ("between_subunits", "satisfied")
 def write_link_table(outcome: Outcome) -> bytes:
     """Write crosslinks.csv: every row of every table, measured in every model."""
     distances = [f"distance_{model.rank}" for model in outcome.result.models]
-    header = [*_GIVEN, *_MAPPED, *_ASSESSED, *distances, *_COUNTED, "file"]
+    header = [*_GIVEN, *_MAPPED, *_ASSESSED, *distances, *_COUNTED, "tethered", "file"]
     header += ["score", "fdr", *READ_BACK_COLUMNS]
     return write_csv(itertools.chain([header], _link_rows(outcome)))
 
@@ -60,5 +60,6 @@ def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
             *(getattr(assessed, name) if assessed else None for name in _ASSESSED),
             *(f"{shortest[0]:.2f}" if shortest else "" for shortest in nearest),
             *(getattr(counted, name) if counted else None for name in _COUNTED),
+            bool(link.tethers) if link else None,
             *(row.file, row.score, row.fdr, *read_back_cells(row, outcome.naming[row.file])),
         ]

@@ -365,6 +365,7 @@ class CheckedRow(_message.Message):
     SITES_FIELD_NUMBER: _builtins.int
     REMARK_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
+    TETHERED_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """Its line, from 1."""
     fate: _builtins.str
@@ -373,6 +374,8 @@ class CheckedRow(_message.Message):
     """What is wrong with its positions or its residues' types."""
     file: _builtins.str
     """The name of its table."""
+    tethered: _builtins.bool
+    """Set if a site has no coordinates, and is held by resolved residues."""
     @_builtins.property
     def sites(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its candidates in the models, such as "A:12 B:65A"."""
@@ -385,13 +388,19 @@ class CheckedRow(_message.Message):
         sites: _abc.Iterable[_builtins.str] | None = ...,
         remark: _builtins.str | None = ...,
         file: _builtins.str = ...,
+        tethered: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "remark", b"remark"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "_tethered", b"_tethered", "remark", b"remark", "tethered", b"tethered"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "fate", b"fate", "file", b"file", "line", b"line", "remark", b"remark", "sites", b"sites"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "_tethered", b"_tethered", "fate", b"fate", "file", b"file", "line", b"line", "remark", b"remark", "sites", b"sites", "tethered", b"tethered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__remark: _TypeAlias = _typing.Literal["remark"]  # noqa: Y015
     _WhichOneofArgType__remark: _TypeAlias = _typing.Literal["_remark", b"_remark"]  # noqa: Y015
+    _WhichOneofReturnType__tethered: _TypeAlias = _typing.Literal["tethered"]  # noqa: Y015
+    _WhichOneofArgType__tethered: _TypeAlias = _typing.Literal["_tethered", b"_tethered"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__remark) -> _WhichOneofReturnType__remark | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tethered) -> _WhichOneofReturnType__tethered | None: ...
 
 Global___CheckedRow: _TypeAlias = CheckedRow  # noqa: Y015

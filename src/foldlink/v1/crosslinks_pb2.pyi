@@ -159,7 +159,9 @@ class Site(_message.Message):
     chain: _builtins.str
     """Its chain."""
     residue: _builtins.str
-    """Its author number and any insertion code, such as "65A"."""
+    """Its author number and any insertion code, such as "65A". An unresolved residue that has no
+    number is counted from a resolved one, as in "54+3".
+    """
     def __init__(
         self,
         *,
@@ -205,8 +207,66 @@ class SitePair(_message.Message):
 Global___SitePair: _TypeAlias = SitePair  # noqa: Y015
 
 @_typing.final
+class Anchor(_message.Message):
+    """A resolved residue that holds an unresolved one of its chain."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SITE_FIELD_NUMBER: _builtins.int
+    SEPARATION_FIELD_NUMBER: _builtins.int
+    separation: _builtins.int
+    """How many residues apart the two are; 1 for neighbours."""
+    @_builtins.property
+    def site(self) -> Global___Site:
+        """The resolved residue."""
+
+    def __init__(
+        self,
+        *,
+        site: Global___Site | None = ...,
+        separation: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["site", b"site"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["separation", b"separation", "site", b"site"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Anchor: _TypeAlias = Anchor  # noqa: Y015
+
+@_typing.final
+class Tether(_message.Message):
+    """A residue of a missing loop or tail, which has no coordinates."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SITE_FIELD_NUMBER: _builtins.int
+    ANCHORS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def site(self) -> Global___Site:
+        """The residue."""
+
+    @_builtins.property
+    def anchors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Anchor]:
+        """The nearest resolved residue on each side, the nearer first. A tail has one."""
+
+    def __init__(
+        self,
+        *,
+        site: Global___Site | None = ...,
+        anchors: _abc.Iterable[Global___Anchor] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["site", b"site"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "site", b"site"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tether: _TypeAlias = Tether  # noqa: Y015
+
+@_typing.final
 class Link(_message.Message):
-    """A restraint that is met if any one of its pairs is within the bound."""
+    """A restraint that is satisfied if any one of its pairs is within the bound."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -215,6 +275,7 @@ class Link(_message.Message):
     LINE_FIELD_NUMBER: _builtins.int
     CONTACT_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
+    TETHERS_FIELD_NUMBER: _builtins.int
     max_distance: _builtins.float
     """The bound between Cα atoms."""
     line: _builtins.int
@@ -227,6 +288,10 @@ class Link(_message.Message):
     def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___SitePair]:
         """The candidates."""
 
+    @_builtins.property
+    def tethers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tether]:
+        """One for each site of the pairs that the subunits have no coordinates for."""
+
     def __init__(
         self,
         *,
@@ -235,10 +300,11 @@ class Link(_message.Message):
         line: _builtins.int = ...,
         contact: _builtins.bool = ...,
         file: _builtins.str = ...,
+        tethers: _abc.Iterable[Global___Tether] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contact", b"contact", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pairs", b"pairs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contact", b"contact", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pairs", b"pairs", "tethers", b"tethers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -263,6 +329,7 @@ class ScoredCrosslink(_message.Message):
     ESSENTIAL_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
     BETWEEN_SUBUNITS_FIELD_NUMBER: _builtins.int
+    TETHERED_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """Its line in the file, from 1; 0 for a contact."""
     fate: _builtins.str
@@ -289,6 +356,10 @@ class ScoredCrosslink(_message.Message):
     """It takes two subunits to satisfy it: no candidate within one subunit is in reach. In
     ScoreCrosslinks, each chain counts as a subunit. Unset if the row does not map.
     """
+    tethered: _builtins.bool
+    """It has a Tether. Where the structure lacks that residue, `pair` has its anchor instead, and
+    `distance` is less by the tether's slack.
+    """
     @_builtins.property
     def pair(self) -> Global___SitePair:
         """The nearest of its candidates."""
@@ -309,10 +380,11 @@ class ScoredCrosslink(_message.Message):
         essential: _builtins.bool = ...,
         file: _builtins.str = ...,
         between_subunits: _builtins.bool | None = ...,
+        tethered: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "between_subunits", b"between_subunits", "distance", b"distance", "false_probability", b"false_probability", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "between_subunits", b"between_subunits", "distance", b"distance", "essential", b"essential", "false_probability", b"false_probability", "fate", b"fate", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "suspect", b"suspect"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "between_subunits", b"between_subunits", "distance", b"distance", "essential", b"essential", "false_probability", b"false_probability", "fate", b"fate", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "suspect", b"suspect", "tethered", b"tethered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__between_subunits: _TypeAlias = _typing.Literal["between_subunits"]  # noqa: Y015
     _WhichOneofArgType__between_subunits: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits"]  # noqa: Y015

@@ -1,6 +1,9 @@
 """Crosslinks and the files that they come with, to and from messages."""
 
-from foldlink.core.crosslinks import Link, Site
+import re
+
+from foldlink.core.crosslinks import Anchor, Link, ResidueId, Site, Tether
+from foldlink.core.errors import InputError
 from foldlink.core.limits import (
     MAX_SUBUNITS,
     MAX_TEXT_BYTES,
@@ -37,20 +40,25 @@ def load_request(
     unpacked = 0
     for file in (*inputs, *options.candidates):
         with file.reading():
-            unpacked += len(file.text)
+            unpacked += file.unpacked_size
             require_at_most(unpacked, MAX_TEXT_BYTES, "or more bytes of inputs, unpacked,")
     return to_request(inputs, options)
 
 
 def encode_site(site: Site) -> crosslinks_pb2.Site:
+    """Encode a residue of a model."""
     return crosslinks_pb2.Site(chain=site.chain, residue=str(site.residue))
 
 
 def decode_site(site: crosslinks_pb2.Site) -> Site:
+    """Decode a residue of a model, which may be counted from another, as in 54+3."""
+    if counted := re.fullmatch(r"(-?\d{1,9})([+-]\d{1,6})", site.residue):
+        return Site(site.chain, ResidueId(int(counted[1]), counted[2]))
     return Site(site.chain, parse_residue(site.residue))
 
 
 def encode_pair(first: Site, second: Site) -> crosslinks_pb2.SitePair:
+    """Encode two residues of a model."""
     return crosslinks_pb2.SitePair(first=encode_site(first), second=encode_site(second))
 
 
@@ -62,10 +70,33 @@ def encode_link(link: Link) -> crosslinks_pb2.Link:
         line=link.line,
         file=link.file,
         contact=link.contact,
+        tethers=map(_encode_tether, link.tethers),
     )
 
 
 def decode_link(link: crosslinks_pb2.Link) -> Link:
-    """Decode a mapped link, and check its bound."""
-    pairs = tuple((decode_site(pair.first), decode_site(pair.second)) for pair in link.pairs)
-    return Link(pairs, check_bound(link.max_distance), link.contact, link.file, link.line)
+    """Decode a mapped link, and check its bound and its tethers."""
+    return Link(
+        pairs=tuple((decode_site(pair.first), decode_site(pair.second)) for pair in link.pairs),
+        max_distance=check_bound(link.max_distance),
+        contact=link.contact,
+        file=link.file,
+        line=link.line,
+        tethers=tuple(map(_decode_tether, link.tethers)),
+    )
+
+
+def _encode_tether(tether: Tether) -> crosslinks_pb2.Tether:
+    anchors = [
+        crosslinks_pb2.Anchor(site=encode_site(anchor.site), separation=anchor.separation)
+        for anchor in tether.anchors
+    ]
+    return crosslinks_pb2.Tether(site=encode_site(tether.site), anchors=anchors)
+
+
+def _decode_tether(tether: crosslinks_pb2.Tether) -> Tether:
+    site = decode_site(tether.site)
+    anchors = [Anchor(decode_site(anchor.site), anchor.separation) for anchor in tether.anchors]
+    if not 1 <= len(anchors) <= 2 or any(anchor.site.chain != site.chain for anchor in anchors):
+        raise InputError(f"the tether of {site} needs one or two anchors in its chain")
+    return Tether(site, tuple(sorted(anchors, key=lambda anchor: anchor.separation)))

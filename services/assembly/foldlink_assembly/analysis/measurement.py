@@ -36,7 +36,9 @@ def measure_links(
         length = solvent.surface_distance(*pair)
         return length and round(length, 1)
 
-    pairs = list(dict.fromkeys(SitePair(*found[1]) for found in shortest if found))
+    # A tethered link has no path: its end has no place on the surface.
+    direct = (found for link, found in zip(links, shortest, strict=True) if not link.tethers)
+    pairs = list(dict.fromkeys(SitePair(*found[1]) for found in direct if found))
     paths = dict(zip(pairs, cores.map(surface_distance, pairs), strict=True))
     measured = []
     for link, found in zip(links, shortest, strict=True):
@@ -50,7 +52,8 @@ def measure_links(
                 distance=distance,
                 pair=pair,
                 between_subunits=link.is_between_subunits(ca, subunit_of),
-                path_length=paths[pair],
+                path_length=None if link.tethers else paths[pair],
+                tethered=bool(link.tethers),
             )
         )
     return measured

@@ -47,5 +47,6 @@ def joins_subunits(link: Link, subunit_of: Mapping[str, int]) -> bool:
 
 def canonical(link: Link) -> Link:
     """Write a link in one way, so that the models do not depend on how a table lists it."""
+    link = link.anchored()
     pairs = tuple(sorted((min(pair), max(pair)) for pair in link.pairs))
     return Link(pairs, link.max_distance, link.contact)

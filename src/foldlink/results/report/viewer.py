@@ -110,7 +110,8 @@ def _model(
             "ends": in_view([ca[link.first], ca[link.second]]).round(1).tolist(),
             "satisfied": link.satisfied,
             "inner": is_complex and not link.between_subunits,
-            "label": f"{link.first} – {link.second}, {link.distance:.1f} Å",
+            "label": f"{link.first} – {link.second}, {link.distance:.1f} Å"
+            + (", tethered" if link.link.tethers else ""),
         }
         for link in most_telling(links, MAX_DRAWN_LINKS)
     ]
