@@ -49,11 +49,17 @@ def _show(found: Check, every_row: bool) -> None:
                 _kind(given) if unit.rows is None else f"alignment of {unit.rows:,} rows",
                 ", ".join(unit.chains),
                 str(unit.residues),
+                str(len(unit.rigid_bodies) or "after folding"),
             ]
             for given in found.inputs
             for unit in given.subunits
         ]
-        show_table(["Subunit", "File", "Kind", "Chains", "Residues"], rows)
+        show_table(["Subunit", "File", "Kind", "Chains", "Residues", "Rigid bodies"], rows)
+        for unit in (unit for given in found.inputs for unit in given.subunits):
+            if unit.flexible_segments or len(unit.rigid_bodies) > 1:
+                bodies = ", ".join("+".join(body) for body in unit.rigid_bodies)
+                flexible = ", ".join(unit.flexible_segments) or "none"
+                show(f"Rigid bodies of {unit.name}: {bodies}. Flexible: {flexible}.")
         show()
     if found.crosslinks:
         _show_proteins(found.crosslinks.proteins)

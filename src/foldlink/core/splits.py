@@ -1,5 +1,7 @@
 """How a subunit divides into rigid bodies and flexible segments."""
 
+import itertools
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from foldlink.core.arrays import Floats
@@ -21,3 +23,20 @@ class Split:
 
     bodies: tuple[tuple[Site, ...], ...]
     as_given: Floats
+
+    def renamed(self, chains: Mapping[str, str]) -> "Split":
+        """Return the same split for a copy, given the new name of each chain."""
+        bodies = (tuple(Site(chains[s.chain], s.residue) for s in body) for body in self.bodies)
+        return Split(bodies=tuple(bodies), as_given=self.as_given)
+
+
+def stretches(chosen: Iterable[Site], sites: Iterable[Site]) -> list[list[Site]]:
+    """Group chosen residues into those that follow each other among all `sites`, in one chain."""
+    members = set(chosen)
+    groups = itertools.groupby(sites, key=lambda site: (site.chain, site in members))
+    return [list(group) for (_, is_chosen), group in groups if is_chosen]
+
+
+def format_ranges(chosen: Iterable[Site], sites: Iterable[Site]) -> tuple[str, ...]:
+    """Write the `stretches` of some residues as ranges, such as ("A:5-120", "A:300-340")."""
+    return tuple(f"{run[0]}-{run[-1].residue}" for run in stretches(chosen, sites))

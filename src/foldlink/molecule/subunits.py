@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 import gemmi
 
 from foldlink.core.arrays import Floats
-from foldlink.core.crosslinks import ResidueId
+from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.core.sequence import Alignment, Sequence
+from foldlink.core.splits import Split
 from foldlink.formats.alignments import AlignmentFile
 from foldlink.formats.files import InputFile, Kind
 
@@ -75,6 +76,10 @@ class Subunit:
         predicted: Whether its B-factors in the models are pLDDT, from 0 to 100.
         predictor: What made a given structure, as `Prediction.source` says it.
         notices: What the user should know of how its structure was read.
+        split: Its rigid bodies. None if it is kept whole, or is a chain that is yet to be folded.
+        rigid: Whether the user wants it kept whole.
+        domains: The residues of each rigid body, if the user has set them. `split` follows them,
+            but leaves a few residues between two bodies flexible.
         copy: 0, or its place among the copies that follow the original.
     """
 
@@ -90,6 +95,9 @@ class Subunit:
     predicted: bool = True
     predictor: str = ""
     notices: tuple[str, ...] = ()
+    split: Split | None = None
+    rigid: bool = False
+    domains: tuple[tuple[Site, ...], ...] = ()
     copy: int = 0
 
     @property
@@ -101,6 +109,11 @@ class Subunit:
     def residues(self) -> int:
         """The number of its amino acids, without those that a structure lacks."""
         return sum(len(chain.residues) for chain in self.chains)
+
+    @functools.cached_property
+    def sites(self) -> tuple[Site, ...]:
+        """Its amino acids in order, without those that a structure lacks."""
+        return tuple(Site(c.name, residue) for c in self.chains for residue in c.residues)
 
     @property
     def model_name(self) -> str:

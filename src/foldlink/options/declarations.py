@@ -222,6 +222,21 @@ class Options:
         metavar="[NAME=]auto|confidence|measured",
         commands=_READ_SUBUNITS,
     )
+    domains: Mapping[str, str] = option(
+        kinds.ByName(kinds.Text()),
+        "A subunit's rigid bodies, in place of those that Foldlink finds. + joins ranges into one "
+        "body, and A:1-120 names a chain. Other residues are flexible.",
+        default={},
+        metavar="NAME=1-120,135-300",
+        commands=_READ_SUBUNITS,
+    )
+    rigid: tuple[str, ...] = option(
+        kinds.Repeated(kinds.Text()),
+        "A subunit to keep whole, as it is given; * for all.",
+        default=(),
+        metavar="NAME",
+        commands=_READ_SUBUNITS,
+    )
     copies: Mapping[str, int] = option(
         kinds.ByName(kinds.WholeNumber(1, MAX_SUBUNITS)),
         "How many of a subunit the complex has.",

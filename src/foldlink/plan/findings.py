@@ -9,6 +9,7 @@ from foldlink.core.crosslinks import RowKind, Table
 from foldlink.core.effort import Effort
 from foldlink.core.errors import InputError
 from foldlink.core.settings import load_settings
+from foldlink.core.splits import format_ranges
 from foldlink.crosslinks.mapping import Fate, LinkMap, read_tables
 from foldlink.crosslinks.match import Match
 from foldlink.crosslinks.notices import unmatched_names
@@ -26,12 +27,17 @@ class CheckedSubunit:
         chains: Its chains' names in the models.
         residues: Its amino acids.
         rows: The depth of its own alignment, if it has one.
+        rigid_bodies: The ranges of each, such as ("A:5-120", "A:300-340"). A chain to fold has
+            none yet, unless `domains` sets them.
+        flexible_segments: The ranges of the residues that are then in no body.
     """
 
     name: str
     chains: tuple[str, ...]
     residues: int
     rows: int | None = None
+    rigid_bodies: tuple[tuple[str, ...], ...] = ()
+    flexible_segments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,11 +215,11 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
 
 
 def _without_blanks(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in fields
-        if value not in (None, (), {})
-    }
+    return {name: _as_lists(value) for name, value in fields if value not in (None, (), {})}
+
+
+def _as_lists(value: Any) -> Any:
+    return list(map(_as_lists, value)) if isinstance(value, tuple) else value
 
 
 def _describe_file(subunits: list[Subunit]) -> CheckedInput:
@@ -223,19 +229,26 @@ def _describe_file(subunits: list[Subunit]) -> CheckedInput:
         file=first.file.filename,
         kind=first.kind,
         residues=residues,
-        subunits=tuple(
-            CheckedSubunit(
-                name=subunit.name,
-                chains=tuple(chain.name for chain in subunit.chains),
-                residues=subunit.residues,
-                rows=len(subunit.alignment.rows) if subunit.alignment else None,
-            )
-            for subunit in subunits
-        ),
+        subunits=tuple(map(_describe_subunit, subunits)),
         rows=first.source.rows if first.source else None,
         columns=residues if first.source else None,
         confidence=_describe_confidence(first) if first.predictor else None,
         conformers=tuple(c.name for c in first.conformers) if len(first.conformers) > 1 else (),
+    )
+
+
+def _describe_subunit(subunit: Subunit) -> CheckedSubunit:
+    bodies = subunit.domains
+    if subunit.structure and not bodies:
+        bodies = subunit.split.bodies if subunit.split else (subunit.sites,)
+    flexible = set(subunit.sites).difference(*bodies) if bodies else set()
+    return CheckedSubunit(
+        name=subunit.name,
+        chains=tuple(chain.name for chain in subunit.chains),
+        residues=subunit.residues,
+        rows=len(subunit.alignment.rows) if subunit.alignment else None,
+        rigid_bodies=tuple(format_ranges(body, subunit.sites) for body in bodies),
+        flexible_segments=format_ranges(flexible, subunit.sites),
     )
 
 

@@ -14,6 +14,7 @@ from foldlink.crosslinks.rows import Fate, map_row
 from foldlink.formats.files import InputFile
 from foldlink.formats.tables.cells import parse_residue
 from foldlink.molecule.subunits import Subunit
+from foldlink.plan.domain_options import with_domains, with_rigid
 from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
 
 SINGLE_SEQUENCE_UNUSED = "--single-sequence is for FASTA inputs; an alignment is always used whole"
@@ -29,6 +30,8 @@ class Request:
     table: TableOptions = field(default_factory=TableOptions)
     copies: Mapping[str, int] = field(default_factory=dict)
     b_factors: Mapping[str, str] = field(default_factory=dict)
+    domains: Mapping[str, str] = field(default_factory=dict)
+    rigid: Sequence[str] = ()
     contacts: Sequence[tuple[str, str]] = ()  # Each end as NAME:RESIDUE.
     symmetry: int = 1
     query: str = ""
@@ -74,6 +77,11 @@ class Plan:
         ]
         return [*links, *self.contacts]
 
+    def with_subunits(self, subunits: list[Subunit]) -> "Plan":
+        """Return the plan with a new description of each subunit, whose chains are the same."""
+        placed = [subunits[self.subunits.index(subunit)] for subunit in self.placed]
+        return replace(self, subunits=subunits, placed=placed)
+
     def joins(self, link: Link) -> bool:
         """Say whether any pair of a link is between two subunits."""
         return any(self._owners[a.chain] is not self._owners[b.chain] for a, b in link.pairs)
@@ -98,6 +106,16 @@ def read_plan(request: Request) -> Plan:
 
 def examine(request: Request) -> Plan:
     """As `read_plan`, but return a plan with a refusal when the rows' fates are the reason."""
+    plan = _read_and_map(request)
+    subunits = with_rigid(with_domains(plan.subunits, request.domains), request.rigid)
+    if any(subunit.structure and not subunit.rigid for subunit in subunits):
+        from foldlink.plan.splits import with_splits  # Slow to import.
+
+        subunits = with_splits(subunits, plan.links(Fate.WITHIN))
+    return plan.with_subunits(subunits)
+
+
+def _read_and_map(request: Request) -> Plan:
     tables = read_tables(request.crosslinks, request.table)
     subunits = with_candidates(
         read_subunits(request.inputs, request.copies, request.query, request.b_factors),

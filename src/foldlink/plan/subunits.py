@@ -59,7 +59,7 @@ def read_subunits(
         raise InputError(f"no alignment has a row named {query!r}", field="query")
     asked: dict[Subunit, str] = {}
     for name, count in (copies or {}).items():
-        named = [subunit for subunit in counts if fold(name) in _names(subunit)]
+        named = [subunit for subunit in counts if fold(name) in option_names(subunit)]
         if len(named) != 1 or count < 1:
             raise InputError(
                 f"--copies {name}={count} needs a count of 1 or more, and a name that fits one of "
@@ -103,7 +103,7 @@ def _stated_b_factors(
     """Find the subunits whose B-factors the user has spoken for."""
     stated: dict[Subunit, str] = {}
     for name, meaning in b_factors.items():
-        named = [subunit for subunit in structures if fold(name) in _names(subunit)]
+        named = [subunit for subunit in structures if fold(name) in option_names(subunit)]
         if name != EVERY_NAME and len(named) != 1:
             names = ", ".join(repr(subunit.name) for subunit in structures) or "there is none"
             raise InputError(
@@ -182,7 +182,7 @@ def _require_compact(structure: gemmi.Structure) -> None:
         )
 
 
-def _names(subunit: Subunit) -> set[str]:
+def option_names(subunit: Subunit) -> set[str]:
     """Return all that an option may call a subunit, in lower case."""
     given = {chain.given_name for chain in subunit.chains}
     return {

@@ -4,6 +4,7 @@ isort:skip_file
 What a job would make of its files. `foldlink check --json` prints the same fields."""
 
 from collections import abc as _abc
+from foldlink.v1 import common_pb2 as _common_pb2
 from foldlink.v1 import screen_pb2 as _screen_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -162,7 +163,7 @@ Global___CheckedConfidence: _TypeAlias = CheckedConfidence  # noqa: Y015
 
 @_typing.final
 class CheckedSubunit(_message.Message):
-    """One rigid body."""
+    """One subunit."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -170,6 +171,8 @@ class CheckedSubunit(_message.Message):
     CHAINS_FIELD_NUMBER: _builtins.int
     RESIDUES_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
+    RIGID_BODIES_FIELD_NUMBER: _builtins.int
+    FLEXIBLE_SEGMENTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """As in Subunit."""
     residues: _builtins.int
@@ -180,6 +183,14 @@ class CheckedSubunit(_message.Message):
     def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its chains' names in the models."""
 
+    @_builtins.property
+    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RigidBody]:
+        """Its rigid bodies, the largest first. A chain to fold has none yet, unless the request sets them."""
+
+    @_builtins.property
+    def flexible_segments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ranges of the residues that are then in no body."""
+
     def __init__(
         self,
         *,
@@ -187,10 +198,12 @@ class CheckedSubunit(_message.Message):
         chains: _abc.Iterable[_builtins.str] | None = ...,
         residues: _builtins.int = ...,
         rows: _builtins.int | None = ...,
+        rigid_bodies: _abc.Iterable[_common_pb2.RigidBody] | None = ...,
+        flexible_segments: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_rows", b"_rows", "rows", b"rows"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rows", b"_rows", "chains", b"chains", "name", b"name", "residues", b"residues", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rows", b"_rows", "chains", b"chains", "flexible_segments", b"flexible_segments", "name", b"name", "residues", b"residues", "rigid_bodies", b"rigid_bodies", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__rows: _TypeAlias = _typing.Literal["rows"]  # noqa: Y015
     _WhichOneofArgType__rows: _TypeAlias = _typing.Literal["_rows", b"_rows"]  # noqa: Y015

@@ -505,6 +505,26 @@ class JobSpec(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class DomainsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     INPUTS_FIELD_NUMBER: _builtins.int
     CROSSLINKS_FIELD_NUMBER: _builtins.int
     LINKER_FIELD_NUMBER: _builtins.int
@@ -529,6 +549,8 @@ class JobSpec(_message.Message):
     B_FACTORS_FIELD_NUMBER: _builtins.int
     PREDICTED_FIELD_NUMBER: _builtins.int
     RANK_FIELD_NUMBER: _builtins.int
+    DOMAINS_FIELD_NUMBER: _builtins.int
+    RIGID_FIELD_NUMBER: _builtins.int
     SCREEN_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
@@ -605,6 +627,16 @@ class JobSpec(_message.Message):
         """
 
     @_builtins.property
+    def domains(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The rigid bodies of a subunit, by its name, such as "1-120+200-230,135-190". Commas separate
+        bodies, "+" joins ranges, and "A:1-120" names a chain. Other subunits are split by Foldlink.
+        """
+
+    @_builtins.property
+    def rigid(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The subunits to keep whole, by name; "*" for all that `domains` does not name."""
+
+    @_builtins.property
     def screen(self) -> _screen_pb2.ScreenSpec:
         """Makes the job a screen of a whole study, which takes no `inputs`."""
 
@@ -635,11 +667,13 @@ class JobSpec(_message.Message):
         b_factors: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         predicted: _abc.Iterable[_common_pb2.Input] | None = ...,
         rank: _builtins.bool = ...,
+        domains: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        rigid: _abc.Iterable[_builtins.str] | None = ...,
         screen: _screen_pb2.ScreenSpec | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "screen", b"screen", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "restraints", b"restraints", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

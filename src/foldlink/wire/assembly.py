@@ -17,6 +17,7 @@ from foldlink.core.crosslinks import Link
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS
 from foldlink.core.errors import InputError, blame
 from foldlink.core.json_records import to_json
+from foldlink.core.names import EVERY_NAME
 from foldlink.formats.files import InputFile
 from foldlink.formats.modelcif import write_modelcif
 from foldlink.plan.job import Plan, Request, read_plan, with_chains_as_subunits, with_links
@@ -100,7 +101,7 @@ def decode_scoring_call(
     given = _load_structures(request, "structure", store)
     if not given.crosslinks:
         raise InputError("there is no table to measure", field="crosslinks")
-    plan = read_plan(given)
+    plan = read_plan(replace(given, rigid=[EVERY_NAME]))
     assert plan.crosslinks
     return AssemblyCall(plan, [row.link for row in plan.crosslinks.rows if row.link], given.files)
 
