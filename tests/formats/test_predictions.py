@@ -10,13 +10,13 @@ import zipfile
 import numpy as np
 import pytest
 
-from foldlink import InputError
+from foldlink import Client, InputError
 from foldlink.core.errors import LimitError
 from foldlink.formats import archives
 from foldlink.formats.files import InputFile
 from foldlink.formats.predictions import read_predictions
 from foldlink.formats.predictor_names import load_input
-from foldlink.plan.findings import check_files
+from foldlink.plan.findings import CheckedConfidence, check_files
 from foldlink.plan.job import Request
 from foldlink.plan.subunits import read_subunits
 from foldlink.wire.check import decode_check, encode_check
@@ -176,6 +176,38 @@ def test_a_run_gives_its_models_in_order_as_folder_zip_or_single_file(
         assert [(one.source, one.plddt.mean()) for one in found] == [(source, 90), (source, 60)]
         assert [one.pae.dtype for one in found] == [np.float32] * 2
         assert np.array_equal([one.pae for one in found], [pae(), pae(offset=1)])
+
+
+def test_alphafold2_models_without_their_ranked_copies_follow_the_ranking():
+    files = {k: x for k, x in RUNS["AlphaFold 2"][2].items() if not k.startswith("ranked")}
+
+    found = read_predictions(zipped(files | {"relaxed_model_2_ptm_pred_0.pdb": BEST}))
+
+    assert [(one.name[:9], one.ranking_score) for one in found] == [
+        ("relaxed_m", 90),
+        ("unrelaxed", 60),
+    ]
+
+
+def test_a_name_that_only_one_predictor_gives_marks_confidence():
+    names = (f"q_unrelaxed_rank_001_{FOLD}_3_seed_000.pdb", "my_model_1.pdb")
+
+    assert [read_predictions(InputFile(name, BEST))[0].source for name in names] == [
+        "ColabFold",
+        "",
+    ]
+
+
+def test_a_server_reads_a_folder_and_the_word_on_its_b_factors(server, tmp_path):
+    folder = written(tmp_path / "run", RUNS["Boltz"][2])
+
+    with Client(server.address) as client:
+        found = client.check([folder, STRUCTURES[1]], b_factors={"HBB": "measured"})
+
+    assert [given.confidence for given in found.inputs] == [
+        CheckedConfidence(plddt=True, pae=True, source="Boltz"),
+        None,
+    ]
 
 
 def test_a_folder_travels_as_the_same_bytes_whenever_it_was_written(tmp_path):

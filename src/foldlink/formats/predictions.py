@@ -32,6 +32,7 @@ from foldlink.formats.predictor_names import (
     files_of_model,
     find_models,
     model_stem,
+    predictor_by_name,
 )
 from foldlink.formats.tokens import rows_by_count, rows_by_label
 
@@ -135,6 +136,8 @@ def _read_model(
     coordinates = read_coordinates(file, keep_ions=bool(confidence))
     with file.reading():
         predictor = stated_predictor(file.text)
+    if predictor in (None, UNKNOWN_PREDICTOR):
+        predictor = predictor_by_name(file.filename) or predictor
     if confidence or named_by:
         predictor = named_by or predictor or UNKNOWN_PREDICTOR
     stated = {
@@ -242,7 +245,7 @@ def _run_of(files: ModelFiles) -> tuple[PurePosixPath, str]:
         return folder.parent, files.source
     if model_stem(files.path).endswith("model"):  # AlphaFold 3's best, above its samples.
         return folder, files.source
-    job = re.sub(r"(model_idx|model|rank|ranked)_\d+.*", "", files.path.name)
+    job = re.sub(r"(un)?relaxed_|(model_idx|model|rank|ranked)_\d+.*", "", files.path.name)
     return folder, f"{files.source} {job}"
 
 

@@ -27,12 +27,14 @@ class Naming:
         model: A pattern for a model's file name, without its extension.
         confidence: The names of its confidence files, which use the pattern's groups.
         ranking: The names of tables that rank all the models of a run.
+        distinctive: Whether a model's name alone tells the predictor.
     """
 
     source: str
     model: str
     confidence: tuple[str, ...]
     ranking: tuple[str, ...] = ()
+    distinctive: bool = True
 
 
 NAMINGS = (
@@ -57,22 +59,31 @@ NAMINGS = (
         confidence=(r"pae_\1.json", r"confidence_\1.json"),
         ranking=(ALPHAFOLD2_RANKING,),
     ),
-    Naming(source="AlphaFold 2", model=r"ranked_\d+", confidence=(), ranking=(ALPHAFOLD2_RANKING,)),
+    Naming(
+        source="AlphaFold 2",
+        model=r"ranked_\d+",
+        confidence=(),
+        ranking=(ALPHAFOLD2_RANKING,),
+        distinctive=False,
+    ),
     Naming(
         source="AlphaFold 3",
         model=r"(.+)_model_(\d+)",
         confidence=(r"\1_full_data_\2.json", r"\1_summary_confidences_\2.json"),
+        distinctive=False,
     ),
     Naming(
         source="AlphaFold 3",
         model=r"(.+_|)model",
         confidence=(r"\1confidences.json", r"\1summary_confidences.json"),
         ranking=("ranking_scores.csv", r"\1ranking_scores.csv"),
+        distinctive=False,
     ),
     Naming(
         source="Boltz",
         model=r"(.+_model_\d+)",
         confidence=(r"confidence_\1.json", r"pae_\1.npz", r"plddt_\1.npz"),
+        distinctive=False,
     ),
     Naming(
         source="Chai",
@@ -80,7 +91,12 @@ NAMINGS = (
         confidence=(r"\1scores.\2.npz", r"\1scores.\2.json", r"\1pae.\2.npy", r"\1pae.\2.npz"),
     ),
     # Files that a user has renamed to match.
-    Naming(source="", model=r"(.+)", confidence=(r"\1.json", r"\1_pae.json", r"\1.pae.json")),
+    Naming(
+        source="",
+        model=r"(.+)",
+        confidence=(r"\1.json", r"\1_pae.json", r"\1.pae.json"),
+        distinctive=False,
+    ),
 )
 
 
@@ -105,6 +121,12 @@ def model_stem(path: PurePosixPath) -> str:
     """Return a structure file's name without its extensions; empty for any other file."""
     found = _STRUCTURE_NAME.fullmatch(path.name)
     return found[1] if found else ""
+
+
+def predictor_by_name(filename: str) -> str | None:
+    """Return the predictor that alone names its models like this, if there is one."""
+    stem = model_stem(PurePosixPath(filename))
+    return next((n.source for n in NAMINGS if n.distinctive and re.fullmatch(n.model, stem)), None)
 
 
 def files_of_model(
