@@ -88,6 +88,12 @@ def test_sites_that_nothing_explains_stop_the_job():
         plan(FILES, *rows(pairs=pairs))
 
 
+def test_more_sites_than_reactive_residues_are_no_fault_of_numbering():
+    made = plan([FASTA], *rows(pairs=[(k, k) for k in range(1, 141)]))
+
+    assert made.crosslinks.fates() == {"used": 140}
+
+
 def test_exchanged_names_stop_the_job_with_the_options_that_mend_it():
     exchanged = [f"HBB,{i},HBA,{j},DSS" for i, j in PAIRS[:4]]
 

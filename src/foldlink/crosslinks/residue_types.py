@@ -232,7 +232,8 @@ class _Evidence:
         self.unfitting = len(self._sites) - int(fits.fitting[self._unshifted])
         self.log_as_given = float(fits.log_likelihoods[self._unshifted])
         # An explanation must not fit merely by moving most of the sites off the structure.
-        self._least_tested = max(min(0.6 * fits.tested[self._unshifted], _ENOUGH_SITES), 1)
+        tested = fits.tested[self._unshifted]
+        self._least_tested = max(min(0.6 * tested, _ENOUGH_SITES), tested / 3, 1)
         if assumed:  # The assumption may be wrong.
             self.log_as_given = float(np.logaddexp(self.log_as_given, fits.log_unrelated))
 
