@@ -5,12 +5,14 @@ import logging
 import threading
 import uuid
 
+from foldlink.core.effort import CHAIN_MODELS
 from foldlink.core.errors import ConflictError
 from foldlink.plan.estimate import tier_needs
 from foldlink.runtime import logs
 from foldlink.runtime.access import Caller
 from foldlink.runtime.artifacts import ArtifactStore, name_of
 from foldlink.v1 import job_pb2
+from foldlink.wire.messages import decode_effort
 from foldlink.wire.stored_jobs import StoredJob, describe_job, encode_job, inputs_in
 from foldlink.wire.tier_requests import chain_tasks
 from foldlink_gateway.admission import Admitted, admit, check_request, within_spec
@@ -90,6 +92,7 @@ class Submissions:
             is_complex=plan.is_complex,
             assembly_memory=max((needed for _, needed in tier_needs(plan, "assembly")), default=0),
             load_weights="msa" in admitted.tiers and weights_unloaded,
+            conformers=min(decode_effort(spec.effort).relaxed, CHAIN_MODELS),
         )
 
     def _queue(

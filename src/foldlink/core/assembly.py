@@ -253,6 +253,7 @@ class ComplexModel:
         interface: The residues with a heavy atom within 5 Å of another subunit.
         source: The file that it came from, or the predictions whose interfaces it follows.
         evidence: What speaks for it, if it was only ranked.
+        conformers: For each subunit, the name of the conformer that it uses.
     """
 
     structure: "gemmi.Structure"
@@ -264,6 +265,7 @@ class ComplexModel:
     interface: tuple[Site, ...]
     source: str | None = None
     evidence: Evidence | None = None
+    conformers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

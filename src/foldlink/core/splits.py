@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Site
 
+MIN_ORIENTED_RESIDUES = 3  # A body of fewer has no orientation.
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Split:

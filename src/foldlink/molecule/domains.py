@@ -17,7 +17,15 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Bools, Floats, Ints
-from foldlink.molecule.contact_network import ContactNetwork, components, runs, sweeps
+from foldlink.core.geometry import REACH
+from foldlink.core.limits import MAX_BODIES
+from foldlink.molecule.contact_network import (
+    CONTACT_DISTANCE,
+    ContactNetwork,
+    components,
+    runs,
+    sweeps,
+)
 
 FLEXIBLE = -1
 MIN_BODY_RESIDUES = 25
@@ -28,6 +36,7 @@ MAX_RIGID_LOOP = 20  # Likewise a loop, such as an antibody's CDR H3.
 # AlphaFold DB's bands: below the first a residue is often disordered, from the second its main
 # chain is right, and from the third its side chain too.
 _LOW_PLDDT, _CONFIDENT_PLDDT, _HIGH_PLDDT = 50.0, 70.0, 90.0
+_NEAR_CORE_PLDDT = 10.0  # An ordered surface scores about this much less than its core.
 _SMOOTHING = 7  # Residues, about two turns of a helix.
 _PACKED = 2.0  # Tertiary contacts of a residue. A core has 4 to 6, and a disordered tail none.
 _FIRM_CONTACTS = 15.0  # Hold two domains together. One helix that joins them makes about 9.
@@ -59,17 +68,21 @@ def find_bodies(
     plddt = _smoothed(network, network.b_factors)
     tertiary = network.pairs[network.is_tertiary]
     is_packed = _smoothed(network, np.bincount(tertiary.ravel(), minlength=len(network))) >= _PACKED
-    ordered = np.flatnonzero((plddt >= _CONFIDENT_PLDDT) | is_packed)
+    sure_from = _CONFIDENT_PLDDT
+    if is_packed.sum() >= MIN_BODY_RESIDUES:  # A rough model is judged against its own core.
+        sure_from = min(sure_from, float(np.median(plddt[is_packed])) - _NEAR_CORE_PLDDT)
+    ordered = np.flatnonzero((plddt >= sure_from) | is_packed)
     parts = list(_firm_parts(network.graph(trust), ordered))
     if pae is not None:
         parts = _joined_by_pae(parts, pae)
     core = network.graph(network.is_tertiary * trust)
     labels = np.full(len(network), FLEXIBLE)
-    for label, part in enumerate(part for part in parts if _is_domain(core, part)):
+    found = sorted((part for part in parts if _is_domain(core, part)), key=len, reverse=True)
+    for label, part in enumerate(found[:MAX_BODIES]):
         labels[part] = label
     _anchor_chains(network, labels, plddt)
     for span in network.chain_spans:
-        _absorb_loops_and_tails(labels, span, _is_held(network, labels, span, pae))
+        _absorb_loops_and_tails(labels, span, _is_held(network, labels, span, sure_from, pae))
     return without_fragments(network, labels)
 
 
@@ -88,6 +101,13 @@ def contact_trust(
         plddt = np.minimum(network.b_factors[first], network.b_factors[second])
         support = np.interp(plddt, [_LOW_PLDDT, _HIGH_PLDDT - 10], [0, 1])
     return np.maximum(support, _MIN_TRUST)
+
+
+def support_of_contacts(network: ContactNetwork, maps: Floats) -> Floats:
+    """Return (n_contacts,) `support` for a chain that Foldlink folded, from `Geometry.maps`."""
+    first, second = network.pairs.T
+    by_distance = np.interp(maps[second, first], [CONTACT_DISTANCE + 2, REACH - 4], [1, 0])
+    return np.maximum(maps[first, second], by_distance)
 
 
 def without_fragments(network: ContactNetwork, labels: Ints) -> Ints:
@@ -231,9 +251,11 @@ def _anchor_chains(network: ContactNetwork, labels: Ints, plddt: Floats) -> None
                 labels[stretch] = 0
 
 
-def _is_held(network: ContactNetwork, labels: Ints, span: slice, pae: Floats | None) -> Bools:
+def _is_held(
+    network: ContactNetwork, labels: Ints, span: slice, sure_from: float, pae: Floats | None
+) -> Bools:
     """Return for each residue of a chain whether it is sure enough to go on from a body."""
-    is_sure: Bools = uniform_filter1d(network.b_factors[span], 3) >= _CONFIDENT_PLDDT
+    is_sure: Bools = uniform_filter1d(network.b_factors[span], 3) >= sure_from
     if pae is None:
         return is_sure
     frames = (labels == label for label in np.unique(labels[span]) if label != FLEXIBLE)

@@ -1,15 +1,20 @@
 """The subunit that a structure file, or a predictor's folder or archive, stands for."""
 
+from dataclasses import replace
+
 import gemmi
+import numpy as np
 
 from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError
-from foldlink.core.limits import MAX_CONFORMERS
-from foldlink.core.structure import amino_acids, one_letter
+from foldlink.core.limits import MAX_CONFORMERS, MAX_SEARCHED_CONFORMERS
+from foldlink.core.structure import amino_acids, ca_trace, one_letter
 from foldlink.formats.files import InputFile
 from foldlink.formats.plddt import BFactors
 from foldlink.formats.predictions import Prediction, read_predictions
 from foldlink.molecule.subunits import Chain, Conformer, Subunit
+
+_SAME_CONFORMER_RMSD = 0.3  # Å over Cα atoms; about the error of a crystal structure.
 
 
 def read_structure_subunit(file: InputFile, b_factors: BFactors) -> Subunit:
@@ -54,6 +59,29 @@ def read_structure_subunit(file: InputFile, b_factors: BFactors) -> Subunit:
         predictor=next((model.source for model in models if model.source), ""),
         notices=tuple(dict.fromkeys(notices)),
     )
+
+
+def with_distinct_conformers(subunit: Subunit) -> Subunit:
+    """Keep the first conformer, and then in turn the one that is least like all that are kept.
+
+    They are compared on the residues of rigid bodies, since flexible segments are rebuilt.
+    """
+    if len(subunit.conformers) < 2:
+        return subunit
+    from foldlink.core.superposition import rmsd, superpose  # Slow to import.
+
+    held = set().union(*subunit.split.bodies) if subunit.split else set(subunit.sites)
+    is_held = [site in held for site in subunit.sites]
+    traces = [ca_trace(conformer.structure)[is_held] for conformer in subunit.conformers]
+    kept, to_nearest = [0], np.full(len(traces), np.inf)
+    while len(kept) < MAX_SEARCHED_CONFORMERS:
+        last = traces[kept[-1]]
+        to_last = [rmsd(superpose(trace, last).apply(trace), last) for trace in traces]
+        to_nearest = np.minimum(to_nearest, to_last)
+        if to_nearest.max() < _SAME_CONFORMER_RMSD:
+            break
+        kept.append(int(to_nearest.argmax()))
+    return replace(subunit, conformers=tuple(subunit.conformers[k] for k in sorted(kept)))
 
 
 def _residues(structure: gemmi.Structure) -> dict[str, dict[ResidueId, str]]:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.core.errors import InputError, blame
+from foldlink.core.limits import MAX_BODIES
 from foldlink.core.names import EVERY_NAME, fold
+from foldlink.core.splits import MIN_ORIENTED_RESIDUES
 from foldlink.molecule.subunits import Chain, Subunit
 from foldlink.plan.subunits import option_names
 
-MAX_BODIES = 50  # Of one subunit.
-_MIN_RESIDUES = 3  # Fewer have no orientation.
 _RESIDUE = r"(-?\d{1,9})([A-Za-z]?)"
 # Word processors and spreadsheets turn a hyphen into an en dash.
 _RANGE = re.compile(rf"(?:(\w+):)?{_RESIDUE}(?:[-\u2013]{_RESIDUE})?")
@@ -84,8 +84,8 @@ def _read_bodies(text: str, subunit: Subunit) -> list[list[Site]]:
                 raise InputError(f"residue {site.residue} is in two bodies")
     bodies = [[s for s in subunit.sites if owners.get(s) == number] for number in range(len(parts))]
     for part, body in zip(parts, bodies, strict=True):
-        if len(body) < _MIN_RESIDUES:
-            raise InputError(f"{part} has fewer than {_MIN_RESIDUES} residues")
+        if len(body) < MIN_ORIENTED_RESIDUES:
+            raise InputError(f"{part} has fewer than {MIN_ORIENTED_RESIDUES} residues")
     held = {site.chain for site in owners}
     for chain in subunit.chains:
         if chain.residues and chain.name not in held:

@@ -87,7 +87,9 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         for length, rows, _ in chains
     )
     if plan.is_complex:
-        cpu_seconds += (len(plan.placed) - 1) * (2 + 4e-4 * effort.docking_starts)
+        # Each rigid body after the first is docked.
+        bodies = (len(u.split.bodies if u.split else u.domains) or 1 for u in plan.placed)
+        cpu_seconds += (sum(bodies) - 1) * (2 + 4e-4 * effort.docking_starts)
     seconds = 9 + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]

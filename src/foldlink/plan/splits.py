@@ -36,23 +36,20 @@ def with_splits(subunits: Sequence[Subunit], links: Sequence[Link]) -> list[Subu
             names = {a.name: b.name for a, b in zip(original.chains, subunit.chains, strict=True)}
             changed.append(replace(subunit, split=original.split.renamed(names)))
         else:
-            network = ContactNetwork.of(subunit.structure)
-            changed.append(replace(subunit, split=split_subunit(subunit, network, links)))
+            changed.append(replace(subunit, split=split_subunit(subunit, links)))
     return changed
 
 
-def split_subunit(
-    subunit: Subunit, network: ContactNetwork, links: Sequence[Link], support: Floats | None = None
-) -> Split:
+def split_subunit(subunit: Subunit, links: Sequence[Link], maps: Floats | None = None) -> Split:
     """Divide one subunit.
 
     Args:
-        subunit: It has a structure, or has been folded.
-        network: The contacts of its first conformer.
+        subunit: It has conformers, of which the first is divided.
         links: Links that can only lie within one subunit, this or another.
-        support: For a chain that Foldlink folded, as for `domains.find_bodies`.
+        maps: For a chain that Foldlink folded, its predicted distances, as from `Geometry.maps`.
     """
-    pae = subunit.conformers[0].pae if subunit.conformers else None
+    network, pae = ContactNetwork.of(subunit.conformers[0].structure), subunit.conformers[0].pae
+    support = None if maps is None else domains.support_of_contacts(network, maps)
     if subunit.domains:
         labels = _labels_of(subunit.domains, network)
     elif subunit.predicted:

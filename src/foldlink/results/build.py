@@ -16,7 +16,7 @@ from foldlink.results.exports import export_notices
 from foldlink.results.links import ModelLink, count_links, measure_links
 from foldlink.results.outcome import FoldedSubunit, Outcome, Prediction, table_names
 from foldlink.results.ranking import round_probability
-from foldlink.results.records import Model, Provenance, Stage, SubunitSummary
+from foldlink.results.records import Division, Model, Provenance, Stage, SubunitSummary
 from foldlink.results.result import Result
 from foldlink.results.verdict import write_verdict
 
@@ -46,6 +46,7 @@ def build_outcome(
     stages: Sequence[Stage],
     provenance: Provenance,
     effort: str,
+    divisions: Sequence[Division] = (),
     folded_with_links: bool = False,
     restraint_kind: str = "all",
     engine: str = "built-in",
@@ -61,6 +62,7 @@ def build_outcome(
         stages: The calls of tiers.
         provenance: The job's seed and inputs. The network's weights are added from `folded`.
         effort: "fast", "standard" or "paper".
+        divisions: After assembly, how each placed subunit was divided.
         folded_with_links: Whether the links within a chain restrained its folding.
         restraint_kind: What chains were folded from: "all", "distance" or "orientation".
         engine: What folded them: "built-in" or "rosetta".
@@ -74,13 +76,19 @@ def build_outcome(
     links = [measure_links(restraints, ca, subunit_of) for ca in cas]
     predictions = [subunit.prediction for subunit in folded.values() if subunit.prediction]
     uncalibrated_by = _uncalibrated_by(predictions, restraint_kind, engine) if folded else []
+    division_of = dict(zip(plan.placed, divisions, strict=False))
     result = Result(
         models=tuple(
             _describe_model(model, models[0], measured, is_complex=plan.is_complex)
             for model, measured in zip(models, links, strict=True)
         ),
         subunits=tuple(
-            _describe_subunit(subunit, folded.get(k), placed=subunit in plan.placed)
+            _describe_subunit(
+                subunit,
+                folded.get(k),
+                division_of.get(subunit, Division()),
+                placed=subunit in plan.placed,
+            )
             for k, subunit in enumerate(plan.subunits)
         ),
         crosslink_fates=plan.crosslinks.fates() if plan.crosslinks else {},
@@ -135,7 +143,7 @@ def _describe_model(
 
 
 def _describe_subunit(
-    subunit: Subunit, folded: FoldedSubunit | None, *, placed: bool
+    subunit: Subunit, folded: FoldedSubunit | None, division: Division, *, placed: bool
 ) -> SubunitSummary:
     summary = SubunitSummary(
         name=subunit.name,
@@ -143,6 +151,8 @@ def _describe_subunit(
         chains=tuple(chain.name for chain in subunit.chains),
         residues=subunit.residues,
         placed=placed,
+        rigid_bodies=division.rigid_bodies,
+        flexible_segments=division.flexible_segments,
     )
     structure = folded.structure if folded else subunit.structure
     if subunit.predicted and structure:

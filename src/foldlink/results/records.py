@@ -44,6 +44,7 @@ class Model:
         source: After `rank`, the file that it came from. With `predicted`, the predictions whose
             interfaces it follows, with "; " between them; None if it follows none.
         evidence: After `rank`, what else speaks for it.
+        conformers: If any subunit had several, the one that each placed subunit has in this model.
     """
 
     rank: int
@@ -60,6 +61,22 @@ class Model:
     shared_interface: float | None = None
     source: str | None = None
     evidence: Evidence | None = None
+    conformers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RigidBody:
+    """Residues of a subunit that moved as one, as ranges such as "A:5-120"."""
+
+    ranges: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Division:
+    """How assembly divided a subunit. `SubunitSummary` has the same fields."""
+
+    rigid_bodies: tuple[RigidBody, ...] = ()
+    flexible_segments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +117,8 @@ class SubunitSummary:
         mean_confidence: The mean of its residues' confidence, from 0 to 100, if it is predicted.
         decoys: How many decoys were folded.
         alignments: The alignments that were chosen among.
+        rigid_bodies: After assembly, its parts that moved as one, the largest first.
+        flexible_segments: The ranges of its other residues in the models, such as "A:1-24".
     """
 
     name: str
@@ -114,6 +133,8 @@ class SubunitSummary:
     mean_confidence: float | None = None
     decoys: int | None = None
     alignments: tuple[AlignmentSummary, ...] = ()
+    rigid_bodies: tuple[RigidBody, ...] = ()
+    flexible_segments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

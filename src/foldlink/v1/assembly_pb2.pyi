@@ -168,6 +168,46 @@ class AssembleComplexRequest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class BFactorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class DomainsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SUBUNITS_FIELD_NUMBER: _builtins.int
     CROSSLINKS_FIELD_NUMBER: _builtins.int
     LINKER_FIELD_NUMBER: _builtins.int
@@ -182,6 +222,10 @@ class AssembleComplexRequest(_message.Message):
     LINKS_FIELD_NUMBER: _builtins.int
     MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
     PREDICTED_FIELD_NUMBER: _builtins.int
+    B_FACTORS_FIELD_NUMBER: _builtins.int
+    DOMAINS_FIELD_NUMBER: _builtins.int
+    RIGID_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     models: _builtins.int
@@ -194,7 +238,7 @@ class AssembleComplexRequest(_message.Message):
     """With ENGINE_ROSETTA, the models are ranked again by ref2015 and their links."""
     @_builtins.property
     def subunits(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
-        """PDB or mmCIF files, for 2 to 20 subunits with their copies. The chains of one file move as one."""
+        """PDB or mmCIF files, for 2 to 20 subunits with their copies. Each is split into rigid bodies."""
 
     @_builtins.property
     def crosslinks(self) -> _common_pb2.Input:
@@ -230,6 +274,22 @@ class AssembleComplexRequest(_message.Message):
         to the subunits' by sequence.
         """
 
+    @_builtins.property
+    def b_factors(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """As in JobSpec."""
+
+    @_builtins.property
+    def domains(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """As in JobSpec."""
+
+    @_builtins.property
+    def rigid(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in JobSpec."""
+
+    @_builtins.property
+    def details(self) -> _containers.RepeatedCompositeFieldContainer[Global___SubunitDetails]:
+        """With `links`, one for each of `subunits`, in place of what the tier would find in their files."""
+
     def __init__(
         self,
         *,
@@ -247,14 +307,152 @@ class AssembleComplexRequest(_message.Message):
         links: _abc.Iterable[_crosslinks_pb2.Link] | None = ...,
         more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
         predicted: _abc.Iterable[Global___PredictedComplex] | None = ...,
+        b_factors: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        domains: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        rigid: _abc.Iterable[_builtins.str] | None = ...,
+        details: _abc.Iterable[Global___SubunitDetails] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "domains", b"domains", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssembleComplexRequest: _TypeAlias = AssembleComplexRequest  # noqa: Y015
+
+@_typing.final
+class SubunitDetails(_message.Message):
+    """What one structure file cannot say of a subunit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_CONFORMER_FIELD_NUMBER: _builtins.int
+    MORE_CONFORMERS_FIELD_NUMBER: _builtins.int
+    BODIES_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    first_conformer: _builtins.str
+    """What results call the conformer that is the subunit's own file."""
+    @_builtins.property
+    def more_conformers(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Up to 9 other conformers, with the same residues. Results call them by their file names."""
+
+    @_builtins.property
+    def bodies(self) -> _containers.RepeatedCompositeFieldContainer[Global___BodyDetails]:
+        """Its rigid bodies, the largest first. Other residues are flexible. With none, it is kept whole."""
+
+    @_builtins.property
+    def missing(self) -> _containers.RepeatedCompositeFieldContainer[Global___MissingResidue]:
+        """The residues of its full sequences that have no coordinates, in order."""
+
+    def __init__(
+        self,
+        *,
+        first_conformer: _builtins.str = ...,
+        more_conformers: _abc.Iterable[_common_pb2.Input] | None = ...,
+        bodies: _abc.Iterable[Global___BodyDetails] | None = ...,
+        missing: _abc.Iterable[Global___MissingResidue] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bodies", b"bodies", "first_conformer", b"first_conformer", "missing", b"missing", "more_conformers", b"more_conformers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubunitDetails: _TypeAlias = SubunitDetails  # noqa: Y015
+
+@_typing.final
+class BodyDetails(_message.Message):
+    """Residues of a subunit that move as one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RANGES_FIELD_NUMBER: _builtins.int
+    AS_GIVEN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def ranges(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.SitePair]:
+        """The first and the last residue of each of its ranges."""
+
+    @_builtins.property
+    def as_given(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For each body of the subunit, the probability that this one lies against it as in the file."""
+
+    def __init__(
+        self,
+        *,
+        ranges: _abc.Iterable[_crosslinks_pb2.SitePair] | None = ...,
+        as_given: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_given", b"as_given", "ranges", b"ranges"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BodyDetails: _TypeAlias = BodyDetails  # noqa: Y015
+
+@_typing.final
+class MissingResidue(_message.Message):
+    """A residue without coordinates."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHAIN_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    INSERTION_CODE_FIELD_NUMBER: _builtins.int
+    LETTER_FIELD_NUMBER: _builtins.int
+    chain: _builtins.str
+    """Its chain."""
+    number: _builtins.int
+    """Its author number."""
+    insertion_code: _builtins.str
+    """Its insertion code, if any."""
+    letter: _builtins.str
+    """Its one-letter code."""
+    def __init__(
+        self,
+        *,
+        chain: _builtins.str = ...,
+        number: _builtins.int = ...,
+        insertion_code: _builtins.str = ...,
+        letter: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chain", b"chain", "insertion_code", b"insertion_code", "letter", b"letter", "number", b"number"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MissingResidue: _TypeAlias = MissingResidue  # noqa: Y015
+
+@_typing.final
+class Division(_message.Message):
+    """How a subunit was divided."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RIGID_BODIES_FIELD_NUMBER: _builtins.int
+    FLEXIBLE_SEGMENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RigidBody]:
+        """Its rigid bodies, the largest first."""
+
+    @_builtins.property
+    def flexible_segments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ranges of its other residues in the models, such as "A:1-24"."""
+
+    def __init__(
+        self,
+        *,
+        rigid_bodies: _abc.Iterable[_common_pb2.RigidBody] | None = ...,
+        flexible_segments: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["flexible_segments", b"flexible_segments", "rigid_bodies", b"rigid_bodies"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Division: _TypeAlias = Division  # noqa: Y015
 
 @_typing.final
 class AssembleComplexResponse(_message.Message):
@@ -529,6 +727,7 @@ class AssemblyResult(_message.Message):
     PROVENANCE_FIELD_NUMBER: _builtins.int
     UNPLACED_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
+    DIVISIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def complexes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Complex]:
         """Distinct solutions, best first."""
@@ -549,6 +748,10 @@ class AssemblyResult(_message.Message):
     def assessment(self) -> Global___Assessment:
         """What the data say of the best one."""
 
+    @_builtins.property
+    def divisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Division]:
+        """For each placed subunit, in order. RankModels gives none."""
+
     def __init__(
         self,
         *,
@@ -557,10 +760,11 @@ class AssemblyResult(_message.Message):
         provenance: _common_pb2.Provenance | None = ...,
         unplaced: _abc.Iterable[_builtins.str] | None = ...,
         assessment: Global___Assessment | None = ...,
+        divisions: _abc.Iterable[Global___Division] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "divisions", b"divisions", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -581,6 +785,7 @@ class Complex(_message.Message):
     INTERFACE_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
+    CONFORMERS_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """The negative logarithm of its probability; with Rosetta, its energy. Lower is better."""
     violated_links: _builtins.int
@@ -607,6 +812,10 @@ class Complex(_message.Message):
     def evidence(self) -> Global___Evidence:
         """Set by RankModels, for which `probability` is that of its pose: models with one pose share it."""
 
+    @_builtins.property
+    def conformers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For each placed subunit, the name of the conformer that it uses."""
+
     def __init__(
         self,
         *,
@@ -619,10 +828,11 @@ class Complex(_message.Message):
         interface: _abc.Iterable[_crosslinks_pb2.Site] | None = ...,
         source: _builtins.str | None = ...,
         evidence: Global___Evidence | None = ...,
+        conformers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_source", b"_source", "evidence", b"evidence", "source", b"source", "structure", b"structure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_source", b"_source", "clashes", b"clashes", "evidence", b"evidence", "interface", b"interface", "probability", b"probability", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "source", b"source", "structure", b"structure", "violated_links", b"violated_links"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_source", b"_source", "clashes", b"clashes", "conformers", b"conformers", "evidence", b"evidence", "interface", b"interface", "probability", b"probability", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "source", b"source", "structure", b"structure", "violated_links", b"violated_links"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__source: _TypeAlias = _typing.Literal["source"]  # noqa: Y015
     _WhichOneofArgType__source: _TypeAlias = _typing.Literal["_source", b"_source"]  # noqa: Y015

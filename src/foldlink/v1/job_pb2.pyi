@@ -994,6 +994,7 @@ class Model(_message.Message):
     SHARED_INTERFACE_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
+    CONFORMERS_FIELD_NUMBER: _builtins.int
     rank: _builtins.int
     """Its place, from 1."""
     score: _builtins.float
@@ -1024,6 +1025,10 @@ class Model(_message.Message):
     def evidence(self) -> _assembly_pb2.Evidence:
         """As in Complex."""
 
+    @_builtins.property
+    def conformers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in Complex, if any subunit had several to choose among. A folded chain's are "model 1" on."""
+
     def __init__(
         self,
         *,
@@ -1041,10 +1046,11 @@ class Model(_message.Message):
         shared_interface: _builtins.float | None = ...,
         source: _builtins.str | None = ...,
         evidence: _assembly_pb2.Evidence | None = ...,
+        conformers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "_source", b"_source", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "evidence", b"evidence", "interface_residues", b"interface_residues", "probability", b"probability", "shared_interface", b"shared_interface", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "_source", b"_source", "clashes", b"clashes", "estimated_tm_score", b"estimated_tm_score", "evidence", b"evidence", "inner_links", b"inner_links", "interface_residues", b"interface_residues", "measured_links", b"measured_links", "met_inner_links", b"met_inner_links", "met_links", b"met_links", "probability", b"probability", "rank", b"rank", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "shared_interface", b"shared_interface", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_clashes", b"_clashes", "_estimated_tm_score", b"_estimated_tm_score", "_interface_residues", b"_interface_residues", "_probability", b"_probability", "_shared_interface", b"_shared_interface", "_source", b"_source", "clashes", b"clashes", "conformers", b"conformers", "estimated_tm_score", b"estimated_tm_score", "evidence", b"evidence", "inner_links", b"inner_links", "interface_residues", b"interface_residues", "measured_links", b"measured_links", "met_inner_links", b"met_inner_links", "met_links", b"met_links", "probability", b"probability", "rank", b"rank", "rmsd_to_best", b"rmsd_to_best", "score", b"score", "shared_interface", b"shared_interface", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__clashes: _TypeAlias = _typing.Literal["clashes"]  # noqa: Y015
     _WhichOneofArgType__clashes: _TypeAlias = _typing.Literal["_clashes", b"_clashes"]  # noqa: Y015
@@ -1091,6 +1097,8 @@ class Subunit(_message.Message):
     MEAN_CONFIDENCE_FIELD_NUMBER: _builtins.int
     DECOYS_FIELD_NUMBER: _builtins.int
     ALIGNMENTS_FIELD_NUMBER: _builtins.int
+    RIGID_BODIES_FIELD_NUMBER: _builtins.int
+    FLEXIBLE_SEGMENTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its FASTA record, its alignment's first row, or its file's stem."""
     kind: _builtins.str
@@ -1119,6 +1127,14 @@ class Subunit(_message.Message):
     def alignments(self) -> _containers.RepeatedCompositeFieldContainer[_inference_pb2.ScoredAlignment]:
         """For a folded chain, the alignments that were chosen among."""
 
+    @_builtins.property
+    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RigidBody]:
+        """After assembly, as in Division."""
+
+    @_builtins.property
+    def flexible_segments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """After assembly, as in Division."""
+
     def __init__(
         self,
         *,
@@ -1134,10 +1150,12 @@ class Subunit(_message.Message):
         mean_confidence: _builtins.float | None = ...,
         decoys: _builtins.int | None = ...,
         alignments: _abc.Iterable[_inference_pb2.ScoredAlignment] | None = ...,
+        rigid_bodies: _abc.Iterable[_common_pb2.RigidBody] | None = ...,
+        flexible_segments: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "alignments", b"alignments", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "alignments", b"alignments", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "flexible_segments", b"flexible_segments", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues", "rigid_bodies", b"rigid_bodies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alignment_rows: _TypeAlias = _typing.Literal["alignment_rows"]  # noqa: Y015
     _WhichOneofArgType__alignment_rows: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows"]  # noqa: Y015

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import gemmi
 from google.protobuf import json_format
 
 from foldlink.core.assembly import (
@@ -18,14 +19,21 @@ from foldlink.core.effort import COMPLEX_MODELS, EFFORTS
 from foldlink.core.errors import InputError, blame
 from foldlink.core.json_records import to_json
 from foldlink.core.names import EVERY_NAME
+from foldlink.core.splits import format_ranges
+from foldlink.core.structure import amino_acids
 from foldlink.formats.files import InputFile
 from foldlink.formats.modelcif import write_modelcif
+from foldlink.molecule.subunits import Subunit
+from foldlink.plan.conformers import with_distinct_conformers
 from foldlink.plan.job import Plan, Request, read_plan, with_chains_as_subunits, with_links
+from foldlink.plan.splits import with_splits
 from foldlink.v1 import assembly_pb2, crosslinks_pb2
+from foldlink.v1.common_pb2 import RigidBody
 from foldlink.wire.chains import Artifacts
 from foldlink.wire.links import decode_link, encode_site, load_request
 from foldlink.wire.messages import provenance
 from foldlink.wire.specs import FileSource, decode_options
+from foldlink.wire.subunit_details import decode_subunit
 
 
 @dataclass(frozen=True)
@@ -58,14 +66,39 @@ def decode_assembly_call(
     given = _load_structures(request, "subunits", store)
     if bool(request.links) == bool(given.crosslinks):
         raise InputError("give either a table or links", field="crosslinks")
-    plan = read_plan(given)
+    if request.details and (given.crosslinks or given.copies or given.domains or given.rigid):
+        raise InputError(
+            "details go with links, and not with copies, domains or rigid", field="details"
+        )
+    plan = read_plan(replace(given, rigid=[EVERY_NAME]) if request.details else given)
     if not plan.is_complex:
         raise InputError("a complex needs at least two subunits", field="subunits")
-    if given.crosslinks:
-        return AssemblyCall(plan, plan.restraints(), given.files)
-    with blame("links", field="links"):
-        links = list(map(decode_link, request.links))
-        return AssemblyCall(with_links(plan, links), links, given.files)
+    links = plan.restraints()
+    if not given.crosslinks:
+        with blame("links", field="links"):
+            links = list(map(decode_link, request.links))
+            plan = with_links(plan, links)
+    subunits = plan.subunits
+    if request.details:
+        subunits = _with_details(subunits, request.details, store)
+    else:
+        if request.links and (within := [link for link in links if not plan.joins(link)]):
+            subunits = with_splits(subunits, within)
+        subunits = list(map(with_distinct_conformers, subunits))
+    return AssemblyCall(plan.with_subunits(subunits), links, given.files)
+
+
+def _with_details(
+    subunits: Sequence[Subunit], details: Sequence[assembly_pb2.SubunitDetails], store: FileSource
+) -> list[Subunit]:
+    if len(details) != len(subunits):
+        raise InputError(f"{len(subunits)} subunits have {len(details)} details", field="details")
+    detailed = []
+    for place, subunit in enumerate(subunits):
+        field = f"details[{place}]"
+        with blame(field, field=field):
+            detailed.append(decode_subunit(subunit, details[place], field, store))
+    return detailed
 
 
 def encode_assembly(
@@ -84,13 +117,26 @@ def encode_assembly(
                 rmsd_to_best=model.rmsd_to_best,
                 interface=map(encode_site, model.interface),
                 source=model.source,
+                conformers=model.conformers,
             )
             for model in found.models
         ],
         assessment=json_format.Parse(to_json(found.assessment), assembly_pb2.Assessment()),
         notices=[*plan.notices, *found.notices],
+        divisions=[_division(subunit, found.models[0].structure) for subunit in plan.placed],
         unplaced=[subunit.name for subunit in plan.subunits if subunit not in plan.placed],
         provenance=provenance(found.engine, call.files, seed=settings.seed),
+    )
+
+
+def _division(subunit: Subunit, model: gemmi.Structure) -> assembly_pb2.Division:
+    """Write a subunit's split as ranges of a model, which may have residues that it lacks."""
+    chains = {chain.name for chain in subunit.chains}
+    sites = [site for site, _ in amino_acids(model) if site.chain in chains]
+    bodies = subunit.split.bodies if subunit.split else (subunit.sites,)
+    return assembly_pb2.Division(
+        rigid_bodies=[RigidBody(ranges=format_ranges(body, sites)) for body in bodies],
+        flexible_segments=format_ranges(set(sites).difference(*bodies), sites),
     )
 
 

@@ -9,7 +9,7 @@ from foldlink.plan.job import Plan
 from foldlink.results.build import BuiltModel, build_outcome
 from foldlink.results.folder import chain_paths, write_files
 from foldlink.results.outcome import FoldedSubunit, Prediction
-from foldlink.results.records import Model, Provenance, Stage
+from foldlink.results.records import Division, Model, Provenance, Stage
 from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
 from foldlink.wire.chains import Artifacts, FoldedChain, rename_query, subunit_structure
 from foldlink.wire.enums import from_enum
@@ -45,13 +45,18 @@ def build_result(
         made_by.input_digests["geometry"] = spec.geometry.artifact.rpartition("/")[2]
     outcome = build_outcome(
         plan,
-        list(_complexes(assembled, store) if assembled else _chain_models(plan, chains[0], store)),
+        list(
+            _complexes(plan, assembled, store)
+            if assembled
+            else _chain_models(plan, chains[0], store)
+        ),
         folded=dict(pair for chain in chains for pair in _folded_subunits(plan, chain, store)),
         assessment=from_message(assembled.assessment, Assessment) if assembled else None,
         notices=[*notices, *assembled.notices] if assembled else notices,
         stages=[from_message(stage, Stage) for stage in stages],
         provenance=from_message(made_by, Provenance),
         effort=from_enum(common_pb2.Effort, spec.effort or common_pb2.EFFORT_STANDARD),
+        divisions=[from_message(one, Division) for one in assembled.divisions] if assembled else (),
         folded_with_links=spec.fold_with_links,
         restraint_kind=decode_restraints(spec.restraints),
         engine=decode_engine(spec.engine),
@@ -68,7 +73,9 @@ def build_result(
     return result
 
 
-def _complexes(assembled: assembly_pb2.AssemblyResult, store: Artifacts) -> Iterator[BuiltModel]:
+def _complexes(
+    plan: Plan, assembled: assembly_pb2.AssemblyResult, store: Artifacts
+) -> Iterator[BuiltModel]:
     for rank, found in enumerate(assembled.complexes, start=1):
         yield BuiltModel(
             figures=Model(
@@ -78,6 +85,7 @@ def _complexes(assembled: assembly_pb2.AssemblyResult, store: Artifacts) -> Iter
                 clashes=found.clashes,
                 rmsd_to_best=found.rmsd_to_best,
                 source=found.source or None,
+                conformers=_conformer_names(plan, found.conformers),
                 evidence=(
                     from_message(found.evidence, Evidence) if found.HasField("evidence") else None
                 ),
@@ -85,6 +93,14 @@ def _complexes(assembled: assembly_pb2.AssemblyResult, store: Artifacts) -> Iter
             structure=store.structure(found.structure.name),
             interface=list(map(decode_site, found.interface)),
         )
+
+
+def _conformer_names(plan: Plan, names: Sequence[str]) -> tuple[str, ...]:
+    """Fill in the names that the tier was not told: those of subunits with one conformer."""
+    if not any(names):
+        return ()
+    firsts = (unit.conformers[0].name if unit.conformers else "model 1" for unit in plan.placed)
+    return tuple(name or first for name, first in zip(names, firsts, strict=True))
 
 
 def _chain_models(plan: Plan, chain: FoldedChain, store: Artifacts) -> Iterator[BuiltModel]:

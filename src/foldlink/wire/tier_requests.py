@@ -4,13 +4,17 @@ Equal requests are computed once, so none holds a name or a title that does not 
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from foldlink.core.sequence import Sequence as ProteinSequence
+from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.alignments import write_a3m
 from foldlink.formats.fasta import write_fasta
-from foldlink.formats.modelcif import write_modelcif
+from foldlink.molecule.subunits import Conformer, Subunit
+from foldlink.plan.conformers import with_distinct_conformers
 from foldlink.plan.folding import distinct_chains
 from foldlink.plan.job import Plan
+from foldlink.plan.splits import split_subunit
 from foldlink.v1 import assembly_pb2, crosslinks_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
 from foldlink.v1.common_pb2 import EFFORT_STANDARD, Input
 from foldlink.wire.chains import (
@@ -23,6 +27,8 @@ from foldlink.wire.chains import (
 )
 from foldlink.wire.folding import encode_chain_link
 from foldlink.wire.links import encode_link
+from foldlink.wire.results import decode_maps
+from foldlink.wire.subunit_details import encode_subunit
 
 _QUERY = "query"  # What the tiers know every chain as.
 
@@ -102,7 +108,8 @@ def assembly_request(
 ) -> assembly_pb2.AssembleComplexRequest:
     """Give the assembly tier the placed subunits and their links, under the models' chain names.
 
-    The links are already mapped, so the tier reads no table. Each subunit is stored as ModelCIF.
+    The links are already mapped, so the tier reads no table. Each conformer is stored as ModelCIF.
+    The subunits are already split into rigid bodies, so no PAE travels.
     """
     request = assembly_pb2.AssembleComplexRequest(
         links=_encode_restraints(plan),
@@ -114,10 +121,27 @@ def assembly_request(
     )
     for subunit in plan.placed:
         index = plan.subunits.index(subunit)
-        structure = subunit_structure(plan, index, chains, store)
-        artifact = store.put(write_modelcif(structure, plan.scored_chains, None))
-        request.subunits.add(filename=f"subunit {index + 1}.cif", artifact=artifact.name)
+        modelled = subunit if subunit.structure else _as_folded(plan, index, chains, store)
+        file, details = encode_subunit(
+            with_distinct_conformers(modelled), f"subunit {index + 1}.cif", store
+        )
+        request.subunits.append(file)
+        request.details.append(details)
     return request
+
+
+def _as_folded(plan: Plan, index: int, chains: Sequence[FoldedChain], store: Artifacts) -> Subunit:
+    """Give a folded chain its models as conformers, and split it by its predicted distances."""
+    chain = next(chain for chain in chains if index in chain.subunits)
+    conformers = tuple(
+        Conformer(name=f"model {k + 1}", structure=subunit_structure(plan, index, chains, store, k))
+        for k in range(len(chain.models))
+    )
+    subunit = replace(plan.subunits[index], conformers=conformers)
+    if subunit.rigid:
+        return subunit
+    maps = decode_maps(store.get(chain.maps))
+    return replace(subunit, split=split_subunit(subunit, plan.links(Fate.WITHIN), maps))
 
 
 def has_restraints_of(request: assembly_pb2.AssembleComplexRequest, plan: Plan) -> bool:
