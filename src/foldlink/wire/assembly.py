@@ -70,6 +70,8 @@ def decode_assembly_call(
         raise InputError(
             "details go with links, and not with copies, domains or rigid", field="details"
         )
+    if request.links:  # Each copy then comes as a file of its own, and not through `copies`.
+        given = replace(given, symmetry=1)
     plan = read_plan(replace(given, rigid=[EVERY_NAME]) if request.details else given)
     if not plan.is_complex:
         raise InputError("a complex needs at least two subunits", field="subunits")
