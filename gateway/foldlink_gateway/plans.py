@@ -15,6 +15,7 @@ from foldlink.wire.links import load_request
 _BUDGET_BYTES = 128 * MIB
 # Roughly what a plan takes for itself, for each residue of a subunit, and for each row of a table.
 _PLAN_BYTES, _RESIDUE_BYTES, _ROW_BYTES = 16_384, 2048, 1024
+_ATOM_BYTES = 128  # Of a predicted complex.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +37,7 @@ class ParsedJob:
             + 2 * sum(len(file.data) for file in self.files)
             + 2 * sum(len(msa.rows) * len(msa.rows[0]) for msa in alignments)
             + _RESIDUE_BYTES * sum(unit.residues for unit in subunits)
+            + _ATOM_BYTES * sum(p.structure[0].count_atom_sites() for p in self.plan.predictions)
             + _ROW_BYTES * (len(table.rows) if table else 0)
         )
 

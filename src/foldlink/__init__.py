@@ -11,7 +11,7 @@ from foldlink.core.errors import FoldlinkError, InputError
 
 if _typing.TYPE_CHECKING:
     from foldlink.client.client import Client
-    from foldlink.client.functions import assemble, check, predict
+    from foldlink.client.functions import assemble, check, predict, rank
     from foldlink.plan.findings import Check
     from foldlink.results.result import Result, read_result
 
@@ -27,6 +27,7 @@ __all__ = [
     "assemble",
     "check",
     "predict",
+    "rank",
     "read_result",
 ]
 # Imported on first use, so that `import foldlink` is quick and the science loads no gRPC.
@@ -37,6 +38,7 @@ _MODULES = {
     "assemble": "client.functions",
     "check": "client.functions",
     "predict": "client.functions",
+    "rank": "client.functions",
     "read_result": "results.result",
 }
 

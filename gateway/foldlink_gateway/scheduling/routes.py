@@ -32,6 +32,7 @@ ROUTES = {
     ),
     "FoldDecoys": Route("folding", FoldingServiceStub, folding_pb2.FoldDecoysRequest),
     "RelaxStructure": Route("folding", FoldingServiceStub, folding_pb2.RelaxStructureRequest),
+    "RankModels": Route("assembly", AssemblyServiceStub, assembly_pb2.RankModelsRequest),
     "AssembleComplex": Route("assembly", AssemblyServiceStub, assembly_pb2.AssembleComplexRequest),
 }
 

@@ -12,7 +12,7 @@ from foldlink.client.client import Client
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
+@click.argument("inputs", nargs=-1, type=options.PATH, metavar="INPUT...")
 @options.result_folder
 @options.of("predict")
 @options.local
@@ -23,6 +23,7 @@ def predict(inputs: tuple[Path, ...], output: Path, server: str | None, **job: A
     Each INPUT is a FASTA file, an alignment or a structure. Together they are the subunits of one
     complex, which needs --crosslinks.
     """
+    options.require_inputs(inputs, job)
     options.drop_inherited_database(job)
     with Bars() as bars, make_client(server, job) as client:
         result = client.predict(inputs, output=output, watch=bars.watch_job, **job)
@@ -109,7 +110,7 @@ def export_restraints(
 
 
 @click.command()
-@click.argument("structures", nargs=-1, required=True, type=options.PATH, metavar="STRUCTURE...")
+@click.argument("structures", nargs=-1, type=options.PATH, metavar="STRUCTURE...")
 @options.result_folder
 @options.of("assemble", required=("crosslinks",))
 @options.server
@@ -118,8 +119,25 @@ def assemble(structures: tuple[Path, ...], output: Path, server: str | None, **j
 
     Each STRUCTURE is a PDB or mmCIF file whose chains move as one.
     """
+    options.require_inputs(structures, job)
     with Bars() as bars, Client(server) as client:
         result = client.assemble(structures, output=output, watch=bars.watch_job, **job)
+    show_result(result, output)
+
+
+@click.command()
+@click.argument("models", nargs=-1, required=True, type=options.PATH, metavar="MODEL...")
+@options.result_folder
+@options.of("rank", required=("crosslinks",))
+@options.server
+def rank(models: tuple[Path, ...], output: Path, server: str | None, **job: Any) -> None:
+    """Order existing models of one complex by the evidence, without moving them.
+
+    Each MODEL is a PDB or mmCIF file, or a predictor's folder or zip archive. The evidence is the
+    crosslinks, the interfaces, agreement among the models, and the predictor's confidence.
+    """
+    with Bars() as bars, Client(server) as client:
+        result = client.rank(models, output=output, watch=bars.watch_job, **job)
     show_result(result, output)
 
 

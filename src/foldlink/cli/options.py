@@ -108,6 +108,13 @@ msa_server = click.option(
 local = together(weights, device, msa_server)
 
 
+def require_inputs(inputs: tuple[Path, ...], given: dict[str, Any]) -> None:
+    """A job needs inputs, unless --predicted supplies its subunits."""
+    if not (inputs or given.get("predicted")):
+        command = click.get_current_context().command
+        raise click.MissingParameter(param=command.params[0])
+
+
 def drop_inherited_database(given: dict[str, Any]) -> None:
     """--single-sequence and --msa-server outweigh variables that are set for other work."""
     source = click.get_current_context().get_parameter_source

@@ -22,7 +22,7 @@ from foldlink.core.effort import EFFORTS
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.formats.files import InputFile
 from foldlink.options.declarations import Options, keywords_among
-from foldlink.options.kinds import PathLike, Paths, load_paths
+from foldlink.options.kinds import PathLike, Paths, load_models, load_paths
 from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
 from foldlink.plan.entries import read_entries
@@ -51,7 +51,7 @@ class Client(JobControl, TierCalls):
     @documents_options
     def predict(
         self,
-        inputs: Paths,
+        inputs: Paths = (),
         *,
         output: PathLike,
         watch: Watcher | None = None,
@@ -98,7 +98,7 @@ class Client(JobControl, TierCalls):
     @documents_options
     def assemble(
         self,
-        inputs: Paths,
+        inputs: Paths = (),
         *,
         output: PathLike,
         watch: Watcher | None = None,
@@ -135,6 +135,19 @@ class Client(JobControl, TierCalls):
             if file.kind != "structure":
                 raise InputError(f"{file.filename} is not a structure; `predict` takes sequences")
         return self._run(files, options, Path(output), watch)
+
+    @documents_options
+    def rank(
+        self,
+        models: Paths,
+        *,
+        output: PathLike,
+        watch: Watcher | None = None,
+        # The options of `rank`, written by `make reference`:
+    ) -> Result:
+        """Order existing models of one complex, as `foldlink.rank` does."""
+        options = Options(rank=True, **keywords_among(locals(), "rank"))
+        return self._run(load_models(models), options, Path(output), watch)
 
     @documents_options
     def check(

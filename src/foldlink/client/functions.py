@@ -17,7 +17,7 @@ from foldlink.results.result import Result
 
 @documents_options
 def predict(
-    inputs: Paths,
+    inputs: Paths = (),
     *,
     output: PathLike,
     weights: PathLike | None = None,
@@ -85,7 +85,7 @@ def predict(
 
 @documents_options
 def assemble(
-    inputs: Paths,
+    inputs: Paths = (),
     *,
     output: PathLike,
     watch: Watcher | None = None,
@@ -133,6 +133,34 @@ def assemble(
     keywords = keywords_among(locals())
     with Client() as client:
         return client.assemble(inputs, output=output, watch=watch, **keywords)
+
+
+@documents_options
+def rank(
+    models: Paths,
+    *,
+    output: PathLike,
+    watch: Watcher | None = None,
+    # The options of `rank`, written by `make reference`:
+) -> Result:
+    """Order existing models of one complex by the crosslinks and other evidence. No atom moves.
+
+    Args:
+        models: PDB or mmCIF files, and predictors' folders or zip archives. Their chains are
+            matched by sequence.
+        output: A new or empty folder for the result.
+        watch: Called with the `Job` message whenever it changes. Without it, Jupyter shows bars.
+
+    Returns:
+        Every model, best first, each with its `source` and its `evidence`.
+
+    Raises:
+        InputError: An input or an option must be changed. The message says how.
+        FoldlinkError: The job failed for another reason.
+    """
+    keywords = keywords_among(locals(), "rank")
+    with Client() as client:
+        return client.rank(models, output=output, watch=watch, **keywords)
 
 
 @documents_options

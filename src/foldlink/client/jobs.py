@@ -48,7 +48,7 @@ class JobControl(Session):
     @documents_options
     def submit(
         self,
-        inputs: Paths,
+        inputs: Paths = (),
         *,
         request_id: str = "",
         name: str = "",

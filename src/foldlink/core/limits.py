@@ -24,6 +24,7 @@ MAX_CONFORMERS = 100  # Models of one subunit.
 MAX_SEARCHED_CONFORMERS = 10  # Those of them that assembly chooses among.
 MAX_BODIES = 200  # Rigid bodies of one subunit.
 MAX_PREDICTIONS = 1_000  # Models in one folder or archive.
+MAX_PREDICTED_CHAINS = 200  # In one model to rank, or in one prediction of a complex.
 MAX_ARCHIVE_FILES = 100_000
 MAX_ARCHIVE_BYTES = 4096 * MIB  # Of the files that are read, unpacked.
 MAX_ARCHIVE_ATOMS = 10_000_000  # In all its models.

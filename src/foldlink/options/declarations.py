@@ -23,6 +23,7 @@ from foldlink.core.errors import InputError
 from foldlink.core.limits import (
     MAX_MODELS,
     MAX_OWN_CANDIDATES,
+    MAX_PREDICTIONS,
     MAX_SEED,
     MAX_SUBUNITS,
     MAX_TABLES,
@@ -36,7 +37,7 @@ from foldlink.options.kinds import Kind
 Settings = TypeVar("Settings")
 
 # `predict`, `batch` and `jobs submit` take every option. These are the other commands that do.
-_READ_TABLES = ("assemble", "check", "fold", "score")
+_READ_TABLES = ("assemble", "check", "fold", "rank", "score")
 _READ_SUBUNITS = ("assemble", "check")
 _MAKE_MODELS = ("assemble", "fold")
 _ASSEMBLE = ("assemble",)
@@ -220,7 +221,20 @@ class Options:
         default={},
         shown_default="auto",
         metavar="[NAME=]auto|confidence|measured",
+        commands=(*_READ_SUBUNITS, "rank"),
+    )
+    predicted: tuple[InputFile, ...] = option(
+        kinds.Models(kinds.SubunitInput(), MAX_PREDICTIONS),
+        "Predicted complexes of any of the subunits, as a file, a folder or a zip. They propose "
+        "interfaces. With no other input, they also supply the subunits.",
+        default=(),
+        metavar="PATH",
         commands=_READ_SUBUNITS,
+    )
+    rank: bool = option(
+        kinds.Flag(),
+        "Build nothing: the inputs are models of one complex, to order as `foldlink rank` does.",
+        default=False,
     )
     domains: Mapping[str, str] = option(
         kinds.ByName(kinds.Text()),
@@ -356,6 +370,12 @@ class Options:
                 if getattr(self, other) != value:
                     message = f"{declared.flag} needs {OPTIONS[other].flag} {value}"
                     raise InputError(message, field="assembly")
+        for declared in options_of("assemble") if self.rank else ():
+            # One that a variable can set may be meant for other work.
+            is_idle = "rank" not in declared.commands and not declared.variable
+            if is_idle and getattr(self, declared.name) != declared.default:
+                message = f"{declared.flag} does not apply to models that are only ranked"
+                raise InputError(message, field="rank")
         if self.method == "improvised" and self.symmetry > 1:
             raise InputError("--method improvised cannot impose symmetry", field="assembly")
 

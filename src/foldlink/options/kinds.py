@@ -6,7 +6,8 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -304,6 +305,37 @@ class SubunitInput(File):
     def check(self, value: Any) -> InputFile:
         is_path = isinstance(value, str | os.PathLike)
         return load_input(Path(value)) if is_path else super().check(value)
+
+
+class Models(Repeated):
+    """Models of complexes. Files that share a name are told apart by their folders."""
+
+    def check(self, value: Any) -> tuple[Any, ...]:
+        given = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        files = super().check(given)
+        counts = Counter(file.filename for file in files)
+        paths = {
+            k: Path(path).absolute()
+            for k, path in enumerate(given)
+            if counts[files[k].filename] > 1 and not isinstance(path, InputFile)
+        }
+        if not paths:
+            return files
+        common = os.path.commonpath([path.parent for path in paths.values()])
+        folders = {k: path.parent.relative_to(common) for k, path in paths.items()}
+        return tuple(
+            replace(file, filename=_as_text(folders[k] / file.filename)) if k in folders else file
+            for k, file in enumerate(files)
+        )
+
+
+def _as_text(path: Path) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
+def load_models(paths: Paths) -> list[InputFile]:
+    """Load the models to rank, from one path or several."""
+    return list(Models(SubunitInput()).check(paths))
 
 
 def load_paths(paths: Paths) -> list[InputFile]:

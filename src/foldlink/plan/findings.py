@@ -188,7 +188,7 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
     Raises:
         InputError: A file cannot be read. Tables that read but allow no job give a `refusal`.
     """
-    if not request.inputs:
+    if not (request.inputs or request.predicted):
         if not request.crosslinks:
             raise InputError("give input files, --crosslinks, or both", field="inputs")
         tables = read_tables(request.crosslinks, request.table)

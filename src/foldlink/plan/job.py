@@ -13,7 +13,11 @@ from foldlink.crosslinks.proteins import Proteins
 from foldlink.crosslinks.rows import Fate, map_row
 from foldlink.formats.files import InputFile
 from foldlink.formats.tables.cells import parse_residue
+from foldlink.molecule.predicted import PredictedComplex
 from foldlink.molecule.subunits import Subunit
+from foldlink.plan import predicted
+from foldlink.plan.ranking import ModelSet, for_any_copy
+from foldlink.core.names import EVERY_NAME
 from foldlink.plan.domain_options import with_domains, with_rigid
 from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
 
@@ -35,12 +39,15 @@ class Request:
     contacts: Sequence[tuple[str, str]] = ()  # Each end as NAME:RESIDUE.
     symmetry: int = 1
     query: str = ""
+    predicted: Sequence[InputFile] = ()  # Complexes that propose interfaces.
+    rank: bool = False  # The inputs are models of one complex, to be put in order.
 
     @property
     def files(self) -> list[InputFile]:
         """Every file of the request."""
         return [
             *self.inputs,
+            *self.predicted,
             *self.candidates,
             *self.crosslinks,
             *filter(None, [self.table.sequences]),
@@ -57,6 +64,8 @@ class Plan:
     contacts: Sequence[Link] = ()
     notices: list[str]
     refusal: InputError | None = None  # Why the crosslinks allow no job.
+    # The models to rank, under the subunits' names and numbers; or those that propose interfaces.
+    predictions: Sequence[PredictedComplex] = ()
 
     @property
     def is_complex(self) -> bool:
@@ -106,6 +115,8 @@ def read_plan(request: Request) -> Plan:
 
 def examine(request: Request) -> Plan:
     """As `read_plan`, but return a plan with a refusal when the rows' fates are the reason."""
+    if request.rank:
+        return _plan_ranking(request)
     plan = _read_and_map(request)
     subunits = with_rigid(with_domains(plan.subunits, request.domains), request.rigid)
     if any(subunit.structure and not subunit.rigid for subunit in subunits):
@@ -117,11 +128,19 @@ def examine(request: Request) -> Plan:
 
 def _read_and_map(request: Request) -> Plan:
     tables = read_tables(request.crosslinks, request.table)
+    models = predicted.read_models(request.predicted, request.b_factors)
+    supplied, notices = {}, predicted.reading_notices(models)
+    if models and not request.inputs:
+        alike = ModelSet(models)
+        named = models[0] if alike.difference() else alike.as_the_table_names(tables, request.table)
+        supplied, origins = predicted.supply_subunits(list(dict.fromkeys([named, *models])))
+        notices += origins
     subunits = with_candidates(
-        read_subunits(request.inputs, request.copies, request.query, request.b_factors),
+        read_subunits(request.inputs, request.copies, request.query, request.b_factors, supplied),
         request.candidates,
     )
-    notices = list(dict.fromkeys(subunit_notices(subunits)))
+    notices += dict.fromkeys(subunit_notices(subunits))
+    notices += predicted.overlap_notices(subunits, request.copies)
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
     if not tables:
@@ -141,8 +160,11 @@ def _read_and_map(request: Request) -> Plan:
         mapped = _among(mapped, placed)
         contacts = list(filter(None, (_restrict(contact, placed) for contact in contacts)))
     error = refusal(mapped, subunits, joined=bool(joining))
+    predictions: list[PredictedComplex] = []
     if not error:
         _require_equal_copies(placed, request.symmetry)
+        predictions, unused = predicted.proposing_complexes(models, placed)
+        notices += unused
     return Plan(
         subunits=subunits,
         placed=placed,
@@ -150,6 +172,35 @@ def _read_and_map(request: Request) -> Plan:
         contacts=contacts,
         notices=[*notices, *mapping_notices(mapped, subunits)],
         refusal=error,
+        predictions=predictions,
+    )
+
+
+def _plan_ranking(request: Request) -> Plan:
+    """Each chain of the models is a subunit, and all are placed, whether links join them or not."""
+    if not request.inputs:
+        raise InputError("there are no models to rank", field="inputs")
+    if not request.crosslinks:
+        raise InputError("ranking needs --crosslinks", field="crosslinks")
+    if request.b_factors.keys() - {EVERY_NAME}:
+        raise InputError("--b-factors holds for all the models, and takes no name", field="b_factors")
+    tables = read_tables(request.crosslinks, request.table)
+    read = predicted.read_models(request.inputs, request.b_factors)
+    models = ModelSet(read)
+    if difference := models.difference():
+        raise difference
+    reference = models.as_the_table_names(tables, request.table)
+    subunits, (conformed, relabelled) = models.subunits(reference), models.conformed(reference)
+    mapped = for_any_copy(map_crosslinks(tables, subunits, request.table), subunits)
+    with blame(", ".join(table.file for table in tables), field=tables[0].request_field):
+        _require_few_pairs(mapped.links(Fate.USED))
+    return Plan(
+        subunits=subunits,
+        placed=subunits,
+        crosslinks=mapped,
+        notices=[*predicted.reading_notices(read), *relabelled, *mapping_notices(mapped, subunits)],
+        refusal=refusal(mapped, subunits, joined=bool(mapped.links(Fate.USED))),
+        predictions=conformed,
     )
 
 

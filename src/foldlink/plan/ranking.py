@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import gemmi
 
-from foldlink.core.crosslinks import Link, ResidueId, Site, Table
+from foldlink.core.crosslinks import Link, ResidueId, Site, Table, Tether
 from foldlink.core.errors import InputError
 from foldlink.core.structure import from_model, is_amino_acid, site_of
 from foldlink.crosslinks.mapping import Fate, LinkMap, TableOptions, map_crosslinks
@@ -98,8 +98,7 @@ class ModelSet:
                 names |= dict(zip(own, own if set(own) == set(wanted) else wanted, strict=True))
                 numbers |= {chain.name: renumbering(chain, slots[protein][0]) for chain in chains}
             found = model.to_complex()
-            steps = [names, *numbers.values()]
-            if any(old != new for step in steps for old, new in step.items()):  # type: ignore[attr-defined]
+            if any(list(step) != list(step.values()) for step in (names, *numbers.values())):
                 found = _relabel(found, names, numbers)
                 changed.append(model.name)
             complexes.append(found)
@@ -190,7 +189,15 @@ def for_any_copy(mapped: LinkMap, subunits: Sequence[Subunit]) -> LinkMap:
             if (a == b) == within
             for pair in [(Site(a, ours), Site(b, theirs))]
         }
-        return link._replace(pairs=tuple(pairs.values()))
+        tethers = dict.fromkeys(
+            Tether(
+                site._replace(chain=name),
+                tuple(one._replace(site=one.site._replace(chain=name)) for one in anchors),
+            )
+            for site, anchors in link.tethers
+            for name in alike[site.chain]
+        )
+        return link._replace(pairs=tuple(pairs.values()), tethers=tuple(tethers))
 
     rows = [replace(row, link=widen(row.link)) if row.link else row for row in mapped.rows]
     return replace(mapped, rows=rows)

@@ -35,6 +35,7 @@ def read_subunits(
     copies: Mapping[str, int] | None = None,
     query: str = "",
     b_factors: Mapping[str, str] | None = None,
+    supplied: Mapping[Subunit, int] | None = None,
 ) -> list[Subunit]:
     """Read a job's inputs, and give each chain a name of its own.
 
@@ -43,6 +44,7 @@ def read_subunits(
         copies: How many there are of a subunit, by any of its names.
         query: The row to fold, where that is not an alignment's first.
         b_factors: What a subunit's B-factors hold, by any of its names, or by "*" for all others.
+        supplied: Subunits that come from predicted complexes, each with its number of copies.
 
     Returns:
         The subunits in the order of the files, each followed by its copies.
@@ -51,7 +53,7 @@ def read_subunits(
         InputError: A file is faulty, or a name does not fit exactly one subunit.
     """
     require_at_most(len(files), MAX_SUBUNITS, "input files", field="inputs")
-    counts: dict[Subunit, int] = {}
+    counts = dict(supplied or {})
     for file in files:
         counts.update(_read(file, query))
         _require_room_for_conformers(counts)
@@ -74,7 +76,8 @@ def read_subunits(
         counts[named[0]] = count
     require_at_most(sum(counts.values()), MAX_SUBUNITS, "subunits", field="inputs")
     _require_room_for_conformers(counts)
-    stated = _stated_b_factors([s for s in counts if s.structure], b_factors or {})
+    in_files = [s for s in counts if s.structure and s not in (supplied or {})]
+    stated = _stated_b_factors(in_files, b_factors or {})
     counts = {
         read_structure_subunit(subunit.file, stated[subunit]) if subunit in stated else subunit: n
         for subunit, n in counts.items()

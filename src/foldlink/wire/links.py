@@ -5,6 +5,7 @@ import re
 from foldlink.core.crosslinks import Anchor, Link, ResidueId, Site, Tether
 from foldlink.core.errors import InputError
 from foldlink.core.limits import (
+    MAX_PREDICTIONS,
     MAX_SUBUNITS,
     MAX_TEXT_BYTES,
     require_at_most,
@@ -34,11 +35,12 @@ def load_request(
     if isinstance(given, Input):
         inputs = [store.read(given, field)]
     else:
-        require_at_most(len(given), MAX_SUBUNITS, "input files", field=field)
+        limit = MAX_PREDICTIONS if getattr(message, "rank", False) else MAX_SUBUNITS
+        require_at_most(len(given), limit, "input files", field=field)
         inputs = [store.read(one, f"{field}[{k}]") for k, one in enumerate(given)]
     options = decode_options(message, store)
     unpacked = 0
-    for file in (*inputs, *options.candidates):
+    for file in (*inputs, *options.candidates, *options.predicted):
         with file.reading():
             unpacked += file.unpacked_size
             require_at_most(unpacked, MAX_TEXT_BYTES, "or more bytes of inputs, unpacked,")

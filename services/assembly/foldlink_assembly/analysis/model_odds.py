@@ -1,0 +1,177 @@
+"""From the evidence on some models of one complex to the probability that each is right."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from foldlink.core.arrays import Floats
+from foldlink.core.crosslinks import Link
+from foldlink_assembly.analysis.agreement import joining_interfaces, same_pose
+from foldlink_assembly.kernel.energy import LINK_WIDTH
+from foldlink_assembly.scoring.crosslinks import CrosslinkFit, Crosslinks
+from foldlink_assembly.scoring.predicted_models import (
+    MeasuredModel,
+    PredictedInterface,
+    PredictionWeights,
+)
+from foldlink_assembly.scoring.setup import canonical
+
+# Links of 30 Å are satisfied as well by many poses that no model has. So however many there are,
+# they add no more than this to the log odds that the best model is right, rather than none.
+_MOST_FROM_LINKS = 3.0
+# The likelihood of a violated link within one chain, against 1 for a satisfied one.
+_VIOLATED_WITHIN = 0.25
+# What it costs a model to fall into pieces, in log odds.
+_APART = 3.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LinkEvidence:
+    """How the crosslinks fit one model. One that ends on a residue that it lacks says nothing.
+
+    Attributes:
+        rows: For each link between chains that the model can measure, its place in `fit`.
+        fit: Those links; None if there are none.
+        within: The log likelihood of the links that lie within one chain.
+    """
+
+    rows: Mapping[Link, int]
+    fit: CrosslinkFit | None
+    within: float
+
+    def between(self, without: Link | None = None, shift: float | None = None) -> float:
+        """Return the log likelihood of the links between chains.
+
+        Args:
+            without: A link to leave out.
+            shift: If given, that link stays, and its bound is shifted by this many Å.
+        """
+        if not self.fit:
+            return 0.0
+        if without not in self.rows:
+            return self._whole
+        assert without
+        return float(self.fit.log_likelihood_if(self.rows[without], shift)[0])
+
+    @functools.cached_property
+    def _whole(self) -> float:
+        return float(self.fit.log_likelihood()[0]) if self.fit else 0.0
+
+
+def distinct_form(link: Link) -> Link:
+    """Write a link between resolved residues, in the one form that all its duplicates have."""
+    return canonical(link.anchored())
+
+
+def weigh_links(model: MeasuredModel, links: Sequence[Link]) -> LinkEvidence:
+    """Measure distinct links, as `distinct_form` gives them, in one model."""
+    ca = model.alpha_carbons
+    slack = {site: body.slack[row] for body in model.bodies for site, row in body.sites.items()}
+    between, within = {}, 0.0
+    for link in links:
+        pairs = tuple(pair for pair in link.pairs if pair[0] in ca and pair[1] in ca)
+        if any(first.chain != second.chain for first, second in pairs):
+            between[link] = link._replace(pairs=pairs)
+        elif found := link.shortest(ca):
+            room = link.max_distance + LINK_WIDTH + sum(slack[site] for site in found[1])
+            satisfied = expit((room - found[0]) / LINK_WIDTH)
+            within += np.log(_VIOLATED_WITHIN + (1 - _VIOLATED_WITHIN) * satisfied)
+    restraint = Crosslinks.between(model.bodies, list(between.values())) if between else None
+    return LinkEvidence(
+        rows={link: row for row, link in enumerate(between)},
+        fit=restraint and restraint.fit(model.poses),
+        within=within,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Contest:
+    """Models of one complex, with all that is known for and against each.
+
+    Attributes:
+        models: Their bodies are the same chains, in the same order.
+        links: For each model, how the crosslinks fit it.
+        same_pose: (n_models, n_models) how far each two have one pose, from 0 to 1.
+    """
+
+    models: Sequence[MeasuredModel]
+    links: Sequence[LinkEvidence]
+    same_pose: Floats
+
+    @classmethod
+    def of(
+        cls, models: Sequence[MeasuredModel], links: Sequence[Link], proteins: Sequence[int]
+    ) -> "Contest":
+        """Measure the links in each model, and compare the models as `same_pose` does."""
+        distinct = sorted(set(map(distinct_form, links)))
+        return cls(
+            models=models,
+            links=[weigh_links(model, distinct) for model in models],
+            same_pose=same_pose(models, proteins),
+        )
+
+    @functools.cached_property
+    def agreement(self) -> Floats:
+        """(n_models,) the share of all models that have each one's pose."""
+        shares: Floats = self.same_pose.mean(axis=1)
+        return shares
+
+    @functools.cached_property
+    def joining(self) -> list[list[PredictedInterface]]:
+        """For each model, the interfaces that hold it together."""
+        return list(map(joining_interfaces, self.models))
+
+    def link_evidence(self, without: Link | None = None, shift: float | None = None) -> Floats:
+        """Return (n_models,) log likelihoods of the links; `LinkEvidence.between` has the arguments.
+
+        Links within a chain tell the models apart, but say nothing for the best of them.
+        """
+        within = np.array([own.within for own in self.links])
+        between = np.array([own.between(without, shift) for own in self.links])
+        evidence: Floats = between + within - within.max()
+        return evidence
+
+    def prior_log_odds(self, weights: PredictionWeights) -> Floats:
+        """Return (n_models,) the log odds that each model is right, before the links are seen.
+
+        A model is no likelier than the weakest of the interfaces that hold it together.
+        """
+        own = [
+            min((interface.log_odds(weights) for interface in joining), default=0.0)
+            - _APART * (len(joining) < len(model.bodies) - 1)
+            for model, joining in zip(self.models, self.joining, strict=True)
+        ]
+        log_odds: Floats = weights.prior + np.array(own) + weights.agreement * np.log(self.agreement)
+        return log_odds
+
+    def log_odds(self, weights: PredictionWeights) -> Floats:
+        """Return (n_models,) the log odds of each model against none being right."""
+        from_links = weights.links * self.link_evidence()
+        excess = max(float(from_links.max()) - _MOST_FROM_LINKS, 0.0)
+        return self.prior_log_odds(weights) + from_links - excess
+
+    def leaders(self, log_odds: Floats) -> list[int]:
+        """Return for each model the best one that has its pose, which may be itself."""
+        found: dict[int, int] = {}
+        distinct: list[int] = []
+        for model in np.argsort(-log_odds, kind="stable").tolist():
+            found[model] = next((k for k in distinct if self.same_pose[model, k] >= 0.5), model)
+            if found[model] == model:
+                distinct.append(model)
+        return [found[model] for model in range(len(log_odds))]
+
+    def log_probabilities(self, log_odds: Floats) -> Floats:
+        """Return (n_models,) the log probability that each model's pose is the right one.
+
+        A model competes with the best model of every other pose, and with none being right. Models
+        of one pose do not compete, and do not add up: their errors are not independent.
+        """
+        leaders = np.array(self.leaders(log_odds))
+        distinct = np.unique(leaders)
+        others = np.where(leaders[:, None] == distinct, -np.inf, log_odds[distinct])
+        none = np.zeros(len(log_odds))
+        total: Floats = logsumexp(np.column_stack([none, log_odds, others]), axis=1)
+        return log_odds - total

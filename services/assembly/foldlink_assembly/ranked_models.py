@@ -1,0 +1,243 @@
+"""The answer of `rank`: given models in order, and what the data say of the first."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink.core.assembly import (
+    NONE_FITS,
+    SUSPECT_FROM,
+    Assembly,
+    Assessment,
+    ComplexModel,
+    Evidence,
+    MeasuredLink,
+    Placement,
+)
+from foldlink.core.crosslinks import Link
+from foldlink.core.progress import Progress
+from foldlink.crosslinks.mapping import Fate
+from foldlink_assembly.analysis.agreement import chain_rmsds
+from foldlink_assembly.analysis.measurement import measure_links
+from foldlink_assembly.analysis.model_odds import Contest, distinct_form
+from foldlink_assembly.analysis.sensitivity import BOUND_SHIFT
+from foldlink_assembly.scoring.predicted_models import PredictionWeights
+
+_MIN_CONFIDENT_PROBABILITY = 0.75
+_MIN_SATISFIED_SHARE = 0.5
+_DOUBTED_BELOW = -0.3  # A predictor's confidence, on the scale from −1 to 1.
+_MAX_CLASHES_PER_CHAIN = 100  # For each chain after the first. Most predictions are unrelaxed.
+_ABOUT_AS_MANY = 0.89  # As in `analysis.confidence`.
+_OTHER_POSE_RMSD = 10.0  # Å
+_USUALLY_FALSE = 0.1  # The probability that a link is false, when no model can judge it.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Standing:
+    """The outcome of a contest. Arrays and lists are in the models' given order.
+
+    Attributes:
+        order: The models, best first.
+        log_probabilities: (n_models,) that each has the right pose.
+        leaders: For each model, the best one of its pose.
+        rmsds: (n_models, n_chains) Cα RMSDs from the best model, Å.
+        satisfied: For each model, whether it satisfies each link that takes two of its chains.
+    """
+
+    order: list[int]
+    log_probabilities: Floats
+    leaders: list[int]
+    rmsds: Floats
+    mobile_rmsds: Floats
+    satisfied: list[list[bool]]
+
+    @property
+    def pose_weights(self) -> dict[int, float]:
+        """The probability of each distinct pose, by its best model."""
+        return {k: float(np.exp(self.log_probabilities[k])) for k in dict.fromkeys(self.leaders)}
+
+
+def order_models(
+    contest: Contest,
+    links: Sequence[Link],
+    proteins: Sequence[int],
+    weights: PredictionWeights,
+    progress: Progress,
+    cores: Executor,
+) -> Assembly:
+    """Put the models of a contest in order, and assess the one that comes first."""
+    standing = _decide(contest, links, proteins, weights)
+    first = standing.order[0]
+    best = contest.models[first]
+    subunit_of = {name: place for place, name in enumerate(best.chains)}
+    present = [link for link in links if link.shortest(best.alpha_carbons)]
+    measured = measure_links(best.given.structure, present, subunit_of, progress, cores)
+    doubts = _find_doubts(contest, standing)
+    counts = [sum(own) for own in standing.satisfied]
+    alternatives = [
+        float(standing.mobile_rmsds[k])
+        for k in standing.pose_weights
+        if counts[k] >= _ABOUT_AS_MANY * counts[first]
+        and standing.mobile_rmsds[k] > _OTHER_POSE_RMSD
+        and NONE_FITS not in doubts
+    ]
+    assessment = Assessment(
+        confident=not doubts,
+        doubts=tuple(doubts),
+        placements=tuple(_placements(best.chains, standing)),
+        links=tuple(_judge_links(contest, standing, weights, present, measured)),
+        suggestions=(),
+        rivals=len(alternatives),
+        farthest_rival=round(max(alternatives, default=0.0), 1),
+    )
+    models = tuple(_describe(contest, standing, weights, k) for k in standing.order)
+    return Assembly(models=models, assessment=assessment, notices=(), engine="ranking")
+
+
+def _decide(
+    contest: Contest, links: Sequence[Link], proteins: Sequence[int], weights: PredictionWeights
+) -> _Standing:
+    log_odds = contest.log_odds(weights)
+    log_probabilities = contest.log_probabilities(log_odds)
+    order = np.argsort(-log_odds, kind="stable").tolist()
+    order.sort(key=lambda model: -log_probabilities[model])
+    best = contest.models[order[0]]
+    subunit_of = {name: place for place, name in enumerate(best.chains)}
+    rmsds = np.array([chain_rmsds(best, model, proteins) for model in contest.models])
+    sizes = np.array([len(body.ca) for body in best.bodies])
+    sizes[sizes.argmax()] = 0
+    joining = [link for link in links if any(a.chain != b.chain for a, b in link.pairs)]
+    return _Standing(
+        order=order,
+        log_probabilities=log_probabilities,
+        leaders=contest.leaders(log_odds),
+        rmsds=rmsds,
+        mobile_rmsds=np.sqrt(np.square(rmsds) @ sizes / sizes.sum()),
+        satisfied=[
+            [
+                link.is_satisfied(ca)
+                for link in joining
+                if link.shortest(ca) and link.is_between_subunits(ca, subunit_of)
+            ]
+            for ca in (model.alpha_carbons for model in contest.models)
+        ],
+    )
+
+
+def _describe(
+    contest: Contest, standing: _Standing, weights: PredictionWeights, place: int
+) -> ComplexModel:
+    model, leader = contest.models[place], standing.leaders[place]
+    evidence = Evidence(
+        link_log_likelihood=round(contest.links[place].between(), 2),
+        interface_score=round(sum(interface.score for interface in model.interfaces), 2),
+        agreement=round(float(contest.agreement[place]), 2),
+        same_pose_as=None if leader == place else standing.order.index(leader) + 1,
+    )
+    if weakest := min(contest.joining[place], key=lambda one: one.confidence, default=None):
+        iptm, pae = weakest.stated
+        evidence = replace(
+            evidence,
+            iptm=iptm and round(iptm, 2),
+            interface_pae=pae and round(pae, 1),
+            interface_plddt=weakest.plddt and round(weakest.plddt, 1),
+        )
+    return ComplexModel(
+        structure=model.given.structure,
+        score=-float(standing.log_probabilities[place]),
+        probability=float(np.exp(standing.log_probabilities[place])),
+        rmsd_to_best=float(standing.mobile_rmsds[place]),
+        violated_links=standing.satisfied[place].count(False),
+        clashes=model.clashes,
+        interface=model.interface_residues,
+        source=model.given.name,
+        evidence=evidence,
+    )
+
+
+def _find_doubts(contest: Contest, standing: _Standing) -> list[str]:
+    first = standing.order[0]
+    best, joining, satisfied = contest.models[first], contest.joining[first], standing.satisfied
+
+    def fits(model: int) -> bool:
+        enough = sum(satisfied[model]) >= _MIN_SATISFIED_SHARE * len(satisfied[model])
+        # Slack for unsure residues is in the likelihood, and not in the count.
+        return contest.links[model].between() >= (_FITS_FROM if enough else 0.0)
+
+    probability = standing.pose_weights[first]
+    others = sum(standing.pose_weights.values()) - probability
+    none_fits, is_unsure = not any(map(fits, standing.order)), probability < _MIN_CONFIDENT_PROBABILITY
+    doubts = {
+        NONE_FITS: none_fits,
+        "the crosslinks contradict it": not none_fits and not fits(first),
+        "other poses score nearly as well": is_unsure and others >= 1 - probability - others,
+        "the evidence for it is weak": is_unsure and others < 1 - probability - others,
+        "its predictor doubts it": any(one.confidence < _DOUBTED_BELOW for one in joining),
+        "its chains do not all touch": len(joining) < len(best.bodies) - 1,
+        "its chains overlap": best.clashes > _MAX_CLASHES_PER_CHAIN * (len(best.bodies) - 1),
+        "no link needs two subunits to be satisfied": not satisfied[first],
+    }
+    if none_fits:
+        del doubts["the evidence for it is weak"], doubts["other poses score nearly as well"]
+    return [reason for reason, applies in doubts.items() if applies]
+
+
+def _placements(chains: Sequence[str], standing: _Standing) -> Iterator[Placement]:
+    """Measure how far each chain moves among the models of the best pose, and among all."""
+    leaders, squares = np.array(standing.leaders), np.square(standing.rmsds)
+    relative = np.exp(standing.log_probabilities - standing.log_probabilities.max())
+    shares = relative / np.bincount(leaders)[leaders]
+    alike = leaders == standing.order[0]
+    overall, in_pose = np.sqrt(shares @ squares / shares.sum()), np.sqrt(squares[alike].mean(axis=0))
+    for name, precision, spread in zip(chains, in_pose.tolist(), overall.tolist(), strict=True):
+        yield Placement(
+            chains=(name,),
+            precision=round(precision, 1) if alike.sum() > 1 else None,
+            spread=round(spread, 1),
+        )
+
+
+def _judge_links(
+    contest: Contest,
+    standing: _Standing,
+    weights: PredictionWeights,
+    links: Sequence[Link],
+    measured: Sequence[MeasuredLink],
+) -> Iterator[MeasuredLink]:
+    """Say of each link how likely it is false, and whether the order hangs on it.
+
+    A model condemns a link only as far as it is believed itself.
+    """
+    prior, poses = contest.prior_log_odds(weights), standing.pose_weights
+    false = {k: fit.false_probabilities()[0] for k in poses if (fit := contest.links[k].fit)}
+    # The best model of a pose stands for it, since dropping one link seldom changes that.
+    leaders = list(poses)
+    finalists = replace(
+        contest,
+        models=[contest.models[k] for k in leaders],
+        links=[contest.links[k] for k in leaders],
+    )
+
+    def move_if(link: Link, shift: float | None) -> float:
+        log_odds = prior[leaders] + weights.links * finalists.link_evidence(link, shift)
+        return round(float(standing.mobile_rmsds[leaders[log_odds.argmax()]]), 1)
+
+    for given, found in zip(links, measured, strict=True):
+        link = distinct_form(given)
+        if link not in contest.links[standing.order[0]].rows:
+            yield replace(found, fate=Fate.WITHIN)
+            continue
+        judges = {k: own.rows[link] for k in poses if link in (own := contest.links[k]).rows}
+        probability = sum(poses[k] * float(false[k][row]) for k, row in judges.items())
+        probability += _USUALLY_FALSE * (1 - sum(poses[k] for k in judges))
+        yield replace(
+            found,
+            fate=Fate.USED,
+            false_probability=round(probability, 3),
+            suspect=probability >= SUSPECT_FROM,
+            shift_if_dropped=move_if(link, None),
+            shift_if_perturbed=max(move_if(link, -BOUND_SHIFT), move_if(link, BOUND_SHIFT)),
+        )

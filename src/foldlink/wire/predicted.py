@@ -1,0 +1,142 @@
+"""Predicted complexes to and from messages, and the assembly tier's call that ranks them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from google.protobuf import json_format
+
+from foldlink.core.assembly import Assembly
+from foldlink.core.crosslinks import Link
+from foldlink.core.errors import InputError, blame
+from foldlink.core.json_records import to_json
+from foldlink.core.limits import (
+    MAX_ARCHIVE_ATOMS,
+    MAX_ASSEMBLY_CANDIDATES,
+    MAX_PREDICTED_CHAINS,
+    MAX_PREDICTIONS,
+    require_at_most,
+)
+from foldlink.formats.coordinates import read_coordinates, write_mmcif
+from foldlink.formats.files import InputFile
+from foldlink.molecule.predicted import InterfaceConfidence, PredictedComplex
+from foldlink.plan.chain_matching import protein_chains
+from foldlink.plan.job import Plan
+from foldlink.v1 import assembly_pb2
+from foldlink.v1.common_pb2 import Input
+from foldlink.wire.chains import Artifacts
+from foldlink.wire.links import decode_link, encode_link, encode_site
+from foldlink.wire.messages import provenance
+from foldlink.wire.specs import FileSource
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankingCall:
+    """A RankModelsRequest, read and checked.
+
+    Attributes:
+        models: The models.
+        files: The file of each.
+        links: The crosslinks.
+        copies: The names of each protein's chains.
+    """
+
+    models: list[PredictedComplex]
+    files: list[InputFile]
+    links: list[Link]
+    copies: list[list[str]]
+
+
+def encode_predictions(
+    predictions: Sequence[PredictedComplex], store: Artifacts
+) -> list[assembly_pb2.PredictedComplex]:
+    """Store each model's atoms, and describe it."""
+    return [
+        assembly_pb2.PredictedComplex(
+            structure=Input(filename=one.name, artifact=store.put(write_mmcif(one.structure)).name),
+            has_plddt=one.has_plddt,
+            interfaces=[
+                assembly_pb2.InterfaceConfidence(chains=sorted(chains), **stated._asdict())
+                for chains, stated in one.interfaces.items()
+            ],
+        )
+        for one in predictions
+    ]
+
+
+def decode_predictions(
+    messages: Sequence[assembly_pb2.PredictedComplex], field: str, store: FileSource
+) -> tuple[list[PredictedComplex], list[InputFile]]:
+    """Fetch and read the models in one field of a request. Also return their files."""
+    require_at_most(len(messages), MAX_PREDICTIONS, "models", field=field)
+    models, files, n_atoms = [], [], 0
+    for place, message in enumerate(messages):
+        files.append(file := store.read(message.structure, f"{field}[{place}].structure"))
+        structure = read_coordinates(file, max_conformers=1, keep_ions=True).conformers[0]
+        n_atoms += structure[0].count_atom_sites()
+        with file.reading():
+            require_at_most(n_atoms, MAX_ARCHIVE_ATOMS, "or more atoms in all the models")
+            require_at_most(len(structure[0]), MAX_PREDICTED_CHAINS, "chains")
+        interfaces = {
+            frozenset(one.chains): InterfaceConfidence(
+                one.iptm if one.HasField("iptm") else None, one.pae if one.HasField("pae") else None
+            )
+            for one in message.interfaces
+        }
+        models.append(
+            PredictedComplex(
+                name=file.filename or file.field,
+                structure=structure,
+                has_plddt=message.has_plddt,
+                interfaces=interfaces,
+            )
+        )
+    return models, files
+
+
+def ranking_request(plan: Plan, store: Artifacts) -> assembly_pb2.RankModelsRequest:
+    """Give the assembly tier a plan's models and their mapped links."""
+    chains = [subunit.chains[0] for subunit in plan.subunits]
+    return assembly_pb2.RankModelsRequest(
+        models=encode_predictions(plan.predictions, store),
+        links=map(encode_link, plan.restraints()),
+        chains=[chain.name for chain in chains],
+        copy_of={c.name: c.given_name for c in chains if c.name != c.given_name},
+    )
+
+
+def decode_ranking_call(request: assembly_pb2.RankModelsRequest, store: FileSource) -> RankingCall:
+    """Read a request's models and links, and check that they name the same chains."""
+    names, copies = set(request.chains), dict[str, list[str]]()
+    if len(names) < max(len(request.chains), 2):
+        raise InputError("name two or more chains, each once", field="chains")
+    for name in request.chains:
+        copies.setdefault(request.copy_of.get(name, name), []).append(name)
+    if not request.models:
+        raise InputError("there are no models to rank", field="models")
+    models, files = decode_predictions(request.models, "models", store)
+    for model, file in zip(models, files, strict=True):
+        if (own := {chain.name for chain in protein_chains(model.structure)}) != names:
+            with file.reading():
+                raise InputError(f"its protein chains are {sorted(own)}, not {sorted(names)}")
+    with blame("links", field="links"):
+        links = list(map(decode_link, request.links))
+        pairs = [pair for link in links for pair in link.pairs]
+        between = sum(first.chain != second.chain for first, second in pairs)
+        require_at_most(between, MAX_ASSEMBLY_CANDIDATES, "distinct pairs between chains")
+        if not all(link.pairs for link in links):
+            raise InputError("each needs at least one pair")
+        if unknown := {site.chain for pair in pairs for site in pair} - names:
+            raise InputError(f"the models have no chain {min(unknown)}")
+    return RankingCall(models=models, files=files, links=links, copies=list(copies.values()))
+
+
+def encode_ranking(
+    found: Assembly, call: RankingCall, store: Artifacts
+) -> assembly_pb2.AssemblyResult:
+    """Describe each model. Its file is the one that came."""
+    file_of = {id(m.structure): file for m, file in zip(call.models, call.files, strict=True)}
+    return encode_answer(
+        found,
+        [store.put(file_of[id(model.structure)].data) for model in found.models],
+        provenance(found.engine, call.files),
+    )
