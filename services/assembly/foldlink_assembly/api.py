@@ -9,18 +9,22 @@ import gemmi
 from foldlink.core.assembly import Assembly, AssemblySettings, MeasuredLink
 from foldlink.core.crosslinks import Link
 from foldlink.core.progress import Progress
+from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.analysis.measurement import measure_links
+from foldlink_assembly.analysis.model_odds import Contest
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.restraints import Restraint
 from foldlink_assembly.model.subunits import Subunit
+from foldlink_assembly.ranked_models import order_models
 from foldlink_assembly.result import build_result
 from foldlink_assembly.sampling.search import search
 from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score
+from foldlink_assembly.scoring.predicted_models import PredictionWeights, fitted_weights
 from foldlink_assembly.scoring.setup import build_problem
 from foldlink_assembly.scoring.weighing import weigh_poses
 
-__all__ = ["Restraint", "Subunit", "assemble", "score_crosslinks"]
+__all__ = ["Restraint", "Subunit", "assemble", "rank", "score_crosslinks"]
 
 
 def assemble(
@@ -58,6 +62,35 @@ def assemble(
         problem.progress.report("scoring")
         ensemble = Ensemble([weigh_poses(problem, proposals.poses, config.symmetry)])
         return build_result(subunits, links, ensemble, settings, all_pruned=proposals.all_pruned)
+
+
+def rank(
+    models: Sequence[PredictedComplex],
+    links: Sequence[Link],
+    copies: Sequence[Sequence[str]],
+    *,
+    weights: PredictionWeights | None = None,
+    progress: Progress | None = None,
+    cores: Executor | None = None,
+) -> Assembly:
+    """Order existing models of one complex by the evidence. No atom moves.
+
+    Args:
+        models: They have the same protein chains under the same names and residue numbers, though
+            each may lack some residues.
+        links: Crosslinks between their residues.
+        copies: For each protein, the names of its chains.
+        weights: What each piece of evidence counts; those that Foldlink ships with if not given.
+        progress: Takes reports, and says when to stop.
+        cores: Runs the compiled loops; a thread pool of its own if not given.
+
+    Returns:
+        Every model, best first, and what the data say of the first.
+    """
+    progress = progress or Progress()
+    contest = Contest.of(models, links, copies, progress)
+    with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
+        return order_models(contest, links, weights or fitted_weights(), progress, pool)
 
 
 def score_crosslinks(

@@ -28,6 +28,7 @@ from foldlink_assembly.scoring.predicted_models import PredictionWeights
 
 _MIN_CONFIDENT_PROBABILITY = 0.75
 _MIN_SATISFIED_SHARE = 0.5
+_FITS_FROM = -1.5  # The links' log likelihood, against pairs drawn blindly.
 _DOUBTED_BELOW = -0.3  # A predictor's confidence, on the scale from −1 to 1.
 _MAX_CLASHES_PER_CHAIN = 100  # For each chain after the first. Most predictions are unrelaxed.
 _ABOUT_AS_MANY = 0.89  # As in `analysis.confidence`.
@@ -44,6 +45,7 @@ class _Standing:
         log_probabilities: (n_models,) that each has the right pose.
         leaders: For each model, the best one of its pose.
         rmsds: (n_models, n_chains) Cα RMSDs from the best model, Å.
+        mobile_rmsds: (n_models,) the same over all chains but the largest, Å.
         satisfied: For each model, whether it satisfies each link that takes two of its chains.
     """
 
@@ -63,13 +65,12 @@ class _Standing:
 def order_models(
     contest: Contest,
     links: Sequence[Link],
-    proteins: Sequence[int],
     weights: PredictionWeights,
     progress: Progress,
     cores: Executor,
 ) -> Assembly:
     """Put the models of a contest in order, and assess the one that comes first."""
-    standing = _decide(contest, links, proteins, weights)
+    standing = _decide(contest, links, weights)
     first = standing.order[0]
     best = contest.models[first]
     subunit_of = {name: place for place, name in enumerate(best.chains)}
@@ -97,16 +98,16 @@ def order_models(
     return Assembly(models=models, assessment=assessment, notices=(), engine="ranking")
 
 
-def _decide(
-    contest: Contest, links: Sequence[Link], proteins: Sequence[int], weights: PredictionWeights
-) -> _Standing:
+def _decide(contest: Contest, links: Sequence[Link], weights: PredictionWeights) -> _Standing:
     log_odds = contest.log_odds(weights)
-    log_probabilities = contest.log_probabilities(log_odds)
+    log_probabilities = contest.log_probabilities(weights)
     order = np.argsort(-log_odds, kind="stable").tolist()
-    order.sort(key=lambda model: -log_probabilities[model])
+    # The links count in full between models, but not against none being right. A model that is
+    # behind another for that reason is still no likelier.
+    log_probabilities[order] = np.minimum.accumulate(log_probabilities[order])
     best = contest.models[order[0]]
     subunit_of = {name: place for place, name in enumerate(best.chains)}
-    rmsds = np.array([chain_rmsds(best, model, proteins) for model in contest.models])
+    rmsds = np.array([chain_rmsds(best, model, contest.proteins) for model in contest.models])
     sizes = np.array([len(body.ca) for body in best.bodies])
     sizes[sizes.argmax()] = 0
     joining = [link for link in links if any(a.chain != b.chain for a, b in link.pairs)]
@@ -169,7 +170,8 @@ def _find_doubts(contest: Contest, standing: _Standing) -> list[str]:
 
     probability = standing.pose_weights[first]
     others = sum(standing.pose_weights.values()) - probability
-    none_fits, is_unsure = not any(map(fits, standing.order)), probability < _MIN_CONFIDENT_PROBABILITY
+    none_fits = not any(map(fits, standing.order))
+    is_unsure = probability < _MIN_CONFIDENT_PROBABILITY
     doubts = {
         NONE_FITS: none_fits,
         "the crosslinks contradict it": not none_fits and not fits(first),
@@ -191,7 +193,8 @@ def _placements(chains: Sequence[str], standing: _Standing) -> Iterator[Placemen
     relative = np.exp(standing.log_probabilities - standing.log_probabilities.max())
     shares = relative / np.bincount(leaders)[leaders]
     alike = leaders == standing.order[0]
-    overall, in_pose = np.sqrt(shares @ squares / shares.sum()), np.sqrt(squares[alike].mean(axis=0))
+    overall = np.sqrt(shares @ squares / shares.sum())
+    in_pose = np.sqrt(squares[alike].mean(axis=0))
     for name, precision, spread in zip(chains, in_pose.tolist(), overall.tolist(), strict=True):
         yield Placement(
             chains=(name,),

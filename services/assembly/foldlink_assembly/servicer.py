@@ -15,6 +15,7 @@ from foldlink.runtime.slots import Slots
 from foldlink.v1 import assembly_pb2, assembly_pb2_grpc, common_pb2
 from foldlink.wire import assembly as wire
 from foldlink.wire.messages import list_engines
+from foldlink.wire.predicted import decode_ranking_call
 from foldlink_assembly import api
 
 
@@ -48,6 +49,18 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
             return wire.encode_assembly(found, call, settings, store)
 
         return self._slots.stream(context, assembly_pb2.AssembleComplexResponse, work)
+
+    def RankModels(
+        self, request: assembly_pb2.RankModelsRequest, context: grpc.ServicerContext
+    ) -> Iterator[assembly_pb2.RankModelsResponse]:
+        def work(store: ArtifactStore, progress: Progress) -> assembly_pb2.AssemblyResult:
+            call = decode_ranking_call(request, store)
+            found = api.rank(
+                call.models, call.links, call.copies, progress=progress, cores=self._cores
+            )
+            return wire.encode_ranking(found, call, store)
+
+        return self._slots.stream(context, assembly_pb2.RankModelsResponse, work)
 
     def ScoreCrosslinks(
         self, request: assembly_pb2.ScoreCrosslinksRequest, context: grpc.ServicerContext

@@ -41,7 +41,7 @@ def jobs() -> None:
 
 
 @jobs.command()
-@click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
+@click.argument("inputs", nargs=-1, type=options.PATH, metavar="INPUT...")
 @options.of("predict")
 @click.option("--name", default="", help="A name to list it under.")
 @click.option("--request-id", default="", help="Submitting the same ID again gives the first job.")
@@ -58,6 +58,7 @@ def submit(
     **job: Any,
 ) -> None:
     """Queue a job as `foldlink predict` does, and print its name at once."""
+    options.require_inputs(inputs, job)
     options.drop_inherited_database(job)
     with _client(server) as client:
         queued = client.submit(

@@ -43,6 +43,8 @@ def predict(
     restraints: Literal["all", "distance", "orientation"] = "all",
     fold_with_links: bool = False,
     b_factors: str | Mapping[str, str] | None = None,
+    predicted: Paths | None = None,
+    rank: bool = False,
     domains: Mapping[str, str] | None = None,
     rigid: Iterable[str] | None = None,
     copies: Mapping[str, int] | None = None,
@@ -99,6 +101,7 @@ def assemble(
     max_score: float | None = None,
     max_fdr: float | None = None,
     b_factors: str | Mapping[str, str] | None = None,
+    predicted: Paths | None = None,
     domains: Mapping[str, str] | None = None,
     rigid: Iterable[str] | None = None,
     copies: Mapping[str, int] | None = None,
@@ -142,6 +145,15 @@ def rank(
     output: PathLike,
     watch: Watcher | None = None,
     # The options of `rank`, written by `make reference`:
+    crosslinks: Links | None = None,
+    linker: str | None = None,
+    sequences: PathLike | None = None,
+    protein_map: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    min_score: float | None = None,
+    max_score: float | None = None,
+    max_fdr: float | None = None,
+    b_factors: str | Mapping[str, str] | None = None,
 ) -> Result:
     """Order existing models of one complex by the crosslinks and other evidence. No atom moves.
 
@@ -179,6 +191,7 @@ def check(
     candidates: Paths | None = None,
     query: str | None = None,
     b_factors: str | Mapping[str, str] | None = None,
+    predicted: Paths | None = None,
     domains: Mapping[str, str] | None = None,
     rigid: Iterable[str] | None = None,
     copies: Mapping[str, int] | None = None,

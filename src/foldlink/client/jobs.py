@@ -73,6 +73,8 @@ class JobControl(Session):
         restraints: Literal["all", "distance", "orientation"] = "all",
         fold_with_links: bool = False,
         b_factors: str | Mapping[str, str] | None = None,
+        predicted: Paths | None = None,
+        rank: bool = False,
         domains: Mapping[str, str] | None = None,
         rigid: Iterable[str] | None = None,
         copies: Mapping[str, int] | None = None,

@@ -5,9 +5,9 @@ import numbers
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -311,7 +311,9 @@ class Models(Repeated):
     """Models of complexes. Files that share a name are told apart by their folders."""
 
     def check(self, value: Any) -> tuple[Any, ...]:
-        given = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        given = (
+            list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        )
         files = super().check(given)
         counts = Counter(file.filename for file in files)
         paths = {

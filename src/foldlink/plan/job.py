@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from foldlink.core.crosslinks import CONTACT_BOUND, End, Link, TableRow
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_ASSEMBLY_CANDIDATES, require_at_most
+from foldlink.core.names import EVERY_NAME
 from foldlink.crosslinks.mapping import LinkMap, TableOptions, map_crosslinks, read_tables
 from foldlink.crosslinks.notices import mapping_notices, refusal
 from foldlink.crosslinks.proteins import Proteins
@@ -16,9 +17,8 @@ from foldlink.formats.tables.cells import parse_residue
 from foldlink.molecule.predicted import PredictedComplex
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan import predicted
-from foldlink.plan.ranking import ModelSet, for_any_copy
-from foldlink.core.names import EVERY_NAME
 from foldlink.plan.domain_options import with_domains, with_rigid
+from foldlink.plan.ranking import ModelSet, for_any_copy
 from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
 
 SINGLE_SEQUENCE_UNUSED = "--single-sequence is for FASTA inputs; an alignment is always used whole"
@@ -140,12 +140,12 @@ def _read_and_map(request: Request) -> Plan:
         request.candidates,
     )
     notices += dict.fromkeys(subunit_notices(subunits))
-    notices += predicted.overlap_notices(subunits, request.copies)
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
     if not tables:
         _require_equal_copies(subunits, request.symmetry)
         return Plan(subunits=subunits, placed=subunits, notices=notices)
+    notices += predicted.overlap_notices(subunits, request.copies)
     mapped = map_crosslinks(tables, subunits, request.table)
     joining = [*mapped.links(Fate.USED), *contacts]
     with blame(", ".join(table.file for table in tables), field=tables[0].request_field):
@@ -183,7 +183,9 @@ def _plan_ranking(request: Request) -> Plan:
     if not request.crosslinks:
         raise InputError("ranking needs --crosslinks", field="crosslinks")
     if request.b_factors.keys() - {EVERY_NAME}:
-        raise InputError("--b-factors holds for all the models, and takes no name", field="b_factors")
+        raise InputError(
+            "--b-factors holds for all the models, and takes no name", field="b_factors"
+        )
     tables = read_tables(request.crosslinks, request.table)
     read = predicted.read_models(request.inputs, request.b_factors)
     models = ModelSet(read)

@@ -75,7 +75,9 @@ class ModelSet:
             if len(residues) > len(first.residues):
                 residues = dict(sorted(residues.items()))
             subunit = reference.to_subunit(first, first.name)
-            missing = {r: code for r, code in subunit.chains[0].missing.items() if r not in residues}
+            missing = {
+                r: code for r, code in subunit.chains[0].missing.items() if r not in residues
+            }
             for number, copy in enumerate(copies):
                 chain = Chain(
                     name=copy.name, given_name=first.name, residues=residues, missing=missing

@@ -24,9 +24,7 @@ def ranking_columns(result: Result) -> dict[str, list[str]]:
     columns: dict[str, Callable[[Model], str]] = {"Model": lambda model: str(model.rank)}
     best = result.models[0]
     if best.probability is not None:
-        columns["Probability"] = lambda model: format_probability(model.probability or 0.0)
-    if any(model.evidence and model.evidence.same_pose_as for model in result.models):
-        columns["Same pose as"] = lambda m: str((m.evidence and m.evidence.same_pose_as) or "")
+        columns["Probability"] = _probability
     if best.clashes is not None:
         columns["Clashes"] = lambda model: str(model.clashes)
     if best.estimated_tm_score is not None:
@@ -41,6 +39,12 @@ def ranking_columns(result: Result) -> dict[str, list[str]]:
     if any(model.source for model in result.models):
         columns["Source"] = lambda model: model.source or "docking"
     return {heading: list(map(cell, result.models)) for heading, cell in columns.items()}
+
+
+def _probability(model: Model) -> str:
+    """Name the better model, if any, whose pose a ranked model has."""
+    leader = model.evidence and model.evidence.same_pose_as
+    return format_probability(model.probability or 0.0) + f" (as {leader})" * bool(leader)
 
 
 def _graded(tm_score: float) -> str:

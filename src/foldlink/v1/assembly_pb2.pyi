@@ -221,7 +221,7 @@ class AssembleComplexRequest(_message.Message):
     ENGINE_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
     MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
-    PREDICTED_FIELD_NUMBER: _builtins.int
+    PREDICTIONS_FIELD_NUMBER: _builtins.int
     B_FACTORS_FIELD_NUMBER: _builtins.int
     DOMAINS_FIELD_NUMBER: _builtins.int
     RIGID_FIELD_NUMBER: _builtins.int
@@ -269,7 +269,7 @@ class AssembleComplexRequest(_message.Message):
         """Further tables, whose rows are pooled with those of `crosslinks`."""
 
     @_builtins.property
-    def predicted(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictedComplex]:
+    def predictions(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictedComplex]:
         """Predicted complexes of any of the subunits, which propose interfaces. Their chains are matched
         to the subunits' by sequence.
         """
@@ -306,7 +306,7 @@ class AssembleComplexRequest(_message.Message):
         engine: _common_pb2.Engine.ValueType = ...,
         links: _abc.Iterable[_crosslinks_pb2.Link] | None = ...,
         more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
-        predicted: _abc.Iterable[Global___PredictedComplex] | None = ...,
+        predictions: _abc.Iterable[Global___PredictedComplex] | None = ...,
         b_factors: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         domains: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         rigid: _abc.Iterable[_builtins.str] | None = ...,
@@ -314,7 +314,7 @@ class AssembleComplexRequest(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "domains", b"domains", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "domains", b"domains", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

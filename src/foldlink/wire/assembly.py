@@ -1,7 +1,7 @@
 """The assembly tier's requests and answers, to and from messages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import gemmi
 from google.protobuf import json_format
@@ -32,6 +32,7 @@ from foldlink.v1.common_pb2 import RigidBody
 from foldlink.wire.chains import Artifacts
 from foldlink.wire.links import decode_link, encode_site, load_request
 from foldlink.wire.messages import provenance
+from foldlink.wire.predicted import RankingCall
 from foldlink.wire.specs import FileSource, decode_options
 from foldlink.wire.subunit_details import decode_subunit
 
@@ -108,10 +109,32 @@ def encode_assembly(
 ) -> assembly_pb2.AssemblyResult:
     """Store each model as ModelCIF, and describe them."""
     plan = call.plan
+    files = [write_modelcif(model.structure, plan.scored_chains, None) for model in found.models]
+    answer = _encode_models(found, files, store)
+    answer.notices[:0] = plan.notices
+    answer.divisions.extend(_division(unit, found.models[0].structure) for unit in plan.placed)
+    answer.unplaced.extend(subunit.name for subunit in plan.subunits if subunit not in plan.placed)
+    answer.provenance.CopyFrom(provenance(found.engine, call.files, seed=settings.seed))
+    return answer
+
+
+def encode_ranking(
+    found: Assembly, call: RankingCall, store: Artifacts
+) -> assembly_pb2.AssemblyResult:
+    """Describe each ranked model. Its file is the one that came."""
+    file_of = {id(m.structure): file for m, file in zip(call.models, call.files, strict=True)}
+    answer = _encode_models(found, [file_of[id(m.structure)].data for m in found.models], store)
+    answer.provenance.CopyFrom(provenance(found.engine, call.files))
+    return answer
+
+
+def _encode_models(
+    found: Assembly, files: Sequence[bytes], store: Artifacts
+) -> assembly_pb2.AssemblyResult:
     return assembly_pb2.AssemblyResult(
         complexes=[
             assembly_pb2.Complex(
-                structure=store.put(write_modelcif(model.structure, plan.scored_chains, None)),
+                structure=store.put(content),
                 score=model.score,
                 probability=model.probability,
                 violated_links=model.violated_links,
@@ -120,14 +143,12 @@ def encode_assembly(
                 interface=map(encode_site, model.interface),
                 source=model.source,
                 conformers=model.conformers,
+                evidence=asdict(model.evidence) if model.evidence else None,
             )
-            for model in found.models
+            for model, content in zip(found.models, files, strict=True)
         ],
         assessment=json_format.Parse(to_json(found.assessment), assembly_pb2.Assessment()),
-        notices=[*plan.notices, *found.notices],
-        divisions=[_division(subunit, found.models[0].structure) for subunit in plan.placed],
-        unplaced=[subunit.name for subunit in plan.subunits if subunit not in plan.placed],
-        provenance=provenance(found.engine, call.files, seed=settings.seed),
+        notices=found.notices,
     )
 
 

@@ -3,12 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from google.protobuf import json_format
-
-from foldlink.core.assembly import Assembly
 from foldlink.core.crosslinks import Link
 from foldlink.core.errors import InputError, blame
-from foldlink.core.json_records import to_json
 from foldlink.core.limits import (
     MAX_ARCHIVE_ATOMS,
     MAX_ASSEMBLY_CANDIDATES,
@@ -24,8 +20,7 @@ from foldlink.plan.job import Plan
 from foldlink.v1 import assembly_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.wire.chains import Artifacts
-from foldlink.wire.links import decode_link, encode_link, encode_site
-from foldlink.wire.messages import provenance
+from foldlink.wire.links import decode_link, encode_link
 from foldlink.wire.specs import FileSource
 
 
@@ -128,15 +123,3 @@ def decode_ranking_call(request: assembly_pb2.RankModelsRequest, store: FileSour
         if unknown := {site.chain for pair in pairs for site in pair} - names:
             raise InputError(f"the models have no chain {min(unknown)}")
     return RankingCall(models=models, files=files, links=links, copies=list(copies.values()))
-
-
-def encode_ranking(
-    found: Assembly, call: RankingCall, store: Artifacts
-) -> assembly_pb2.AssemblyResult:
-    """Describe each model. Its file is the one that came."""
-    file_of = {id(m.structure): file for m, file in zip(call.models, call.files, strict=True)}
-    return encode_answer(
-        found,
-        [store.put(file_of[id(model.structure)].data) for model in found.models],
-        provenance(found.engine, call.files),
-    )

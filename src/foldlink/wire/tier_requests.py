@@ -144,7 +144,9 @@ def _as_folded(plan: Plan, index: int, chains: Sequence[FoldedChain], store: Art
     return replace(subunit, split=split_subunit(subunit, plan.links(Fate.WITHIN), maps))
 
 
-def has_restraints_of(request: assembly_pb2.AssembleComplexRequest, plan: Plan) -> bool:
+def has_restraints_of(
+    request: assembly_pb2.AssembleComplexRequest | assembly_pb2.RankModelsRequest, plan: Plan
+) -> bool:
     """Return whether a request's links have the lines, residues and bounds of the plan's."""
     return _comparable(request.links) == _comparable(_encode_restraints(plan))
 

@@ -9,18 +9,22 @@ from scipy.special import expit, logsumexp
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link
+from foldlink.core.progress import Progress
+from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.analysis.agreement import joining_interfaces, same_pose
 from foldlink_assembly.kernel.energy import LINK_WIDTH
 from foldlink_assembly.scoring.crosslinks import CrosslinkFit, Crosslinks
+from foldlink_assembly.scoring.interface import fitted_score
 from foldlink_assembly.scoring.predicted_models import (
     MeasuredModel,
     PredictedInterface,
     PredictionWeights,
+    measure_model,
 )
 from foldlink_assembly.scoring.setup import canonical
 
 # Links of 30 Å are satisfied as well by many poses that no model has. So however many there are,
-# they add no more than this to the log odds that the best model is right, rather than none.
+# they add no more than this to the log odds that a model is right, rather than none.
 _MOST_FROM_LINKS = 3.0
 # The likelihood of a violated link within one chain, against 1 for a satisfied one.
 _VIOLATED_WITHIN = 0.25
@@ -93,25 +97,34 @@ class Contest:
 
     Attributes:
         models: Their bodies are the same chains, in the same order.
+        proteins: For each body, a number that the copies of one protein share.
         links: For each model, how the crosslinks fit it.
         same_pose: (n_models, n_models) how far each two have one pose, from 0 to 1.
     """
 
     models: Sequence[MeasuredModel]
+    proteins: Sequence[int]
     links: Sequence[LinkEvidence]
     same_pose: Floats
 
     @classmethod
     def of(
-        cls, models: Sequence[MeasuredModel], links: Sequence[Link], proteins: Sequence[int]
+        cls,
+        given: Sequence[PredictedComplex],
+        links: Sequence[Link],
+        copies: Sequence[Sequence[str]],
+        progress: Progress,
     ) -> "Contest":
-        """Measure the links in each model, and compare the models as `same_pose` does."""
-        distinct = sorted(set(map(distinct_form, links)))
-        return cls(
-            models=models,
-            links=[weigh_links(model, distinct) for model in models],
-            same_pose=same_pose(models, proteins),
-        )
+        """Measure each model, and compare them. `copies` has the names of each protein's chains."""
+        chains = [name for names in copies for name in names]
+        proteins = [protein for protein, names in enumerate(copies) for _ in names]
+        distinct, models, evidence = sorted(set(map(distinct_form, links))), [], []
+        for place, one in enumerate(given):
+            progress.report("measuring the models", place / len(given))
+            models.append(measure_model(one, chains, fitted_score()))
+            evidence.append(weigh_links(models[-1], distinct))
+        alike = same_pose(models, proteins)
+        return cls(models=models, proteins=proteins, links=evidence, same_pose=alike)
 
     @functools.cached_property
     def agreement(self) -> Floats:
@@ -125,7 +138,7 @@ class Contest:
         return list(map(joining_interfaces, self.models))
 
     def link_evidence(self, without: Link | None = None, shift: float | None = None) -> Floats:
-        """Return (n_models,) log likelihoods of the links; `LinkEvidence.between` has the arguments.
+        """Return (n_models,) log likelihoods of the links, with the arguments of `between`.
 
         Links within a chain tell the models apart, but say nothing for the best of them.
         """
@@ -144,14 +157,16 @@ class Contest:
             - _APART * (len(joining) < len(model.bodies) - 1)
             for model, joining in zip(self.models, self.joining, strict=True)
         ]
-        log_odds: Floats = weights.prior + np.array(own) + weights.agreement * np.log(self.agreement)
-        return log_odds
+        log_odds: Floats = np.array(own) + weights.agreement * np.log(self.agreement)
+        return weights.prior + log_odds
 
     def log_odds(self, weights: PredictionWeights) -> Floats:
-        """Return (n_models,) the log odds of each model against none being right."""
-        from_links = weights.links * self.link_evidence()
-        excess = max(float(from_links.max()) - _MOST_FROM_LINKS, 0.0)
-        return self.prior_log_odds(weights) + from_links - excess
+        """Return (n_models,) log odds, whose differences compare the models."""
+        return self.prior_log_odds(weights) + weights.links * self._link_evidence
+
+    @functools.cached_property
+    def _link_evidence(self) -> Floats:
+        return self.link_evidence()
 
     def leaders(self, log_odds: Floats) -> list[int]:
         """Return for each model the best one that has its pose, which may be itself."""
@@ -163,15 +178,16 @@ class Contest:
                 distinct.append(model)
         return [found[model] for model in range(len(log_odds))]
 
-    def log_probabilities(self, log_odds: Floats) -> Floats:
+    def log_probabilities(self, weights: PredictionWeights) -> Floats:
         """Return (n_models,) the log probability that each model's pose is the right one.
 
         A model competes with the best model of every other pose, and with none being right. Models
         of one pose do not compete, and do not add up: their errors are not independent.
         """
+        log_odds = self.log_odds(weights)
         leaders = np.array(self.leaders(log_odds))
         distinct = np.unique(leaders)
         others = np.where(leaders[:, None] == distinct, -np.inf, log_odds[distinct])
-        none = np.zeros(len(log_odds))
+        none = (weights.links * self._link_evidence - _MOST_FROM_LINKS).clip(0)
         total: Floats = logsumexp(np.column_stack([none, log_odds, others]), axis=1)
         return log_odds - total

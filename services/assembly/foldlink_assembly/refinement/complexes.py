@@ -15,10 +15,9 @@ from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
 from foldlink_assembly.model.transforms import ROTATION, apply
 from foldlink_assembly.refinement.atoms import minimize_atoms
 from foldlink_assembly.refinement.rigid import separate_bodies
-from foldlink_assembly.scoring.clashes import CLASH_BELOW, pairs_across
+from foldlink_assembly.scoring.clashes import CLASH_BELOW, INTERFACE_WITHIN, pairs_across
 from foldlink_assembly.scoring.problem import Problem
 
-INTERFACE_WITHIN = 5.0  # Å between heavy atoms
 _MAIN_CHAIN = {"N", "CA", "C", "O", "OXT", "CB"}
 
 

@@ -10,6 +10,7 @@ from foldlink_assembly.model.bodies import RigidBody
 from foldlink_assembly.model.transforms import apply
 
 CLASH_BELOW = 2.5  # Å between heavy atoms
+INTERFACE_WITHIN = 5.0  # Å between heavy atoms
 
 
 def place_atoms(bodies: Sequence[RigidBody], pose: Floats) -> tuple[Floats, Ints]:

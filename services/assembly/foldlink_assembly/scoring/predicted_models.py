@@ -19,8 +19,12 @@ from foldlink.molecule.predicted import InterfaceConfidence, PredictedComplex
 from foldlink_assembly.model.bodies import RigidBody, to_body
 from foldlink_assembly.model.poses import Poses
 from foldlink_assembly.model.transforms import from_parts
-from foldlink_assembly.refinement.complexes import INTERFACE_WITHIN
-from foldlink_assembly.scoring.clashes import CLASH_BELOW, pairs_across, place_atoms
+from foldlink_assembly.scoring.clashes import (
+    CLASH_BELOW,
+    INTERFACE_WITHIN,
+    pairs_across,
+    place_atoms,
+)
 from foldlink_assembly.scoring.interface import InterfaceScore, interface_features, to_cells
 
 WEIGHTS_FILE = Path(__file__).with_name("predictions.json")
@@ -151,7 +155,9 @@ def measure_model(
         chain = alone.add_model(gemmi.Model(1)).add_chain(given.structure[0][name])
         alone.remove_hydrogens()
         bodies.append(to_body(alone, predicted=given.has_plddt, subunit=place))
-        residues += [(site_of(chain, r), r.get_ca().b_iso) if is_amino_acid(r) else None for r in chain]
+        residues += [
+            (site_of(chain, r), r.get_ca().b_iso) if is_amino_acid(r) else None for r in chain
+        ]
         n_atoms += [len(residue) for residue in chain]
     atoms, owners = place_atoms(bodies, _as_given(bodies))
     residue_of = np.repeat(np.arange(len(residues)), n_atoms)

@@ -6,7 +6,6 @@ The relaxation is that of Chaudhury, Khoo and Singer (SIAM J. Optim. 2015).
 import warnings
 from typing import NamedTuple
 
-import cvxpy as cp
 import numpy as np
 from scipy.spatial.transform import RigidTransform
 
@@ -26,6 +25,8 @@ class Registrar:
     """Registers a fixed number of patches, again and again. Compiling the program costs most."""
 
     def __init__(self, n_patches: int) -> None:
+        import cvxpy as cp  # Slow to import, and ranking and scoring never come here.
+
         size = 3 * n_patches
         self._cost = cp.Parameter((size, size))
         self._gram = cp.Variable((size, size), PSD=True)
@@ -62,7 +63,7 @@ class Registrar:
 
         self._cost.value = cost / np.abs(cost).max()
         with warnings.catch_warnings(action="ignore"):  # An inexact solution is still a start.
-            self._program.solve(solver=cp.SCS, eps=1e-5, max_iters=2000, warm_start=False)  # type: ignore[no-untyped-call]
+            self._program.solve(solver="SCS", eps=1e-5, max_iters=2000, warm_start=False)  # type: ignore[no-untyped-call]
         if self._gram.value is None:
             raise FoldlinkError(f"registration failed: the solver reports {self._program.status}")
 
