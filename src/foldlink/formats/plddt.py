@@ -43,6 +43,7 @@ _NEIGHBOURHOOD = 10.0  # Å; the Cα atoms this near measure how buried a residu
 _MIN_RESIDUES_TO_JUDGE = 20
 _MIN_CORRELATION = 0.2
 _MIN_MEDIAN_PLDDT = 40.0
+_MIN_CROWDED_MEDIAN = 75.0
 _AGREEMENT = 5.0  # pLDDT; a residue's score and that of its Cα atom differ by less, as a rule.
 _MAX_MEDIAN_ERROR = 15.0  # Å
 
@@ -163,4 +164,8 @@ def _looks_like_plddt(structure: gemmi.Structure, values: Floats) -> bool:
     if tips.any():
         falling = np.mean(tips < 0)
         return bool(falling > 0.9 or (falling > 0.5 and correlation > _MIN_CORRELATION))
-    return bool(correlation > _MIN_CORRELATION)
+    # Diffusion models pack even unsure tails into the core. Their pLDDT still crowds below 100 and
+    # trails off downwards, where B-factors trail off upwards.
+    low, median, high = np.percentile(values, [5, 50, 95])
+    is_crowded = median > _MIN_CROWDED_MEDIAN and median - low > 2 * (high - median)
+    return bool(correlation > (-_MIN_CORRELATION if is_crowded else _MIN_CORRELATION))
