@@ -7,7 +7,7 @@ from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request, read_plan
-from tests.assembly.cases import random_pose
+from tests.assembly.cases import random_pose, run
 from tests.support import LINKS, STRUCTURES, shared
 
 
@@ -29,3 +29,9 @@ def deposited():
         model.add_chain(whole[0][name])
         parts[name] = join([from_model(model)], [random_pose(rng)])
     return whole, parts
+
+
+@pytest.fixture(scope="session")
+def dimer(haemoglobin):
+    """The example's chains, docked."""
+    return run(*haemoglobin, starts=500, models=1).models[0].structure

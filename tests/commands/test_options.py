@@ -39,15 +39,13 @@ def sample(kind):
             return [f"{name}={sample(kind.item)[0]}" for name in "ab"]
         case kinds.Repeated():
             return sample(kind.item) * 2
+        case kinds.File():
+            return [str(LINKS)]
         case kinds.Choice():
             return [kind.choices[-1]]
         case kinds.Number():
             return [str(min(kind.high, 70))]
-    return [
-        {kinds.Flag: "yes", kinds.File: str(LINKS), kinds.ResiduePair: "A:1 B:2"}.get(
-            type(kind), "x"
-        )
-    ]
+    return [{kinds.Flag: "yes", kinds.ResiduePair: "A:1 B:2"}.get(type(kind), "x")]
 
 
 class Inline:
@@ -103,6 +101,7 @@ def test_a_spec_keeps_the_bytes_that_stored_jobs_and_batches_know_it_by():
         ("predict", "batch", "Client.batch"),
         ("predict", "jobs submit", "Client.submit"),
         ("assemble", "assemble", "assemble Client.assemble"),
+        ("rank", "rank", "rank Client.rank"),
         ("check", "check", "check Client.check"),
         ("score", "score", "Client.score"),
         ("search", "search", "Client.search"),
