@@ -49,7 +49,8 @@ def test_the_links_outweigh_a_majority_of_confident_models(dimer):
 
     best, second, third = found.models[:3]
     assert (best.source, len(found.models), best.violated_links) == ("right.pdb", 6, 0)
-    assert best.probability > 10 * second.probability and second.rmsd_to_best > 15
+    assert best.probability > 10 * second.probability
+    assert second.rmsd_to_best > 15
     assert (second.evidence.same_pose_as, third.evidence.same_pose_as) == (None, 2)
     assert second.evidence.agreement == pytest.approx(5 / 6, abs=0.01)
     assert best.probability + second.probability < 1
@@ -61,7 +62,8 @@ def test_when_no_model_fits_none_is_believed_and_no_link_is_blamed(dimer):
 
     found = rank(files, table_of(dimer))
 
-    assert NONE_FITS in found.assessment.doubts and not found.assessment.confident
+    assert NONE_FITS in found.assessment.doubts
+    assert not found.assessment.confident
     assert found.models[0].probability < 0.25
     assert not any(link.suspect for link in found.assessment.links)
 
@@ -102,7 +104,8 @@ def test_copies_may_come_in_any_order(deposited):
 
     assert sources(found)[2] == "wrong.pdb"
     assert [model.violated_links for model in found.models[:2]] == [0, 0]
-    assert found.models[1].rmsd_to_best < 0.01 and found.models[1].evidence.same_pose_as == 1
+    assert found.models[1].rmsd_to_best < 0.01
+    assert found.models[1].evidence.same_pose_as == 1
 
 
 def test_stated_confidence_decides_between_models_that_the_links_cannot(dimer, tmp_path):
@@ -117,7 +120,8 @@ def test_stated_confidence_decides_between_models_that_the_links_cannot(dimer, t
     for given_as in ([tmp_path / "a", tmp_path / "b"], sorted(tmp_path.glob("*/*.pdb"))):
         best, worst = rank(load_models(given_as), table_of(dimer, 2)).models
 
-        assert best.source.startswith("b/x_") and worst.source.startswith("a/x_")
+        assert best.source.startswith("b/x_")
+        assert worst.source.startswith("a/x_")
         assert (best.evidence.iptm, best.evidence.interface_pae) == (0.9, 3.0)
         assert best.probability > worst.probability
 
