@@ -21,7 +21,7 @@ def run(entry: dict[str, str], score: InterfaceScore) -> Outcome:
     threadpoolctl.threadpool_limits(1)
     case = load_case(entry, "unbound")
     found = assemble(
-        [Subunit(structure=structure) for structure in case.structures],
+        [Subunit.whole(structure) for structure in case.structures],
         case.links,
         AssemblySettings(seed=1),
         score=score,

@@ -5,7 +5,7 @@ import functools
 import itertools
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import gemmi
 import numpy as np
@@ -79,7 +79,7 @@ class Case:
         touching = _touching(self.bound, sites[0][0].chain, 5.0)
         nearby = set(itertools.chain(*_touching(self.bound, sites[0][0].chain, 10.0)))
         atoms = {
-            site: np.array([atom.pos.tolist() for atom in residue]) - body.centre
+            site: apply(body.from_file, np.array([atom.pos.tolist() for atom in residue]))
             for structure, body in zip(self.structures, self.bodies, strict=True)
             for site, residue in amino_acids(structure)
         }
@@ -109,7 +109,7 @@ def load_case(entry: dict[str, str], state: str) -> Case:
         pose = rigid_transform(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 30, 3))
         structures.append(join([from_model(model)], [pose]))
     both = sorted(((to_body(s), s) for s in structures), key=lambda pair: -len(pair[0].positions))
-    bodies = [body for body, _ in both]
+    bodies = [replace(body, subunit=place) for place, (body, _) in enumerate(both)]
     given = state == "unbound" and name in _given_links()
     rows = _given_links()[name] if given else _simulate_links(bound, bodies, rng)
     rows = [row for row in rows if all(any(s in b.sites for b in bodies) for s in row[0].pairs[0])]

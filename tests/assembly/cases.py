@@ -9,12 +9,11 @@ from scipy.spatial.transform import Rotation
 from foldlink.core.assembly import AssemblySettings
 from foldlink.core.crosslinks import Link, ResidueId, Site
 from foldlink.core.effort import EFFORTS
-from foldlink.core.progress import Progress
 from foldlink.core.structure import alpha_carbons
 from foldlink.core.superposition import rigid_transform, rmsd, superpose
 from foldlink_assembly.api import Subunit, assemble
-from foldlink_assembly.scoring.interface import fitted_score
-from foldlink_assembly.scoring.setup import build_problem
+from foldlink_assembly.model.layout import Layout
+from foldlink_assembly.scoring.setup import Setup
 
 CORES = ThreadPoolExecutor(2)
 
@@ -34,12 +33,12 @@ def link(firsts, a, seconds, b, bound=30.0):
 
 
 def subunits_of(structures, predicted=False):
-    return [Subunit(structure=structure, predicted=predicted) for structure in structures]
+    return [Subunit.whole(structure, predicted=predicted) for structure in structures]
 
 
 def problem_of(structures, links, predicted=False):
     subunits = subunits_of(structures, predicted)
-    return build_problem(subunits, links, (), fitted_score(), Progress(), CORES)
+    return Setup(layout=Layout(subunits, links), links=links, cores=CORES).problem()
 
 
 def run(structures, links, *, predicted=False, starts=1000, models=5, restraints=(), **settings):

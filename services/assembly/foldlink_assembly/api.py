@@ -14,15 +14,16 @@ from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.model_odds import Contest
 from foldlink_assembly.config import SearchConfig
+from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.restraints import Restraint
 from foldlink_assembly.model.subunits import Subunit
 from foldlink_assembly.ranked_models import order_models
 from foldlink_assembly.result import build_result
-from foldlink_assembly.sampling.search import search
+from foldlink_assembly.sampling.ensembles import sample_poses
+from foldlink_assembly.scoring.grids import TableCache
 from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score
 from foldlink_assembly.scoring.predicted_models import PredictionWeights, fitted_weights
-from foldlink_assembly.scoring.setup import build_problem
-from foldlink_assembly.scoring.weighing import weigh_poses
+from foldlink_assembly.scoring.setup import Setup
 
 __all__ = ["Restraint", "Subunit", "assemble", "rank", "score_crosslinks"]
 
@@ -36,6 +37,7 @@ def assemble(
     score: InterfaceScore | None = None,
     progress: Progress | None = None,
     cores: Executor | None = None,
+    cache: TableCache | None = None,
 ) -> Assembly:
     """Build and rank models of a complex.
 
@@ -47,6 +49,7 @@ def assemble(
         score: The weights of the interface score; those that Foldlink ships with if not given.
         progress: Takes reports, and says when to stop.
         cores: Runs the compiled loops; a thread pool of its own if not given.
+        cache: Keeps the grids of subunits from one call to the next.
 
     Returns:
         Distinct models, best first, and what the data say of the first. The same arguments give
@@ -55,13 +58,17 @@ def assemble(
     settings = settings or AssemblySettings()
     config = SearchConfig.from_settings(settings)
     with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
-        problem = build_problem(
-            subunits, links, restraints, score or fitted_score(), progress or Progress(), pool
+        setup = Setup(
+            layout=Layout(subunits, links),
+            links=links,
+            restraints=restraints,
+            score=score or fitted_score(),
+            progress=progress or Progress(),
+            cores=pool,
+            cache=cache or TableCache(),
         )
-        proposals = search(problem, config)
-        problem.progress.report("scoring")
-        ensemble = Ensemble([weigh_poses(problem, proposals.poses, config.symmetry)])
-        return build_result(subunits, links, ensemble, settings, all_pruned=proposals.all_pruned)
+        parts, all_pruned = sample_poses(setup, config)
+        return build_result(setup, Ensemble(parts), settings, all_pruned=all_pruned)
 
 
 def rank(

@@ -17,6 +17,7 @@ from foldlink.core.assembly import (
 )
 from foldlink.core.crosslinks import Link
 from foldlink.core.effort import COMPLEX_MODELS
+from foldlink.core.splits import format_ranges
 from foldlink.core.structure import alpha_carbons
 from foldlink.crosslinks.mapping import Fate
 from foldlink_assembly.analysis.comparison import mobile_rmsds
@@ -27,10 +28,12 @@ from foldlink_assembly.analysis.ranking import ByEnergy, ByProbability, Ranking
 from foldlink_assembly.analysis.sensitivity import LinkInfluence, weigh_links
 from foldlink_assembly.analysis.suggestions import suggest_links
 from foldlink_assembly.config import SearchConfig
+from foldlink_assembly.model.domains import MIN_LINKS_TO_DOCK, Domain
+from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
 from foldlink_assembly.refinement.complexes import Complex, build_complex
 from foldlink_assembly.scoring.rosetta import rosetta_energies
-from foldlink_assembly.scoring.setup import canonical, joins_subunits
+from foldlink_assembly.scoring.setup import Setup
 
 _ALL_PRUNED = (
     "Every run clashed badly or violated too many crosslinks; these are the least bad. Check the "
@@ -39,8 +42,7 @@ _ALL_PRUNED = (
 
 
 def build_result(
-    subunits: Sequence[Subunit],
-    links: Sequence[Link],
+    setup: Setup,
     ensemble: Ensemble,
     settings: AssemblySettings,
     *,
@@ -48,7 +50,8 @@ def build_result(
 ) -> Assembly:
     """Refine the best clusters of an ensemble, rank them, and assess the one that comes first."""
     problem, config = ensemble.problem, SearchConfig.from_settings(settings)
-    problem.progress.report("removing clashes")
+    subunits, links = setup.layout.subunits, setup.links
+    problem.progress.report("building the models")
     # What the links leave open does not depend on how few models are asked for.
     every = [
         cluster._replace(probability=config.coverage * cluster.probability)
@@ -58,7 +61,8 @@ def build_result(
 
     def refine(cluster: Cluster) -> Complex:
         own, pose = ensemble.problem_of(cluster.centre), ensemble.poses[cluster.centre]
-        return build_complex(own, subunits, pose, settings.minimize)
+        rng = np.random.default_rng([settings.seed, cluster.centre])
+        return build_complex(setup, own, pose, settings.minimize, rng)
 
     complexes = list(problem.cores.map(refine, clusters))
     engine = "dense search" if settings.method is Method.DENSE else "improvised"
@@ -75,6 +79,7 @@ def build_result(
     poses = np.array([*(c.pose for c in complexes), *(ensemble.poses[c.centre] for c in unrefined)])
     rmsds = mobile_rmsds(problem, poses[0], poses)
     subunit_of = subunit_of_chains(subunits)
+    problems = [ensemble.problem_of(cluster.centre) for cluster in every]
     models = tuple(
         ComplexModel(
             structure=model.structure,
@@ -84,11 +89,14 @@ def build_result(
             violated_links=_count_violated(model, links, subunit_of),
             clashes=model.clashes,
             interface=tuple(model.interface),
+            conformers=tuple(
+                unit.conformers[k].name
+                for unit, k in zip(subunits, problems[rank].conformers, strict=True)
+            ),
         )
         for rank, model in enumerate(complexes)
     )
 
-    problems = [ensemble.problem_of(cluster.centre) for cluster in every]
     doubts = find_doubts(ensemble, every[0], complexes[0], config)
     alternatives = find_alternatives(problems, poses, rmsds)
     suggestions = suggest_links(problems, poses, np.array([one.probability for one in every]))
@@ -96,12 +104,17 @@ def build_result(
         models[0].structure, links, subunit_of, problem.progress, problem.cores
     )
     influences = weigh_links(ensemble, every[0].centre, ranking)
+    bounds = setup.restraining(setup.layout.docked)
     assessment = Assessment(
         confident=not doubts,
         doubts=tuple(doubts),
         placements=_placements(subunits, ensemble, every[0].centre),
         links=tuple(
-            _with_influence(one, influences.get(canonical(link)))
+            _with_influence(
+                one,
+                influences[bounds[link]] if link in bounds else None,
+                _joins_subunits(link, subunit_of),
+            )
             for link, one in zip(links, measured, strict=True)
         ),
         suggestions=tuple(
@@ -112,14 +125,28 @@ def build_result(
         farthest_rival=round(alternatives.farthest, 1),
     )
     notices = [_ALL_PRUNED] if all_pruned else []
+    notices += [_loose_domain_notice(setup.layout, d) for d in setup.layout.domains if not d.docked]
     if len(models) < settings.models:
         notices.append(f"{len(models)} distinct poses were found, not {settings.models}.")
     return Assembly(models=models, assessment=assessment, notices=tuple(notices), engine=engine)
 
 
+def _loose_domain_notice(layout: Layout, domain: Domain) -> str:
+    residues = alpha_carbons(layout.subunits[domain.subunit].structure)
+    return (
+        f"The domain {'+'.join(format_ranges(domain.sites, residues))} has fewer than "
+        f"{MIN_LINKS_TO_DOCK} links to other subunits, so it was not docked. Its place in the "
+        "models is only one of many."
+    )
+
+
+def _joins_subunits(link: Link, subunit_of: Mapping[str, int]) -> bool:
+    return any(subunit_of[first.chain] != subunit_of[second.chain] for first, second in link.pairs)
+
+
 def _count_violated(model: Complex, links: Sequence[Link], subunit_of: Mapping[str, int]) -> int:
     ca = alpha_carbons(model.structure)
-    crosslinks = (link for link in links if not link.contact and joins_subunits(link, subunit_of))
+    crosslinks = (link for link in links if not link.contact and _joins_subunits(link, subunit_of))
     return sum(not link.is_satisfied(ca) for link in crosslinks)
 
 
@@ -127,23 +154,26 @@ def _placements(
     subunits: Sequence[Subunit], ensemble: Ensemble, best: int
 ) -> tuple[Placement, ...]:
     in_cluster, overall = ensemble.spread_around(best)
+    main = [k for k, body in enumerate(ensemble.problem.bodies) if body.is_main]
     return tuple(
         Placement(
             chains=tuple(chain.name for chain in subunit.structure[0]),
             precision=None if in_cluster is None else round(float(in_cluster[place]), 1),
             spread=round(float(overall[place]), 1),
         )
-        for place, subunit in enumerate(subunits)
+        for place, subunit in zip(main, subunits, strict=True)
     )
 
 
-def _with_influence(link: MeasuredLink, influence: LinkInfluence | None) -> MeasuredLink:
+def _with_influence(
+    link: MeasuredLink, influence: LinkInfluence | None, joins: bool
+) -> MeasuredLink:
+    link = replace(link, fate=Fate.USED if joins else Fate.WITHIN)
     if influence is None:
-        return replace(link, fate=Fate.WITHIN)
+        return link
     dropped = influence.shift_if_dropped
     return replace(
         link,
-        fate=Fate.USED,
         false_probability=round(influence.false_probability, 3),
         suspect=influence.false_probability >= SUSPECT_FROM,
         shift_if_dropped=None if dropped is None else round(dropped, 1),

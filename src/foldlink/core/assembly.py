@@ -263,9 +263,9 @@ class ComplexModel:
     violated_links: int
     clashes: int
     interface: tuple[Site, ...]
+    conformers: tuple[str, ...] = ()
     source: str | None = None
     evidence: Evidence | None = None
-    conformers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,7 +28,7 @@ def body_rmsds(problem: Problem, first: Floats, second: Floats) -> Floats:
 
     ours = describe(first, problem.largest)
     best = np.full((len(first), len(second), len(ours)), np.inf, np.float32)
-    for superposed in problem.copies[0]:
+    for superposed in problem.largest_copies:
         theirs, found = describe(second, superposed), np.empty_like(best)
         for group in problem.copies:
             for body in group:

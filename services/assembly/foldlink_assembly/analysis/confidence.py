@@ -12,7 +12,9 @@ from foldlink_assembly.analysis.ensemble import Cluster, Ensemble
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.kernel.minimizer import link_lengths
 from foldlink_assembly.refinement.complexes import Complex
+from foldlink_assembly.scoring.contacts import Contacts
 from foldlink_assembly.scoring.problem import Problem
+from foldlink_assembly.scoring.weighing import least_confidence_weight
 
 MIN_CONFIDENT_PROBABILITY = 0.5
 MIN_CONFIDENCE_WEIGHT = 0.85  # That of a prediction whose pLDDT is about 85.
@@ -38,9 +40,9 @@ def find_doubts(
     problem = ensemble.problem_of(cluster.centre)
     n_subunits = len({body.subunit for body in problem.bodies})
     satisfied = _satisfied(problem, model.pose)[_is_crosslink(problem)]
-    made = _satisfied(problem, model.pose, _CONTACT_GRACE)[_is_contact(problem)]
+    made = _satisfied(problem, model.pose, _CONTACT_GRACE)[_is_users_contact(problem)]
     evidence = ensemble.gather(lambda part: part.link_evidence)[cluster.centre]
-    confidence_weight = min(body.confidence_weight for body in problem.bodies)
+    confidence_weight = least_confidence_weight(problem)
     doubts = {
         "other poses score nearly as well": cluster.probability < MIN_CONFIDENT_PROBABILITY,
         SPARSE_SEARCH: config.coverage < 1,
@@ -50,6 +52,7 @@ def find_doubts(
         "it violates most of the links": satisfied.sum() < MIN_SATISFIED_SHARE * len(satisfied),
         "the links fit it no better than random pairs would": evidence < MIN_LINK_EVIDENCE,
         "it misses a contact that you asked for": not made.all(),
+        "a linker cannot span its gap": bool(model.unclosed),
         "no link needs two subunits to be satisfied": not problem.links.weights.any(),
     }
     return [reason for reason, applies in doubts.items() if applies]
@@ -77,7 +80,14 @@ def _satisfied(problem: Problem, pose: Floats, grace: float = 0.0) -> Bools:
 
 
 def _is_contact(problem: Problem) -> Bools:
-    return np.array([link.contact for one in problem.distance_restraints for link in one.links])
+    links = (link for one in problem.distance_restraints for link in one.links)
+    return np.array([link.contact for link in links], bool)
+
+
+def _is_users_contact(problem: Problem) -> Bools:
+    return np.array(
+        [type(one) is Contacts for one in problem.distance_restraints for _ in one.links], bool
+    )
 
 
 def _is_crosslink(problem: Problem) -> Bools:

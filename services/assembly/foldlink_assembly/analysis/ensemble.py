@@ -17,6 +17,7 @@ DISTINCT_ABOVE = 4.0  # Å of Cα RMSD between clusters, for at least one subuni
 # These two were chosen by cross-validation on the complexes that the score is fitted to.
 CLUSTER_RADIUS = 8.0  # Å at which a pose counts half for a cluster
 _SHARPNESS = 0.8  # The score is fitted to minima, whose basins overlap.
+_MINOR_SHARE, _MINOR_AT_MOST = 0.3, 6.0  # Of the RMSD of a subunit's other bodies; and Å.
 _MEMBER_FROM = 0.1  # A pose that counts less than this for a cluster is left out of its precision.
 _FEWEST_POSES = 1.5  # A cluster whose weight lies on fewer has no width to measure.
 
@@ -71,8 +72,15 @@ class Ensemble:
 
     @functools.cached_property
     def distances(self) -> Floats:
-        """(n_poses, n_poses) the Cα RMSD of the body that differs most, Å."""
-        largest: Floats = body_rmsds(self.problem, self.poses, self.poses).max(axis=2)
+        """(n_poses, n_poses) the Cα RMSD of the subunit that differs most, Å.
+
+        A subunit is judged by its main body. Its others count for less, so that a domain which
+        could be anywhere does not hide an interface that is well determined.
+        """
+        rmsds = body_rmsds(self.problem, self.poses, self.poses)
+        minor = np.array([not body.is_main for body in self.problem.bodies])
+        rmsds[..., minor] = np.minimum(_MINOR_SHARE * rmsds[..., minor], _MINOR_AT_MOST)
+        largest: Floats = rmsds.max(axis=2)
         return largest
 
     @functools.cached_property

@@ -36,6 +36,8 @@ def weigh_links(ensemble: Ensemble, best: int, ranking: Ranking) -> dict[Link, L
         ranking: The rule by which it came first.
     """
     links, problem = ensemble.problem_of(best).links, ensemble.problem
+    if not problem.distance_restraints:
+        return {}
 
     def settle(pose: int, bounds: Floats, weights: Floats) -> Floats:
         own = ensemble.problem_of(pose)

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import gemmi
@@ -11,10 +11,12 @@ import numpy as np
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.crosslinks import Site
 from foldlink.core.structure import amino_acids
+from foldlink.core.superposition import superpose
 from foldlink.molecule.conformations import rotamers
 from foldlink.molecule.internal import frames_of
 from foldlink.molecule.residues import AMINO_ACID
 from foldlink_assembly.model.atom_types import HARDNESS, atom_type
+from foldlink_assembly.model.transforms import apply, compose, from_parts
 
 # How a residue's pLDDT softens it. Between these values the three scales are linear.
 _PLDDT = (35.0, 55.0, 75.0, 92.0)
@@ -29,11 +31,12 @@ _MISSING_SIDE_CHAIN = 0.5  # The presence of atoms that a file lacks, in their c
 class RigidBody:
     """Atoms that move as one: a whole subunit, or one of its domains.
 
-    A body's own coordinates are those of its file, shifted so that its centre is the origin.
+    A body has coordinates of its own, with the origin at its centre.
 
     Attributes:
         subunit: Which of the subunits it is part of.
-        centre: (3,) where its centre lies in the file, Å.
+        is_main: Whether it is its subunit's best-linked body, which stands for the subunit.
+        from_file: (3, 4) the transform from its file's coordinates to its own.
         positions: (n_atoms, 3) heavy atoms, Å.
         presence: (n_atoms,) how much each counts at all, from 0 to 1.
         hardness: (n_atoms,) how strongly each resists overlap, from 0 to 1.
@@ -46,7 +49,8 @@ class RigidBody:
     """
 
     subunit: int
-    centre: Floats
+    is_main: bool
+    from_file: Floats
     positions: Floats
     presence: Floats
     hardness: Floats
@@ -73,6 +77,16 @@ class RigidBody:
         atoms = np.column_stack([self.positions, self.presence, self.hardness])
         return hashlib.sha256(atoms.tobytes() + self.types.tobytes()).digest()
 
+    def laid_on(self, other: "RigidBody") -> "RigidBody":
+        """Return this body in the coordinates of another conformer of it."""
+        fit = superpose(self.ca, other.ca, 1 / (1 + other.slack)).as_matrix()[:3]
+        return replace(
+            self,
+            from_file=compose(fit, self.from_file),
+            positions=apply(fit, self.positions),
+            ca=apply(fit, self.ca),
+        )
+
 
 class _Atom(NamedTuple):
     position: list[float]
@@ -81,13 +95,16 @@ class _Atom(NamedTuple):
     occupancy: float
 
 
-def to_body(structure: gemmi.Structure, *, predicted: bool = False, subunit: int = 0) -> RigidBody:
+def to_body(
+    structure: gemmi.Structure, *, predicted: bool = False, subunit: int = 0, is_main: bool = True
+) -> RigidBody:
     """Make one rigid body of all the atoms of a structure.
 
     Args:
         structure: Its first model is used.
         predicted: Whether its B-factors are pLDDT, from 0 to 100.
         subunit: Which of the subunits the body is part of.
+        is_main: Whether it stands for that subunit.
     """
     residues = dict(amino_acids(structure))
     plddt = np.array(
@@ -116,7 +133,8 @@ def to_body(structure: gemmi.Structure, *, predicted: bool = False, subunit: int
     centre = positions[: len(given)].mean(axis=0)
     return RigidBody(
         subunit=subunit,
-        centre=centre,
+        is_main=is_main,
+        from_file=from_parts(np.eye(3), -centre),
         positions=positions - centre,
         presence=np.interp(atom_plddt, _PLDDT, _PRESENCE) * occupancy,
         hardness=np.interp(atom_plddt, _PLDDT, _CONFIDENCE_WEIGHT) * occupancy * HARDNESS[types],

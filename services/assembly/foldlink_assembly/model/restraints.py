@@ -7,7 +7,7 @@ Sampling and analysis know only the interfaces on this page. The restraints them
 import abc
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -30,6 +30,15 @@ class Restraint(Protocol):
 
         The poses may hold only some of the bodies. What cannot be judged yet counts as 0.
         """
+        ...
+
+
+@runtime_checkable
+class Proposer(Protocol):
+    """A restraint that also knows good poses, which the search then tries beside its own."""
+
+    def proposals(self, first: RigidBody, second: RigidBody) -> Floats:
+        """Return (n, 3, 4) places of the second body as seen from the first. n may be 0."""
         ...
 
 
@@ -112,6 +121,9 @@ def to_bounds(
 
 def concatenate(parts: Sequence[DistanceBounds]) -> DistanceBounds:
     """Join the bounds of several restraints, in order."""
+    no_bodies, no_points, none = np.zeros((0, 2), np.int64), np.zeros((0, 2, 3)), np.zeros(0)
+    empty = DistanceBounds(np.zeros(1, np.int64), no_bodies, no_points, none, none, none, none)
+    parts = [empty, *parts]
     counts = np.concatenate([np.diff(part.starts) for part in parts])
     joined = DistanceBounds(*map(np.concatenate, zip(*parts, strict=True)))
     return joined._replace(starts=np.cumsum([0, *counts]))

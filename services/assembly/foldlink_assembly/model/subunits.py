@@ -1,12 +1,14 @@
-"""Subunits as assembly takes them, and the rigid bodies that they are made of."""
+"""Subunits as assembly takes them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import gemmi
 
+from foldlink.core.crosslinks import Site
+from foldlink.core.splits import Split
+from foldlink.molecule.subunits import Conformer
 from foldlink.molecule.subunits import Subunit as PlannedSubunit
-from foldlink_assembly.model.bodies import RigidBody, to_body
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -14,26 +16,41 @@ class Subunit:
     """What a user names as one part of a complex.
 
     Attributes:
-        structure: Its chains, whose names differ from those of every other subunit.
-        predicted: Whether its B-factors are pLDDT, from 0 to 100.
+        conformers: Its models, the likeliest first. They have the same residues, and their chain
+            names differ from those of every other subunit.
+        predicted: Whether their B-factors are pLDDT, from 0 to 100.
+        split: Its rigid bodies. With None it is kept whole, exactly as given.
+        missing: The one-letter codes of residues that its sequence has and its models lack.
     """
 
-    structure: gemmi.Structure
+    conformers: Sequence[Conformer]
     predicted: bool = False
+    split: Split | None = None
+    missing: Mapping[Site, str] = field(default_factory=dict)
+
+    @classmethod
+    def whole(cls, structure: gemmi.Structure, *, predicted: bool = False) -> "Subunit":
+        """Take one structure as one rigid body."""
+        return cls(conformers=[Conformer(name="", structure=structure)], predicted=predicted)
 
     @classmethod
     def of(cls, planned: PlannedSubunit) -> "Subunit":
         """Take a subunit of a job's plan that has a structure."""
-        assert planned.structure
-        return cls(structure=planned.structure, predicted=planned.predicted)
+        return cls(
+            conformers=planned.conformers,
+            predicted=planned.predicted,
+            split=planned.split,
+            missing={
+                Site(chain.name, residue): letter
+                for chain in planned.chains
+                for residue, letter in chain.missing.items()
+            },
+        )
 
-
-def rigid_bodies(subunits: Sequence[Subunit]) -> list[RigidBody]:
-    """List the rigid bodies of all subunits, in order."""
-    return [
-        to_body(subunit.structure, predicted=subunit.predicted, subunit=place)
-        for place, subunit in enumerate(subunits)
-    ]
+    @property
+    def structure(self) -> gemmi.Structure:
+        """The atoms of its first conformer."""
+        return self.conformers[0].structure
 
 
 def subunit_of_chains(subunits: Sequence[Subunit]) -> dict[str, int]:

@@ -7,7 +7,7 @@ from foldlink.core.arrays import Floats, Ints
 from foldlink_assembly.kernel.energy import DistanceBounds
 from foldlink_assembly.kernel.minimizer import link_lengths
 from foldlink_assembly.model.restraints import link_indices
-from foldlink_assembly.model.transforms import ROTATION, TRANSLATION, from_parts
+from foldlink_assembly.model.transforms import ROTATION, TRANSLATION, compose, from_parts, relative
 from foldlink_assembly.refinement.springs import ROOM, Acts, both, descend, springs
 from foldlink_assembly.scoring.clashes import pairs_across, place_atoms
 from foldlink_assembly.scoring.problem import Problem
@@ -22,15 +22,19 @@ _NEIGHBOURS_WITHIN = ROOM + 1.5  # Å
 
 
 def separate_bodies(problem: Problem, pose: Floats) -> Floats:
-    """Return a (n_bodies, 3, 4) pose after a rigid-body minimization of its overlaps."""
-    bodies = problem.bodies
+    """Return a (n_bodies, 3, 4) pose after a rigid-body minimization of its overlaps.
+
+    Bodies of one subunit that lie as they were given move as one.
+    """
+    bodies, leaders = problem.bodies, _leaders(problem, pose)
     atoms, owners = place_atoms(bodies, pose)
     pairs = pairs_across(atoms, owners, _NEIGHBOURS_WITHIN)
+    pairs = pairs[leaders[owners[pairs[:, 0]]] != leaders[owners[pairs[:, 1]]]]
     presence = np.concatenate([body.presence[: body.n_given] for body in bodies])
     link_ends, link_bodies, max_distances = _links_near_their_bounds(problem.links, pose)
 
     points = np.vstack([atoms[pairs.ravel()], link_ends])
-    holders = np.concatenate([owners[pairs.ravel()], link_bodies])
+    holders = leaders[np.concatenate([owners[pairs.ravel()], link_bodies])]
     overlapping, linked = np.split(np.arange(len(points)).reshape(-1, 2), [len(pairs)])
     strain = both(
         springs(overlapping, ROOM, presence[pairs].prod(axis=1), Acts.IF_TOO_SHORT),
@@ -50,7 +54,17 @@ def separate_bodies(problem: Problem, pose: Floats) -> Floats:
 
     shifts, turns = descend(energy, 6 * len(bodies), 30).reshape(2, -1, 3)
     rotations = Rotation.from_rotvec(turns / radii).as_matrix() @ pose[ROTATION]
-    return from_parts(rotations, pose[TRANSLATION] + shifts)
+    moved = from_parts(rotations, pose[TRANSLATION] + shifts)
+    return compose(moved[leaders], relative(pose[leaders], pose))
+
+
+def _leaders(problem: Problem, pose: Floats) -> Ints:
+    """Return (n_bodies,) the first body of its subunit on which each lies as it was given."""
+    from_files = compose(pose, np.array([body.from_file for body in problem.bodies]))
+    subunits = np.array([body.subunit for body in problem.bodies])
+    unmoved = np.abs(from_files[:, None] - from_files).max(axis=(2, 3)) < 1e-4
+    leaders: Ints = (unmoved & (subunits[:, None] == subunits)).argmax(axis=1)
+    return leaders
 
 
 def _links_near_their_bounds(links: DistanceBounds, pose: Floats) -> tuple[Floats, Ints, Floats]:

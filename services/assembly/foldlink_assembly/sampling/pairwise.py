@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from foldlink.core.arrays import Floats, Ints
 from foldlink_assembly.kernel.energy import COARSE_SPACING, DistanceBounds, Scene
 from foldlink_assembly.kernel.placement import SPINS, rough_energies, screen
-from foldlink_assembly.model.restraints import link_indices
+from foldlink_assembly.model.restraints import Proposer, link_indices
 from foldlink_assembly.model.transforms import (
     IDENTITY,
     TRANSLATION,
@@ -23,6 +23,7 @@ from foldlink_assembly.scoring.problem import Problem
 # Evaluations for each stage of minimization, and the share of the poses that then go on.
 _STAGES = ((8, 0.5), (12, 0.6), (30, 1.0))
 _SAME_MINIMUM = 2.0  # Å of RMSD
+_SAME_PROPOSAL = 0.5  # Å of RMSD
 _START_SLOPE = 0.6  # kT for each Å by which a start overstretches a link
 _DRAWN_PER_START = 60
 _ATOMS_PER_RESIDUE = 8
@@ -53,6 +54,20 @@ def dock(
     return minimize_in_stages(
         problem, scene, poses, lambda found: rmsd_coordinates(found[:, 1], ca)
     )
+
+
+def proposed_poses(problem: Problem, receptor: int, ligand: int) -> Floats:
+    """Return (n, 2, 3, 4) what restraints propose for two bodies, as it is and minimized."""
+    first, second = problem.bodies[receptor], problem.bodies[ligand]
+    proposers = (one for one in problem.restraints if isinstance(one, Proposer))
+    transforms = [np.empty((0, 3, 4)), *(one.proposals(first, second) for one in proposers)]
+    poses = with_receptor(np.concatenate(transforms))
+    if not len(poses):
+        return poses
+    evaluations = sum(count for count, _ in _STAGES)
+    minimized, _ = problem.minimize(problem.scene([receptor, ligand], [1]), poses, evaluations)
+    both = np.concatenate([poses, minimized])
+    return both[distinct_rows(rmsd_coordinates(both[:, 1], second.ca), _SAME_PROPOSAL)]
 
 
 def minimize_in_stages(

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import ImprovisedSettings, Method
@@ -12,7 +13,7 @@ from foldlink_assembly.kernel.minimizer import link_lengths
 from foldlink_assembly.sampling.cyclic import assemble_cyclic
 from foldlink_assembly.sampling.improvised.runs import improvise
 from foldlink_assembly.sampling.incremental import assemble_incrementally
-from foldlink_assembly.sampling.pairwise import dock
+from foldlink_assembly.sampling.pairwise import dock, proposed_poses
 from foldlink_assembly.scoring.clashes import count_clashes
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.weighing import best_poses
@@ -38,6 +39,8 @@ def search(problem: Problem, config: SearchConfig) -> Proposals:
         passing = _passing(problem, poses, config.improvised)
         return Proposals(poses[passing]) if passing else Proposals(poses, all_pruned=True)
     dense = _dense(problem, config.starts, rng)
+    if not _suits_improvised(problem):
+        return Proposals(dense)
     runs = max(_IMPROVISED_BESIDE // (len(problem.bodies) - 1), 1)
     return Proposals(np.concatenate([_improvised(problem, config.improvised, runs, rng), dense]))
 
@@ -51,10 +54,20 @@ def _dense(problem: Problem, starts: int, rng: np.random.Generator) -> Floats:
     if len(problem.bodies) == 2:
         problem.progress.report("docking")
         receptor, ligand = sorted(problem.everyone, key=problem.shapes.__getitem__)
-        return dock(problem, receptor, ligand, starts, rng)[:, np.argsort([receptor, ligand])]
+        docked = dock(problem, receptor, ligand, starts, rng)
+        poses = np.concatenate([docked, proposed_poses(problem, receptor, ligand)])
+        return poses[:, np.argsort([receptor, ligand])]
     poses = assemble_incrementally(problem, problem.everyone, starts, rng)
     problem.progress.report("minimizing the whole")
     return minimize_jointly(problem, best_poses(problem, poses)[0])
+
+
+def _suits_improvised(problem: Problem) -> bool:
+    """IMPROVISeD places whole subunits, and needs links that join them all."""
+    joins = np.zeros((len(problem.bodies),) * 2, bool)
+    joins[*problem.links.bodies.T] = True
+    whole = all(body.is_main for body in problem.bodies)
+    return whole and connected_components(joins, directed=False)[0] == 1
 
 
 def _improvised(

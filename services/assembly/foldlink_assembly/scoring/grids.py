@@ -1,9 +1,13 @@
 """Rigid bodies as the kernel reads them: grids of energy, maps of distance, and surface points."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 from scipy.spatial import KDTree
 
@@ -61,26 +65,54 @@ class Grids:
     rough_fields: list[Floats]
 
 
+class _Tables(NamedTuple):
+    """The tables of one body."""
+
+    energies: Ints  # (n_channels, nx, ny, nz); empty unless the body is a receptor
+    distances: Floats  # (nx, ny, nz) to the nearest atom, Å
+    surface_frames: Floats
+    rough_field: Floats
+
+
+class TableCache:
+    """Keeps the tables of recent bodies, which are dear to compute. Threads may share it."""
+
+    def __init__(self, max_bytes: int = 200_000_000) -> None:
+        self._lock = threading.Lock()
+        self._tables: LRUCache[tuple[bytes, float | None], _Tables] = LRUCache(
+            max_bytes, getsizeof=lambda tables: sum(array.nbytes for array in tables)
+        )
+
+    def tables(self, body: RigidBody, spacing: float | None) -> _Tables:
+        """Return a body's tables. It gets grids of energy only if given their spacing in Å."""
+        with self._lock:
+            found = self._tables.get((body.digest, spacing))
+        if found is None:
+            found = _compute_tables(body, spacing)
+            with self._lock, suppress(ValueError):  # It is larger than the whole cache.
+                self._tables[body.digest, spacing] = found
+        return found
+
+
 def build_grids(
-    bodies: Sequence[RigidBody], is_receptor: Sequence[bool], progress: Progress
+    bodies: Sequence[RigidBody], is_receptor: Sequence[bool], progress: Progress, cache: TableCache
 ) -> Grids:
     """Tabulate distinct bodies. Only those marked as receptors get grids of energy."""
-    corners = np.array([body.positions.min(axis=0) - _PADDING for body in bodies])
-    sizes = np.array([body.positions.max(axis=0) + _PADDING for body in bodies]) - corners
+    corners, sizes = map(np.array, zip(*map(_box, bodies), strict=True))
     volumes = sizes.prod(axis=1) * is_receptor
     crowding = np.maximum(volumes / _MOST_VOXELS, volumes.sum() / _MOST_VOXELS_IN_ALL)
     spacings = np.cbrt(np.maximum(crowding, 1.0))
-    counts = (np.ceil(sizes / spacings[:, None]).astype(int) + 1) * np.array(is_receptor)[:, None]
+    counts = _voxel_counts(sizes, spacings[:, None]) * np.array(is_receptor)[:, None]
     offsets = np.cumsum([0, *(_CHANNELS * counts.prod(axis=1))])
-    present = [body.positions[body.presence > 0] for body in bodies]
-    grids, maps, frames = np.empty(offsets[-1], np.int16), [], []
+    grids, maps, frames, rough_fields = np.empty(offsets[-1], np.int16), [], [], []
     for k, body in enumerate(bodies):
         progress.report("preparing the subunits", k / len(bodies))
-        maps.append(_distance_map(present[k] - corners[k], sizes[k]))
-        frames.append(_surface_frames(corners[k], maps[k]))
-        if is_receptor[k]:
-            view = grids[offsets[k] : offsets[k + 1]].reshape(_CHANNELS, *counts[k])
-            _tabulate(body, corners[k], spacings[k], view)
+        tables = cache.tables(body, float(spacings[k]) if is_receptor[k] else None)
+        grids[offsets[k] : offsets[k + 1]] = tables.energies.ravel()
+        maps.append(tables.distances)
+        frames.append(tables.surface_frames)
+        rough_fields.append(tables.rough_field)
+    present = [body.positions[body.presence > 0] for body in bodies]
     charges = np.concatenate([CHARGES[body.types[body.presence > 0]] for body in bodies])
     scales = [np.column_stack([b.presence, b.hardness])[b.presence > 0] for b in bodies]
     reaches = np.where(charges, _CHARGED_REACH, _NEUTRAL_REACH)
@@ -95,7 +127,28 @@ def build_grids(
         grids=grids,
         distances=np.concatenate([distances.ravel() for distances in maps]),
     )
-    return Grids(shapes, corners, frames, list(map(_rough_field, maps)))
+    return Grids(shapes, corners, frames, rough_fields)
+
+
+def _box(body: RigidBody) -> tuple[Floats, Floats]:
+    """Return the (3,) corner and the (3,) size of the space in which a body is felt, Å."""
+    corner = body.positions.min(axis=0) - _PADDING
+    return corner, body.positions.max(axis=0) + _PADDING - corner
+
+
+def _voxel_counts(sizes: Floats, spacing: Floats | float) -> Ints:
+    counts: Ints = np.ceil(sizes / spacing).astype(int) + 1
+    return counts
+
+
+def _compute_tables(body: RigidBody, spacing: float | None) -> _Tables:
+    corner, size = _box(body)
+    distances = _distance_map(body.positions[body.presence > 0] - corner, size)
+    energies: Ints = np.empty(0, np.int16)
+    if spacing:
+        energies = np.empty((_CHANNELS, *_voxel_counts(size, spacing)), np.int16)
+        _tabulate(body, corner, spacing, energies)
+    return _Tables(energies, distances, _surface_frames(corner, distances), _rough_field(distances))
 
 
 def _tabulate(body: RigidBody, corner: Floats, spacing: float, out: Ints) -> None:
@@ -119,7 +172,7 @@ def _tabulate(body: RigidBody, corner: Floats, spacing: float, out: Ints) -> Non
 def _distance_map(atoms: Floats, size: Floats) -> Floats:
     """Return (nx, ny, nz) distances in Å to the nearest atom, in a box of some (3,) size."""
     tree = KDTree(atoms)
-    distances = np.empty(np.ceil(size / COARSE_SPACING).astype(int) + 1, np.float32)
+    distances = np.empty(_voxel_counts(size, COARSE_SPACING), np.float32)
     slab = COARSE_SPACING * np.moveaxis(np.indices((1, *distances.shape[1:]))[:, 0], 0, -1)
     for x in range(len(distances)):
         slab[..., 0] = COARSE_SPACING * x

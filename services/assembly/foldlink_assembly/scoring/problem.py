@@ -8,7 +8,7 @@ import functools
 import itertools
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,10 +25,18 @@ from foldlink_assembly.model.restraints import (
     concatenate,
     link_indices,
 )
-from foldlink_assembly.model.transforms import ROTATION, TRANSLATION, about_z, relative
-from foldlink_assembly.scoring.grids import Grids, build_grids
-from foldlink_assembly.scoring.interface import InterfaceScore, interface_features, to_cells
-from foldlink_assembly.scoring.potential import CHARGE_REACH
+from foldlink_assembly.model.transforms import (
+    ROTATION,
+    TRANSLATION,
+    about_z,
+    compose,
+    invert,
+    relative,
+)
+from foldlink_assembly.scoring.grids import Grids, TableCache, build_grids
+from foldlink_assembly.scoring.interface import CLASH, InterfaceScore, interface_features, to_cells
+from foldlink_assembly.scoring.joints import Connectivity
+from foldlink_assembly.scoring.potential import CHARGE_REACH, SEARCH_CLASH
 
 # The likelihood of a violated link in a scene that lacks some of the bodies that it could join,
 # since one of those may satisfy it.
@@ -42,22 +50,30 @@ class Problem:
 
     Attributes:
         bodies: The rigid bodies.
-        restraints: The distance restraints among them must join all the bodies.
+        conformers: For each subunit, the conformer that its bodies are from.
+        restraints: Their links and their proposals together must join all the bodies.
         score: The weights of the interface score.
         progress: Takes reports, and says when to stop.
         cores: Runs the compiled loops. Results do not depend on its size.
+        cache: Keeps the grids of bodies that other problems have too.
     """
 
     bodies: Sequence[RigidBody]
+    conformers: tuple[int, ...] = ()
     restraints: Sequence[Restraint]
     score: InterfaceScore
     progress: Progress
     cores: Executor
+    cache: TableCache = field(default_factory=TableCache)
 
     @property
     def everyone(self) -> list[int]:
         """All the bodies, as members."""
         return list(range(len(self.bodies)))
+
+    def in_one_subunit(self, first: int, second: int) -> bool:
+        """Say whether two bodies are parts of the same subunit."""
+        return self.bodies[first].subunit == self.bodies[second].subunit
 
     @functools.cached_property
     def distance_restraints(self) -> list[DistanceRestraint]:
@@ -82,19 +98,30 @@ class Problem:
 
         The groups are ordered largest body first.
         """
-        link = link_indices(self.links)
-        residues = np.concatenate([restraint.residues for restraint in self.distance_restraints])
+        ends: list[set[tuple[int, int, int]]] = [set() for _ in self.bodies]
+        for number, restraint in enumerate(self.distance_restraints):
+            if not isinstance(restraint, Connectivity):  # Each copy has linkers of its own.
+                links = link_indices(restraint.bounds).repeat(2).tolist()
+                owners, rows = (
+                    restraint.bounds.bodies.ravel().tolist(),
+                    restraint.residues.ravel().tolist(),
+                )
+                for link, body, row in zip(links, owners, rows, strict=True):
+                    ends[body].add((number, link, row))
         groups: dict[object, list[int]] = {}
         for body, shape in enumerate(self.shapes):
-            rows, sides = np.nonzero(self.links.bodies == body)
-            ends = frozenset(zip(link[rows].tolist(), residues[rows, sides].tolist(), strict=True))
-            groups.setdefault((shape, ends), []).append(body)
+            groups.setdefault((shape, frozenset(ends[body])), []).append(body)
         return sorted(groups.values(), key=lambda group: self.shapes[group[0]])
+
+    @functools.cached_property
+    def largest_copies(self) -> list[int]:
+        """The largest of the bodies that stand for a subunit, and its copies."""
+        return next(group for group in self.copies if self.bodies[group[0]].is_main)
 
     @property
     def largest(self) -> int:
         """The body that is held still while the others move."""
-        return self.copies[0][0]
+        return self.largest_copies[0]
 
     @functools.cached_property
     def grids(self) -> Grids:
@@ -102,7 +129,7 @@ class Problem:
         distinct = [self.bodies[self.shapes.index(k)] for k in range(max(self.shapes) + 1)]
         # The larger of two bodies is the receptor, so the smallest is one only to its own copy.
         is_receptor = [True] * (len(distinct) - 1) + [self.shapes.count(len(distinct) - 1) > 1]
-        return build_grids(distinct, is_receptor, self.progress)
+        return build_grids(distinct, is_receptor, self.progress, self.cache)
 
     @functools.cached_property
     def cells(self) -> list[Cells]:
@@ -173,7 +200,7 @@ class Problem:
                 near = np.linalg.norm(transforms[TRANSLATION], axis=1) < reach
                 if near.any():
                     features = interface_features(cells[receptor], cells[ligand], transforms[near])
-                    scores[near] += self.score(features)
+                    scores[near] += self._pair_score(members[receptor], members[ligand], features)
             return scores
 
         parts = [poses[k : k + _SCORED_AT_ONCE] for k in range(0, len(poses), _SCORED_AT_ONCE)]
@@ -217,12 +244,22 @@ class Problem:
         energies = np.concatenate(list(self.cores.map(run, range(0, len(moved), size))))
         return moved, energies + self.other_energies(scene.members, moved)
 
+    def _pair_score(self, receptor: int, ligand: int, features: Floats) -> Floats:
+        """Score (n, n_features) interfaces. Within a subunit only new overlaps count, since a
+        restraint says what its given arrangement is worth."""
+        if not self.in_one_subunit(receptor, ligand):
+            return self.score(features)
+        given = compose(self.bodies[receptor].from_file, invert(self.bodies[ligand].from_file))
+        before = interface_features(self.cells[receptor], self.cells[ligand], given[None])
+        overlaps: Floats = SEARCH_CLASH * (features[:, CLASH] - before[:, CLASH]).clip(0)
+        return overlaps
+
     def _links_among(self, members: Sequence[int]) -> DistanceBounds:
         place = np.full(len(self.bodies), -1)
         place[list(members)] = np.arange(len(members))
         bodies = place[self.links.bodies]
         inside = (bodies >= 0).all(axis=1)
-        counts = np.add.reduceat(inside, self.links.starts[:-1])
+        counts = np.bincount(link_indices(self.links)[inside], minlength=len(self.links.bounds))
         complete, kept = counts == np.diff(self.links.starts), counts > 0
         return DistanceBounds(
             starts=np.cumsum([0, *counts[kept]]),

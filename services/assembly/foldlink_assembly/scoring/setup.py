@@ -1,52 +1,83 @@
-"""From subunits and links to a problem."""
+"""From subunits and links to problems: one for each choice of conformers and of domains."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass, field
 
 from foldlink.core.crosslinks import Link
 from foldlink.core.progress import Progress
+from foldlink_assembly.model.domains import Domain
+from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.restraints import Restraint
-from foldlink_assembly.model.subunits import Subunit, rigid_bodies, subunit_of_chains
 from foldlink_assembly.scoring.contacts import Contacts
 from foldlink_assembly.scoring.crosslinks import Crosslinks
-from foldlink_assembly.scoring.interface import InterfaceScore
+from foldlink_assembly.scoring.grids import TableCache
+from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score
+from foldlink_assembly.scoring.joints import Connectivity, GivenArrangement, find_joints
 from foldlink_assembly.scoring.problem import Problem
 
 
-def build_problem(
-    subunits: Sequence[Subunit],
-    links: Sequence[Link],
-    restraints: Sequence[Restraint],
-    score: InterfaceScore,
-    progress: Progress,
-    cores: Executor,
-) -> Problem:
-    """Make rigid bodies of the subunits, and restraints of the links that join two subunits."""
-    bodies, subunit_of = rigid_bodies(subunits), subunit_of_chains(subunits)
-    joining = sorted({canonical(link) for link in links if joins_subunits(link, subunit_of)})
-    crosslinks = [link for link in joining if not link.contact]
-    contacts = [link for link in joining if link.contact]
-    from_links: list[Restraint] = []
-    if crosslinks:
-        from_links.append(Crosslinks.between(bodies, crosslinks))
-    if contacts:
-        from_links.append(Contacts.between(bodies, contacts))
-    return Problem(
-        bodies=bodies,
-        restraints=[*from_links, *restraints],
-        score=score,
-        progress=progress,
-        cores=cores,
-    )
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Setup:
+    """All that one job knows of its complex.
 
+    Attributes:
+        layout: The subunits, and what moves as one.
+        links: Crosslinks and contacts, between subunits and within them.
+        restraints: Any further restraints.
+        score: The weights of the interface score.
+        progress: Takes reports, and says when to stop.
+        cores: Runs the compiled loops.
+        cache: Keeps the grids of bodies that several problems share.
+    """
 
-def joins_subunits(link: Link, subunit_of: Mapping[str, int]) -> bool:
-    """Say whether any pair of a link is between two subunits."""
-    return any(subunit_of[first.chain] != subunit_of[second.chain] for first, second in link.pairs)
+    layout: Layout
+    links: Sequence[Link]
+    restraints: Sequence[Restraint] = ()
+    score: InterfaceScore = field(default_factory=fitted_score)
+    progress: Progress = field(default_factory=Progress)
+    cores: Executor
+    cache: TableCache = field(default_factory=TableCache)
 
+    def problem(self, conformers: Sequence[int] = (), domains: Sequence[Domain] = ()) -> Problem:
+        """Make rigid bodies of some domains, and restraints of the links that join two of them.
 
-def canonical(link: Link) -> Link:
-    """Write a link in one way, so that the models do not depend on how a table lists it."""
-    link = link.anchored()
-    pairs = tuple(sorted((min(pair), max(pair)) for pair in link.pairs))
-    return Link(pairs, link.max_distance, link.contact)
+        Args:
+            conformers: One for each subunit; the first of each if empty.
+            domains: What to place; the layout's docked domains if empty.
+        """
+        layout = self.layout
+        chosen = tuple(conformers) or (0,) * len(layout.subunits)
+        domains = domains or layout.docked
+        bodies = [layout.body(domain, chosen[domain.subunit]) for domain in domains]
+        joining = sorted(set(self.restraining(domains).values()))
+        restraints: list[Restraint] = []
+        if crosslinks := [link for link in joining if not link.contact]:
+            restraints.append(Crosslinks.between(bodies, crosslinks))
+        if contacts := [link for link in joining if link.contact]:
+            restraints.append(Contacts.between(bodies, contacts))
+        if len(domains) > len(layout.subunits):
+            linkers = layout.holding(domains).linkers
+            connectivity = Connectivity.between(bodies, linkers) if linkers else None
+            joints = find_joints(layout.subunits, domains, bodies, connectivity)
+            restraints += filter(None, [connectivity, GivenArrangement(joints)])
+        return Problem(
+            bodies=bodies,
+            conformers=chosen,
+            restraints=[*restraints, *self.restraints],
+            score=self.score,
+            progress=self.progress,
+            cores=self.cores,
+            cache=self.cache,
+        )
+
+    def restraining(self, domains: Sequence[Domain]) -> dict[Link, Link]:
+        """Return for each link that can join two of some domains the bound that it sets on them."""
+        holding = self.layout.holding(domains)
+        domain_of = {site: domain for domain in domains for site in domain.sites}
+        return {
+            link: anchored
+            for link in self.links
+            if (anchored := holding.anchored(link))
+            and any(domain_of[first] is not domain_of[second] for first, second in anchored.pairs)
+        }

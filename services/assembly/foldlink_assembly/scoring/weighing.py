@@ -39,8 +39,7 @@ class ScoredPoses:
     @functools.cached_property
     def link_evidence(self) -> Floats:
         """(n_poses,) the log likelihood of all distance restraints."""
-        evidence: Floats = np.sum([fit.log_likelihood() for fit in self.fits], axis=0)
-        return evidence
+        return sum((fit.log_likelihood() for fit in self.fits), np.zeros(len(self.poses)))
 
     @functools.cached_property
     def scores(self) -> Floats:
@@ -66,18 +65,32 @@ def best_poses(problem: Problem, poses: Floats) -> tuple[Floats, Floats]:
     return np.ascontiguousarray(poses[kept]), interfaces[kept]
 
 
-def weigh_poses(problem: Problem, poses: Floats, symmetry: int = 1) -> ScoredPoses:
-    """Score (n_poses, n_bodies, 3, 4) poses that have cyclic `symmetry`, and keep the best."""
+def weigh_poses(
+    problem: Problem, poses: Floats, symmetry: int = 1, like: Problem | None = None
+) -> ScoredPoses:
+    """Score poses, and keep the best.
+
+    Args:
+        problem: It holds the bodies and the restraints.
+        poses: (n_poses, n_bodies, 3, 4).
+        symmetry: The order of their cyclic symmetry.
+        like: A problem with other conformers, whose poses these will compete with.
+    """
     poses, interfaces = best_poses(problem, poses)
-    interfaces *= max(min(body.confidence_weight for body in problem.bodies), _LEAST_TRUST)
-    if len(problem.bodies) > 2:
+    interfaces *= max(least_confidence_weight(like or problem), _LEAST_TRUST)
+    if problem.bodies[-1].subunit > 1:
         # A ring repeats each interface, and with it the score's error, but is no surer for that.
         interfaces /= symmetry
     return ScoredPoses(problem=problem, poses=poses, interfaces=interfaces)
 
 
+def least_confidence_weight(problem: Problem) -> float:
+    """Return the confidence weight of the roughest subunit, from 0 to 1."""
+    return min(body.confidence_weight for body in problem.bodies if body.is_main)
+
+
 def ensemble_size(problem: Problem) -> int:
     """Return how many poses to compare. Copies and links make each one dearer."""
-    matches = len(problem.copies[0]) * sum(len(group) ** 2 for group in problem.copies)
-    share = min(np.sqrt(8 / matches), 500 / len(problem.links.bounds))
+    matches = len(problem.largest_copies) * sum(len(group) ** 2 for group in problem.copies)
+    share = min(np.sqrt(8 / matches), 500 / max(len(problem.links.bounds), 1))
     return int(np.clip(_MOST_KEPT * share, _FEWEST_KEPT, _MOST_KEPT))

@@ -1,0 +1,94 @@
+"""Finding room for the domains that were not docked."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from foldlink.core.arrays import Floats
+from foldlink.core.crosslinks import Link
+from foldlink_assembly.kernel.minimizer import link_energies
+from foldlink_assembly.model.bodies import RigidBody
+from foldlink_assembly.model.domains import Domain
+from foldlink_assembly.model.restraints import concatenate
+from foldlink_assembly.model.transforms import apply, compose, from_parts, invert
+from foldlink_assembly.scoring.contacts import Contacts
+from foldlink_assembly.scoring.crosslinks import Crosslinks
+from foldlink_assembly.scoring.setup import Setup
+
+_DRAWN, _CHECKED = 3000, 150  # Places drawn for a domain, and those that are checked for room.
+_CLEARANCE = 5.5  # Å from its Cα atoms to any other atom, which leaves room for side chains
+_GIVEN_CLEARANCE = 3.5  # The same for the given place, in which it may pack against its neighbours.
+_STAYS_WITHIN = 1.0  # kT. The given place is kept unless another is better by more.
+
+
+def place_loose_domains(
+    setup: Setup, conformers: Sequence[int], pose: Floats, rng: np.random.Generator
+) -> dict[Domain, Floats]:
+    """Hang each loose domain from its linkers, clear of all else and within its links.
+
+    Args:
+        setup: It holds the domains and the links.
+        conformers: One for each subunit.
+        pose: (n_docked, 3, 4) the transforms of the docked domains' bodies.
+        rng: The source of all randomness.
+
+    Returns:
+        The (3, 4) transform of every domain's body, docked or not.
+    """
+    layout = setup.layout
+    placed = dict(zip(layout.docked, pose, strict=True))
+    while len(placed) < len(layout.domains):
+        # The domain on the shortest linker has the least choice.
+        holds = layout.holding(list(placed)).holds
+        _, entry, domain = min(
+            (holds[site].slack, site, domain)
+            for domain in layout.domains
+            if domain not in placed
+            for site in domain.sites
+            if site in holds
+        )
+        domains = [*placed, domain]
+        bodies = [layout.body(one, conformers[one.subunit]) for one in domains]
+        anchor, span = holds[entry].anchor, holds[entry].span
+        holder = next(k for k, body in enumerate(bodies) if anchor in body.sites)
+        body, others = bodies[-1], np.array(list(placed.values()))
+
+        rotations = Rotation.random(_DRAWN, rng=rng).as_matrix()
+        directions = Rotation.random(_DRAWN, rng=rng).apply([0.0, 0.0, 1.0])
+        start = apply(others[holder], bodies[holder].ca[bodies[holder].sites[anchor], None])
+        entries = start + directions * span * rng.uniform(0.5, 0.95, (_DRAWN, 1))
+        places = from_parts(rotations, entries - rotations @ body.ca[body.sites[entry]])
+        places[0] = compose(
+            compose(others[holder], bodies[holder].from_file), invert(body.from_file)
+        )
+
+        links = [*layout.holding(domains).linkers, *setup.restraining(domains).values()]
+        own = [link for link in links if not domain.sites.isdisjoint(itertools.chain(*link.pairs))]
+        placed[domain] = _best_place(bodies, others, places, own)
+    return placed
+
+
+def _best_place(
+    bodies: Sequence[RigidBody], others: Floats, places: Floats, links: Sequence[Link]
+) -> Floats:
+    """Choose among (n, 3, 4) places for the last body. The first is the one that it was given."""
+    contacts = [link for link in links if link.contact]
+    crosslinks = [link for link in links if not link.contact]
+    kinds = (Contacts, contacts), (Crosslinks, crosslinks)
+    bounds = concatenate([kind.between(bodies, some).bounds for kind, some in kinds if some])
+    poses = np.concatenate(
+        [np.broadcast_to(others, (len(places), *others.shape)), places[:, None]], axis=1
+    )
+    costs = link_energies(bounds, poses)
+    costs[0] -= _STAYS_WITHIN
+    # Rounded, so that places which satisfy the links equally stay in their random order.
+    checked = np.union1d([0], np.argsort(costs.round(), kind="stable")[:_CHECKED])
+    atoms = KDTree(np.vstack([apply(t, b.positions) for t, b in zip(others, bodies, strict=False)]))
+    gaps = atoms.query(apply(places[checked], bodies[-1].ca), distance_upper_bound=_CLEARANCE)[0]
+    clearances = np.where(checked == 0, _GIVEN_CLEARANCE, _CLEARANCE)[:, None]
+    overlaps = np.square((clearances - gaps).clip(0)).sum(axis=1)
+    best: Floats = places[checked[(costs[checked] + overlaps).argmin()]]
+    return best

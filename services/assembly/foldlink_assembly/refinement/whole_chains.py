@@ -1,0 +1,94 @@
+"""Putting the subunits' atoms where their domains lie, and rebuilding what is between those."""
+
+from collections.abc import Mapping, Sequence
+
+import gemmi
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink.core.crosslinks import Link, Site
+from foldlink.core.structure import alpha_carbons, amino_acids, from_model, site_of
+from foldlink.molecule.segments import Segment, rebuild_segments
+from foldlink_assembly.model.domains import Domain
+from foldlink_assembly.model.layout import Layout
+from foldlink_assembly.model.transforms import ROTATION, TRANSLATION, apply, compose, relative
+
+FLEXIBLE_PLDDT = 20.0  # Marks the segments of a predicted subunit.
+UNRESOLVED_B_FACTOR = 200.0  # Å²; marks the rebuilt residues of a measured one.
+
+
+def place_subunits(
+    layout: Layout, conformers: Sequence[int], transforms: Mapping[Domain, Floats]
+) -> gemmi.Structure:
+    """Move every residue with its domain, so that the first domain lies as it was given.
+
+    Args:
+        layout: It holds the subunits.
+        conformers: One for each subunit.
+        transforms: The (3, 4) transform of each domain's body.
+    """
+    moves = {
+        domain: compose(transform, layout.body(domain, conformers[domain.subunit]).from_file)
+        for domain, transform in transforms.items()
+    }
+    moves = {domain: relative(moves[layout.domains[0]], move) for domain, move in moves.items()}
+    whole = gemmi.Model(1)
+    for place, subunit in enumerate(layout.subunits):
+        given, domains = subunit.conformers[conformers[place]].structure, layout.domains_of(place)
+        model = given[0].clone()
+        if len(domains) == 1:
+            move = moves[domains[0]]
+            rotation, shift = gemmi.Mat33(move[ROTATION].tolist()), gemmi.Vec3(*move[TRANSLATION])
+            model.transform_pos_and_adp(gemmi.Transform(rotation, shift))
+        else:
+            move_of = {site: moves[domain] for domain in domains for site in domain.sites}
+            residues = (residue for chain in model for residue in chain)
+            for residue, carrier in zip(residues, layout.carriers(place, given), strict=True):
+                moved = apply(move_of[carrier], np.array([atom.pos.tolist() for atom in residue]))
+                for atom, position in zip(residue, moved.tolist(), strict=True):
+                    atom.pos = gemmi.Position(*position)
+        for chain in model:
+            whole.add_chain(chain)
+    return from_model(whole)
+
+
+def with_flexible_segments(
+    layout: Layout, structure: gemmi.Structure, links: Sequence[Link], rng: np.random.Generator
+) -> tuple[gemmi.Structure, Sequence[Segment]]:
+    """Rebuild the tails, linkers and loops of a placed complex, within their links if possible.
+
+    Returns:
+        The complex with whole chains, and the linkers and loops that could not be closed.
+    """
+    if not layout.segments:
+        return structure, ()
+    tethers = _tethers(layout, alpha_carbons(structure), links)
+    rebuilt = rebuild_segments(structure, layout.segments, tethers, rng, b_factor=FLEXIBLE_PLDDT)
+    measured = {c.name for unit in layout.subunits if not unit.predicted for c in unit.structure[0]}
+    unchanged = {Site(one.chain, residue) for one in rebuilt.kept for residue in one.residues}
+    given = dict(amino_acids(structure))
+    for chain in (chain for chain in rebuilt.structure[0] if chain.name in measured):
+        for residue in chain:
+            if (site := site_of(chain, residue)) in layout.flexible and residue.get_ca():
+                for atom in residue:
+                    before = site in unchanged and given[site].find_atom(atom.name, "*")
+                    atom.b_iso = before.b_iso if before else UNRESOLVED_B_FACTOR
+    return rebuilt.structure, rebuilt.unclosed
+
+
+def _tethers(
+    layout: Layout, ca: Mapping[Site, Floats], links: Sequence[Link]
+) -> list[tuple[Site, Site, float]]:
+    """Choose for each link on a segment its easiest pair. The easiest links come first."""
+    holding, strains = layout.holding(layout.domains), []
+    for link in links:
+        if not any(site in layout.flexible for pair in link.pairs for site in pair):
+            continue
+        options = []
+        for pair in link.pairs:
+            tethers = tuple(tether for tether in link.tethers if tether.site in pair)
+            anchored = holding.anchored(link._replace(pairs=(pair,), tethers=tethers))
+            if anchored and (length := anchored.length(ca)) is not None:
+                options.append((length / anchored.max_distance, (*pair, link.max_distance)))
+        strains += [min(options)] if options else []
+    return [tether for _, tether in sorted(strains)]

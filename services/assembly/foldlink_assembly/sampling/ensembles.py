@@ -1,0 +1,157 @@
+"""Searching over the ways in which subunits can differ: their conformers and their hinges."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from foldlink.core.arrays import Floats
+from foldlink.core.assembly import Method
+from foldlink.core.superposition import superpose
+from foldlink_assembly.config import SearchConfig
+from foldlink_assembly.model.domains import as_given
+from foldlink_assembly.model.transforms import compose
+from foldlink_assembly.sampling.search import Proposals, minimize_jointly, search
+from foldlink_assembly.scoring.problem import Problem
+from foldlink_assembly.scoring.setup import Setup
+from foldlink_assembly.scoring.weighing import ScoredPoses, best_poses, ensemble_size, weigh_poses
+
+_RELAXED = 100  # The best poses of whole subunits, whose hinges are then set free.
+_CARRIED_OVER = 120  # The best poses of a pair, which other conformers are tried in.
+_MOST_CHOICES = 24  # Further choices of conformers that are tried.
+_MOST_SEARCHED = 4  # Those of them that get a search of their own, with a share of the starts.
+_SEARCHED_SHARE = 4
+_NEW_SHAPE = 1.5  # Å of Cα RMSD past which a conformer may bind where no earlier one could.
+_NEGLIGIBLE = 12.0  # kT behind the best choice of conformers
+
+
+class Sampled(NamedTuple):
+    """The poses of a job."""
+
+    parts: list[ScoredPoses]  # One for each choice of conformers that matters, best first.
+    all_pruned: bool  # IMPROVISeD's thresholds rejected every pose.
+
+
+def sample_poses(setup: Setup, config: SearchConfig) -> Sampled:
+    """Search with each subunit's first conformer, and then try the others."""
+    problem = setup.problem()
+    poses, all_pruned = _search_with_hinges(setup, problem, config)
+    setup.progress.report("scoring")
+    parts = [weigh_poses(problem, poses, config.symmetry)]
+    searched = [problem]
+    for choice in _choices_of_conformers(setup, parts):
+        setup.progress.report("trying other conformers", len(parts) / _MOST_CHOICES)
+        problem, best = setup.problem(choice), parts[0]
+        count = max(_CARRIED_OVER // (len(problem.bodies) - 1), 5)
+        poses = best.poses[np.argsort(best.scores, kind="stable")[:count]]
+        if config.symmetry == 1:
+            poses = minimize_jointly(problem, poses)
+        if len(searched) <= _MOST_SEARCHED and _is_new_shape(problem, searched):
+            searched.append(problem)
+            fewer = replace(config, starts=config.starts // _SEARCHED_SHARE)
+            poses = np.concatenate([poses, _search_with_hinges(setup, problem, fewer).poses])
+        parts.append(weigh_poses(problem, poses, config.symmetry, like=searched[0]))
+        parts[:] = _best_parts(parts)
+    return Sampled(_trimmed(parts), all_pruned)
+
+
+def carry_over(poses: Floats, source: Problem, target: Problem) -> Floats:
+    """Give each body of `target` the place of the body of `source` that holds its residues.
+
+    Args:
+        poses: (n_poses, n_source_bodies, 3, 4).
+        source: Its bodies include those of `target`, in the same conformers.
+        target: The problem to write the poses for.
+
+    Returns:
+        (n_poses, n_target_bodies, 3, 4).
+    """
+    columns = []
+    for body in target.bodies:
+        first = next(iter(body.sites))
+        place, whole = next((k, one) for k, one in enumerate(source.bodies) if first in one.sites)
+        fit = superpose(body.ca, whole.ca[[whole.sites[site] for site in body.sites]])
+        columns.append(compose(poses[:, place], fit.as_matrix()[:3]))
+    return np.stack(columns, axis=1)
+
+
+def _search_with_hinges(setup: Setup, problem: Problem, config: SearchConfig) -> Proposals:
+    """Dock the subunits as they were given, and also body by body if they have hinges."""
+    if len(problem.bodies) == len(setup.layout.subunits):
+        return search(problem, config)
+    whole = setup.problem(problem.conformers, as_given(setup.layout.domains))
+    found, all_pruned = search(whole, config)
+    unbent = carry_over(best_poses(whole, found)[0], whole, problem)
+    poses = [unbent]
+    if config.symmetry == 1:
+        poses.append(minimize_jointly(problem, unbent[:_RELAXED]))
+    if config.method is Method.DENSE:
+        poses.append(search(problem, config).poses)
+    return Proposals(np.concatenate(poses), all_pruned)
+
+
+def _choices_of_conformers(setup: Setup, parts: list[ScoredPoses]) -> Iterator[tuple[int, ...]]:
+    """Yield every subunit's second conformer together, its third, and so on. Then change one
+    subunit at a time in the choice that is best by then, which is `parts[0]`.
+
+    Copies of a subunit share their conformer.
+    """
+    subunits, first = setup.layout.subunits, parts[0].problem
+    counts = [len(subunit.conformers) for subunit in subunits]
+    kinds = [
+        [first.bodies[body].subunit for body in group]
+        for group in first.copies
+        if first.bodies[group[0]].is_main
+    ]
+
+    def candidates() -> Iterator[tuple[int, ...]]:
+        if len(kinds) <= 2:
+            for conformer in range(1, max(counts)):
+                yield tuple(conformer % count for count in counts)
+        for conformer in range(max(counts)):
+            for copies in kinds:
+                if conformer < min(counts[subunit] for subunit in copies):
+                    best = enumerate(parts[0].problem.conformers)
+                    yield tuple(conformer if subunit in copies else old for subunit, old in best)
+
+    tried = {first.conformers}
+    for choice in candidates():
+        if choice not in tried and len(tried) <= _MOST_CHOICES:
+            tried.add(choice)
+            yield choice
+
+
+def _is_new_shape(problem: Problem, searched: Sequence[Problem]) -> bool:
+    """Say whether a pair of subunits has a body that is unlike all that have been searched with."""
+    if len(problem.conformers) > 2:
+        return False
+    return any(
+        all(
+            np.sqrt(np.square(body.ca - other.bodies[k].ca).sum(axis=1).mean()) > _NEW_SHAPE
+            for other in searched
+        )
+        for k, body in enumerate(problem.bodies)
+    )
+
+
+def _best_parts(parts: Sequence[ScoredPoses]) -> list[ScoredPoses]:
+    """Order the choices of conformers by their weight, and drop those that have next to none."""
+    ranked = sorted(((-logsumexp(-part.scores), k) for k, part in enumerate(parts)))
+    # Each keeps its grids, so a large complex can afford only one.
+    most = len(parts) if len(parts[0].problem.bodies) <= 6 else 1
+    return [parts[k] for energy, k in ranked[:most] if energy < ranked[0][0] + _NEGLIGIBLE]
+
+
+def _trimmed(parts: list[ScoredPoses]) -> list[ScoredPoses]:
+    """Keep as many poses, of all parts together, as can be compared with each other."""
+    scores = np.sort(np.concatenate([part.scores for part in parts]))
+    if len(scores) <= (size := ensemble_size(parts[0].problem)):
+        return parts
+    kept = ((part, part.scores < scores[size]) for part in parts)
+    return [
+        replace(part, poses=part.poses[rows], interfaces=part.interfaces[rows])
+        for part, rows in kept
+        if rows.any()
+    ]
