@@ -13,6 +13,7 @@ from foldlink.core.progress import Progress
 from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.analysis.agreement import joining_interfaces, same_pose
 from foldlink_assembly.kernel.energy import LINK_WIDTH
+from foldlink_assembly.model.restraints import canonical
 from foldlink_assembly.scoring.crosslinks import CrosslinkFit, Crosslinks
 from foldlink_assembly.scoring.interface import fitted_score
 from foldlink_assembly.scoring.predicted_models import (
@@ -21,7 +22,6 @@ from foldlink_assembly.scoring.predicted_models import (
     PredictionWeights,
     measure_model,
 )
-from foldlink_assembly.scoring.setup import canonical
 
 # Links of 30 Å are satisfied as well by many poses that no model has. So however many there are,
 # they add no more than this to the log odds that a model is right, rather than none.

@@ -16,7 +16,7 @@ from foldlink.molecule.conformations import rotamers
 from foldlink.molecule.internal import frames_of
 from foldlink.molecule.residues import AMINO_ACID
 from foldlink_assembly.model.atom_types import HARDNESS, atom_type
-from foldlink_assembly.model.transforms import apply, compose, from_parts
+from foldlink_assembly.model.transforms import TRANSLATION, apply, compose, from_parts, invert
 
 # How a residue's pLDDT softens it. Between these values the three scales are linear.
 _PLDDT = (35.0, 55.0, 75.0, 92.0)
@@ -60,6 +60,11 @@ class RigidBody:
     ca: Floats
     residue_names: list[str]
     slack: Floats
+
+    @property
+    def centre(self) -> Floats:
+        """(3,) where its centre lies in its file, Å."""
+        return invert(self.from_file)[TRANSLATION]
 
     @property
     def radius(self) -> float:

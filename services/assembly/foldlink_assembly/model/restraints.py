@@ -119,6 +119,13 @@ def to_bounds(
     return bounds, end_rows
 
 
+def canonical(link: Link) -> Link:
+    """Write a link between resolved residues, and in one way, however a table lists it."""
+    link = link.anchored()
+    pairs = tuple(sorted({(min(pair), max(pair)) for pair in link.pairs}))
+    return Link(pairs, link.max_distance, link.contact)
+
+
 def concatenate(parts: Sequence[DistanceBounds]) -> DistanceBounds:
     """Join the bounds of several restraints, in order."""
     no_bodies, no_points, none = np.zeros((0, 2), np.int64), np.zeros((0, 2, 3)), np.zeros(0)

@@ -11,6 +11,7 @@ from foldlink.core.polymer import tether_slack
 from foldlink.core.structure import alpha_carbons, amino_acids, one_letter
 from foldlink.molecule.segments import Segment
 from foldlink_assembly.model.domains import Domain
+from foldlink_assembly.model.restraints import canonical
 from foldlink_assembly.model.subunits import Subunit
 
 # A longer unresolved stretch may well be folded, and a coil in its place would mislead.
@@ -79,9 +80,9 @@ class Holding:
         if not ends:
             return None
         slack = round(max(first.slack + second.slack for first, second in ends))
-        pairs = {(min(a.anchor, b.anchor), max(a.anchor, b.anchor)) for a, b in ends}
+        pairs = tuple((first.anchor, second.anchor) for first, second in ends)
         bound = min(link.max_distance + slack, _LONGEST_BOUND) if slack else link.max_distance
-        return Link(tuple(sorted(pairs)), bound, link.contact)
+        return canonical(Link(pairs, bound, link.contact))
 
     def _hold(self, site: Site) -> Hold | None:
         return Hold(site) if self._domain_of.get(site) in self._placed else self.holds.get(site)
