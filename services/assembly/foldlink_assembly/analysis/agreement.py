@@ -14,7 +14,7 @@ from scipy.special import expit
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.superposition import superpose
 from foldlink_assembly.model.bodies import RigidBody
-from foldlink_assembly.scoring.predicted_models import MeasuredModel, PredictedInterface
+from foldlink_assembly.scoring.predicted_models import MeasuredModel, PredictedInterface, sureness
 
 _NEAR_WITHIN = 12.0  # Å between the Cα atoms of two residues that face each other
 # The cosine between two interfaces' sets of such pairs at which they are as likely one pose as two,
@@ -42,14 +42,14 @@ def same_pose(models: Sequence[MeasuredModel], proteins: Sequence[int]) -> Float
     Returns:
         (n_models, n_models) from 0 to 1, and 1 on the diagonal.
     """
-    facing: dict[tuple[int, ...], list[tuple[int, Ints, Floats]]] = defaultdict(list)
-    joined_by: dict[tuple[int, ...], set[int]] = defaultdict(set)
+    facing: dict[tuple[int, int], list[tuple[int, Ints, Floats]]] = defaultdict(list)
+    joined_by: dict[tuple[int, int], set[int]] = defaultdict(set)
     for place, model in enumerate(models):
         joining = joining_interfaces(model)
         for interface in model.interfaces:
             first, second = sorted(interface.bodies, key=proteins.__getitem__)
             kind = proteins[first], proteins[second]
-            pairs = _facing(model.bodies[first], model.bodies[second], kind[0] == kind[1])
+            pairs = _facing(model, (first, second), kind[0] == kind[1])
             facing[kind].append((place, *pairs))
             if interface in joining:
                 joined_by[kind].add(place)
@@ -70,24 +70,20 @@ def same_pose(models: Sequence[MeasuredModel], proteins: Sequence[int]) -> Float
     return same
 
 
-def _facing(first: RigidBody, second: RigidBody, are_copies: bool) -> tuple[Ints, Floats]:
+def _facing(model: MeasuredModel, bodies: tuple[int, int], are_copies: bool) -> tuple[Ints, Floats]:
     """Return (n_pairs,) a key and a weight for each two residues that lie near each other."""
-    trees = [KDTree(body.ca + body.centre) for body in (first, second)]
+    first, second = (model.bodies[body] for body in bodies)
+    trees = [KDTree(model.trace(body)) for body in bodies]
     near = trees[0].sparse_distance_matrix(trees[1], _NEAR_WITHIN, output_type="ndarray")
     numbers = np.column_stack([_numbers(first)[near["i"]], _numbers(second)[near["j"]]])
     if are_copies:
         numbers.sort(axis=1)
-    weights = _sureness(first)[near["i"]] * _sureness(second)[near["j"]]
+    weights = sureness(first)[near["i"]] * sureness(second)[near["j"]]
     return numbers[:, 0] * _NUMBERS + numbers[:, 1], weights
 
 
 def _numbers(body: RigidBody) -> Ints:
     return np.array([site.residue.number for site in body.sites])
-
-
-def _sureness(body: RigidBody) -> Floats:
-    """Return (n_residues,) 1 for a residue whose place is sure, and less for one on a tail."""
-    return 1 / (1 + body.slack)
 
 
 def chain_rmsds(best: MeasuredModel, other: MeasuredModel, proteins: Sequence[int]) -> Floats:
@@ -109,8 +105,9 @@ def chain_rmsds(best: MeasuredModel, other: MeasuredModel, proteins: Sequence[in
         rows = [{site.residue: row for site, row in body.sites.items()} for body in chains]
         common = [residue for residue in rows[0] if all(residue in own for own in rows)]
         picks = [[own[residue] for residue in common] for own in rows]
-        points = np.array([(b.ca + b.centre)[k] for b, k in zip(chains, picks, strict=True)])
-        weights = np.mean([_sureness(b)[k] for b, k in zip(chains, picks, strict=True)], axis=0)
+        traces = [model.trace(body) for model in (best, other) for body in bodies]
+        points = np.array([trace[k] for trace, k in zip(traces, picks, strict=True)])
+        weights = np.mean([sureness(b)[k] for b, k in zip(chains, picks, strict=True)], axis=0)
         if common:
             shared[protein] = points[: len(bodies)], points[len(bodies) :], weights / weights.sum()
     if not shared:
