@@ -89,7 +89,8 @@ def test_disvis_files_mark_a_pair_that_model_1_chose():
 def test_the_verdict_says_when_no_link_tests_the_pose():
     verdict = outcome_of(WITHIN, STRUCTURES[:1], copies={"HBA": 2}).result.verdict
 
-    assert verdict[0] == "No crosslink takes two subunits to satisfy, so none tests this pose."
+    assert verdict[0].startswith("No crosslink tests how 2 copies of HBA bind")
+    assert "No crosslink takes two subunits to satisfy, so none tests this pose." in verdict
 
 
 def test_the_verdict_names_what_the_models_and_the_counts_leave_out(tmp_path):
@@ -157,7 +158,7 @@ def test_rows_of_pooled_tables_keep_their_files(server, tmp_path):
     assert table[["file", "line", "between_subunits"]].to_numpy().tolist() == rows
     assert [[x.file, x.line, x.between_subunits] for x in result.assessment.links] == rows
     assert table["false_probability"].notna().tolist() == [True, False, False]
-    assert "hangs on one link alone: a.csv line 2 (A:40–B:132)" in verdict
+    assert "hangs on one link alone: HBA 40 (A) – HBB 132 (B) on a.csv line 2" in verdict
     assert "too thin to trust" in verdict
     assert '<td class="name">b.csv</td>' in (tmp_path / "out/report.html").read_text()
     assert result == read_result(tmp_path / "out")

@@ -16,6 +16,7 @@ from foldlink.core.assembly import (
     Evidence,
     MeasuredLink,
     Placement,
+    is_alternative,
 )
 from foldlink.core.crosslinks import Link
 from foldlink.core.progress import Progress
@@ -31,8 +32,6 @@ _MIN_SATISFIED_SHARE = 0.5
 _FITS_FROM = -1.5  # The links' log likelihood, against pairs drawn blindly.
 _DOUBTED_BELOW = -0.3  # A predictor's confidence, on the scale from −1 to 1.
 _MAX_CLASHES_PER_CHAIN = 100  # For each chain after the first. Most predictions are unrelaxed.
-_ABOUT_AS_MANY = 0.89  # As in `analysis.confidence`.
-_OTHER_POSE_RMSD = 10.0  # Å
 _USUALLY_FALSE = 0.1  # The probability that a link is false, when no model can judge it.
 
 
@@ -81,8 +80,7 @@ def order_models(
     alternatives = [
         float(standing.mobile_rmsds[k])
         for k in standing.pose_weights
-        if counts[k] >= _ABOUT_AS_MANY * counts[first]
-        and standing.mobile_rmsds[k] > _OTHER_POSE_RMSD
+        if is_alternative(counts[k], counts[first], standing.mobile_rmsds[k])
         and NONE_FITS not in doubts
     ]
     assessment = Assessment(

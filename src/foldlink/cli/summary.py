@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from foldlink.cli.display import show, show_table
+from foldlink.results.opening import write_opening
 from foldlink.results.ranking import ranking_columns
 from foldlink.results.result import Result
 from foldlink.results.verdict import judge_folds
@@ -16,8 +17,12 @@ def show_result(result: Result, folder: Path | None) -> None:
     show()
     show_table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
     show()
-    grades = judge_folds(result)
+    opening, grades = write_opening(result), judge_folds(result)
+    for sentence in opening:
+        show(sentence, style="bold")
+    show()
     for sentence in result.verdict:
-        show(sentence, style=_GRADE_STYLES.get(grades.get(sentence, "")))
+        if sentence not in opening:
+            show(sentence, style=_GRADE_STYLES.get(grades.get(sentence, "")))
     if folder:
         show(f"Open {folder / 'report.html'}; the best model is {folder / 'model_1.pdb'}.")

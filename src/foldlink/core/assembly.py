@@ -18,6 +18,13 @@ SUSPECT_FROM = 0.3  # Probability of being false; chosen by cross-validation on 
 SPARSE_SEARCH = "the search was too sparse to rule others out"
 # The doubt of a ranking in which the crosslinks contradict every model.
 NONE_FITS = "none of the models fits the crosslinks"
+OTHER_POSE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
+_ABOUT_AS_MANY = 0.89  # The share of true links that rightly placed unbound subunits satisfy.
+
+
+def is_alternative(satisfied: int, satisfied_by_best: int, rmsd_to_best: float) -> bool:
+    """Say whether a pose lies far from the best (in Å), and satisfies about as many crosslinks."""
+    return satisfied >= _ABOUT_AS_MANY * satisfied_by_best and rmsd_to_best > OTHER_POSE_RMSD
 
 
 class Method(StrEnum):

@@ -8,6 +8,7 @@ import numpy as np
 
 from foldlink.core.assembly import Assessment
 from foldlink.core.crosslinks import Site
+from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.molecule.subunits import Subunit
@@ -15,7 +16,7 @@ from foldlink.plan.job import Plan
 from foldlink.results.exports import export_notices
 from foldlink.results.links import ModelLink, count_links, measure_links
 from foldlink.results.outcome import FoldedSubunit, Outcome, Prediction, table_names
-from foldlink.results.ranking import round_probability
+from foldlink.results.ranking import alternative_models, round_probability
 from foldlink.results.records import Division, Model, Provenance, Stage, SubunitSummary
 from foldlink.results.result import Result
 from foldlink.results.verdict import write_verdict
@@ -99,6 +100,7 @@ def build_outcome(
         assessment=assessment and _classify_links(assessment, links[0], tables),
         uncalibrated=bool(uncalibrated_by),
     )
+    result = _with_listed_alternatives(result)
     verdict = write_verdict(
         result,
         uncalibrated_by=uncalibrated_by,
@@ -184,6 +186,19 @@ def _classify_links(
         between = not link.line or (file, link.line) not in within
         links.append(replace(link, file=file, between_subunits=between))
     return replace(assessment, links=tuple(links))
+
+
+def _with_listed_alternatives(result: Result) -> Result:
+    """Count alternative poses by the figures that the ranking shows, so that the two agree."""
+    if (assessment := result.assessment) is None:
+        return result
+    listed = alternative_models(result)
+    # Asked for only a few models, assembly still counts the alternatives among more.
+    if len(result.models) < COMPLEX_MODELS and assessment.rivals > len(listed):
+        return result
+    farthest = round(max((model.rmsd_to_best for model in listed), default=0.0), 1)
+    counted = replace(assessment, rivals=len(listed), farthest_rival=farthest)
+    return replace(result, assessment=counted)
 
 
 def _with_network(provenance: Provenance, predictions: Sequence[Prediction]) -> Provenance:

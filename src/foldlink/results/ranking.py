@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from foldlink.core.assembly import NONE_FITS, is_alternative
 from foldlink.core.confidence import grade
 from foldlink.results.records import Model
 from foldlink.results.result import Result
@@ -17,6 +18,18 @@ def format_probability(probability: float) -> str:
     if probability > 0.99:
         return ">99%"
     return "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def alternative_models(result: Result) -> list[Model]:
+    """Return the best model of each other pose that the crosslinks allow as well as model 1's."""
+    if result.assessment is None or NONE_FITS in result.assessment.doubts:
+        return []
+    return [
+        model
+        for model in result.models
+        if is_alternative(model.met_links, result.models[0].met_links, model.rmsd_to_best)
+        and not (model.evidence and model.evidence.same_pose_as)
+    ]
 
 
 def ranking_columns(result: Result) -> dict[str, list[str]]:
@@ -36,6 +49,8 @@ def ranking_columns(result: Result) -> dict[str, list[str]]:
     if any(model.inner_links for model in result.models):
         columns["Satisfied within"] = lambda m: f"{m.met_inner_links} of {m.inner_links}"
     columns["RMSD to model 1"] = lambda model: f"{model.rmsd_to_best:.1f} Å"
+    if alternatives := alternative_models(result):
+        columns["Pose"] = lambda model: "alternative" if model in alternatives else ""
     if any(model.source for model in result.models):
         columns["Source"] = lambda model: model.source or "docking"
     return {heading: list(map(cell, result.models)) for heading, cell in columns.items()}

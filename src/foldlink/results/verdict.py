@@ -3,11 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, Assessment, MeasuredLink
+from foldlink.core.assembly import (
+    NONE_FITS,
+    OTHER_POSE_RMSD,
+    SPARSE_SEARCH,
+    Assessment,
+    MeasuredLink,
+)
 from foldlink.core.confidence import grade
 from foldlink.crosslinks.mapping import Fate
 from foldlink.results.links import name_row
-from foldlink.results.ranking import format_probability
+from foldlink.results.opening import write_opening
+from foldlink.results.protein_names import ProteinNames, in_words
+from foldlink.results.ranking import alternative_models, format_probability
 from foldlink.results.records import Model
 from foldlink.results.result import Result
 
@@ -18,7 +26,6 @@ _ADVICE = {
 }
 # Rows that are links of the job's own proteins, and that no count of satisfied links includes.
 _UNMEASURED = (Fate.UNRESOLVED, Fate.OUT_OF_RANGE, Fate.UNPLACED)
-_OTHER_POSE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
 _CLEAR_LEAD = 0.2  # With less of the probability, any small change puts another pose first.
 _MAX_NAMED_LINKS = 5
 _MAX_NAMED_SUGGESTIONS = 3
@@ -40,9 +47,9 @@ def write_verdict(
         folded_with_links: Whether the links within a chain restrained its folding.
 
     Returns:
-        Sentences for a person. They open with those of `judge_folds`.
+        Sentences for a person. The three of `write_opening` come first, and then the reasons.
     """
-    sentences = list(judge_folds(result))
+    sentences = [*write_opening(result), *judge_folds(result)]
     if uncalibrated_by:
         sources = " and ".join(uncalibrated_by)
         sentences.append(f"These estimates are uncalibrated: geometry is from {sources}.")
@@ -53,7 +60,8 @@ def write_verdict(
     sentences.extend(_count_links(result, folded_with_links=folded_with_links))
     if result.assessment:
         sentences.extend(_judge_pose(result.models[0], result.assessment))
-        sentences.extend(_judge_links(result.models[0], result.assessment, pooled=pooled))
+        sentences.extend(_name_alternatives(result, result.assessment))
+        sentences.extend(_judge_links(result, result.assessment, pooled=pooled))
     return tuple(sentences)
 
 
@@ -124,34 +132,47 @@ def _judge_pose(best: Model, assessment: Assessment) -> Iterator[str]:
             "This search was too thin to trust: the right pose may be missing from the models. "
             "Before you rely on one, run the dense search at standard effort."
         )
-    if count := assessment.rivals:
-        others = "pose satisfies" if count == 1 else "poses satisfy"
-        decider = "The other evidence" if best.source else "The fit of the surfaces"
-        yield (
-            f"The crosslinks do not decide the pose: {count} alternative {others} about as many, "
-            f"up to {assessment.farthest_rival:.0f} Å away. {decider} ranks them."
-        )
 
 
-def _judge_links(best: Model, assessment: Assessment, *, pooled: bool) -> Iterator[str]:
+def _name_alternatives(result: Result, assessment: Assessment) -> Iterator[str]:
+    if not (count := assessment.rivals):
+        return
+    ranks = [model.rank for model in alternative_models(result)]
+    which = [f"model{'s' * (len(ranks) > 1)} {in_words(ranks, most=10)}"] if ranks else []
+    if count > len(ranks):
+        which.append(f"{count - len(ranks)} that a run with more --models would list")
+    others = "pose satisfies" if count == 1 else "poses satisfy"
+    decider = "The other evidence" if result.models[0].source else "The fit of the surfaces"
+    yield (
+        f"The crosslinks do not decide the pose: {count} alternative {others} about as many "
+        f"({', and '.join(which)}), over {OTHER_POSE_RMSD:.0f} Å and up to "
+        f"{assessment.farthest_rival:.0f} Å from model 1. {decider} ranks them."
+    )
+
+
+def _judge_links(result: Result, assessment: Assessment, *, pooled: bool) -> Iterator[str]:
+    best, names = result.models[0], ProteinNames(result.subunits)
     crosslinks = [link for link in assessment.links if link.line]
     if suspect := [link for link in crosslinks if link.suspect]:
-        yield f"Judged over all likely poses, these may be false: {_name(suspect, pooled)}."
+        yield f"Judged over all likely poses, these may be false: {_name(suspect, names, pooled)}."
     between = [link for link in crosslinks if link.between_subunits]
     if essential := [link for link in between if link.essential]:
-        yield f"A subunit hangs on one link alone: {_name(essential, pooled)}."
-    decisive = [link for link in between if (link.shift_if_dropped or 0.0) > _OTHER_POSE_RMSD]
+        yield f"A subunit hangs on one link alone: {_name(essential, names, pooled)}."
+    decisive = [link for link in between if (link.shift_if_dropped or 0.0) > OTHER_POSE_RMSD]
     if decisive and (best.probability or 0.0) >= _CLEAR_LEAD:
-        yield f"Another pose would come first without any one of: {_name(decisive, pooled)}."
+        yield f"Another pose would come first without any one of: {_name(decisive, names, pooled)}."
     if assessment.suggestions and not assessment.confident:
-        pairs = ", ".join(str(s.pair) for s in assessment.suggestions[:_MAX_NAMED_SUGGESTIONS])
+        pairs = "; ".join(
+            names.pair(s.pair) for s in assessment.suggestions[:_MAX_NAMED_SUGGESTIONS]
+        )
         yield f"Crosslinks between these residues would best tell the models apart: {pairs}."
 
 
-def _name(links: Sequence[MeasuredLink], pooled: bool) -> str:
-    named = ", ".join(
-        f"{name_row(link.file, link.line, pooled=pooled)} ({link.pair})"
+def _name(links: Sequence[MeasuredLink], names: ProteinNames, pooled: bool) -> str:
+    named = "; ".join(
+        f"{names.pair(link.pair)} on {name_row(link.file, link.line, pooled=pooled)}"
         for link in links[:_MAX_NAMED_LINKS]
+        if link.pair
     )
     more = len(links) - _MAX_NAMED_LINKS
     return f"{named} and {more} more" if more > 0 else named

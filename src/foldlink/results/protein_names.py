@@ -1,0 +1,40 @@
+"""How a result names its chains to a person: by their proteins, with the chain letters second."""
+
+from collections.abc import Iterable
+
+from foldlink.core.crosslinks import Site
+from foldlink.results.records import SubunitSummary
+
+
+class ProteinNames:
+    """Names for the chains and residues of a result's models."""
+
+    def __init__(self, subunits: Iterable[SubunitSummary]) -> None:
+        self._names = {chain: unit.name for unit in subunits for chain in unit.chains}
+
+    def protein(self, chain: str) -> str:
+        """Return the name of a chain's subunit, such as "HBA"."""
+        return self._names[chain]
+
+    def chain(self, chain: str) -> str:
+        """Return a name such as "HBA (A)"."""
+        return self.protein(chain) + self._letter(chain)
+
+    def site(self, site: Site) -> str:
+        """Return a name such as "HBA 127 (A)"."""
+        return f"{self.protein(site.chain)} {site.residue}{self._letter(site.chain)}"
+
+    def pair(self, pair: tuple[Site, Site]) -> str:
+        """Return a name such as "HBA 127 (A) – HBB 132 (B)"."""
+        return " – ".join(map(self.site, pair))
+
+    def _letter(self, chain: str) -> str:
+        return "" if self.protein(chain) == chain else f" ({chain})"
+
+
+def in_words(items: Iterable[object], most: int = 4) -> str:
+    """List distinct items as a sentence would: "A, B and C", or "A, B, C and 7 more"."""
+    words = list(dict.fromkeys(map(str, items)))
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
