@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from benchmarks.stereochemistry import inverted_centres
-from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method, Minimize
+from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method, Minimize, Symmetry
 from foldlink.core.structure import alpha_carbons, ca_trace, join, with_chain_names
 from foldlink.core.superposition import rmsd, superpose
 from foldlink_assembly.analysis.surface_distances import Solvent
@@ -171,7 +171,7 @@ def test_haemoglobin_is_assembled_from_two_copies_of_each_chain(deposited, symme
         link(copies[a.chain], a.residue.number, copies[b.chain], b.residue.number) for a, b in pairs
     ]
 
-    found = run(structures, links, starts=3000, symmetry=symmetry, models=3)
+    found = run(structures, links, starts=3000, symmetry=Symmetry(order=symmetry), models=3)
 
     swaps = {}, {"B": "D", "D": "B"}
     errors = [min(error(s.structure, whole, swap) for swap in swaps) for s in found.models]
@@ -185,7 +185,7 @@ def test_a_ring_is_exactly_symmetric_and_satisfies_links_between_copies(haemoglo
     structures = [with_chain_names(haemoglobin[0][0], name) for name in "ABCDE"]
     links = [link("ABCDE", 16, "ABCDE", 90, 25.0), link("ABCDE", 60, "ABCDE", 60, 40.0)]
 
-    best = run(structures, links, starts=500, symmetry=5, models=1).models[0]
+    best = run(structures, links, starts=500, symmetry=Symmetry(order=5), models=1).models[0]
 
     assert error(best.structure, best.structure, dict(zip("ABCDE", "BCDEA", strict=True))) < 0.05
     assert max(k.length(alpha_carbons(best.structure)) - k.max_distance for k in links) <= 0

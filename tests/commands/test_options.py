@@ -179,7 +179,7 @@ def test_the_same_value_twice_is_no_conflict():
         ({"single_sequence": "false"}, "not True or False"),
         ({"copies": ["A=2"]}, "is not a dict"),
         ({"contacts": ("A:1", "B:2")}, "is not a pair"),
-        ({"symmetry": "D2"}, "not a cyclic symmetry"),
+        ({"symmetry": "T"}, "not a symmetry"),
         ({"noise": 1}, "--noise needs --method improvised"),
         ({"crosslinks": [LINKS] * 101}, "past the limit of 100"),
         ({"crosslinks": []}, "no rows and no files"),

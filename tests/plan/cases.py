@@ -3,6 +3,7 @@
 from foldlink.crosslinks.mapping import TableOptions
 from foldlink.formats.coordinates import read_structure, write_pdb
 from foldlink.formats.files import InputFile
+from foldlink.options.kinds import PointGroup
 from foldlink.plan.job import Request, read_plan
 from foldlink.plan.subunits import read_subunits
 from tests.support import EXAMPLE, HEADER, STRUCTURES, text_file
@@ -19,7 +20,7 @@ def request(inputs, *rows, header=HEADER, copies=None, contacts=(), symmetry=1, 
         table=TableOptions(**options),
         copies=copies or {},
         contacts=contacts,
-        symmetry=symmetry,
+        symmetry=PointGroup.read(symmetry),
     )
 
 

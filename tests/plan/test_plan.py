@@ -4,6 +4,7 @@ from foldlink import InputError
 from foldlink.core.names import safe_stems
 from foldlink.crosslinks.mapping import Fate, TableOptions
 from foldlink.formats.files import InputFile
+from foldlink.options.kinds import PointGroup
 from foldlink.plan.job import Request, needed_tiers, read_plan
 from tests.assembly.cases import link
 from tests.support import HEADER, PEPTIDE, STRUCTURES, text_file
@@ -168,4 +169,4 @@ def test_file_names_are_safe_and_distinct():
 
 def test_symmetry_is_not_passed_over_for_want_of_a_table():
     with pytest.raises(InputError, match="C3 needs --copies NAME=3"):
-        read_plan(Request(inputs=[fasta("x")], symmetry=3))
+        read_plan(Request(inputs=[fasta("x")], symmetry=PointGroup.read(3)))

@@ -38,7 +38,7 @@ class SearchConfig:
             starts=settings.effort.docking_starts,
             improvised_runs=settings.improvised.iterations or settings.effort.improvised_runs,
             improvised=settings.improvised,
-            symmetry=settings.symmetry,
+            symmetry=settings.symmetry.order,
             seed=settings.seed,
         )
 

@@ -37,9 +37,9 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         self, request: assembly_pb2.AssembleComplexRequest, context: grpc.ServicerContext
     ) -> Iterator[assembly_pb2.AssembleComplexResponse]:
         def work(store: ArtifactStore, progress: Progress) -> assembly_pb2.AssemblyResult:
-            settings = wire.decode_settings(request)
-            require_engine("rosetta" if settings.rosetta else "built-in", installed_engines())
             call = wire.decode_assembly_call(request, store)
+            settings = wire.decode_settings(request, call.plan)
+            require_engine("rosetta" if settings.rosetta else "built-in", installed_engines())
             for _, needed in tier_needs(call.plan, "assembly"):
                 require_memory("assembly", needed, memory_bytes(self._host.settings))
             subunits = [api.Subunit.of(subunit) for subunit in call.plan.placed]

@@ -42,6 +42,51 @@ class Minimize(StrEnum):
     MAIN_CHAIN = "main-chain"
 
 
+class SymmetryKind(StrEnum):
+    """A family of point groups, by its Schoenflies letter."""
+
+    CYCLIC = "C"  # One ring of n copies.
+    DIHEDRAL = "D"  # Two such rings, related by twofold axes at right angles to the rings' axis.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Symmetry:
+    """A point group, and the subunits that follow it. The default, C1, is no symmetry.
+
+    Attributes:
+        kind: Cyclic or dihedral.
+        order: The n of Cn or Dn.
+        subunits: The places, from 0, of the subunits that it applies to, with all their copies.
+            The others are placed without it. Empty for all.
+    """
+
+    kind: SymmetryKind = SymmetryKind.CYCLIC
+    order: int = 1
+    subunits: tuple[int, ...] = ()
+
+    @property
+    def size(self) -> int:
+        """The number of its rotations. Each subunit needs that many copies, or a multiple."""
+        return self.order * (2 if self.kind is SymmetryKind.DIHEDRAL else 1)
+
+    def applies_to(self, subunit: int) -> bool:
+        """Say whether the subunit at a place follows the symmetry."""
+        return self.size > 1 and (not self.subunits or subunit in self.subunits)
+
+    def __str__(self) -> str:
+        return f"{self.kind}{self.order}"
+
+
+class SymmetryOption(NamedTuple):
+    """The value of `--symmetry`: a point group, and any subunits that the user named for it."""
+
+    group: Symmetry = Symmetry()
+    names: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{','.join(self.names)}={self.group}".removeprefix("=")
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImprovisedSettings:
     """How IMPROVISeD runs.
@@ -72,7 +117,7 @@ class AssemblySettings:
         method: Where poses come from.
         effort: How many are sampled.
         improvised: How IMPROVISeD runs.
-        symmetry: The order of cyclic symmetry; 1 for none.
+        symmetry: The point group to impose, and on which subunits.
         minimize: What may move in the last minimization.
         rosetta: Whether Rosetta ranks the final models again.
         models: The most models to return.
@@ -82,7 +127,7 @@ class AssemblySettings:
     method: Method = Method.DENSE
     effort: Effort = EFFORTS["standard"]
     improvised: ImprovisedSettings = field(default_factory=ImprovisedSettings)
-    symmetry: int = 1
+    symmetry: Symmetry = field(default_factory=Symmetry)
     minimize: Minimize = Minimize.RIGID
     rosetta: bool = False
     models: int = COMPLEX_MODELS
@@ -178,11 +223,27 @@ class Placement:
         precision: Its Cα RMSD from model 1 over the poses of that model's cluster, weighted by
             probability, Å. None if nearly all of that probability lies on one pose.
         spread: The same over all poses, Å.
+        places: The probabilities of its main places against the sure part of model 1: first the
+            place that it has in model 1, and then the others, likeliest first.
     """
 
     chains: tuple[str, ...]
     precision: float | None = None
     spread: float
+    places: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interface:
+    """Two chains of different subunits that touch in model 1.
+
+    Attributes:
+        chains: Their names.
+        probability: The probability that they are rightly joined, with a DockQ of 0.23 or more.
+    """
+
+    chains: tuple[str, str]
+    probability: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,6 +272,8 @@ class Assessment:
         rivals: The number of alternative poses: clusters among the best ten or more that lie over
             10 Å away and satisfy about as many links.
         farthest_rival: The Cα RMSD of the farthest of those, Å.
+        interfaces: One for each pair of chains of different subunits that touch in model 1.
+        convergence: How well independent halves of the sampling agree, from 0 to 1.
     """
 
     confident: bool
@@ -220,6 +283,8 @@ class Assessment:
     suggestions: tuple[Suggestion, ...]
     rivals: int
     farthest_rival: float
+    interfaces: tuple[Interface, ...] = ()
+    convergence: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

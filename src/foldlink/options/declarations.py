@@ -258,12 +258,13 @@ class Options:
         metavar="NAME=N",
         commands=_READ_SUBUNITS,
     )
-    symmetry: int = option(
-        kinds.CyclicOrder(1, MAX_SUBUNITS),
-        "Impose cyclic symmetry on n copies of each subunit.",
+    symmetry: int | str = option(
+        kinds.PointGroup(),
+        "Impose cyclic symmetry Cn on each subunit that has n copies, or dihedral symmetry Dn on "
+        "each that has 2n. NAME,NAME=Cn imposes it on those alone.",
         default=1,
         shown_default="none",
-        metavar="Cn",
+        metavar="GROUP",
         commands=_READ_SUBUNITS,
     )
     contacts: tuple[tuple[str, str], ...] = option(
@@ -376,7 +377,7 @@ class Options:
             if is_idle and getattr(self, declared.name) != declared.default:
                 message = f"{declared.flag} does not apply to models that are only ranked"
                 raise InputError(message, field="rank")
-        if self.method == "improvised" and self.symmetry > 1:
+        if self.method == "improvised" and self.symmetry != 1:
             raise InputError("--method improvised cannot impose symmetry", field="assembly")
 
     def fill(self, settings: type[Settings], **others: Any) -> Settings:

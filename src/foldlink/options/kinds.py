@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from foldlink.core.assembly import Symmetry, SymmetryKind, SymmetryOption
 from foldlink.core.errors import InputError, LimitError
-from foldlink.core.limits import require_at_most
+from foldlink.core.limits import MAX_SUBUNITS, require_at_most
 from foldlink.core.names import EVERY_NAME
 from foldlink.formats.files import InputFile
 from foldlink.formats.predictor_names import load_input
@@ -132,18 +133,32 @@ class WholeNumber(Number):
         return int(value)
 
 
-class CyclicOrder(WholeNumber):
-    """The n of a point group Cn, given as 3 or as "C3"."""
+class PointGroup(Kind):
+    """A symmetry such as "C3", "D2" or "alpha,beta=C3". The number 3 stands for "C3"."""
 
     annotation = "int | str"
+    allowed = f"up to {MAX_SUBUNITS} copies"
 
-    def parse(self, text: str, folder: Path) -> int:
-        if not (found := re.fullmatch(r"[Cc]?(\d{1,3})([.,]0{1,2})?", text.strip())):
-            raise InputError(f"{text!r} is not a cyclic symmetry such as C3")
-        return int(found[1])
+    def check(self, value: Any) -> int | str:
+        """Return the n of a plain Cn, and any other symmetry in its usual spelling."""
+        asked = self.read(value)
+        is_plain = asked.group.kind is SymmetryKind.CYCLIC and not asked.names
+        return asked.group.order if is_plain else str(asked)
 
-    def check(self, value: Any) -> int:
-        return super().check(self.parse(value, Path()) if isinstance(value, str) else value)
+    def parse(self, text: str, folder: Path) -> int | str:
+        return self.check(text)
+
+    @staticmethod
+    def read(value: Any) -> SymmetryOption:
+        """Take a value apart."""
+        named, equals, group = str(value).rpartition("=")
+        names = tuple(name.strip() for name in named.split(",") if name.strip())
+        found = re.fullmatch(r"([CD]?)(\d{1,10})([.,]0{1,2})?", group.strip().upper())
+        if not found or not int(found[2]) or (equals and not names):
+            raise InputError(f"{value!r} is not a symmetry such as C3, D2 or NAME,NAME=C3")
+        symmetry = Symmetry(kind=SymmetryKind(found[1] or "C"), order=int(found[2]))
+        require_at_most(symmetry.size, MAX_SUBUNITS, "copies")
+        return SymmetryOption(symmetry, tuple(map(Text().check, names)))
 
 
 class Choice(Kind):

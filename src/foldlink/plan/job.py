@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from foldlink.core.assembly import Symmetry, SymmetryOption
 from foldlink.core.crosslinks import CONTACT_BOUND, End, Link, TableRow
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_ASSEMBLY_CANDIDATES, require_at_most
@@ -20,6 +21,7 @@ from foldlink.plan import predicted
 from foldlink.plan.domain_options import with_domains, with_rigid
 from foldlink.plan.ranking import ModelSet, for_any_copy
 from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
+from foldlink.plan.symmetry import resolve_symmetry
 
 SINGLE_SEQUENCE_UNUSED = "--single-sequence is for FASTA inputs; an alignment is always used whole"
 
@@ -37,7 +39,7 @@ class Request:
     domains: Mapping[str, str] = field(default_factory=dict)
     rigid: Sequence[str] = ()
     contacts: Sequence[tuple[str, str]] = ()  # Each end as NAME:RESIDUE.
-    symmetry: int = 1
+    symmetry: SymmetryOption = field(default_factory=SymmetryOption)
     query: str = ""
     predicted: Sequence[InputFile] = ()  # Complexes that propose interfaces.
     rank: bool = False  # The inputs are models of one complex, to be put in order.
@@ -62,6 +64,7 @@ class Plan:
     placed: list[Subunit]  # Those that the crosslinks join into one complex, in input order.
     crosslinks: LinkMap | None = None
     contacts: Sequence[Link] = ()
+    symmetry: Symmetry = field(default_factory=Symmetry)  # Its places are those in `placed`.
     notices: list[str]
     refusal: InputError | None = None  # Why the crosslinks allow no job.
     # The models to rank, under the subunits' names and numbers; or those that propose interfaces.
@@ -143,8 +146,10 @@ def _read_and_map(request: Request) -> Plan:
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
     if not tables:
-        _require_equal_copies(subunits, request.symmetry)
-        return Plan(subunits=subunits, placed=subunits, notices=notices)
+        symmetry, partial = resolve_symmetry(request.symmetry, subunits)
+        return Plan(
+            subunits=subunits, placed=subunits, symmetry=symmetry, notices=notices + partial
+        )
     notices += predicted.overlap_notices(subunits, request.copies)
     mapped = map_crosslinks(tables, subunits, request.table)
     joining = [*mapped.links(Fate.USED), *contacts]
@@ -161,8 +166,10 @@ def _read_and_map(request: Request) -> Plan:
         contacts = list(filter(None, (_restrict(contact, placed) for contact in contacts)))
     error = refusal(mapped, subunits, joined=bool(joining))
     predictions: list[PredictedComplex] = []
+    symmetry = Symmetry()
     if not error:
-        _require_equal_copies(placed, request.symmetry)
+        symmetry, partial = resolve_symmetry(request.symmetry, placed)
+        notices += partial
         predictions, unused = predicted.proposing_complexes(models, placed)
         notices += unused
     return Plan(
@@ -170,6 +177,7 @@ def _read_and_map(request: Request) -> Plan:
         placed=placed,
         crosslinks=mapped,
         contacts=contacts,
+        symmetry=symmetry,
         notices=[*notices, *mapping_notices(mapped, subunits)],
         refusal=error,
         predictions=predictions,
@@ -337,11 +345,3 @@ def _map_contact(ends: tuple[str, str], subunits: list[Subunit]) -> Link:
             f"({mapped.remark or mapped.fate})"
         )
     return mapped.link._replace(contact=True)
-
-
-def _require_equal_copies(placed: list[Subunit], order: int) -> None:
-    expected = list(range(order)) * (len(placed) // order)
-    if order > 1 and [subunit.copy for subunit in placed] != expected:
-        raise InputError(
-            f"--symmetry C{order} needs --copies NAME={order} for every subunit", field="symmetry"
-        )

@@ -87,12 +87,14 @@ class AssemblyOptions(_message.Message):
     NOISE_FIELD_NUMBER: _builtins.int
     MAX_VIOLATED_FIELD_NUMBER: _builtins.int
     MAX_CLASHES_FIELD_NUMBER: _builtins.int
+    DIHEDRAL_FIELD_NUMBER: _builtins.int
+    SYMMETRIC_SUBUNITS_FIELD_NUMBER: _builtins.int
     method: Global___Method.ValueType
     """Where poses come from."""
     minimize: Global___Minimize.ValueType
     """What may move at the end."""
     symmetry: _builtins.int
-    """The order of cyclic symmetry, for which every subunit needs that many copies; 0 or 1 for none."""
+    """The n of cyclic symmetry Cn, for which a subunit needs n copies or a multiple; 0 or 1 for none."""
     iterations: _builtins.int
     """Runs of METHOD_IMPROVISED, up to 100,000; unset follows the effort. It alone takes the next four."""
     subset_size: _builtins.int
@@ -103,6 +105,12 @@ class AssemblyOptions(_message.Message):
     """Prune runs that violate more than this share of the links; unset means 0.5."""
     max_clashes: _builtins.int
     """Prune runs with more clashes than this for each subunit after the first; unset means 100."""
+    dihedral: _builtins.bool
+    """The symmetry is Dn, for which a subunit needs 2n copies or a multiple."""
+    @_builtins.property
+    def symmetric_subunits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the subunits that follow the symmetry; none for all that have the copies for it."""
+
     def __init__(
         self,
         *,
@@ -114,10 +122,12 @@ class AssemblyOptions(_message.Message):
         noise: _builtins.float | None = ...,
         max_violated: _builtins.float | None = ...,
         max_clashes: _builtins.int | None = ...,
+        dihedral: _builtins.bool = ...,
+        symmetric_subunits: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_subset_size", b"_subset_size", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "noise", b"noise", "subset_size", b"subset_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_subset_size", b"_subset_size", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "method", b"method", "minimize", b"minimize", "noise", b"noise", "subset_size", b"subset_size", "symmetry", b"symmetry"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_subset_size", b"_subset_size", "dihedral", b"dihedral", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "method", b"method", "minimize", b"minimize", "noise", b"noise", "subset_size", b"subset_size", "symmetric_subunits", b"symmetric_subunits", "symmetry", b"symmetry"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__iterations: _TypeAlias = _typing.Literal["iterations"]  # noqa: Y015
     _WhichOneofArgType__iterations: _TypeAlias = _typing.Literal["_iterations", b"_iterations"]  # noqa: Y015
@@ -226,6 +236,7 @@ class AssembleComplexRequest(_message.Message):
     DOMAINS_FIELD_NUMBER: _builtins.int
     RIGID_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
+    SYMMETRIC_PLACES_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     models: _builtins.int
@@ -290,6 +301,10 @@ class AssembleComplexRequest(_message.Message):
     def details(self) -> _containers.RepeatedCompositeFieldContainer[Global___SubunitDetails]:
         """With `links`, one for each of `subunits`, in place of what the tier would find in their files."""
 
+    @_builtins.property
+    def symmetric_places(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """With `links`: the places in `subunits`, from 0, of those that follow the symmetry; none for all."""
+
     def __init__(
         self,
         *,
@@ -311,10 +326,11 @@ class AssembleComplexRequest(_message.Message):
         domains: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         rigid: _abc.Iterable[_builtins.str] | None = ...,
         details: _abc.Iterable[Global___SubunitDetails] | None = ...,
+        symmetric_places: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "domains", b"domains", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "domains", b"domains", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "symmetric_places", b"symmetric_places", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -853,6 +869,8 @@ class Assessment(_message.Message):
     SUGGESTIONS_FIELD_NUMBER: _builtins.int
     RIVALS_FIELD_NUMBER: _builtins.int
     FARTHEST_RIVAL_FIELD_NUMBER: _builtins.int
+    INTERFACES_FIELD_NUMBER: _builtins.int
+    CONVERGENCE_FIELD_NUMBER: _builtins.int
     confident: _builtins.bool
     """It is likely to be right. docs/assembly.md says how likely."""
     rivals: _builtins.int
@@ -861,6 +879,8 @@ class Assessment(_message.Message):
     """
     farthest_rival: _builtins.float
     """The RMSD of the farthest of those."""
+    convergence: _builtins.float
+    """How well independent halves of the sampling agree, from 0 to 1."""
     @_builtins.property
     def doubts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """If not, why not."""
@@ -877,6 +897,10 @@ class Assessment(_message.Message):
     def suggestions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Suggestion]:
         """The further links that would best tell the complexes apart, best first."""
 
+    @_builtins.property
+    def interfaces(self) -> _containers.RepeatedCompositeFieldContainer[Global___Interface]:
+        """Each pair of chains of different subunits that touch in the best complex."""
+
     def __init__(
         self,
         *,
@@ -887,14 +911,46 @@ class Assessment(_message.Message):
         suggestions: _abc.Iterable[Global___Suggestion] | None = ...,
         rivals: _builtins.int = ...,
         farthest_rival: _builtins.float = ...,
+        interfaces: _abc.Iterable[Global___Interface] | None = ...,
+        convergence: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "convergence", b"convergence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "confident", b"confident", "convergence", b"convergence", "doubts", b"doubts", "farthest_rival", b"farthest_rival", "interfaces", b"interfaces", "links", b"links", "placements", b"placements", "rivals", b"rivals", "suggestions", b"suggestions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__convergence: _TypeAlias = _typing.Literal["convergence"]  # noqa: Y015
+    _WhichOneofArgType__convergence: _TypeAlias = _typing.Literal["_convergence", b"_convergence"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__convergence) -> _WhichOneofReturnType__convergence | None: ...
+
+Global___Assessment: _TypeAlias = Assessment  # noqa: Y015
+
+@_typing.final
+class Interface(_message.Message):
+    """Two chains that touch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHAINS_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
+    probability: _builtins.float
+    """The probability that they are rightly joined, with a DockQ of 0.23 or more."""
+    @_builtins.property
+    def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their names."""
+
+    def __init__(
+        self,
+        *,
+        chains: _abc.Iterable[_builtins.str] | None = ...,
+        probability: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confident", b"confident", "doubts", b"doubts", "farthest_rival", b"farthest_rival", "links", b"links", "placements", b"placements", "rivals", b"rivals", "suggestions", b"suggestions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chains", b"chains", "probability", b"probability"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Assessment: _TypeAlias = Assessment  # noqa: Y015
+Global___Interface: _TypeAlias = Interface  # noqa: Y015
 
 @_typing.final
 class Placement(_message.Message):
@@ -905,6 +961,7 @@ class Placement(_message.Message):
     CHAINS_FIELD_NUMBER: _builtins.int
     PRECISION_FIELD_NUMBER: _builtins.int
     SPREAD_FIELD_NUMBER: _builtins.int
+    PLACES_FIELD_NUMBER: _builtins.int
     precision: _builtins.float
     """Its Cα RMSD from the best complex over the poses of that cluster, weighted by probability.
     Unset if nearly all of that lies on one pose.
@@ -915,16 +972,23 @@ class Placement(_message.Message):
     def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its chains."""
 
+    @_builtins.property
+    def places(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The probabilities of its main places against the sure part of the best complex: first the place
+        that it has there, and then the others, likeliest first.
+        """
+
     def __init__(
         self,
         *,
         chains: _abc.Iterable[_builtins.str] | None = ...,
         precision: _builtins.float | None = ...,
         spread: _builtins.float = ...,
+        places: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "precision", b"precision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "chains", b"chains", "precision", b"precision", "spread", b"spread"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_precision", b"_precision", "chains", b"chains", "places", b"places", "precision", b"precision", "spread", b"spread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
     _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015

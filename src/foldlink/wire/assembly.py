@@ -13,6 +13,7 @@ from foldlink.core.assembly import (
     MeasuredLink,
     Method,
     Minimize,
+    SymmetryOption,
 )
 from foldlink.core.crosslinks import Link
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS
@@ -46,14 +47,15 @@ class AssemblyCall:
     files: list[InputFile]
 
 
-def decode_settings(request: assembly_pb2.AssembleComplexRequest) -> AssemblySettings:
-    """Read and check how a request wants the search done."""
+def decode_settings(request: assembly_pb2.AssembleComplexRequest, plan: Plan) -> AssemblySettings:
+    """Read and check how a request, whose subunits are the plan's, wants the search done."""
     options = decode_options(request)
     return options.fill(
         AssemblySettings,
         method=Method(options.method),
         effort=EFFORTS[options.effort],
         improvised=options.fill(ImprovisedSettings),
+        symmetry=plan.symmetry,
         minimize=Minimize(options.minimize),
         rosetta=options.engine == "rosetta",
         models=options.models or COMPLEX_MODELS,
@@ -71,8 +73,9 @@ def decode_assembly_call(
         raise InputError(
             "details go with links, and not with copies, domains or rigid", field="details"
         )
+    group = given.symmetry.group
     if request.links:  # Each copy then comes as a file of its own, and not through `copies`.
-        given = replace(given, symmetry=1)
+        given = replace(given, symmetry=SymmetryOption())
     plan = read_plan(replace(given, rigid=[EVERY_NAME]) if request.details else given)
     if not plan.is_complex:
         raise InputError("a complex needs at least two subunits", field="subunits")
@@ -81,6 +84,10 @@ def decode_assembly_call(
         with blame("links", field="links"):
             links = list(map(decode_link, request.links))
             plan = with_links(plan, links)
+        places = tuple(sorted(set(request.symmetric_places)))
+        if places and places[-1] >= len(plan.subunits):
+            raise InputError(f"no subunit has the place {places[-1]}", field="symmetric_places")
+        plan = replace(plan, symmetry=replace(group, subunits=places))
     subunits = plan.subunits
     if request.details:
         subunits = _with_details(subunits, request.details, store)

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from google.protobuf.message import Message
 
+from foldlink.core.assembly import Symmetry, SymmetryKind, SymmetryOption
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_TABLES, require_at_most
 from foldlink.crosslinks.mapping import TableOptions
@@ -17,7 +18,7 @@ from foldlink.formats.files import InputFile
 from foldlink.options import kinds
 from foldlink.options.declarations import OPTIONS, Option, Options
 from foldlink.plan.job import Request
-from foldlink.v1 import common_pb2, crosslinks_pb2, job_pb2
+from foldlink.v1 import assembly_pb2, common_pb2, crosslinks_pb2, job_pb2
 from foldlink.wire.enums import from_enum, to_enum
 
 Send = Callable[[InputFile], common_pb2.Input]  # Uploads a file, or puts it inline.
@@ -69,6 +70,10 @@ def encode_options(
             continue
         if isinstance(option.kind, kinds.Choice):
             setattr(section, field, to_enum(section.DESCRIPTOR.fields_by_name[field], value))
+        elif isinstance(option.kind, kinds.PointGroup):
+            group, names = option.kind.read(value)
+            section.symmetry, section.dihedral = group.order, group.kind is SymmetryKind.DIHEDRAL
+            section.symmetric_subunits[:] = names
         elif isinstance(option.kind, kinds.LinkTables):
             first, *others = map(send, value)
             more = {"more_crosslinks": others} if others else {}
@@ -99,6 +104,8 @@ def decode_options(message: Message, store: FileSource | None = None) -> Options
         with blame(field=path):
             if isinstance(option.kind, kinds.LinkTables):
                 values[name] = _load_tables(section, is_set, store) if store else ()
+            elif isinstance(option.kind, kinds.PointGroup):
+                values[name] = _decode_symmetry(section)
             elif field not in is_set:
                 continue
             elif isinstance(option.kind, kinds.Choice):
@@ -115,7 +122,8 @@ def decode_options(message: Message, store: FileSource | None = None) -> Options
 
 def to_request(inputs: list[InputFile], options: Options) -> Request:
     """Gather what a plan is made from."""
-    return options.fill(Request, inputs=inputs, table=options.fill(TableOptions))
+    symmetry = kinds.PointGroup.read(options.symmetry)
+    return options.fill(Request, inputs=inputs, table=options.fill(TableOptions), symmetry=symmetry)
 
 
 def _find(message: Message, option: Option) -> tuple[Any, str, str] | None:
@@ -157,6 +165,14 @@ def _decode(kind: kinds.Kind, value: Any, path: str, store: FileSource | None) -
         case kinds.ByName():
             return dict(value)
     return value
+
+
+def _decode_symmetry(message: assembly_pb2.AssemblyOptions) -> str:
+    if not message.symmetry and (message.dihedral or message.symmetric_subunits):
+        raise InputError("dihedral and symmetric_subunits need the symmetry's order")
+    kind = SymmetryKind.DIHEDRAL if message.dihedral else SymmetryKind.CYCLIC
+    group = Symmetry(kind=kind, order=message.symmetry or 1)
+    return str(SymmetryOption(group, tuple(message.symmetric_subunits)))
 
 
 def _load_tables(message: Any, is_set: Collection[str], store: FileSource) -> tuple[InputFile, ...]:

@@ -119,6 +119,10 @@ def assembly_request(
         effort=spec.effort,
         seed=spec.seed,
     )
+    if spec.assembly.symmetric_subunits:  # The tier knows the subunits by place, not by name.
+        request.assembly.ClearField("symmetric_subunits")
+    if len(plan.symmetry.subunits) < len(plan.placed):
+        request.symmetric_places.extend(plan.symmetry.subunits)
     for subunit in plan.placed:
         index = plan.subunits.index(subunit)
         modelled = subunit if subunit.structure else _as_folded(plan, index, chains, store)
