@@ -9,7 +9,7 @@ from foldlink.v1.common_pb2 import Input
 from foldlink.wire.specs import decode_options, encode_spec
 from tests.plan.cases import FILES, plan
 
-ROW = "HBA,7,HBB,8,30"
+ROW = "HBA,7,HBB,8,DSS"
 
 
 @pytest.mark.parametrize(
