@@ -131,8 +131,9 @@ def python_reference() -> str:
     for name, function in exported.items():
         if inspect.isfunction(function):
             blocks.append(f"### `foldlink.{name}{signature(function)}`\n\n{markdown(function)}")
-    for kind in (foldlink.Result, foldlink.Check):
-        _, *parts = parts_of(kind, set())
+    seen: set[type] = set()
+    for kind in (foldlink.Result, foldlink.Check, foldlink.Screen):
+        _, *parts = parts_of(kind, seen)
         blocks += [f"## `foldlink.{kind.__name__}`\n\n{markdown(kind)}"]
         blocks += members(kind, kind.__name__.lower())
         blocks += [f"### `{part.__name__}`\n\n{markdown(part)}" for part in parts]

@@ -1,7 +1,7 @@
 """What CreateJob checks before it accepts a job: its options, its files and the workers."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -15,10 +15,12 @@ from foldlink.core.limits import (
 from foldlink.formats.database import require_database
 from foldlink.plan.estimate import require_memory, tier_needs
 from foldlink.plan.job import Plan, needed_tiers
+from foldlink.plan.screen.plan import ScreenPlan
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import job_pb2
 from foldlink.wire.enums import from_enum
 from foldlink.wire.messages import database_names, decode_engine
+from foldlink.wire.screen import decode_screen
 from foldlink_gateway.context import Gateway
 from foldlink_gateway.plans import ParsedJob, parse_job
 from foldlink_gateway.scheduling.replicas import Pool
@@ -79,16 +81,18 @@ def admit(spec: job_pb2.JobSpec, store: ArtifactStore, gateway: Gateway) -> Admi
         raise InputError(
             "--fold-with-links needs --crosslinks and a chain to fold", field="fold_with_links"
         )
-    for pool in (gateway.pools[tier] for tier in tiers):
-        try:
-            if not pool.live and not pool.just_refreshed:
-                asyncio.run_coroutine_threadsafe(pool.refresh(), gateway.loop).result()
-            _require_worker(spec, plan, pool)
-        except InputError:
-            # What the gateway knows of the workers is up to a second old.
-            asyncio.run_coroutine_threadsafe(pool.refresh(), gateway.loop).result()
-            _require_worker(spec, plan, pool)
+    _require_workers(spec, plan, tiers, gateway)
     return Admitted(parsed=parsed, tiers=tiers)
+
+
+def admit_screen(
+    spec: job_pb2.JobSpec, open_store: Callable[[], ArtifactStore], gateway: Gateway
+) -> ScreenPlan:
+    """As `admit`, for a screen. A protein or a pair that is too large fails later, by itself."""
+    plan = decode_screen(spec, open_store)
+    plan.require_work()
+    _require_workers(spec, Plan(subunits=[], placed=[], notices=[]), plan.tiers, gateway)
+    return plan
 
 
 @contextmanager
@@ -105,6 +109,18 @@ def _check_text(text: str, field: str) -> None:
     require_at_most(len(text), MAX_LABEL_CHARACTERS, f"characters in {field}", field=field)
     if "\0" in text:
         raise InputError(f"{field} cannot hold a NUL character", field=field)
+
+
+def _require_workers(spec: job_pb2.JobSpec, plan: Plan, tiers: list[str], gateway: Gateway) -> None:
+    for pool in (gateway.pools[tier] for tier in tiers):
+        try:
+            if not pool.live and not pool.just_refreshed:
+                asyncio.run_coroutine_threadsafe(pool.refresh(), gateway.loop).result()
+            _require_worker(spec, plan, pool)
+        except InputError:
+            # What the gateway knows of the workers is up to a second old.
+            asyncio.run_coroutine_threadsafe(pool.refresh(), gateway.loop).result()
+            _require_worker(spec, plan, pool)
 
 
 def _require_worker(spec: job_pb2.JobSpec, plan: Plan, pool: Pool) -> None:

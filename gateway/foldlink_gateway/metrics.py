@@ -29,6 +29,7 @@ CACHE = Counter(
 )
 RETRIES = Counter("foldlink_retries", "Calls that had to be made again.", ["tier", "cause"])
 ENDED = Counter("foldlink_jobs_ended", "Jobs that this gateway ended.", ["state", "reason"])
+SCREENED = Counter("foldlink_screened_pairs", "Pairs of screens that have ended.", ["outcome"])
 CONFIDENCE = Histogram(
     "foldlink_model_confidence",
     "Of a job's first model: a chain's estimated TM-score, or a complex's probability.",
@@ -60,6 +61,8 @@ def export(
             RETRIES.labels(tier, cause)
     for method, tier in tiers_by_method.items():
         STAGE_DURATION.labels(tier, method)
+    for outcome in _screened(job_pb2.JobResult()):
+        SCREENED.labels(outcome)
     for kind in ("chain", "complex"):
         CONFIDENCE.labels(kind)
     for labels in (("succeeded", ""), ("cancelled", ""), *(("failed", why) for why in KINDS)):
@@ -68,12 +71,24 @@ def export(
 
 
 def observe_confidence(result: job_pb2.JobResult) -> None:
-    """Count the confidence of a job's first model."""
+    """Count the confidence of a job's first model, or the pairs of a screen."""
+    for outcome, count in _screened(result).items():
+        SCREENED.labels(outcome).inc(count)
     for best in result.models[:1]:
         if best.HasField("probability"):
             CONFIDENCE.labels("complex").observe(best.probability)
         elif best.HasField("estimated_tm_score"):
             CONFIDENCE.labels("chain").observe(best.estimated_tm_score)
+
+
+def _screened(result: job_pb2.JobResult) -> dict[str, int]:
+    screen = result.screen
+    return {
+        "confident": screen.confident,
+        "not_confident": screen.modelled - screen.confident,
+        "failed": screen.failed,
+        "not_modelled": screen.pairs - screen.modelled - screen.failed,
+    }
 
 
 def state_name(state: int) -> str:

@@ -7,10 +7,12 @@ import grpc
 from foldlink.core.errors import TRANSIENT, FoldlinkError, JobActiveError, UnavailableError
 from foldlink.core.limits import MAX_JOBS_PER_CALL, require_at_most
 from foldlink.plan.findings import check_files
+from foldlink.plan.screen.plan import check_screen
 from foldlink.runtime.host import Host
 from foldlink.v1 import check_pb2, job_pb2, job_pb2_grpc
 from foldlink.wire.check import encode_check
 from foldlink.wire.links import load_request
+from foldlink.wire.screen import decode_screen
 from foldlink.wire.stored_jobs import encode_job
 from foldlink_gateway.admission import check_labels, within_spec
 from foldlink_gateway.app import App
@@ -22,6 +24,7 @@ from foldlink_gateway.submission import Submissions
 from foldlink_gateway.workflows import endings
 
 _WATCH_SECONDS = {job_pb2.JOB_STATE_QUEUED: 0.4, job_pb2.JOB_STATE_RUNNING: 0.2}
+_STAGES_PER_PAUSE = 20
 
 
 def register(host: Host) -> str:
@@ -67,7 +70,10 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         self, request: job_pb2.CheckJobRequest, context: grpc.ServicerContext
     ) -> check_pb2.JobCheck:
         with self._submissions.reading, within_spec():
-            found = check_files(load_request(request.spec, "inputs", self._host.store(context)))
+            if request.spec.HasField("screen"):
+                found = check_screen(decode_screen(request.spec, lambda: self._host.store(context)))
+            else:
+                found = check_files(load_request(request.spec, "inputs", self._host.store(context)))
         return encode_check(found)
 
     def GetJob(self, request: job_pb2.GetJobRequest, context: grpc.ServicerContext) -> job_pb2.Job:
@@ -92,7 +98,9 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
                 yield (sent := job)
             if job.state not in jobs.LIVE:
                 return
-            if self._host.stopping.wait(_WATCH_SECONDS[job.state]):
+            # A screen has hundreds of stages, which are dear to list.
+            pause = _WATCH_SECONDS[job.state] * max(len(job.stages) / _STAGES_PER_PAUSE, 1)
+            if self._host.stopping.wait(pause):
                 raise UnavailableError("this gateway is stopping; watch the job again")
 
     def CancelJob(

@@ -1,5 +1,6 @@
 """Accepting a job: its row and its place in the queue are written in one transaction."""
 
+import functools
 import hashlib
 import logging
 import threading
@@ -8,19 +9,21 @@ import uuid
 from foldlink.core.effort import CHAIN_MODELS
 from foldlink.core.errors import ConflictError
 from foldlink.plan.estimate import tier_needs
+from foldlink.plan.screen.plan import ScreenPlan
 from foldlink.runtime import logs
 from foldlink.runtime.access import Caller
 from foldlink.runtime.artifacts import ArtifactStore, name_of
 from foldlink.v1 import job_pb2
 from foldlink.wire.messages import decode_effort
+from foldlink.wire.screen import ScreenOrder, write_screen_order
 from foldlink.wire.stored_jobs import StoredJob, describe_job, encode_job, inputs_in
 from foldlink.wire.tier_requests import chain_tasks
-from foldlink_gateway.admission import Admitted, admit, check_request, within_spec
+from foldlink_gateway.admission import Admitted, admit, admit_screen, check_request, within_spec
 from foldlink_gateway.context import FILE_READERS, Gateway
-from foldlink_gateway.plans import ParsedJob
 from foldlink_gateway.scheduling.queues import JOB_QUEUE, rank
 from foldlink_gateway.store import jobs, references
 from foldlink_gateway.store.records import Ticket
+from foldlink_gateway.workflows import screen
 from foldlink_gateway.workflows.job import WORKFLOW, Order
 
 logger = logging.getLogger(__name__)
@@ -53,20 +56,27 @@ class Submissions:
         digest = hashlib.sha256(spec.SerializeToString(deterministic=True)).hexdigest()
         stored = None if request.validate_only else self._find_earlier(request, caller)
         if stored is None:
-            store = self._host.storage.of(caller.owner)
+            open_store = functools.partial(self._host.storage.of, caller.owner)
+            store = open_store()
             with self.reading:
                 with within_spec():
-                    admitted = admit(request.spec, store, self._gateway)
+                    admitted: Admitted | ScreenPlan = (
+                        admit_screen(request.spec, open_store, self._gateway)
+                        if spec.HasField("screen")
+                        else admit(request.spec, store, self._gateway)
+                    )
+                plan = admitted if isinstance(admitted, ScreenPlan) else admitted.parsed.plan
                 if request.validate_only:
-                    return job_pb2.Job(notices=admitted.parsed.plan.notices)
+                    return job_pb2.Job(notices=plan.notices)
                 self._host.allowance.spend(caller, sum(map(len, contents)))
                 for content in contents:
                     store.put(content)
-                for file in inputs_in(request.spec):
-                    if file.artifact:
-                        store.renew(file.artifact)
-                order = self._write_order(spec, admitted, store)
-            stored = self._queue(request, caller, digest, admitted.parsed, order)
+                if isinstance(admitted, ScreenPlan):
+                    with within_spec():
+                        order: Order | ScreenOrder = write_screen_order(spec, admitted, store)
+                else:
+                    order = self._write_order(spec, admitted, store)
+            stored = self._queue(request, caller, digest, admitted, order)
             stored = stored or self._find_earlier(request, caller)  # Its twin came in between.
         if stored is None or stored.spec_digest != digest:
             raise ConflictError(
@@ -100,12 +110,13 @@ class Submissions:
         request: job_pb2.CreateJobRequest,
         caller: Caller,
         digest: str,
-        parsed: ParsedJob,
-        order: Order,
+        admitted: Admitted | ScreenPlan,
+        order: Order | ScreenOrder,
     ) -> StoredJob | None:
         """Return the new job, or None if the request's ID has been used."""
         gateway, job_id = self._gateway, uuid.uuid4().hex
-        description, stored_order = describe_job(request, parsed.plan), order.to_json()
+        plan = admitted if isinstance(admitted, ScreenPlan) else admitted.parsed.plan
+        description, stored_order = describe_job(request, plan), order.to_json()
         with gateway.database.transaction() as connection:
             stored = jobs.add(
                 connection,
@@ -125,11 +136,12 @@ class Submissions:
                 connection,
                 queue=JOB_QUEUE,
                 job=ticket,
-                workflow=WORKFLOW,
+                workflow=screen.WORKFLOW if isinstance(order, ScreenOrder) else WORKFLOW,
                 workflow_id=job_id,
                 arguments=(ticket.to_json(), stored_order),
             )
-            gateway.plans.put(job_id, parsed)  # Before the commit, after which the job may start.
+            if isinstance(admitted, Admitted):  # Before the commit, after which the job may start.
+                gateway.plans.put(job_id, admitted.parsed)
         logger.info("job accepted", extra=logs.fields(job=job_id, caller=caller.name))
         return stored
 

@@ -1,7 +1,8 @@
 """3D models of proteins and their complexes from sequences and crosslinking-MS data.
 
 `check` reads a job's files, `predict` and `assemble` run it and return a `Result`, and
-`read_result` opens a result folder. `Client` does the same on a server.
+`read_result` opens a result folder. `screen` models a whole study.
+`Client` does the same on a server.
 """
 
 import importlib as _importlib
@@ -11,9 +12,10 @@ from foldlink.core.errors import FoldlinkError, InputError
 
 if _typing.TYPE_CHECKING:
     from foldlink.client.client import Client
-    from foldlink.client.functions import assemble, check, predict, rank
+    from foldlink.client.functions import assemble, check, predict, rank, screen
     from foldlink.plan.findings import Check
     from foldlink.results.result import Result, read_result
+    from foldlink.results.screen.screen import Screen, read_screen
 
     __version__: str
 
@@ -23,23 +25,29 @@ __all__ = [
     "FoldlinkError",
     "InputError",
     "Result",
+    "Screen",
     "__version__",
     "assemble",
     "check",
     "predict",
     "rank",
     "read_result",
+    "read_screen",
+    "screen",
 ]
 # Imported on first use, so that `import foldlink` is quick and the science loads no gRPC.
 _MODULES = {
     "Check": "plan.findings",
     "Client": "client.client",
     "Result": "results.result",
+    "Screen": "results.screen.screen",
     "assemble": "client.functions",
     "check": "client.functions",
     "predict": "client.functions",
     "rank": "client.functions",
     "read_result": "results.result",
+    "read_screen": "results.screen.screen",
+    "screen": "client.functions",
 }
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
-from foldlink.v1 import assembly_pb2, folding_pb2, inference_pb2, msa_pb2
+from foldlink.v1 import assembly_pb2, folding_pb2, inference_pb2, msa_pb2, screen_pb2
 from foldlink.v1.assembly_pb2_grpc import AssemblyServiceStub
 from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.v1.inference_pb2_grpc import InferenceServiceStub
@@ -34,6 +34,7 @@ ROUTES = {
     "RelaxStructure": Route("folding", FoldingServiceStub, folding_pb2.RelaxStructureRequest),
     "RankModels": Route("assembly", AssemblyServiceStub, assembly_pb2.RankModelsRequest),
     "AssembleComplex": Route("assembly", AssemblyServiceStub, assembly_pb2.AssembleComplexRequest),
+    "ScreenProteins": Route("assembly", AssemblyServiceStub, screen_pb2.ScreenProteinsRequest),
 }
 
 

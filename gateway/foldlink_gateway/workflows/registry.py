@@ -8,12 +8,13 @@ from dbos import DBOS
 from foldlink.v1 import job_pb2
 from foldlink.wire.chains import ChainTask
 from foldlink.wire.records import Json, message_from_json
+from foldlink.wire.screen import ScreenOrder
 from foldlink_gateway.context import Gateway, RunningJob
 from foldlink_gateway.store.records import Ticket
-from foldlink_gateway.workflows import calls, chain, job
+from foldlink_gateway.workflows import calls, chain, job, screen
 from foldlink_gateway.workflows.steps import failing_the_job
 
-QUEUED_WORKFLOWS = (job.WORKFLOW, calls.WORKFLOW)  # The others are their children.
+QUEUED_WORKFLOWS = (job.WORKFLOW, screen.WORKFLOW, calls.WORKFLOW)  # The others are their children.
 _MAX_RECOVERIES = 20  # A job that outlives more gateways than this is probably what kills them.
 
 
@@ -34,6 +35,19 @@ def register_workflows(gateway: Gateway) -> None:
             return (await chain.fold(running, ChainTask.from_json(task), options, models)).to_json()
 
         return (await failing_the_job(running, fold())).to_json()
+
+    @DBOS.workflow(name=screen.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
+    async def run_screen(ticket: Json, order: Json) -> None:
+        running = RunningJob(gateway, Ticket.from_json(ticket))
+        work = screen.run(running, ScreenOrder.from_json(order), fold_protein)
+        await failing_the_job(running, work)
+
+    @DBOS.workflow(name=screen.FOLD_WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
+    async def fold_protein(ticket: Json, task: Json, spec: Json) -> Json:
+        running = RunningJob(gateway, Ticket.from_json(ticket))
+        options = message_from_json(spec, job_pb2.JobSpec)
+        work = screen.fold_protein(running, ChainTask.from_json(task), options)
+        return (await failing_the_job(running, work)).to_json()
 
     @DBOS.workflow(name=calls.WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
     async def run_call(task: Json, revision: str | None) -> None:

@@ -21,6 +21,7 @@ class SearchConfig:
         improvised: How each run goes.
         symmetry: The order of cyclic symmetry; 1 for none.
         seed: The random seed.
+        improvised_beside: Whether a few runs of IMPROVISeD join the dense search.
     """
 
     method: Method
@@ -29,6 +30,7 @@ class SearchConfig:
     improvised: ImprovisedSettings
     symmetry: int
     seed: int
+    improvised_beside: bool = True
 
     @classmethod
     def from_settings(cls, settings: AssemblySettings) -> "SearchConfig":
@@ -40,6 +42,7 @@ class SearchConfig:
             improvised=settings.improvised,
             symmetry=settings.symmetry.order,
             seed=settings.seed,
+            improvised_beside=not settings.brief,
         )
 
     @property

@@ -101,9 +101,14 @@ def build_result(
     alternatives = find_alternatives(problems, poses, rmsds)
     suggestions = suggest_links(problems, poses, np.array([one.probability for one in every]))
     measured = measure_links(
-        models[0].structure, links, subunit_of, problem.progress, problem.cores
+        models[0].structure,
+        links,
+        subunit_of,
+        problem.progress,
+        problem.cores,
+        paths=not settings.brief,
     )
-    influences = weigh_links(ensemble, every[0].centre, ranking)
+    influences = weigh_links(ensemble, every[0].centre, ranking, shifts=not settings.brief)
     bounds = setup.restraining(setup.layout.docked)
     assessment = Assessment(
         confident=not doubts,
@@ -128,7 +133,14 @@ def build_result(
     notices += [_loose_domain_notice(setup.layout, d) for d in setup.layout.domains if not d.docked]
     if len(models) < settings.models:
         notices.append(f"{len(models)} distinct poses were found, not {settings.models}.")
-    return Assembly(models=models, assessment=assessment, notices=tuple(notices), engine=engine)
+    return Assembly(
+        models=models,
+        assessment=assessment,
+        notices=tuple(notices),
+        engine=engine,
+        link_evidence=float(ensemble.weights @ ensemble.gather(lambda part: part.link_evidence)),
+        interface_score=float(ensemble.weights @ ensemble.gather(lambda part: part.interfaces)),
+    )
 
 
 def _loose_domain_notice(layout: Layout, domain: Domain) -> str:
@@ -171,12 +183,12 @@ def _with_influence(
     link = replace(link, fate=Fate.USED if joins else Fate.WITHIN)
     if influence is None:
         return link
-    dropped = influence.shift_if_dropped
+    dropped, perturbed = influence.shift_if_dropped, influence.shift_if_perturbed
     return replace(
         link,
         false_probability=round(influence.false_probability, 3),
         suspect=influence.false_probability >= SUSPECT_FROM,
         shift_if_dropped=None if dropped is None else round(dropped, 1),
-        shift_if_perturbed=round(influence.shift_if_perturbed, 1),
-        essential=dropped is None,
+        shift_if_perturbed=perturbed and round(perturbed, 1),
+        essential=influence.essential,
     )

@@ -1,5 +1,7 @@
 """AssemblyService: it decodes a request, calls `api`, and encodes the answer."""
 
+import functools
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,11 +14,13 @@ from foldlink.plan.estimate import require_memory, tier_needs
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
 from foldlink.runtime.slots import Slots
-from foldlink.v1 import assembly_pb2, assembly_pb2_grpc, common_pb2
+from foldlink.v1 import assembly_pb2, assembly_pb2_grpc, common_pb2, screen_pb2
 from foldlink.wire import assembly as wire
 from foldlink.wire.messages import list_engines
 from foldlink.wire.predicted import decode_ranking_call
+from foldlink.wire.screen import decode_screen_call, encode_screened
 from foldlink_assembly import api
+from foldlink_assembly.screening import Screener
 
 
 def register(host: Host) -> str:
@@ -32,6 +36,9 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         self._host = host
         self._slots = Slots(host, "assembly")
         self._cores = ThreadPoolExecutor(host.settings.threads)  # The kernel releases the GIL.
+        # Half of a pair's time is in Python, so more than a few at once only wait for each other.
+        at_once = min(math.ceil(host.settings.threads / host.settings.slots_of("assembly")), 2)
+        self._screener = Screener(self._cores, at_once, memory_bytes(host.settings))
 
     def AssembleComplex(
         self, request: assembly_pb2.AssembleComplexRequest, context: grpc.ServicerContext
@@ -61,6 +68,19 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
             return wire.encode_ranking(found, call, store)
 
         return self._slots.stream(context, assembly_pb2.RankModelsResponse, work)
+
+    def ScreenProteins(
+        self, request: screen_pb2.ScreenProteinsRequest, context: grpc.ServicerContext
+    ) -> Iterator[screen_pb2.ScreenProteinsResponse]:
+        open_store = functools.partial(
+            self._host.storage.of, self._host.gate.identify(context).owner
+        )
+
+        def work(store: ArtifactStore, progress: Progress) -> screen_pb2.ScreenProteinsResult:
+            call = decode_screen_call(request, open_store)
+            return encode_screened(self._screener.run(call, progress), call, store)
+
+        return self._slots.stream(context, screen_pb2.ScreenProteinsResponse, work)
 
     def ScoreCrosslinks(
         self, request: assembly_pb2.ScoreCrosslinksRequest, context: grpc.ServicerContext

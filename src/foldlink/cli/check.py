@@ -14,7 +14,14 @@ from foldlink.core.errors import InputError
 from foldlink.formats.plddt import UNKNOWN_PREDICTOR
 from foldlink.options.declarations import Options
 from foldlink.options.kinds import load_paths
-from foldlink.plan.findings import Check, CheckedInput, CheckedProtein, CheckedTable, check_files
+from foldlink.plan.findings import (
+    Check,
+    CheckedInput,
+    CheckedProtein,
+    CheckedScreen,
+    CheckedTable,
+    check_files,
+)
 from foldlink.wire.specs import to_request
 
 _MOST_SHOWN = 20
@@ -23,15 +30,29 @@ _MOST_SHOWN = 20
 @click.command()
 @click.argument("inputs", nargs=-1, type=options.PATH, metavar="[INPUT]...")
 @options.of("check")
+@options.structures
+@options.groups
 @click.option("--rows", is_flag=True, help="List every row of the table with its fate.")
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
-def check(inputs: tuple[Path, ...], rows: bool, as_json: bool, **job: Any) -> None:
+def check(
+    inputs: tuple[Path, ...],
+    structures: Path | None,
+    groups: bool,
+    rows: bool,
+    as_json: bool,
+    **job: Any,
+) -> None:
     """Read and map the inputs, and estimate time and memory.
 
-    It computes nothing and starts no service.
+    It computes nothing and starts no service. With --structures, it checks a screen.
     """
     given = Options(**job)
-    found = check_files(to_request(load_paths(inputs), given), EFFORTS[given.effort])
+    if structures or groups:
+        from foldlink.plan.screen.folder import check_folder_of_structures  # Slow to import.
+
+        found = check_folder_of_structures(structures, load_paths(inputs), given, groups=groups)
+    else:
+        found = check_files(to_request(load_paths(inputs), given), EFFORTS[given.effort])
     if as_json:
         click.echo(json.dumps(found.to_dict(), indent=2))
     else:
@@ -64,6 +85,8 @@ def _show(found: Check, every_row: bool) -> None:
     if found.crosslinks:
         _show_proteins(found.crosslinks.proteins)
         _show_rows(found.crosslinks, every_row)
+    if found.screen:
+        _show_screen(found.screen, every_row)
     for notice in found.notices:
         show(f"Note: {notice}")
     if found.estimate and not found.refusal:
@@ -73,6 +96,21 @@ def _show(found: Check, every_row: bool) -> None:
             f"Estimate: about {time} and {found.estimate.memory_bytes / 1e9:.1f} GB on this "
             "machine, apart from any search and first-use set-up."
         )
+
+
+def _show_screen(screen: CheckedScreen, every_name: bool) -> None:
+    show(f"Proteins: {screen.proteins:,}. With a structure: {screen.with_structure:,}.")
+    show(
+        f"Linked pairs: {screen.pairs:,}, of which homodimers: {screen.homodimers:,}. "
+        f"Decoy pairs: {screen.decoy_pairs:,}. To model: {screen.pairs_to_model:,}."
+        + f" Groups: {screen.groups:,}."
+        * bool(screen.groups)
+    )
+    if screen.missing:
+        names = screen.missing if every_name else screen.missing[:_MOST_SHOWN]
+        more = ", ... (--rows lists all)" * (len(names) < len(screen.missing))
+        show(f"No structure: {', '.join(names)}{more}")
+        show("`screen` can download those with --alphafold-db, or fold them with --database.")
 
 
 def _kind(given: CheckedInput) -> str:

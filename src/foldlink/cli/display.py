@@ -91,6 +91,12 @@ class Bars:
     def show_count(self, done: int, total: int) -> None:
         self._update("", f"{done:,} of {total:,} jobs", done / total)
 
+    def show_share(self, activity: str, share: float) -> None:
+        """Show one bar; where there is no terminal, a line for each tenth."""
+        self._update("", activity, share)
+        if not _ERR.is_terminal:
+            self._say_once(f"{activity}: {10 * int(10 * share)}%", "dim")
+
     def notify(self, notices: list[str]) -> None:
         for notice in notices:
             self._say_once(f"Note: {notice}", "yellow")

@@ -11,9 +11,11 @@ import click
 
 from foldlink.cli import options
 from foldlink.cli.display import Bars, say, show, show_table
+from foldlink.cli.screen import show_screen
 from foldlink.cli.summary import show_result
 from foldlink.client.client import Client
 from foldlink.client.output import check_folder
+from foldlink.client.screen import count_done
 from foldlink.core.settings import load_settings
 from foldlink.options.kinds import Text
 from foldlink.v1 import job_pb2
@@ -128,6 +130,14 @@ def watch(name: str, output: Path | None, server: str | None) -> None:
     if output:
         check_folder(output)
     with Bars() as bars, _client(server) as client:
+        if client.get_job(_full(name)).is_screen:
+            if not output:
+                raise click.UsageError("this job is a screen; give -o for its folder")
+            found = client.download_screen(
+                _full(name), output, watch=lambda job: bars.show_share("screening", count_done(job))
+            )
+            show_screen(found, output)
+            return
         result = client.wait(_full(name), watch=bars.watch_job)
         if output:
             client.download(result, output)

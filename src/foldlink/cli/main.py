@@ -20,6 +20,7 @@ COMMANDS = {
     "fold": ("compute.fold", "Fold one chain from its geometry."),
     "assemble": ("compute.assemble", "Place known structures so that they satisfy crosslinks."),
     "rank": ("compute.rank", "Order existing models of a complex by the evidence."),
+    "screen": ("screen.screen", "Model every linked pair of proteins in a study."),
     "score": ("score.score", "Measure crosslinks in an existing complex."),
     "restraints": ("compute.export_restraints", "Write a chain's Rosetta constraint file."),
     "check": ("check.check", "Read and map the inputs, and estimate time and memory."),

@@ -82,6 +82,12 @@ labels = _to_click(
         name="labels",
     )
 )
+structures = click.option(
+    "--structures", type=PATH, metavar="DIR", help="A screen's folder of structures."
+)
+groups = click.option(
+    "--groups", is_flag=True, help="In a screen, also assemble groups that are all linked."
+)
 server = click.option(
     "--server",
     envvar="FOLDLINK_SERVER",

@@ -17,17 +17,21 @@ from foldlink.client.jobs import JobControl, Watcher
 from foldlink.client.ledger import BatchRow, Ledger, open_ledger
 from foldlink.client.notebook import progress_panel
 from foldlink.client.output import check_folder
+from foldlink.client.screen import ScreenRun, count_done
 from foldlink.client.tiers import TierCalls
 from foldlink.core.effort import EFFORTS
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.formats.files import InputFile
 from foldlink.options.declarations import Options, keywords_among
-from foldlink.options.kinds import PathLike, Paths, load_models, load_paths
+from foldlink.options.kinds import Flag, PathLike, Paths, load_models, load_paths
 from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
 from foldlink.plan.entries import read_entries
 from foldlink.plan.findings import Check, check_files
+from foldlink.plan.screen.folder import check_folder_of_structures
 from foldlink.results.result import Result
+from foldlink.results.screen.screen import Screen
+from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
 from foldlink.wire.check import decode_check
 from foldlink.wire.requests import check_request, job_request
@@ -166,6 +170,8 @@ class Client(JobControl, TierCalls):
         self,
         inputs: Paths = (),
         *,
+        structures: PathLike | None = None,
+        groups: bool = False,
         # The options of `check`, written by `make reference`:
         crosslinks: Links | None = None,
         linker: str | None = None,
@@ -188,6 +194,8 @@ class Client(JobControl, TierCalls):
     ) -> Check:
         """Read and map a job's files, as `foldlink.check` does. A server gives no estimate."""
         options, files = Options(**keywords_among(locals())), load_paths(inputs)
+        if structures is not None or groups:
+            return check_folder_of_structures(structures, files, options, groups=groups)
         if not self._address:
             return check_files(to_request(files, options), EFFORTS[options.effort])
 
@@ -279,6 +287,60 @@ class Client(JobControl, TierCalls):
                     panel.show_count(len(ledger.rows), total)
 
             return run.run(ledger, entries, template, options, watch or show, notify)
+
+    @documents_options
+    def screen(
+        self,
+        *,
+        structures: PathLike | None = None,
+        output: PathLike,
+        groups: bool = False,
+        alphafold_db: bool = False,
+        labels: Mapping[str, str] | None = None,
+        priority: str = "low",
+        watch: Watcher | None = None,
+        notify: Callable[[list[str]], None] | None = None,
+        # The options of `screen`, written by `make reference`:
+        crosslinks: Links | None = None,
+        linker: str | None = None,
+        sequences: PathLike | None = None,
+        protein_map: Mapping[str, str] | None = None,
+        columns: Mapping[str, str] | None = None,
+        min_score: float | None = None,
+        max_score: float | None = None,
+        max_fdr: float | None = None,
+        database: PathLike | None = None,
+        metagenomic: PathLike | None = None,
+        single_sequence: bool = False,
+        b_factors: str | Mapping[str, str] | None = None,
+        effort: Literal["fast", "standard", "paper"] = "standard",
+        seed: int = 0,
+    ) -> Screen:
+        """Model every linked pair of a study, as `foldlink.screen` does.
+
+        On a server, an interrupt leaves the job running, and the same call finds it again.
+
+        Args:
+            labels: Labels of the job.
+            priority: "high", "normal" or "low": its place among your own jobs.
+        """
+        options = Options(**keywords_among(locals(), "screen"))
+        with ScreenRun.like(self) as run, progress_panel(watch) as panel:
+
+            def show(job: job_pb2.Job) -> None:
+                if panel:
+                    panel.show_share("Screen", count_done(job))
+
+            return run.run(
+                Path(output),
+                options,
+                job_request(labels=labels, priority=priority),
+                structures=structures,
+                groups=Flag().check(groups),
+                alphafold_db=Flag().check(alphafold_db),
+                watch=watch or show,
+                notify=notify or _warn,
+            )
 
     def _run(
         self, inputs: list[InputFile], options: Options, output: Path, watch: Watcher | None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
 from foldlink.client.client import Client
@@ -13,6 +13,7 @@ from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
 from foldlink.plan.findings import Check
 from foldlink.results.result import Result
+from foldlink.results.screen.screen import Screen
 
 
 @documents_options
@@ -179,6 +180,8 @@ def rank(
 def check(
     inputs: Paths = (),
     *,
+    structures: PathLike | None = None,
+    groups: bool = False,
     # The options of `check`, written by `make reference`:
     crosslinks: Links | None = None,
     linker: str | None = None,
@@ -203,6 +206,8 @@ def check(
 
     Args:
         inputs: FASTA files, alignments and structures. Without any, the tables are only read.
+        structures: A folder of structures, in place of `inputs`: check a `screen` of them.
+        groups: As for `screen`.
 
     Returns:
         The subunits, how each protein was matched, and each row's fate. If the tables read but
@@ -212,4 +217,68 @@ def check(
         InputError: A file cannot be read, or an option must be changed.
     """
     keywords = keywords_among(locals())
-    return Client().check(inputs, **keywords)
+    return Client().check(inputs, structures=structures, groups=groups, **keywords)
+
+
+@documents_options
+def screen(
+    *,
+    structures: PathLike | None = None,
+    output: PathLike,
+    groups: bool = False,
+    alphafold_db: bool = False,
+    weights: PathLike | None = None,
+    device: Literal["auto", "cpu", "cuda"] | None = None,
+    msa_server: str | None = None,
+    watch: Watcher | None = None,
+    notify: Callable[[list[str]], None] | None = None,
+    # The options of `screen`, written by `make reference`:
+    crosslinks: Links | None = None,
+    linker: str | None = None,
+    sequences: PathLike | None = None,
+    protein_map: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    min_score: float | None = None,
+    max_score: float | None = None,
+    max_fdr: float | None = None,
+    database: PathLike | None = None,
+    metagenomic: PathLike | None = None,
+    single_sequence: bool = False,
+    b_factors: str | Mapping[str, str] | None = None,
+    effort: Literal["fast", "standard", "paper"] = "standard",
+    seed: int = 0,
+) -> Screen:
+    """Model every linked pair of proteins in a study, and rank the pairs.
+
+    A pair that fails raises nothing. Calling this again resumes a screen that was stopped.
+
+    Args:
+        structures: A folder of PDB or mmCIF files, with any confidence files. It may have
+            subfolders, and may hold many more proteins than the study.
+        output: A new or empty folder, or that of an earlier run to resume.
+        groups: Also assemble groups of 3 to 6 proteins in which every pair is linked.
+        alphafold_db: Download missing structures. Their accessions leave this machine.
+        weights: As for `predict`, for the proteins that are folded.
+        device: Likewise.
+        msa_server: Likewise. The sequences of the proteins that have no structure are sent to it.
+        watch: Called with the `Job` message whenever it changes. Without it, Jupyter shows a bar.
+        notify: Called with notices about the inputs. Without it, they are warnings.
+
+    Returns:
+        The pairs, best first, and the proteins. `read_screen(output)` gives the same later.
+
+    Raises:
+        InputError: An input or an option must be changed. The message says how.
+        FoldlinkError: The job failed for another reason.
+    """
+    keywords = keywords_among(locals(), "screen")
+    with Client(weights=weights, device=device, msa_server=msa_server) as client:
+        return client.screen(
+            structures=structures,
+            output=output,
+            groups=groups,
+            alphafold_db=alphafold_db,
+            watch=watch,
+            notify=notify,
+            **keywords,
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import uuid
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -14,7 +15,7 @@ import grpc
 
 from foldlink.client import transfer
 from foldlink.client.notebook import progress_panel
-from foldlink.client.output import staged
+from foldlink.client.output import check_folder, staged
 from foldlink.client.session import Session
 from foldlink.core.errors import (
     TRANSIENT,
@@ -31,6 +32,7 @@ from foldlink.options.reference import documents_options
 from foldlink.options.rows import Links
 from foldlink.plan.job import needed_tiers, read_plan
 from foldlink.results.result import Result
+from foldlink.results.screen.screen import Screen, read_screen
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
 from foldlink.wire.errors import calling
@@ -159,12 +161,31 @@ class JobControl(Session):
             FoldlinkError: What the job failed with, or that it was cancelled.
         """
         with progress_panel(watch) as panel:
-            job = self._await_end(name, panel.show_job if panel else watch)
-        if job.state == job_pb2.JOB_STATE_FAILED:
-            raise error_for(job.error.reason, job.error.message)
-        if job.state != job_pb2.JOB_STATE_SUCCEEDED:
-            raise CancelledError(f"{name} was cancelled")
-        return decode_result(job.result)
+            result = self._await_result(name, panel.show_job if panel else watch)
+        if result.HasField("screen"):
+            raise InputError(f"{name} is a screen, and has ended; fetch it with `download_screen`")
+        return decode_result(result)
+
+    def download_screen(
+        self, name: str, output: PathLike, *, watch: Watcher | None = None
+    ) -> Screen:
+        """Wait for a screen to end, and write its folder. An interrupt leaves it running.
+
+        Args:
+            name: The job's name.
+            output: A new or empty folder.
+            watch: Called with the `Job` message at each change.
+
+        Raises:
+            FoldlinkError: What the job failed with, or that it was cancelled or is no screen.
+        """
+        check_folder(Path(output))
+        result = self._await_result(name, watch)
+        if not result.HasField("screen"):
+            raise InputError(f"{name} is not a screen; fetch it with `wait` and `download`")
+        with staged(Path(output)) as draft:
+            self._fetch(result, draft)
+        return read_screen(output)
 
     def download(self, result: Result | job_pb2.JobResult, output: PathLike) -> Result:
         """Write a job's result folder.
@@ -182,6 +203,14 @@ class JobControl(Session):
             self._fetch(result, draft)
         decoded = result if isinstance(result, Result) else decode_result(result)
         return replace(decoded, folder=Path(output).absolute())
+
+    def _await_result(self, name: str, watch: Watcher | None) -> job_pb2.JobResult:
+        job = self._await_end(name, watch)
+        if job.state == job_pb2.JOB_STATE_FAILED:
+            raise error_for(job.error.reason, job.error.message)
+        if job.state != job_pb2.JOB_STATE_SUCCEEDED:
+            raise CancelledError(f"{name} was cancelled")
+        return job.result
 
     def _await_end(self, name: str, watch: Watcher | None) -> job_pb2.Job:
         def follow(channel: grpc.Channel) -> job_pb2.Job:
@@ -228,7 +257,12 @@ class JobControl(Session):
             path = PurePosixPath(file.path)
             if path.is_absolute() or ".." in path.parts:
                 raise FoldlinkError(f"the server named a file outside the result: {path}")
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            target = folder / path / ".foldlink-archive" if file.archive else folder / path
+            target.parent.mkdir(parents=True, exist_ok=True)
             self._persist(
-                functools.partial(transfer.download, name=file.artifact.name, path=folder / path)
+                functools.partial(transfer.download, name=file.artifact.name, path=target)
             )
+            if file.archive:
+                with zipfile.ZipFile(target) as archive:
+                    archive.extractall(target.parent)  # It writes nothing outside that folder.
+                target.unlink()

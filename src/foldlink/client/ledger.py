@@ -1,18 +1,14 @@
 """A batch's output folder: what is done, and summary.csv."""
 
 import csv
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
-
-from foldlink.client.output import check_folder, staged
+from foldlink.client.output import folder_id, resumable_folder, staged
 from foldlink.core.confidence import grade
-from foldlink.core.errors import FoldlinkError, InputError
+from foldlink.core.errors import InputError
 from foldlink.formats.tables.writer import write_csv
 from foldlink.plan.entries import BATCH_FOLDER, Entry
 from foldlink.results.result import read_result
@@ -47,12 +43,8 @@ class Ledger:
         self.output, self._entries = output, entries
         self.rows: dict[str, BatchRow] = {}  # By each entry's folder.
         self.state = output.absolute() / BATCH_FOLDER / "state"
-        identity = output / BATCH_FOLDER / "id"
-        self.is_resumed = identity.exists()
-        if not self.is_resumed:
-            with staged(identity) as draft:
-                draft.write_text(uuid.uuid4().hex[:16])
-        self.id = identity.read_text()
+        self.is_resumed = (output / BATCH_FOLDER / "id").exists()
+        self.id = folder_id(output / BATCH_FOLDER)
         self._earlier: dict[str, list[str]] = {}  # An earlier run's results, by their folders.
         with (
             suppress(OSError, ValueError, csv.Error),
@@ -106,17 +98,7 @@ class Ledger:
 @contextmanager
 def open_ledger(output: Path, entries: list[Entry]) -> Iterator[Ledger]:
     """Take a new folder, or that of an earlier run, and keep other batches out of it."""
-    if not (output / BATCH_FOLDER).is_dir():
-        check_folder(output)
-        output.mkdir(parents=True, exist_ok=True)
-        (output / BATCH_FOLDER).mkdir(mode=0o700, exist_ok=True)
-    try:
-        lock = filelock.FileLock(output / BATCH_FOLDER / "lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise FoldlinkError(f"another batch is writing to {output}") from None
-    with lock:
-        for draft in output.glob(f"{BATCH_FOLDER}-*"):  # Of a run that was killed.
-            shutil.rmtree(draft, ignore_errors=True)
+    with resumable_folder(output, BATCH_FOLDER, "batch"):
         yield Ledger(output, entries)
 
 

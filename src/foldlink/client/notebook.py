@@ -41,6 +41,10 @@ class Panel:
         """Draw one bar for a batch."""
         self._draw([("Batch", done / total, f"{done:,} of {total:,} jobs")], [])
 
+    def show_share(self, title: str, share: float) -> None:
+        """Draw one bar, of which a share from 0 to 1 is done."""
+        self._draw([(title, share, f"{share:.0%}")], [])
+
     def stop(self) -> None:
         """Take away bars that would otherwise seem to go on."""
         self._draw([("Stopped", 0, "")], [])

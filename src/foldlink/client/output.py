@@ -1,10 +1,14 @@
 """Results on disk: a destination is checked before the work, and appears whole or not at all."""
 
 import os
+import shutil
 import tempfile
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import filelock
 
 from foldlink.core.errors import FoldlinkError, InputError
 
@@ -43,6 +47,36 @@ def staged(destination: Path) -> Iterator[Path]:
         else:
             for entry in list(draft.iterdir()):
                 entry.rename(destination / entry.name)
+
+
+@contextmanager
+def resumable_folder(output: Path, own_name: str, command: str) -> Iterator[Path]:
+    """Take a new folder, or that of an earlier run of a command, and keep other runs out of it.
+
+    Yields:
+        Its hidden subfolder `own_name`, by which the command knows its own.
+    """
+    own = output.absolute() / own_name
+    if not own.is_dir():
+        check_folder(output)
+        output.mkdir(parents=True, exist_ok=True)
+        own.mkdir(mode=0o700, exist_ok=True)
+    try:
+        lock = filelock.FileLock(own / "lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise FoldlinkError(f"another {command} is writing to {output}") from None
+    with lock:
+        for draft in output.glob(".foldlink-*"):  # Of a run that was killed.
+            shutil.rmtree(draft, ignore_errors=True)
+        yield own
+
+
+def folder_id(own: Path) -> str:
+    """Return what labels the jobs of a `resumable_folder`. It is made at the first call."""
+    if not (own / "id").exists():
+        with staged(own / "id") as draft:
+            draft.write_text(uuid.uuid4().hex[:16])
+    return (own / "id").read_text()
 
 
 @contextmanager

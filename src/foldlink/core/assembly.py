@@ -122,6 +122,8 @@ class AssemblySettings:
         rosetta: Whether Rosetta ranks the final models again.
         models: The most models to return.
         seed: The random seed.
+        brief: Save time, as a screen does: add no runs of IMPROVISeD to the dense search, and leave
+            out surface distances and how far each link moves the pose.
     """
 
     method: Method = Method.DENSE
@@ -132,6 +134,7 @@ class AssemblySettings:
     rosetta: bool = False
     models: int = COMPLEX_MODELS
     seed: int = 0
+    brief: bool = False
 
 
 class SitePair(NamedTuple):
@@ -349,9 +352,14 @@ class Assembly:
         assessment: What the data say of the first.
         notices: What a person should know about the search.
         engine: What found and ranked the models.
+        link_evidence: The log likelihood of the links over that of pairs drawn blindly, as a mean
+            over the ensemble.
+        interface_score: Likewise the score of the interfaces, kT. Lower is better.
     """
 
     models: tuple[ComplexModel, ...]
     assessment: Assessment
     notices: tuple[str, ...]
     engine: str
+    link_evidence: float = 0.0
+    interface_score: float = 0.0

@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     state: Path | None = None
     weights: Path | None = None
     weights_url: str = "https://files.ipd.uw.edu/pub/trRosetta/model2019_07.tar.bz2"
+    alphafold_db_url: str = "https://alphafold.ebi.ac.uk"  # Used only with --alphafold-db.
     threads: pydantic.PositiveInt = pydantic.Field(default_factory=joblib.cpu_count)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["float16", "float32"] = "float16"  # On a GPU.

@@ -11,8 +11,8 @@ from foldlink.crosslinks.numbering import Numbering
 from foldlink.molecule.subunits import Chain, Subunit
 
 # AlphaFold DB cuts a long protein into overlapping fragments, and numbers each from 1.
-_ALPHAFOLD_FRAGMENT = re.compile(r"\bAF-(\w+(?:-\d+)?)-F(\d+)(?!\d)")
-_FRAGMENT_STEP = 200
+ALPHAFOLD_FRAGMENT = re.compile(r"\bAF-(\w+(?:-\d+)?)-F(\d+)(?!\d)")
+FRAGMENT_STEP = 200
 _RANGE_IN_NAME = re.compile(r"(.+)/(\d+)-\d+")  # As Pfam and HMMER name a part of a protein.
 # Residues from an anchor. Farther than the first, a link says nothing of where the anchor is. The
 # second is for a tail that only the numbering suggests, which could also just be numbered wrongly.
@@ -152,8 +152,8 @@ def fragment_of(subunit: Subunit, chain: Chain) -> tuple[str, int] | None:
         number; or None if the name says nothing of the kind.
     """
     names = [subunit.file.stem, subunit.conformers[0].name] if subunit.conformers else []
-    if found := _ALPHAFOLD_FRAGMENT.search(" ".join(names)):
-        before = _FRAGMENT_STEP * (int(found[2]) - 1)
+    if found := ALPHAFOLD_FRAGMENT.search(" ".join(names)):
+        before = FRAGMENT_STEP * (int(found[2]) - 1)
         renumbered = chain.span[0].number > before  # Some tools restore the protein's numbers.
         return found[1], 0 if renumbered else -before
     if found := _RANGE_IN_NAME.fullmatch(subunit.record):

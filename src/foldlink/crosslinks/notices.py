@@ -41,7 +41,7 @@ def refusal(mapped: LinkMap, subunits: list[Subunit], *, joined: bool) -> InputE
         cause = "no crosslink joins two subunits"
     else:
         return None
-    files = _some([matched.table.file for matched in mapped.tables])
+    files = name_some([matched.table.file for matched in mapped.tables])
     return InputError(
         f"{files}: {cause}. {_account(mapped, subunits)}",
         field=mapped.tables[0].table.request_field,
@@ -57,7 +57,7 @@ def mapping_notices(mapped: LinkMap, subunits: list[Subunit]) -> Iterator[str]:
     if len(mapped.links(Fate.USED if len(subunits) > 1 else Fate.WITHIN)) < len(mapped.rows):
         yield _account(mapped, subunits)
     if mapped.unused_map_keys:
-        yield f"--map names {_some(list(map(repr, mapped.unused_map_keys)))}, which no row has."
+        yield f"--map names {name_some(list(map(repr, mapped.unused_map_keys)))}, which no row has."
     if mapped.without_values:
         yield f"{mapped.without_values:,} rows are filtered out for having no number to filter on."
     if tethered := sum(bool(link.tethers) for link in mapped.links(Fate.USED, Fate.WITHIN)):
@@ -110,9 +110,8 @@ def _account(mapped: LinkMap, subunits: list[Subunit]) -> str:
     unknown = [name for name, matches in mapped.proteins.items() if not matches]
     if not unknown:
         return text
-    text += (
-        f" The table names {_some(list(map(repr, unknown)))}; the inputs are {describe(subunits)}."
-    )
+    names = name_some(list(map(repr, unknown)))
+    text += f" The table names {names}; the inputs are {describe(subunits)}."
     search = next((m.search for m in mapped.tables if m.search.records), None)
     if not search:
         return f"{text} --sequences or --map can match them."
@@ -142,9 +141,9 @@ def unmatched_names(tables: list[Table], sequences: InputFile) -> list[str]:
 def _naming_advice(unnamed: list[str], headers: list[str]) -> str:
     example = next((name for h in headers for name in [*identifiers(h), first_word(h)]), "RECORD")
     return (
-        f"The search's sequences have no {_some(list(map(repr, unnamed)))}; they are named "
-        f"{_some(list(map(_record_label, headers)))}. Say which record or input each protein is, "
-        f"in the form --map '{unnamed[0]}={example}'."
+        f"The search's sequences have no {name_some(list(map(repr, unnamed)))}; they are named "
+        f"{name_some(list(map(_record_label, headers)))}. Say which record or input each "
+        f"protein is, in the form --map '{unnamed[0]}={example}'."
     )
 
 
@@ -154,9 +153,10 @@ def _record_label(header: str) -> str:
 
 
 def _remarks(mapped: LinkMap, rows: list[MappedRow]) -> str:
-    return _some([f"{mapped.where(row.row)} ({row.remark})" for row in rows])
+    return name_some([f"{mapped.where(row.row)} ({row.remark})" for row in rows])
 
 
-def _some(items: list[str]) -> str:
+def name_some(items: list[str]) -> str:
+    """List the first few of some items in a message, and count the rest."""
     more = f" and {len(items) - _SHOWN:,} more" if len(items) > _SHOWN else ""
     return ", ".join(items[:_SHOWN]) + more

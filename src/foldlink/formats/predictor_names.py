@@ -188,7 +188,9 @@ def find_models(paths: Collection[PurePosixPath]) -> list[ModelFiles]:
     ranked = {folder for folder, name in chosen if re.fullmatch(r"ranked_\d+", name)}
     models = [
         files_of_model(chosen[folder, name], present)
-        for folder, name in sorted(chosen, key=lambda key: [_natural(str(part)) for part in key])
+        for folder, name in sorted(
+            chosen, key=lambda key: [natural_order(str(part)) for part in key]
+        )
         if not (folder in ranked and name.startswith("relaxed_model_"))
     ]
     if not models:
@@ -201,7 +203,7 @@ def _is_hidden(path: PurePosixPath) -> bool:
     return path.name.startswith(".") or "__MACOSX" in path.parts
 
 
-def _natural(name: str) -> list[tuple[str, int]]:
+def natural_order(name: str) -> list[tuple[str, int]]:
     """Make model_2 sort before model_10."""
     return [(text, int(number or -1)) for text, number in re.findall(r"(\D*)(\d{0,18})", name)]
 
@@ -220,7 +222,7 @@ def load_input(path: str | Path) -> InputFile:
     try:
         if path.is_dir():
             with blame(str(path)):
-                present = set(_walk(path))
+                present = set(walk_folder(path))
                 name = os.fsencode(path.resolve().name).decode(errors="replace")
                 return InputFile(f"{name}.zip", _zip(path, find_models(present), present))
         file = InputFile.load(path)
@@ -252,7 +254,8 @@ class _FilesOnDisk(Collection[PurePosixPath]):
         return sum(1 for _ in self)
 
 
-def _walk(folder: Path) -> Iterator[PurePosixPath]:
+def walk_folder(folder: Path) -> Iterator[PurePosixPath]:
+    """Yield the files below a folder, but for hidden folders and those that hold no models."""
     count = 0
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not _OTHER_FOLDER.fullmatch(name)]

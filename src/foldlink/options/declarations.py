@@ -37,7 +37,7 @@ from foldlink.options.kinds import Kind
 Settings = TypeVar("Settings")
 
 # `predict`, `batch` and `jobs submit` take every option. These are the other commands that do.
-_READ_TABLES = ("assemble", "check", "fold", "rank", "score")
+_READ_TABLES = ("assemble", "check", "fold", "rank", "score", "screen")
 _READ_SUBUNITS = ("assemble", "check")
 _MAKE_MODELS = ("assemble", "fold")
 _ASSEMBLE = ("assemble",)
@@ -154,7 +154,7 @@ class Options:
         "MMseqs2 or HH-suite database. With a server, a name that the server has.",
         default="",
         metavar="DB",
-        commands=("search",),
+        commands=("search", "screen"),
         variable=True,
         per_row=False,
     )
@@ -163,7 +163,7 @@ class Options:
         "A second database, for alignments that stay shallow.",
         default="",
         metavar="DB",
-        commands=("search",),
+        commands=("search", "screen"),
         variable=True,
         proto="metagenomic_database",
         per_row=False,
@@ -172,7 +172,7 @@ class Options:
         kinds.Flag(),
         "Fold FASTA inputs without homologues, at a great cost in accuracy.",
         default=False,
-        commands=("geometry",),
+        commands=("geometry", "screen"),
     )
     candidates: tuple[InputFile, ...] = option(
         kinds.Repeated(kinds.File(), MAX_OWN_CANDIDATES),
@@ -221,7 +221,7 @@ class Options:
         default={},
         shown_default="auto",
         metavar="[NAME=]auto|confidence|measured",
-        commands=(*_READ_SUBUNITS, "rank"),
+        commands=(*_READ_SUBUNITS, "rank", "screen"),
     )
     predicted: tuple[InputFile, ...] = option(
         kinds.Models(kinds.SubunitInput(), MAX_PREDICTIONS),
@@ -343,7 +343,7 @@ class Options:
         kinds.Choice(*EFFORTS),
         "How much to sample.",
         default="standard",
-        commands=(*_MAKE_MODELS, "check", "geometry"),
+        commands=(*_MAKE_MODELS, "check", "geometry", "screen"),
         variable=True,
     )
     engine: str = option(
@@ -358,7 +358,7 @@ class Options:
         "The same seed gives the same models.",
         default=0,
         metavar="N",
-        commands=_MAKE_MODELS,
+        commands=(*_MAKE_MODELS, "screen"),
         variable=True,
     )
 

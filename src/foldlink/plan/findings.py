@@ -155,12 +155,40 @@ class CheckedTable:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CheckedScreen:
+    """What a screen would do.
+
+    Attributes:
+        proteins: The proteins that the tables link.
+        with_structure: Those that have a structure.
+        to_fold: Those that would be folded.
+        missing: The names of the others.
+        pairs: The linked pairs, with the homodimers.
+        homodimers: The homodimers that links prove.
+        pairs_to_model: The pairs that would be modelled.
+        groups: The groups that would be assembled.
+        decoy_pairs: The pairs with a decoy protein.
+    """
+
+    proteins: int
+    with_structure: int
+    to_fold: int
+    missing: tuple[str, ...] = field(default=(), repr=False)
+    pairs: int
+    homodimers: int
+    pairs_to_model: int
+    groups: int
+    decoy_pairs: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Check:
     """What a job would make of its files.
 
     Attributes:
         inputs: One entry for each input file.
         crosslinks: Set if there is a table.
+        screen: Set for a screen.
         notices: What a person should know.
         refusal: Why the tables allow no job, if they do not.
         estimate: The job's time and memory on this machine. A server gives none.
@@ -168,6 +196,7 @@ class Check:
 
     inputs: tuple[CheckedInput, ...] = ()
     crosslinks: CheckedTable | None = None
+    screen: CheckedScreen | None = None
     notices: tuple[str, ...] = ()
     refusal: str | None = None
     estimate: Estimate | None = None
@@ -195,7 +224,7 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
         notices = [notice for table in tables for notice in table.notices]
         if request.table.sequences:
             notices += unmatched_names(tables, request.table.sequences)
-        return Check(crosslinks=_describe_tables(tables), notices=tuple(notices))
+        return Check(crosslinks=describe_tables(tables), notices=tuple(notices))
     plan = examine(request)
     notices = list(plan.notices)
     try:
@@ -257,7 +286,8 @@ def _describe_confidence(subunit: Subunit) -> CheckedConfidence:
     return CheckedConfidence(plddt=subunit.predicted, pae=has_pae, source=subunit.predictor)
 
 
-def _describe_tables(tables: Sequence[Table]) -> CheckedTable:
+def describe_tables(tables: Sequence[Table]) -> CheckedTable:
+    """Count what some tables hold, before any mapping."""
     pooled = Table(
         format=" and ".join(dict.fromkeys(table.format for table in tables)),
         rows=[row for table in tables for row in table.rows],
@@ -275,7 +305,7 @@ def _describe_tables(tables: Sequence[Table]) -> CheckedTable:
 
 def _describe_mapping(mapped: LinkMap) -> CheckedTable:
     return replace(
-        _describe_tables([matched.table for matched in mapped.tables]),
+        describe_tables([matched.table for matched in mapped.tables]),
         fates=mapped.fates(),
         links_between=len(mapped.links(Fate.USED)),
         links_within=len(mapped.links(Fate.WITHIN)),

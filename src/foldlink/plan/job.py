@@ -155,7 +155,7 @@ def _read_and_map(request: Request) -> Plan:
     joining = [*mapped.links(Fate.USED), *contacts]
     with blame(", ".join(table.file for table in tables), field=tables[0].request_field):
         _require_few_pairs(joining)
-    placed = _largest_joined_group(subunits, joining) if joining else subunits
+    placed = largest_joined_group(subunits, joining) if joining else subunits
     if unplaced := [subunit for subunit in subunits if subunit not in placed]:
         notices.insert(
             0,
@@ -244,7 +244,7 @@ def with_links(plan: Plan, links: list[Link]) -> Plan:
         if site.chain not in chains or site.residue not in chains[site.chain].residues:
             raise InputError(f"the subunits have no residue {site}")
     _require_few_pairs(filter(plan.joins, links))
-    if len(_largest_joined_group(plan.subunits, links)) < len(plan.subunits):
+    if len(largest_joined_group(plan.subunits, links)) < len(plan.subunits):
         raise InputError("they do not join all the subunits")
     return replace(plan, notices=[])
 
@@ -303,7 +303,7 @@ def _require_few_pairs(joining: Iterable[Link]) -> None:
     require_at_most(count, MAX_ASSEMBLY_CANDIDATES, "distinct pairs between subunits")
 
 
-def _largest_joined_group(subunits: list[Subunit], links: Iterable[Link]) -> list[Subunit]:
+def largest_joined_group(subunits: list[Subunit], links: Iterable[Link]) -> list[Subunit]:
     """Return the group that links tie together with most subunits, and then most residues."""
     from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and only complexes need it.
 

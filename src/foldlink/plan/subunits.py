@@ -86,8 +86,8 @@ def read_subunits(
         for subunit in counts:
             with subunit.file.reading():
                 for conformer in subunit.conformers:
-                    _require_compact(conformer.structure)
-    return list(_name_chains([replace(s, copy=k) for s, n in counts.items() for k in range(n)]))
+                    require_compact(conformer.structure)
+    return list(name_chains([replace(s, copy=k) for s, n in counts.items() for k in range(n)]))
 
 
 def _require_room_for_conformers(counts: Mapping[Subunit, int]) -> None:
@@ -172,7 +172,8 @@ def _renaming_notice(subunit: Subunit, chain: Chain) -> str:
     )
 
 
-def _require_compact(structure: gemmi.Structure) -> None:
+def require_compact(structure: gemmi.Structure) -> None:
+    """Raise LimitError if a structure is spread too wide to be docked."""
     sites = list(structure[0].all())
     positions = np.array([site.atom.pos.tolist() for site in sites])
     sizes = np.ptp(positions, axis=0)
@@ -225,7 +226,7 @@ def _to_fold(file: InputFile, sequence: Sequence) -> Subunit:
     )
 
 
-def _name_chains(subunits: list[Subunit]) -> Iterator[Subunit]:
+def name_chains(subunits: list[Subunit]) -> Iterator[Subunit]:
     """Keep each given name at its first use; other chains take names that no input has."""
     free = free_chain_names(chain.given_name for subunit in subunits for chain in subunit.chains)
     taken = {""}

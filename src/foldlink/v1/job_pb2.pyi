@@ -717,6 +717,7 @@ class Job(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     PRIORITY_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    IS_SCREEN_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"jobs/" and an identifier."""
     state: Global___JobState.ValueType
@@ -725,6 +726,8 @@ class Job(_message.Message):
     """As in CreateJobRequest."""
     priority: Global___Priority.ValueType
     """As in CreateJobRequest."""
+    is_screen: _builtins.bool
+    """Its spec has a ScreenSpec."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was accepted."""
@@ -772,10 +775,11 @@ class Job(_message.Message):
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         priority: Global___Priority.ValueType = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
+        is_screen: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "expire_time", b"expire_time", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "display_name", b"display_name", "end_time", b"end_time", "error", b"error", "expire_time", b"expire_time", "labels", b"labels", "name", b"name", "notices", b"notices", "priority", b"priority", "result", b"result", "stages", b"stages", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "display_name", b"display_name", "end_time", b"end_time", "error", b"error", "expire_time", b"expire_time", "is_screen", b"is_screen", "labels", b"labels", "name", b"name", "notices", b"notices", "priority", b"priority", "result", b"result", "stages", b"stages", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -34,7 +34,7 @@ class ScreenSpec(_message.Message):
     """Also assemble groups of 3 to 6 proteins in which every pair is linked."""
     @_builtins.property
     def structures(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScreenStructure]:
-        """Up to 30,000 structures, one for each protein."""
+        """Up to 15,000 structures, one for each protein."""
 
     def __init__(
         self,
@@ -203,6 +203,7 @@ class ScreenProteinsRequest(_message.Message):
     STRUCTURES_FIELD_NUMBER: _builtins.int
     EFFORT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    ONLY_FIELD_NUMBER: _builtins.int
     effort: _common_pb2.Effort.ValueType
     """How much to sample for a promising pair."""
     seed: _builtins.int
@@ -215,6 +216,10 @@ class ScreenProteinsRequest(_message.Message):
     def structures(self) -> _containers.MessageMap[_builtins.str, _common_pb2.Input]:
         """The structure of each of those proteins, by its name."""
 
+    @_builtins.property
+    def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Do only the tasks at these places, from 0; empty means all."""
+
     def __init__(
         self,
         *,
@@ -222,10 +227,11 @@ class ScreenProteinsRequest(_message.Message):
         structures: _abc.Mapping[_builtins.str, _common_pb2.Input] | None = ...,
         effort: _common_pb2.Effort.ValueType = ...,
         seed: _builtins.int = ...,
+        only: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["tasks", b"tasks"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["effort", b"effort", "seed", b"seed", "structures", b"structures", "tasks", b"tasks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effort", b"effort", "only", b"only", "seed", b"seed", "structures", b"structures", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -277,8 +283,8 @@ class ScreenProteinsResult(_message.Message):
         """One finding for each task, in the gateway's own JSON. A task that failed has its error there."""
 
     @_builtins.property
-    def folders(self) -> _common_pb2.Artifact:
-        """A zip archive of their result folders."""
+    def folders(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Artifact]:
+        """Zip archives of their result folders."""
 
     @_builtins.property
     def provenance(self) -> _common_pb2.Provenance:
@@ -288,10 +294,10 @@ class ScreenProteinsResult(_message.Message):
         self,
         *,
         findings: _common_pb2.Artifact | None = ...,
-        folders: _common_pb2.Artifact | None = ...,
+        folders: _abc.Iterable[_common_pb2.Artifact] | None = ...,
         provenance: _common_pb2.Provenance | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "folders", b"folders", "provenance", b"provenance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "folders", b"folders", "provenance", b"provenance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...

@@ -7,6 +7,7 @@ from google.protobuf.message import Message
 
 from foldlink.core.limits import MAX_LABEL_CHARACTERS
 from foldlink.plan.job import Plan
+from foldlink.plan.screen.plan import ScreenPlan
 from foldlink.v1 import job_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.wire.records import AsJson, Record
@@ -38,14 +39,18 @@ class StoredJob(Record, frozen=True):
     result: Annotated[job_pb2.JobResult, AsJson] | None = None
 
 
-def describe_job(request: job_pb2.CreateJobRequest, plan: Plan) -> job_pb2.Job:
+def describe_job(request: job_pb2.CreateJobRequest, plan: Plan | ScreenPlan) -> job_pb2.Job:
     """Return the fields of a new job that never change."""
-    names = " + ".join(dict.fromkeys(subunit.name for subunit in plan.subunits))
+    if isinstance(plan, ScreenPlan):
+        names = f"screen of {len(plan.pairs):,} pairs"
+    else:
+        names = " + ".join(dict.fromkeys(subunit.name for subunit in plan.subunits))
     return job_pb2.Job(
         display_name=request.display_name or names[:MAX_LABEL_CHARACTERS],
         labels=request.labels,
         priority=request.priority or job_pb2.PRIORITY_NORMAL,
         notices=plan.notices,
+        is_screen=request.spec.HasField("screen"),
     )
 
 

@@ -18,6 +18,8 @@ def measure_links(
     subunit_of: Mapping[str, int],
     progress: Progress,
     cores: Executor,
+    *,
+    paths: bool = True,
 ) -> list[MeasuredLink]:
     """Give each link its straight distance and its solvent-accessible surface distance.
 
@@ -27,19 +29,20 @@ def measure_links(
         subunit_of: For each chain's name, a number that the chains of one subunit share.
         progress: Says when to stop.
         cores: Runs the search for paths.
+        paths: Whether to search for them. If not, no link gets a surface distance.
     """
-    ca, solvent = alpha_carbons(structure), Solvent(structure)
+    ca, solvent = alpha_carbons(structure), Solvent(structure) if paths else None
     shortest = [link.shortest(ca) for link in links]
 
     def surface_distance(pair: SitePair) -> float | None:
         progress.report("measuring the links")
-        length = solvent.surface_distance(*pair)
+        length = solvent.surface_distance(*pair) if solvent else None
         return length and round(length, 1)
 
     # A tethered link has no path: its end has no place on the surface.
     direct = (found for link, found in zip(links, shortest, strict=True) if not link.tethers)
     pairs = list(dict.fromkeys(SitePair(*found[1]) for found in direct if found))
-    paths = dict(zip(pairs, cores.map(surface_distance, pairs), strict=True))
+    lengths = dict(zip(pairs, cores.map(surface_distance, pairs), strict=True))
     measured = []
     for link, found in zip(links, shortest, strict=True):
         assert found
@@ -52,7 +55,7 @@ def measure_links(
                 distance=distance,
                 pair=pair,
                 between_subunits=link.is_between_subunits(ca, subunit_of),
-                path_length=None if link.tethers else paths[pair],
+                path_length=None if link.tethers else lengths[pair],
                 tethered=bool(link.tethers),
             )
         )

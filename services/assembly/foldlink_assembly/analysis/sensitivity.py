@@ -23,17 +23,21 @@ class LinkInfluence(NamedTuple):
     """What one link does to the best pose. Shifts are Cα RMSDs in Å."""
 
     false_probability: float
-    shift_if_dropped: float | None  # None if nothing else holds a subunit.
-    shift_if_perturbed: float  # The larger of the shifts when its bound is tightened and loosened.
+    essential: bool  # Nothing else holds a subunit, so it has no `shift_if_dropped`.
+    shift_if_dropped: float | None = None
+    shift_if_perturbed: float | None = None  # The larger, with its bound tightened or loosened.
 
 
-def weigh_links(ensemble: Ensemble, best: int, ranking: Ranking) -> dict[Link, LinkInfluence]:
+def weigh_links(
+    ensemble: Ensemble, best: int, ranking: Ranking, *, shifts: bool = True
+) -> dict[Link, LinkInfluence]:
     """Change one link at a time, rank the ensemble again, and minimize the winner.
 
     Args:
         ensemble: The poses to choose among. The search is not repeated.
         best: The pose that stands for model 1.
         ranking: The rule by which it came first.
+        shifts: Whether to measure the shifts, which take most of the time.
     """
     links, problem = ensemble.problem_of(best).links, ensemble.problem
     if not problem.distance_restraints:
@@ -73,12 +77,15 @@ def weigh_links(ensemble: Ensemble, best: int, ranking: Ranking) -> dict[Link, L
     influences = {}
     for row, (restraint, place, link) in enumerate(numbered):
         problem.progress.report("weighing the links", row / len(numbered))
+        influences[link] = LinkInfluence(float(false_probabilities[row]), bool(essential[row]))
+        if not shifts:
+            continue
         dropped, *perturbed = (
             move_if(restraint, place, row, shift) if links.weights[row] else 0.0
             for shift in (None, -BOUND_SHIFT, BOUND_SHIFT)
         )
-        influences[link] = LinkInfluence(
-            float(false_probabilities[row]), None if essential[row] else dropped, max(perturbed)
+        influences[link] = influences[link]._replace(
+            shift_if_dropped=None if essential[row] else dropped, shift_if_perturbed=max(perturbed)
         )
     return influences
 

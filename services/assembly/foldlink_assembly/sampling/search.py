@@ -39,7 +39,7 @@ def search(problem: Problem, config: SearchConfig) -> Proposals:
         passing = _passing(problem, poses, config.improvised)
         return Proposals(poses[passing]) if passing else Proposals(poses, all_pruned=True)
     dense = _dense(problem, config.starts, rng)
-    if not _suits_improvised(problem):
+    if not (config.improvised_beside and _suits_improvised(problem)):
         return Proposals(dense)
     runs = max(_IMPROVISED_BESIDE // (len(problem.bodies) - 1), 1)
     return Proposals(np.concatenate([_improvised(problem, config.improvised, runs, rng), dense]))

@@ -1,0 +1,170 @@
+"""Screen true pairs among random ones: the cost, and how well the two are told apart.
+
+The table has the simulated links of every data/predicted/pair_* case, and as many random pairs of
+the same proteins that are joined by one to three random links, as false identifications are.
+
+A second table holds what is harder: random pairs with as many links as the true ones, and true
+pairs with only one to three. The weights in `foldlink.results.screen.calibration` are fitted to
+both tables. The figures that are printed are cross-validated, with the folds split by PDB code.
+"""
+
+import argparse
+import csv
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_expit
+
+from benchmarks.common import measure_command
+from foldlink import read_screen
+from foldlink.core.structure import amino_acids
+from foldlink.formats.coordinates import read_structure
+from foldlink.formats.files import InputFile
+from foldlink.formats.tables.writer import write_csv
+from foldlink.results.screen import calibration
+from foldlink.results.screen.findings import Finding, Status
+from scripts.reference_data import DATA
+
+FOLDS = 5
+HEADER = ("protein1", "residue1", "protein2", "residue2", "linker", "max_distance")
+RIDGE = 1.0
+
+
+@dataclass(frozen=True)
+class Pair:
+    kind: str  # "true" or "random".
+    fold: int
+    rows: list[tuple[object, ...]]
+
+    @property
+    def proteins(self) -> tuple[str, ...]:
+        return tuple(sorted(map(str, self.rows[0][0:3:2])))
+
+
+def lysines(path: Path) -> list[str]:
+    residues = dict(amino_acids(read_structure(InputFile.load(path))))
+    found = [str(site.residue) for site, residue in residues.items() if residue.name == "LYS"]
+    return [str(next(iter(residues)).residue), *found]  # The N-terminus reacts too.
+
+
+def random_links(
+    sites: dict[str, list[str]], first: str, second: str, count: int, rng: np.random.Generator
+) -> list[tuple[object, ...]]:
+    every = [(a, b) for a in sites[first] for b in sites[second]]
+    return [(first, a, second, b, "DSS", 30) for a, b in rng.permutation(every)[:count].tolist()]
+
+
+def make_tables(structures: Path, seed: int) -> dict[str, list[Pair]]:
+    """Copy the subunits into a folder, and draw the pairs of both tables."""
+    rng, cases = np.random.default_rng(seed), sorted(DATA.glob("predicted/pair_*"))
+    structures.mkdir(parents=True, exist_ok=True)
+    sites, true = {}, []
+    for number, case in enumerate(cases):
+        code = case.name.removeprefix("pair_")
+        for chain in "AB":
+            shutil.copyfile(case / f"{chain}.pdb.gz", structures / f"{code}_{chain}.pdb.gz")
+            sites[f"{code}_{chain}"] = lysines(case / f"{chain}.pdb.gz")
+        with (case / "crosslinks.csv").open() as file:
+            _, *rows = csv.reader(file)
+        named = [(f"{code}_{a}", i, f"{code}_{b}", j, *rest) for a, i, b, j, *rest in rows]
+        true.append(Pair("true", number % FOLDS, named))
+
+    def random_pairs(step: int, counts: list[int]) -> list[Pair]:
+        """Give each case's first protein the second of a later case in the same fold."""
+        pairs = []
+        for pair, count in zip(true, counts, strict=True):
+            fold = [other for other in true if other.fold == pair.fold]
+            partner = fold[(fold.index(pair) + step) % len(fold)].proteins[1]
+            links = random_links(sites, pair.proteins[0], partner, count, rng)
+            pairs.append(Pair("random", pair.fold, links))
+        return pairs
+
+    few = rng.integers(1, 4, len(true)).tolist()
+    thinned = [
+        Pair("true", pair.fold, [pair.rows[k] for k in rng.permutation(len(pair.rows))[:count]])
+        for pair, count in zip(true, few, strict=True)
+    ]
+    return {
+        "usual": [*true, *random_pairs(1, few)],
+        "hard": [*thinned, *random_pairs(2, [len(pair.rows) for pair in true])],
+    }
+
+
+def run(folder: Path, name: str, pairs: list[Pair]) -> list[Finding]:
+    """Screen one table with the whole command, unless that has been done in this folder."""
+    table, output = folder / f"{name}.csv", folder / name
+    if not (output / "screen.json").exists():
+        table.write_bytes(write_csv([HEADER, *(row for pair in pairs for row in pair.rows)]))
+        cost = measure_command(
+            *("screen", "--crosslinks", table, "--structures", folder / "structures", "-o", output)
+        )
+        size = sum(path.stat().st_size for path in output.rglob("*") if path.is_file())
+        print(
+            f"{name}: {cost.cpu / len(pairs):.2f} CPU s and {size / len(pairs) / 1e6:.2f} MB a "
+            f"pair, {cost.memory / 1e9:.2f} GB of memory"
+        )
+    rows = {(row.protein1, row.protein2): row for row in read_screen(output).pairs}
+    return [
+        Finding(
+            proteins=pair.proteins,
+            status=Status(row.status),
+            measured=row.measured or 0,
+            satisfied=row.satisfied or 0,
+            distinct_satisfied=row.distinct_satisfied or 0,
+            link_evidence=row.link_evidence or 0.0,
+            interface_score=row.interface_score or 0.0,
+        )
+        for pair in pairs
+        for row in [rows[pair.proteins[0], pair.proteins[1]]]
+    ]
+
+
+def fit(features: np.ndarray, is_true: np.ndarray) -> list[float]:
+    """Fit a logistic regression."""
+
+    def loss(weights: np.ndarray) -> float:
+        margins = np.where(is_true, 1, -1) * (features @ weights)
+        return float(RIDGE * np.square(weights[1:]).sum() / 2 - log_expit(margins).sum())
+
+    return [float(weight) for weight in minimize(loss, np.zeros(features.shape[1])).x]
+
+
+def report(tables: dict[str, list[Pair]], findings: list[Finding]) -> None:
+    labelled = [(name, pair) for name, pairs in tables.items() for pair in pairs]
+    features = np.array(list(map(calibration.features, findings)))
+    is_true = np.array([pair.kind == "true" for _, pair in labelled])
+    folds = np.array([pair.fold for _, pair in labelled])
+    weights = [fit(features[folds != k], is_true[folds != k]) for k in range(FOLDS)]
+    probabilities = np.array(
+        [
+            calibration.binding_probability(finding, weights=weights[fold])
+            for finding, fold in zip(findings, folds, strict=True)
+        ]
+    )
+    confident = np.array(list(map(calibration.is_confident, findings, probabilities)))
+    for table, kind in ((table, kind) for table in tables for kind in ("true", "random")):
+        among = np.array([(name, pair.kind) == (table, kind) for name, pair in labelled])
+        print(f"{table} table, {kind} pairs: {confident[among].sum()} of {among.sum()} confident")
+    for low, high in ((0, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 1.01)):
+        among = (probabilities >= low) & (probabilities < high)
+        print(f"probability from {low}: {is_true[among].sum()} of {among.sum()} are true pairs")
+    print("WEIGHTS =", tuple(round(weight, 3) for weight in fit(features, is_true)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the screens, and reuse them")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.keep or Path(scratch)
+        tables = make_tables(folder / "structures", arguments.seed)
+        report(tables, [found for table in tables.items() for found in run(folder, *table)])
+
+
+if __name__ == "__main__":
+    main()

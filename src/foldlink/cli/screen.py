@@ -1,0 +1,80 @@
+"""`foldlink screen`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from foldlink.cli import options
+from foldlink.cli.compute import make_client
+from foldlink.cli.display import Bars, say, show, show_table
+from foldlink.client.screen import count_done
+from foldlink.results.ranking import format_probability
+from foldlink.results.screen.screen import Screen
+from foldlink.v1 import job_pb2
+
+_MOST_SHOWN = 10
+
+
+@click.command()
+@options.structures
+@options.output("DIR", "A new or empty folder, or that of an earlier run to resume.")
+@options.of("screen", required=("crosslinks",))
+@options.groups
+# It has no variable, so that nothing is sent anywhere by a setting that was forgotten.
+@click.option(
+    "--alphafold-db",
+    is_flag=True,
+    help="Download missing structures from AlphaFold DB. Their accessions leave this machine.",
+)
+@options.local
+@options.labels
+@options.priority("low")
+@options.server
+def screen(server: str | None, **job: Any) -> None:
+    """Model every linked pair of proteins in a study, and rank the pairs.
+
+    Run the same command again to resume. `foldlink check` with --structures gives the counts, the
+    missing structures and the time beforehand.
+    """
+    options.drop_inherited_database(job)
+    name = ""
+
+    def watch(running: job_pb2.Job) -> None:
+        nonlocal name
+        name = running.name
+        bars.show_share("screening", count_done(running))
+
+    try:
+        with Bars() as bars, make_client(server, job) as client:
+            found = client.screen(watch=watch, notify=bars.notify, **job)
+    except KeyboardInterrupt:
+        if server and name:
+            say(f"The server goes on; `foldlink jobs cancel {name}` stops it.")
+        say("Run the same command again to resume.")
+        sys.exit(130)
+    show_screen(found, job["output"])
+
+
+def show_screen(found: Screen, output: Path) -> None:
+    """Show the best pairs, what went wrong, and where to look."""
+    rows = [
+        [p.protein1, p.protein2, f"{p.satisfied} of {p.links}", format_probability(p.probability)]
+        for p in found.pairs[:_MOST_SHOWN]
+        if p.confident and p.probability is not None
+    ]
+    if rows:
+        show_table(["Protein 1", "Protein 2", "Links satisfied", "Probability"], rows)
+        show()
+    show(found.summary)
+    unmodelled = Counter(pair.status for pair in found.pairs if not pair.folder)
+    if unmodelled:
+        show("Not modelled: " + ", ".join(f"{n:,} {why}" for why, n in unmodelled.items()) + ".")
+    failures = dict.fromkeys(pair.message for pair in found.pairs if pair.status == "failed")
+    for message in list(failures)[:_MOST_SHOWN]:
+        say(f"Failed: {message}", style="red")
+    if contradicted := sum(protein.contradicted for protein in found.proteins):
+        show(f"Proteins whose own links contradict their structure: {contradicted:,}.")
+    show(f"See {output / 'index.html'} and {output / 'pairs.csv'}.")

@@ -1,0 +1,119 @@
+"""Running a screen: find the structures, queue the job or find it again, and fetch its folder."""
+
+import functools
+import hashlib
+import shutil
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from foldlink.client import transfer
+from foldlink.client.alphafold_db import AlphaFoldDb
+from foldlink.client.jobs import LIVE, JobControl, Watcher
+from foldlink.client.output import folder_id, resumable_folder, staged
+from foldlink.core.errors import InputError
+from foldlink.formats.files import InputFile
+from foldlink.options.declarations import Options
+from foldlink.options.kinds import PathLike
+from foldlink.plan.screen.folder import plan_from_folder
+from foldlink.plan.screen.plan import ScreenPlan
+from foldlink.results.screen.screen import Screen, read_screen
+from foldlink.v1 import job_pb2
+from foldlink.v1.common_pb2 import Input
+from foldlink.v1.job_pb2_grpc import JobServiceStub
+from foldlink.wire.screen import encode_screen
+
+Notify = Callable[[list[str]], None]
+
+_OWN_FOLDER = ".screen"  # In the output: its lock, its ID, the private servers' state, and `done`.
+_RESULT_FOLDERS = ("pairs", "groups", "folded")
+
+
+def count_done(job: job_pb2.Job) -> float:
+    """Return the share of a screen's calls that is done, from 0 to 1."""
+    shares = [stage.progress.fraction if stage.state in LIVE else 1.0 for stage in job.stages]
+    return sum(shares) / max(len(shares), 1)
+
+
+class ScreenRun(JobControl):
+    """One run. Its private servers keep the job in the output folder until it is done."""
+
+    def run(
+        self,
+        output: Path,
+        options: Options,
+        request: job_pb2.CreateJobRequest,
+        *,
+        structures: PathLike | None,
+        groups: bool,
+        alphafold_db: bool,
+        watch: Watcher | None,
+        notify: Notify,
+    ) -> Screen:
+        """Do what `Client.screen` describes. `request` has the job's labels and priority."""
+        searched = replace(options, database=options.database or self._msa_server or "")
+        plan = plan_from_folder(structures, searched, groups=groups)
+        if not alphafold_db:
+            plan.require_work()
+        with resumable_folder(output, _OWN_FOLDER, "screen") as own:
+            notify(plan.notices)
+            if alphafold_db:
+                plan = self._with_downloads(plan, notify)
+                plan.require_work()
+            if not self._address:
+                self._local(own / "state")
+            options = self._name_databases(options)
+            spec_with = functools.partial(encode_screen, plan.structures, options, groups=groups)
+            named = spec_with(transfer.by_name).SerializeToString(deterministic=True)
+            digest, done = hashlib.sha256(named).hexdigest(), own / "done"
+            if done.exists() and done.read_text() != digest:
+                raise InputError(
+                    f"{output} holds a screen of other files or options; choose another folder"
+                )
+            if not (done.exists() and (output / "screen.json").exists()):
+                if not self._address:
+                    self._local().start(["gateway", *plan.tiers])
+                request.labels["screen"] = folder_id(own)
+                request.labels["inputs"] = digest
+                name = self._queue_once(request, lambda: spec_with(self._upload))
+                result = self._await_result(name, watch)
+                for folder in _RESULT_FOLDERS:  # Of a run that was killed while it fetched.
+                    shutil.rmtree(output / folder, ignore_errors=True)
+                self._fetch(result, output)
+                with staged(done) as draft:
+                    draft.write_text(digest)
+            self.close()
+            shutil.rmtree(own / "state", ignore_errors=True)
+        return read_screen(output)
+
+    def _with_downloads(self, plan: ScreenPlan, notify: Notify) -> ScreenPlan:
+        study = plan.study
+        lacking = [
+            protein for name, protein in study.proteins.items() if name not in plan.structures
+        ]
+        found = AlphaFoldDb(self._settings).fetch(lacking, notify)
+        return replace(
+            plan,
+            structures={**plan.structures, **found},
+            to_fold={name: chain for name, chain in plan.to_fold.items() if name not in found},
+            missing={name: why for name, why in plan.missing.items() if name not in found},
+        )
+
+    def _queue_once(
+        self, request: job_pb2.CreateJobRequest, upload: Callable[[], job_pb2.JobSpec]
+    ) -> str:
+        """Return the name of an earlier run's job, or else of a new one, which reuses its calls."""
+        earlier = list(self.list_jobs(labels={"screen": request.labels["screen"]}))
+        usable = (*LIVE, job_pb2.JOB_STATE_SUCCEEDED)
+        for job in earlier:
+            if job.labels["inputs"] == request.labels["inputs"] and job.state in usable:
+                return job.name
+            if job.state in LIVE:
+                self.cancel(job.name)
+        request.spec.CopyFrom(upload())
+        request.request_id = uuid.uuid4().hex
+        return self._persist(lambda channel: JobServiceStub(channel).CreateJob(request)).name
+
+    def _upload(self, file: InputFile) -> Input:
+        return self._persist(lambda channel: transfer.upload(channel, file))

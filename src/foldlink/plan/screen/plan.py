@@ -1,0 +1,238 @@
+"""What a screen will do: which pairs it models, in which calls, and at what cost."""
+
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from foldlink.core.effort import EFFORTS
+from foldlink.core.errors import InputError
+from foldlink.core.limits import MAX_GROUP_PROTEINS, MAX_SCREEN_GROUPS, require_at_most
+from foldlink.core.names import EVERY_NAME, first_word, identifiers, safe_stems
+from foldlink.core.sequence import Sequence as ProteinSequence
+from foldlink.crosslinks.proteins import map_keys
+from foldlink.formats.fasta import write_fasta
+from foldlink.formats.files import InputFile
+from foldlink.formats.plddt import BFactors
+from foldlink.options.declarations import OPTIONS, Options, options_of
+from foldlink.plan.estimate import Estimate, estimate
+from foldlink.plan.findings import Check, CheckedScreen, describe_tables
+from foldlink.plan.job import Plan, Request, read_plan
+from foldlink.plan.screen.structures import StructureFile, mapped_chain, match_structures
+from foldlink.plan.screen.study import Pair, Study, count_distinct_rows
+from foldlink.plan.screen.tasks import Task, TaskBatch, TaskProtein
+
+MIN_PROMISING_LINKS = 3  # With fewer distinct links, a pair gets only a fast search.
+# A call is the unit that is spread, retried and resumed. A job lists its calls, so they grow
+# longer in a large screen rather than more numerous.
+_USUAL_CALLS, _FEWEST_PAIRS_PER_CALL, _MOST_PAIRS_PER_CALL = 200, 4, 50
+_PROTEINS_PER_CALL = 50
+# CPU seconds at standard effort, from docs/benchmarks.md, and what the servers need.
+_FAST_SEARCH_SECONDS, _FULL_SEARCH_SECONDS, _PROTEIN_SECONDS, _START_SECONDS = 1.2, 2.6, 0.3, 9
+_MEMORY_BYTES = 2_000_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenPlan:
+    """A study, and where the structure of each of its proteins comes from.
+
+    Attributes:
+        study: The proteins and their links.
+        options: The job's options.
+        structures: The file of each protein that has one.
+        to_fold: For each protein that is folded, the plan of a job that folds it alone.
+        missing: For each other protein, why it has no structure.
+        with_groups: Whether groups are assembled too.
+        notices: What a person should know.
+    """
+
+    study: Study
+    options: Options
+    structures: Mapping[str, StructureFile]
+    to_fold: Mapping[str, Plan]
+    missing: Mapping[str, str]
+    with_groups: bool
+    notices: list[str]
+
+    @functools.cached_property
+    def pairs(self) -> list[Pair]:
+        """The pairs to model. Those of a much linked protein follow each other."""
+        pairs = [pair for pair in self.study.pairs if not self.missing.keys() & set(pair)]
+        partners = Counter(name for pair in pairs for name in pair)
+        return sorted(pairs, key=lambda pair: sorted((-partners[name], name) for name in pair))
+
+    @functools.cached_property
+    def groups(self) -> list[tuple[str, ...]]:
+        """The largest sets of three or more proteins in which every pair is linked."""
+        if not self.with_groups:
+            return []
+        import networkx  # Slow to import.
+
+        graph = networkx.Graph(pair for pair in self.pairs if pair[0] != pair[1])
+        cliques = (tuple(sorted(c)) for c in networkx.find_cliques(graph) if len(c) > 2)
+        found = sorted(itertools.islice(cliques, MAX_SCREEN_GROUPS + 1))
+        require_at_most(len(found), MAX_SCREEN_GROUPS, "or more groups", field="screen.groups")
+        return found
+
+    @property
+    def tiers(self) -> list[str]:
+        """The tiers that the screen calls."""
+        folding = ["msa"] * (not self.options.single_sequence) + ["inference", "folding"]
+        return [*(folding if self.to_fold else []), "assembly"]
+
+    def require_work(self) -> None:
+        """Raise InputError if there is no pair to model."""
+        if not self.study.pairs:
+            raise InputError("no crosslink joins two proteins", field="crosslinks")
+        if not self.pairs:
+            raise InputError(
+                f"none of the {len(self.study.pairs):,} linked pairs has both of its structures. "
+                f"Name each file for its protein, as in {next(iter(self.missing))}.pdb; or match "
+                "them with --sequences or --map; or download them with --alphafold-db",
+                field="screen.structures",
+            )
+
+    def batches(self) -> Iterator[tuple[str, TaskBatch]]:
+        """Divide the work into calls, each with its title. No number of replicas changes them."""
+        proteins = [Task(proteins=(n,)) for n in self.study.proteins if n not in self.missing]
+        size = math.ceil(len(self.pairs) / _USUAL_CALLS)
+        size = min(max(size, _FEWEST_PAIRS_PER_CALL), _MOST_PAIRS_PER_CALL)
+        groups = [group for group in self.groups if len(group) <= MAX_GROUP_PROTEINS]
+        for noun, tasks, step in (
+            ("proteins", proteins, _PROTEINS_PER_CALL),
+            ("pairs", list(map(self._task, self.pairs)), size),
+            ("groups", list(map(self._task, groups)), 1),
+        ):
+            for start in range(0, len(tasks), step):
+                some = tasks[start : start + step]
+                yield f"{noun} {start + 1} to {start + len(some)}", self._batch(some)
+
+    @functools.cached_property
+    def labels(self) -> dict[str, str]:
+        """For each protein, a short name that no other has, and that is safe in a path."""
+        return label_proteins(list(self.study.proteins))
+
+    def _task(self, proteins: tuple[str, ...]) -> Task:
+        pairs = itertools.combinations(dict.fromkeys(proteins), 2)
+        return Task(proteins=proteins, rows=tuple(r for p in pairs for r in self.study.pairs[p]))
+
+    def _batch(self, tasks: Sequence[Task]) -> TaskBatch:
+        names = sorted({name for task in tasks for name in task.proteins})
+        return TaskBatch(
+            tasks=tuple(tasks),
+            proteins={name: self._task_protein(name) for name in names},
+            formats={table.file: table.format for table in self.study.tables},
+            linker=self.options.linker,
+        )
+
+    def _task_protein(self, name: str) -> TaskProtein:
+        protein, stated = self.study.proteins[name], self.options.b_factors
+        meaning = stated.get(next(iter(map_keys(name, stated)), EVERY_NAME), BFactors.AUTO)
+        return TaskProtein(
+            name=name,
+            label=self.labels[name],
+            sequence=protein.sequence,
+            chain=mapped_chain(protein),
+            b_factors=BFactors.CONFIDENCE if name in self.to_fold else meaning,
+            own_rows=protein.own_rows,
+        )
+
+
+def label_proteins(names: list[str]) -> dict[str, str]:
+    """Name proteins by their accessions, or else by their first words, for use in paths."""
+    short = [[*identifiers(name), first_word(name)][0] for name in names]
+    return dict(zip(names, safe_stems(short), strict=True))
+
+
+def plan_screen(
+    study: Study, files: Sequence[StructureFile], options: Options, *, groups: bool
+) -> ScreenPlan:
+    """Find each protein's structure, and decide which of the others to fold.
+
+    Args:
+        study: From `read_study`.
+        files: The structures to choose from.
+        options: With a database or `single_sequence`, proteins that have no structure are folded.
+        groups: Whether to assemble groups too.
+
+    Raises:
+        InputError: The options do not fit each other or the study.
+    """
+    taken = {option.name for option in options_of("screen")}
+    for name, option in OPTIONS.items():
+        if name not in taken and getattr(options, name) != option.default:
+            raise InputError(f"{name} does not apply to a screen", field=option.proto or name)
+    if options.metagenomic and not options.database:
+        raise InputError("--metagenomic needs --database", field="metagenomic_database")
+    if options.database and options.single_sequence:
+        raise InputError("give --database or --single-sequence, not both", field="database")
+    notices = [notice for table in study.tables for notice in table.notices]
+    for flag, given in (("--map", options.protein_map), ("--b-factors", options.b_factors)):
+        used = {key for name in study.proteins for key in map_keys(name, given)} if given else set()
+        if unused := sorted(given.keys() - used - {EVERY_NAME}):
+            notices.append(f"{flag} names {', '.join(map(repr, unused))}, which no link has.")
+    structures = match_structures(study, files, notices)
+    paired = {name for pair in study.pairs for name in pair}
+    labels, to_fold, missing = label_proteins(list(study.proteins)), {}, {}
+    for name, protein in study.proteins.items():
+        if name in structures:
+            continue
+        if not (name in paired and (options.database or options.single_sequence)):
+            missing[name] = "no file fits it"
+        elif not protein.sequence:
+            missing[name] = "no file fits it, and --sequences has no sequence to fold"
+        else:
+            try:
+                fasta = write_fasta(ProteinSequence(labels[name], protein.sequence))
+                to_fold[name] = read_plan(Request(inputs=[InputFile("its sequence", fasta)]))
+            except InputError as error:
+                missing[name] = f"it cannot be folded: {error.message}"
+    return ScreenPlan(
+        study=study,
+        options=options,
+        structures=structures,
+        to_fold=to_fold,
+        missing=missing,
+        with_groups=groups,
+        notices=notices,
+    )
+
+
+def check_screen(plan: ScreenPlan, cores: int | None = None) -> Check:
+    """Describe a screen without running it. Given `cores`, also estimate its cost on that many."""
+    study = plan.study
+    return Check(
+        crosslinks=describe_tables(study.tables),
+        screen=CheckedScreen(
+            proteins=len(study.proteins),
+            with_structure=len(plan.structures),
+            to_fold=len(plan.to_fold),
+            missing=tuple(plan.missing),
+            pairs=len(study.pairs),
+            homodimers=sum(first == second for first, second in study.pairs),
+            pairs_to_model=len(plan.pairs),
+            groups=sum(len(group) <= MAX_GROUP_PROTEINS for group in plan.groups),
+            decoy_pairs=study.decoys,
+        ),
+        notices=tuple(plan.notices),
+        estimate=_estimate(plan, cores) if cores and plan.pairs else None,
+    )
+
+
+def _estimate(plan: ScreenPlan, cores: int) -> Estimate:
+    """No structure is read for this, so it holds for proteins of the benchmark's sizes."""
+    effort = EFFORTS[plan.options.effort]
+    full_search = _FULL_SEARCH_SECONDS * effort.docking_starts / EFFORTS["standard"].docking_starts
+    links = (count_distinct_rows(plan.study.pairs[pair]) for pair in plan.pairs)
+    searches = sum(count >= MIN_PROMISING_LINKS for count in links)
+    searches += sum(len(g) * (len(g) - 1) for g in plan.groups if len(g) <= MAX_GROUP_PROTEINS)
+    cpu_seconds = _FAST_SEARCH_SECONDS * len(plan.pairs) + full_search * searches
+    cpu_seconds += _PROTEIN_SECONDS * len(plan.structures)
+    folds = [estimate(chain, effort, cores) for chain in plan.to_fold.values()]
+    folding_seconds = sum(max(fold.seconds - _START_SECONDS, 1) for fold in folds)
+    return Estimate(
+        seconds=round(_START_SECONDS + cpu_seconds / cores + folding_seconds),
+        memory_bytes=_MEMORY_BYTES + max((fold.memory_bytes for fold in folds), default=0),
+    )

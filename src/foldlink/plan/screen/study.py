@@ -1,0 +1,219 @@
+"""A whole study's crosslink tables, sorted into proteins and linked pairs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from foldlink.core.crosslinks import End, RowKind, Table, TableRow
+from foldlink.core.errors import InputError, blame
+from foldlink.core.limits import MAX_SCREEN_PAIRS, require_at_most
+from foldlink.core.names import first_word, gene_name, identifiers, is_decoy
+from foldlink.core.reagents import require_reagent
+from foldlink.crosslinks.mapping import TableOptions, read_tables
+from foldlink.crosslinks.proteins import map_keys
+from foldlink.crosslinks.rows import reagent_of
+from foldlink.crosslinks.search_sequences import SearchSequences
+from foldlink.formats.fasta import read_search_sequences
+from foldlink.formats.files import InputFile
+
+# The form of a UniProt accession, with the number of an isoform if there is one.
+ACCESSION = re.compile(
+    r"(?<![A-Z0-9])(?:[OPQ]\d[A-Z0-9]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z0-9]{2}\d){1,2})"
+    r"(?:-\d{1,3})?(?![A-Z0-9])"
+)
+_LINKS = (RowKind.LINK, RowKind.BETWEEN_COPIES, RowKind.LOOP)
+# Links whose ends are this few residues apart may be one pair of peptides, placed in two ways.
+_SAME_PEPTIDE = 3
+
+Pair = tuple[str, str]  # In alphabetical order. A homodimer has one name twice.
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyProtein:
+    """A protein that a study links.
+
+    Attributes:
+        name: Its name in the tables.
+        aliases: All that it is called there and in the search's sequences, the surest first.
+        mapped_to: What --map says that it is; empty if nothing.
+        sequence: Its sequence in the search; empty if that is not known.
+        gene: Its gene in the search's sequences; empty if that is not known.
+        positions: Its linked residues, once for each row.
+        own_rows: The rows that can lie within it.
+    """
+
+    name: str
+    aliases: tuple[str, ...]
+    mapped_to: str
+    sequence: str
+    gene: str
+    positions: tuple[int, ...]
+    own_rows: tuple[TableRow, ...]
+
+    @property
+    def accession(self) -> str:
+        """Its UniProt accession; empty if none of its names is one."""
+        return next((name for name in self.aliases if ACCESSION.fullmatch(name)), "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """The crosslinks of a study that pass its filters.
+
+    Attributes:
+        tables: As they were read.
+        proteins: By name, in alphabetical order.
+        pairs: The rows that join each pair. A row whose peptides several proteins share is listed
+            for each pair that it may join. A homodimer has only the rows that prove it.
+        decoy_pairs: For each number of distinct links, the pairs with one decoy protein less those
+            with two. That estimates how many of `pairs` are false.
+        decoys: All the pairs with a decoy protein.
+    """
+
+    tables: list[Table]
+    proteins: Mapping[str, StudyProtein]
+    pairs: Mapping[Pair, Sequence[TableRow]]
+    decoy_pairs: Mapping[int, int]
+    decoys: int
+
+
+def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
+    """Read a study's tables, once.
+
+    Raises:
+        InputError: A table cannot be read, does not name its proteins, or has a link with no bound.
+        LimitError: There are too many pairs.
+    """
+    if not files:
+        raise InputError("a screen needs --crosslinks", field="crosslinks")
+    tables = read_tables(files, options)
+    rows = _with_one_name_each([row for table in tables for row in _links_of(table, options)])
+    pairs: dict[Pair, list[TableRow]] = defaultdict(list)
+    own_rows: dict[str, list[TableRow]] = defaultdict(list)
+    decoys: dict[Pair, list[TableRow]] = defaultdict(list)
+    ends: dict[str, list[End]] = defaultdict(list)
+    for row in rows:
+        for pair, part in _by_pair(row).items():
+            if row.decoy:
+                decoys[pair].append(part)
+                continue
+            if pair[0] == pair[1]:
+                own_rows[pair[0]].append(part)
+            if pair[0] != pair[1] or _proves_two_copies(part):
+                pairs[pair].append(part)
+            for end in dict.fromkeys(end for both in part.pairs for end in both):
+                ends[end.protein].append(end)
+        require_at_most(len(pairs), MAX_SCREEN_PAIRS, "or more linked pairs", field="crosslinks")
+    records = read_search_sequences(options.sequences) if options.sequences else []
+    search = SearchSequences(records or [r for t in tables for r in t.sequences.items()], ())
+    headers = {sequence: header for header, sequence in reversed(search.records)}
+    # A protein linked to its own decoy stands for a false link within one protein.
+    between = {(a, b): found for (a, b), found in decoys.items() if a not in b and b not in a}
+    return Study(
+        tables=tables,
+        proteins={
+            name: _describe(name, ends[name], own_rows[name], search, headers, options)
+            for name in sorted(ends)
+        },
+        pairs=dict(sorted(pairs.items())),
+        decoy_pairs=_false_pairs(between),
+        decoys=len(between),
+    )
+
+
+def count_links(rows: Iterable[TableRow]) -> int:
+    """Count the links among some rows, of which several may repeat one."""
+    return len({frozenset(map(frozenset, row.pairs)) for row in rows})
+
+
+def count_distinct(links: Iterable[tuple[int, int]]) -> int:
+    """Count links, given as two residue numbers each, but those of the same two peptides once."""
+    kept: dict[tuple[int, int], None] = {}
+    steps = range(-_SAME_PEPTIDE, _SAME_PEPTIDE + 1)
+    for first, second in sorted(set(links)):
+        if not any((first + i, second + j) in kept for i in steps for j in steps):
+            kept[first, second] = None
+    return len(kept)
+
+
+def count_distinct_rows(rows: Iterable[TableRow]) -> int:
+    """As `count_distinct`, for the rows of one pair."""
+    ends = (sorted((end.protein, end.residue.number) for end in row.pairs[0]) for row in rows)
+    return count_distinct((first[1], second[1]) for first, second in ends)
+
+
+def _links_of(table: Table, options: TableOptions) -> list[TableRow]:
+    with blame(table.file, field=table.request_field):
+        if table.naming != "name":
+            raise InputError(f"{table.format} does not name proteins, as a screen needs")
+        rows = [row for row in table.rows if row.kind in _LINKS and options.passes(row)]
+        for row in rows:
+            if not (row.decoy or row.max_distance or reagent_of(row, options.linker)):
+                with blame(f"line {row.line}"):
+                    require_reagent(row.linker)
+    return rows
+
+
+def _with_one_name_each(rows: list[TableRow]) -> list[TableRow]:
+    """Pooled tables may call one protein P69905 and sp|P69905|HBA_HUMAN. Keep the first name."""
+    first_names: dict[str, str] = {}
+
+    def renamed(end: End) -> End:
+        key = end.protein if is_decoy(end.protein) else [*identifiers(end.protein), end.protein][0]
+        name = first_names.setdefault(key, end.protein)
+        return end if name == end.protein else replace(end, protein=name)
+
+    return [
+        replace(row, pairs=tuple((renamed(a), renamed(b)) for a, b in row.pairs)) for row in rows
+    ]
+
+
+def _by_pair(row: TableRow) -> dict[Pair, TableRow]:
+    """Split a row's candidates by their proteins. If one protein explains it, it joins no two."""
+    candidates: dict[Pair, list[tuple[End, End]]] = defaultdict(list)
+    for first, second in row.pairs:
+        low, high = sorted((first.protein, second.protein))
+        candidates[low, high].append((first, second))
+    within = [pair for pair in candidates if pair[0] == pair[1]]
+    return {pair: replace(row, pairs=tuple(candidates[pair])) for pair in within or candidates}
+
+
+def _proves_two_copies(row: TableRow) -> bool:
+    same_residue = row.kind is RowKind.LINK and all(first == second for first, second in row.pairs)
+    return same_residue or row.kind is RowKind.BETWEEN_COPIES
+
+
+def _false_pairs(decoys: Mapping[Pair, Sequence[TableRow]]) -> dict[int, int]:
+    counts = Counter[int]()
+    for pair, rows in decoys.items():
+        counts[count_distinct_rows(rows)] += -1 if all(map(is_decoy, pair)) else 1
+    return dict(sorted(counts.items()))
+
+
+def _describe(
+    name: str,
+    ends: list[End],
+    own_rows: list[TableRow],
+    search: SearchSequences,
+    headers: Mapping[str, str],
+    options: TableOptions,
+) -> StudyProtein:
+    keys = map_keys(name, options.protein_map)
+    target = options.protein_map[keys[0]] if keys else ""
+    sequences = search.named(name) or (search.named(target) if target else set())
+    if len(sequences) > 1:  # As the isoforms of a gene are.
+        sequences = search.with_peptides(ends, sequences)
+    sequence = min(sequences) if len(sequences) == 1 else ""
+    header = headers.get(sequence, "")
+    names = [target, *identifiers(name), name, first_word(name)]
+    names += [*identifiers(header), first_word(header), gene_name(header)]
+    return StudyProtein(
+        name=name,
+        aliases=tuple(dict.fromkeys(filter(None, names))),
+        mapped_to=target,
+        sequence=sequence,
+        gene=gene_name(header),
+        positions=tuple(end.residue.number for end in ends),
+        own_rows=tuple(own_rows),
+    )

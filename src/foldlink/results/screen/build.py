@@ -1,0 +1,153 @@
+"""From the findings of a screen's calls to its rows and its files."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, fields, replace
+from typing import Any
+
+from foldlink.core.json_records import to_json
+from foldlink.formats.tables.writer import write_csv
+from foldlink.results.ranking import round_probability
+from foldlink.results.records import Provenance
+from foldlink.results.screen import calibration
+from foldlink.results.screen.findings import (
+    Finding,
+    ListedLinks,
+    ListedProtein,
+    Status,
+    StudySummary,
+)
+from foldlink.results.screen.overview import render_overview
+from foldlink.results.screen.screen import Screen, ScreenedGroup, ScreenedPair, ScreenedProtein
+
+
+def build_screen(
+    study: StudySummary, findings: Iterable[Finding], provenance: Provenance
+) -> Screen:
+    """Judge every pair of a study, and put the best first.
+
+    Args:
+        study: Its proteins, pairs and decoys.
+        findings: Of the tasks that ran, in any order.
+        provenance: The job's seed and inputs.
+    """
+    found = {finding.proteins: finding for finding in findings}
+    proteins = {p.name: _protein(p, found.get((p.name,))) for p in study.proteins}
+    heterodimers = (pair for pair in study.pairs if len(set(pair.proteins)) == 2)
+    prior = calibration.DecoyPrior((p.distinct_links for p in heterodimers), study.decoy_pairs)
+    pairs = [_pair(pair, _finding(pair, found, proteins), prior, proteins) for pair in study.pairs]
+    pairs.sort(key=lambda p: (not p.confident, not p.folder, -(p.probability or 0), -p.links))
+    groups = [_group(group, _finding(group, found, proteins)) for group in study.groups]
+    groups.sort(key=lambda group: -(group.model_probability or 0))
+    return Screen(
+        pairs=tuple(pairs),
+        proteins=tuple(proteins.values()),
+        groups=tuple(groups),
+        notices=study.notices,
+        provenance=provenance,
+    )
+
+
+def write_screen_files(screen: Screen) -> Iterator[tuple[str, bytes]]:
+    """Yield the path and content of each file at the top of a screen's folder."""
+    yield "index.html", render_overview(screen)
+    yield "proteins.csv", _write_rows(ScreenedProtein, screen.proteins)
+    if screen.groups:
+        yield "groups.csv", _write_rows(ScreenedGroup, screen.groups)
+    yield "pairs.csv", _write_rows(ScreenedPair, screen.pairs)
+    yield "screen.json", to_json(screen) + b"\n"
+
+
+def _write_rows(kind: type, rows: Sequence[Any]) -> bytes:
+    cells = ([";".join(c) if isinstance(c, tuple) else c for c in astuple(row)] for row in rows)
+    return write_csv([[column.name for column in fields(kind)], *cells])
+
+
+def _protein(listed: ListedProtein, finding: Finding | None) -> ScreenedProtein:
+    row = ScreenedProtein(
+        protein=listed.name,
+        gene=listed.gene,
+        structure=listed.file,
+        status=Status.NO_STRUCTURE,
+        message=listed.missing,
+    )
+    if finding is None or listed.missing:
+        return row
+    if finding.status != Status.READ:
+        return replace(row, status=finding.status, message=finding.message)
+    return replace(
+        row,
+        status=finding.status,
+        residues=finding.residues,
+        own_links=finding.measured,
+        satisfied=finding.satisfied,
+        contradicted=calibration.is_contradicted(finding.measured, finding.satisfied),
+    )
+
+
+def _finding(
+    listed: ListedLinks,
+    found: Mapping[tuple[str, ...], Finding],
+    proteins: Mapping[str, ScreenedProtein],
+) -> Finding:
+    """Return what the tier found, or else why it was not asked."""
+    lacking = [
+        n for n in dict.fromkeys(listed.proteins) if proteins[n].status == Status.NO_STRUCTURE
+    ]
+    if lacking:
+        message = "; ".join(f"{name}: {proteins[name].message}" for name in lacking)
+        return Finding(proteins=listed.proteins, status=Status.NO_STRUCTURE, message=message)
+    return found.get(listed.proteins) or Finding(proteins=listed.proteins, status=Status.TOO_LARGE)
+
+
+def _pair(
+    listed: ListedLinks,
+    finding: Finding,
+    prior: calibration.DecoyPrior,
+    proteins: Mapping[str, ScreenedProtein],
+) -> ScreenedPair:
+    first, second = listed.proteins
+    # The decoys are of pairs of different proteins, so they say nothing of a homodimer.
+    share = prior.false_share(listed.distinct_links) if first != second else None
+    row = ScreenedPair(
+        protein1=first,
+        protein2=second,
+        # A homodimer also has the links that one copy cannot satisfy.
+        links=max(listed.links, finding.measured),
+        status=finding.status,
+        decoy_share=share and round(share, 3),
+        message=finding.message,
+    )
+    if finding.status != Status.MODELLED:
+        return row
+    odds = prior.odds(listed.distinct_links) if first != second else 1.0
+    probability = calibration.binding_probability(finding, odds)
+    contradicted = [name for name in {first, second} if proteins[name].contradicted]
+    return replace(
+        row,
+        satisfied=finding.satisfied,
+        probability=round_probability(probability, 3),
+        confident=calibration.is_confident(finding, probability),
+        folder=finding.folder,
+        model_probability=round_probability(finding.model_probability, 3),
+        measured=finding.measured,
+        distinct_satisfied=finding.distinct_satisfied,
+        link_evidence=finding.link_evidence,
+        interface_score=finding.interface_score,
+        message="; ".join(
+            f"{name}: its own links contradict its structure"
+            for name in sorted(contradicted if first != second else [])
+        ),
+    )
+
+
+def _group(listed: ListedLinks, finding: Finding) -> ScreenedGroup:
+    modelled = finding.status == Status.MODELLED
+    return ScreenedGroup(
+        proteins=listed.proteins,
+        links=listed.links,
+        satisfied=finding.satisfied if modelled else None,
+        model_probability=round_probability(finding.model_probability, 3) if modelled else None,
+        status=finding.status,
+        folder=finding.folder,
+        message=finding.message,
+    )

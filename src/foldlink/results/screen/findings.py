@@ -1,0 +1,132 @@
+"""What a screen knows before and after its calls. These records are stored as JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from foldlink.core.limits import MAX_GROUP_PROTEINS
+from foldlink.plan.screen.plan import ScreenPlan
+from foldlink.plan.screen.study import count_distinct_rows, count_links
+
+
+class Status(StrEnum):
+    """What became of a protein, a pair or a group. docs/screens.md explains each."""
+
+    MODELLED = "modelled"
+    READ = "read"  # Of a protein.
+    NO_STRUCTURE = "no structure"
+    NO_USABLE_LINK = "no usable link"
+    TOO_LARGE = "too large"  # Of a group.
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """What the assembly tier made of one task.
+
+    Attributes:
+        proteins: As in the task.
+        status: What became of it.
+        message: Why it has no result.
+        folder: Its result folder, below the screen's.
+        residues: The amino acids of its structures.
+        measured: The links between its subunits. Of one protein, those between sure residues.
+        satisfied: Those of them that model 1, or the protein's structure, satisfies.
+        distinct_satisfied: The same, with links that may join the same two peptides counted once.
+        model_probability: That of model 1, given that the proteins bind.
+        link_evidence: The log likelihood of the links over that of pairs drawn blindly, as a mean
+            over the ensemble.
+        interface_score: The interface score, kT, as a mean over the ensemble. Lower is better.
+    """
+
+    proteins: tuple[str, ...]
+    status: Status
+    message: str = ""
+    folder: str = ""
+    residues: int = 0
+    measured: int = 0
+    satisfied: int = 0
+    distinct_satisfied: int = 0
+    model_probability: float = 0.0
+    link_evidence: float = 0.0
+    interface_score: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """Those of one call."""
+
+    tasks: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListedProtein:
+    """A protein, its short name, its gene, and its file or why it has none."""
+
+    name: str
+    label: str
+    gene: str
+    file: str
+    missing: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListedLinks:
+    """A pair or a group, with the number of its links, and of those that are distinct."""
+
+    proteins: tuple[str, ...]
+    links: int
+    distinct_links: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudySummary:
+    """All that the results need of a study, so that its tables are not read again.
+
+    Attributes:
+        proteins: Every protein that has a link.
+        pairs: Every linked pair.
+        groups: Every group, if they were asked for.
+        decoy_pairs: As in `Study`; empty if the tables have no decoys.
+        notices: What a person should know.
+    """
+
+    proteins: tuple[ListedProtein, ...]
+    pairs: tuple[ListedLinks, ...]
+    groups: tuple[ListedLinks, ...]
+    decoy_pairs: Mapping[int, int]
+    notices: tuple[str, ...]
+
+
+def summarize_study(plan: ScreenPlan) -> StudySummary:
+    """Keep what the results need of a screen's plan."""
+    study = plan.study
+
+    def listed(proteins: tuple[str, ...]) -> ListedLinks:
+        pairs = [(a, b) for a in set(proteins) for b in set(proteins) if a < b]
+        rows = [study.pairs[pair] for pair in pairs or [(proteins[0], proteins[0])]]
+        return ListedLinks(
+            proteins=proteins,
+            links=sum(map(count_links, rows)),
+            distinct_links=sum(map(count_distinct_rows, rows)),
+        )
+
+    notices = list(plan.notices)
+    if any(len(group) > MAX_GROUP_PROTEINS for group in plan.groups):
+        notices.append(f"Groups of over {MAX_GROUP_PROTEINS} proteins are left to `assemble`.")
+    return StudySummary(
+        proteins=tuple(
+            ListedProtein(
+                name=name,
+                label=plan.labels[name],
+                gene=protein.gene,
+                file=str(plan.structures[name].path) if name in plan.structures else "",
+                missing=plan.missing.get(name, ""),
+            )
+            for name, protein in study.proteins.items()
+        ),
+        pairs=tuple(map(listed, study.pairs)),
+        groups=tuple(map(listed, plan.groups)),
+        decoy_pairs=study.decoy_pairs,
+        notices=tuple(notices),
+    )

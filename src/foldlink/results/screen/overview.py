@@ -1,0 +1,72 @@
+"""index.html of a screen: a network of the proteins and a sortable table. It needs no network."""
+
+import base64
+import hashlib
+from importlib import resources
+from typing import Any
+
+import jinja2
+
+from foldlink.core.names import first_word, identifiers
+from foldlink.results.screen.screen import Screen, ScreenedProtein
+
+MAX_DRAWN_PAIRS = 1000  # The table has them all.
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.ChoiceLoader(
+        [jinja2.PackageLoader(name) for name in (__package__, "foldlink.results.report")]
+    ),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+
+
+def render_overview(screen: Screen) -> bytes:
+    """Return the content of index.html."""
+    script = (resources.files(__package__) / "templates/overview.js").read_text(encoding="utf-8")
+    page = _TEMPLATES.get_template("overview.html.jinja").render(
+        screen=screen,
+        data=_page_data(screen),
+        drawn=min(len(screen.pairs), MAX_DRAWN_PAIRS),
+        contradicted=[protein for protein in screen.proteins if protein.contradicted],
+        unusable=[protein for protein in screen.proteins if protein.message],
+        script=script,
+        # The page runs this script and no other, whatever text reaches it.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    return page.encode()
+
+
+def _page_data(screen: Screen) -> dict[str, Any]:
+    """Gather what overview.js reads. Rows are lists, which keeps 10,000 of them small."""
+    from foldlink.results.screen.network import lay_out  # Only the gateway needs what it imports.
+
+    number = {protein.protein: k for k, protein in enumerate(screen.proteins)}
+    edges = [(number[pair.protein1], number[pair.protein2]) for pair in screen.pairs]
+    places = lay_out(edges[:MAX_DRAWN_PAIRS])
+    return {
+        "drawn": MAX_DRAWN_PAIRS,
+        "proteins": [
+            [p.protein, _short_name(p), p.residues is not None, p.contradicted, places.get(k)]
+            for k, p in enumerate(screen.proteins)
+        ],
+        "pairs": [
+            [
+                *edge,
+                pair.links,
+                pair.satisfied,
+                pair.probability,
+                pair.model_probability,
+                "confident" if pair.confident else pair.status,
+                pair.folder,
+                "" if pair.status == "no structure" else pair.message,
+            ]
+            for edge, pair in zip(edges, screen.pairs, strict=True)
+        ],
+    }
+
+
+def _short_name(protein: ScreenedProtein) -> str:
+    return protein.gene or [first_word(protein.protein), *identifiers(protein.protein)][-1]

@@ -1,0 +1,114 @@
+"""What the assembly tier reports of one task of a screen: its finding, and its result folder."""
+
+import gzip
+
+from foldlink.core.assembly import Assembly
+from foldlink.core.structure import alpha_carbons, amino_acids
+from foldlink.formats.modelcif import write_modelcif
+from foldlink.plan.job import Plan
+from foldlink.plan.screen.complexes import count_distinct_links
+from foldlink.plan.screen.tasks import Task
+from foldlink.results.build import BuiltModel, build_outcome
+from foldlink.results.folder import write_files
+from foldlink.results.outcome import Outcome
+from foldlink.results.records import Model, Provenance
+from foldlink.results.report.page import render_report
+from foldlink.results.result import write_result_json
+from foldlink.results.screen.findings import Finding, Status
+from foldlink.results.table import write_link_table
+
+Files = list[tuple[str, bytes]]  # Paths below a screen's folder, and their content.
+
+VIEWER_SCRIPT = "viewer.js"  # At the top of a screen's folder. All its reports share it.
+_SURE_PLDDT = 70.0  # A link to a residue below this cannot contradict the structure.
+_ASSUMES_BINDING = (
+    "This result is part of a screen. It assumes that the proteins bind; the screen's index.html "
+    "says how likely that is."
+)
+
+
+def describe_protein(task: Task, plan: Plan) -> Finding:
+    """Measure a protein's own links in its structure. `plan` is from `prepare_protein`."""
+    subunit = plan.subunits[0]
+    assert subunit.structure
+    ca = alpha_carbons(subunit.structure)
+    sure = {
+        site: ca[site]
+        for site, residue in amino_acids(subunit.structure)
+        if not subunit.predicted or residue.get_ca().b_iso >= _SURE_PLDDT
+    }
+    links = [link for link in plan.restraints() if all(sure.keys() >= set(p) for p in link.pairs)]
+    return Finding(
+        proteins=task.proteins,
+        status=Status.READ,
+        residues=subunit.residues,
+        measured=len(links),
+        satisfied=sum(link.is_satisfied(sure) for link in links),
+    )
+
+
+def describe_complex(
+    task: Task, plan: Plan, found: Assembly, effort: str, provenance: Provenance, *, promising: bool
+) -> tuple[Finding, Files]:
+    """Make the finding and the result folder of a pair or a group.
+
+    Args:
+        task: The proteins.
+        plan: Their subunits and mapped links.
+        found: Their models.
+        effort: That of the search.
+        provenance: The seed and the structures.
+        promising: Whether to write a whole result folder, or only a small one.
+    """
+    models = [
+        BuiltModel(
+            figures=Model(
+                rank=rank,
+                score=model.score,
+                probability=model.probability,
+                clashes=model.clashes,
+                rmsd_to_best=model.rmsd_to_best,
+            ),
+            structure=model.structure,
+            interface=model.interface,
+        )
+        for rank, model in enumerate(found.models, start=1)
+    ]
+    outcome = build_outcome(
+        plan,
+        models,
+        folded={},
+        assessment=found.assessment,
+        notices=[_ASSUMES_BINDING, *found.notices],
+        stages=[],
+        provenance=provenance,
+        effort=effort,
+    )
+    between = [link for link in outcome.best_links if link.between_subunits]
+    satisfied = [link.link for link in between if link.satisfied]
+    # No label has a "+" in it, so no two tasks share a folder.
+    name = "+".join(subunit.name for subunit in plan.subunits)
+    folder = f"pairs/{name}" if len(task.proteins) == 2 else f"groups/{name[:200]}"
+    finding = Finding(
+        proteins=task.proteins,
+        status=Status.MODELLED,
+        folder=folder,
+        measured=len(between),
+        satisfied=len(satisfied),
+        distinct_satisfied=count_distinct_links(satisfied),
+        model_probability=found.models[0].probability,
+        link_evidence=round(found.link_evidence, 2),
+        interface_score=round(found.interface_score, 2),
+    )
+    files = write_files(outcome) if promising else _small_folder(outcome)
+    return finding, [(f"{folder}/{path}", content) for path, content in files]
+
+
+def _small_folder(outcome: Outcome) -> Files:
+    modelcif = write_modelcif(outcome.models[0], outcome.plan.scored_chains, None)
+    return [
+        ("result.json", write_result_json(outcome.result)),
+        ("report.html", render_report(outcome)),
+        ("crosslinks.csv", write_link_table(outcome)),
+        ("model_1.cif.gz", gzip.compress(modelcif, compresslevel=6, mtime=0)),
+    ]

@@ -1,0 +1,167 @@
+"""`foldlink.Screen`: the result of a screen, and screen.json."""
+
+import os
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import pydantic
+
+from foldlink.core.errors import InputError
+from foldlink.core.json_records import from_json
+from foldlink.results.records import Provenance
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenedPair:
+    """A row of pairs.csv. What only a model can say is None for a pair that has none.
+
+    Attributes:
+        protein1: A protein, as the table names it.
+        protein2: The other; the same for a homodimer.
+        links: The links between them.
+        satisfied: Those that model 1 satisfies.
+        probability: That the two bind, and are not a random pair with false links.
+        confident: Whether that is likely, and rests on three or more distinct links.
+        status: "modelled", "no structure", "no usable link" or "failed".
+        folder: Its result folder, below the screen's; empty if it has none.
+        model_probability: That model 1 is the right pose, given that the two bind.
+        measured: The links that end on the structures, and so can be satisfied.
+        distinct_satisfied: The satisfied links, with those of the same two peptides counted once.
+        link_evidence: The log likelihood of the links over that of residues drawn blindly.
+        interface_score: The score of the interface, kT. Lower is better.
+        decoy_share: The share of false pairs among those with as many links, from the decoys.
+        message: Why it has no model, or what speaks against the one that it has.
+    """
+
+    protein1: str
+    protein2: str
+    links: int
+    satisfied: int | None = None
+    probability: float | None = None
+    confident: bool = False
+    status: str
+    folder: str = ""
+    model_probability: float | None = None
+    measured: int | None = None
+    distinct_satisfied: int | None = None
+    link_evidence: float | None = None
+    interface_score: float | None = None
+    decoy_share: float | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenedProtein:
+    """A row of proteins.csv.
+
+    Attributes:
+        protein: Its name in the table.
+        gene: Its gene in the search's sequences; empty if that is not known.
+        structure: Its file. That of a folded protein is below the screen's folder.
+        status: "read", "no structure" or "failed".
+        residues: The amino acids of its structure.
+        own_links: Its links within itself, between residues whose places are sure.
+        satisfied: Those that its structure satisfies.
+        contradicted: Whether too many are violated for the structure to be right as it stands.
+        message: Why it has no structure, or why that could not be used.
+    """
+
+    protein: str
+    gene: str = ""
+    structure: str = ""
+    status: str
+    residues: int | None = None
+    own_links: int | None = None
+    satisfied: int | None = None
+    contradicted: bool = False
+    message: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenedGroup:
+    """A row of groups.csv.
+
+    Attributes:
+        proteins: Three or more, of which every two are linked.
+        links: The links between them.
+        satisfied: Those that model 1 satisfies.
+        model_probability: That model 1 is the right pose, given that they form one complex.
+        status: "modelled", "too large", "no structure", "no usable link" or "failed".
+        folder: Its result folder, below the screen's; empty if it has none.
+        message: Why it has no model.
+    """
+
+    proteins: tuple[str, ...]
+    links: int
+    satisfied: int | None = None
+    model_probability: float | None = None
+    status: str
+    folder: str = ""
+    message: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Screen:
+    """What a screen found. `read_result(screen.folder / pair.folder)` opens one pair's result.
+
+    Attributes:
+        format_version: The version of the folder's format.
+        pairs: Every linked pair, best first.
+        proteins: Every protein that has a link.
+        groups: Every group, if they were asked for.
+        notices: What a person should know about the inputs.
+        provenance: The seed, and the digests of the tables.
+        folder: The screen's folder on this machine.
+    """
+
+    format_version: int = 1
+    pairs: tuple[ScreenedPair, ...]
+    proteins: tuple[ScreenedProtein, ...]
+    groups: tuple[ScreenedGroup, ...] = ()
+    notices: tuple[str, ...] = ()
+    provenance: Provenance
+    folder: Annotated[Path, pydantic.Field(exclude=True)] = field(default=Path(), compare=False)
+
+    @property
+    def summary(self) -> str:
+        """The counts, in a sentence."""
+        modelled = sum(bool(pair.folder) for pair in self.pairs)
+        confident = sum(pair.confident for pair in self.pairs)
+        return (
+            f"Linked pairs: {len(self.pairs):,}. Modelled: {modelled:,}. Confident: {confident:,}."
+        )
+
+    def pair_table(self) -> "pd.DataFrame":
+        """Return a row for each pair, best first, with the columns of pairs.csv."""
+        import pandas as pd  # Slow to import.
+
+        columns = [column.name for column in fields(ScreenedPair)]
+        return pd.DataFrame(map(asdict, self.pairs), columns=columns).convert_dtypes()
+
+    def __repr__(self) -> str:
+        return f"<foldlink.Screen. {self.summary}>"
+
+
+def read_screen(folder: str | os.PathLike[str]) -> Screen:
+    """Open the folder of a finished screen.
+
+    Args:
+        folder: What `screen` wrote as its output: the folder that holds screen.json.
+
+    Returns:
+        The rows of its tables.
+
+    Raises:
+        InputError: The folder holds no finished screen.
+    """
+    path = Path(folder).expanduser() / "screen.json"
+    try:
+        return replace(from_json(path.read_bytes(), Screen), folder=path.parent.absolute())
+    except OSError as error:
+        raise InputError(f"{folder} holds no finished screen: {path}: {error.strerror}") from None
+    except pydantic.ValidationError as error:
+        raise InputError(f"{path} is not a Foldlink screen ({error.errors()[0]['msg']})") from None
