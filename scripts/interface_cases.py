@@ -111,7 +111,7 @@ def load_case(entry: dict[str, str], state: str) -> Case:
     both = sorted(((to_body(s), s) for s in structures), key=lambda pair: -len(pair[0].positions))
     bodies = [replace(body, subunit=place) for place, (body, _) in enumerate(both)]
     given = state == "unbound" and name in _given_links()
-    rows = _given_links()[name] if given else _simulate_links(bound, bodies, rng)
+    rows = _given_links()[name] if given else simulate_links(bound, bodies, rng)
     rows = [row for row in rows if all(any(s in b.sites for b in bodies) for s in row[0].pairs[0])]
     return Case(
         name=name,
@@ -140,7 +140,7 @@ def _given_links() -> dict[str, list[tuple[Link, bool]]]:
     return links
 
 
-def _simulate_links(
+def simulate_links(
     bound: gemmi.Structure, bodies: list[RigidBody], rng: np.random.Generator
 ) -> list[tuple[Link, bool]]:
     """Draw 3 to 12 links, with a random preference for short ones and up to a fifth false."""

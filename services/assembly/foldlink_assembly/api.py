@@ -22,6 +22,7 @@ from foldlink_assembly.result import build_result
 from foldlink_assembly.sampling.ensembles import sample_poses
 from foldlink_assembly.scoring.grids import TableCache
 from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score
+from foldlink_assembly.scoring.predicted_interfaces import PredictedInterfaces
 from foldlink_assembly.scoring.predicted_models import PredictionWeights, fitted_weights
 from foldlink_assembly.scoring.setup import Setup
 
@@ -33,6 +34,7 @@ def assemble(
     links: Sequence[Link],
     settings: AssemblySettings | None = None,
     *,
+    predictions: Sequence[PredictedComplex] = (),
     restraints: Sequence[Restraint] = (),
     score: InterfaceScore | None = None,
     progress: Progress | None = None,
@@ -45,6 +47,7 @@ def assemble(
         subunits: Two or more, with distinct chain names.
         links: Crosslinks and contacts between their residues. They must join all the subunits.
         settings: How to search; the defaults if not given.
+        predictions: Predicted complexes of any of the subunits, which propose interfaces.
         restraints: Any further knowledge about where the subunits lie.
         score: The weights of the interface score; those that Foldlink ships with if not given.
         progress: Takes reports, and says when to stop.
@@ -57,18 +60,20 @@ def assemble(
     """
     settings = settings or AssemblySettings()
     config = SearchConfig.from_settings(settings)
+    predicted = PredictedInterfaces(predictions, subunits) if predictions else None
     with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
         setup = Setup(
             layout=Layout(subunits, links),
             links=links,
-            restraints=restraints,
+            restraints=[*restraints, *filter(None, [predicted])],
             score=score or fitted_score(),
             progress=progress or Progress(),
             cores=pool,
             cache=cache or TableCache(),
         )
         parts, all_pruned = sample_poses(setup, config)
-        return build_result(setup, Ensemble(parts), settings, all_pruned=all_pruned)
+        found = build_result(setup, Ensemble(parts), settings, all_pruned=all_pruned)
+    return predicted.with_sources(found) if predicted else found
 
 
 def rank(

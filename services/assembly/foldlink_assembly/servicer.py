@@ -51,7 +51,12 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
                 require_memory("assembly", needed, memory_bytes(self._host.settings))
             subunits = [api.Subunit.of(subunit) for subunit in call.plan.placed]
             found = api.assemble(
-                subunits, call.links, settings, progress=progress, cores=self._cores
+                subunits,
+                call.links,
+                settings,
+                predictions=call.plan.predictions,
+                progress=progress,
+                cores=self._cores,
             )
             return wire.encode_assembly(found, call, settings, store)
 

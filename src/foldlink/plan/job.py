@@ -132,7 +132,7 @@ def examine(request: Request) -> Plan:
 def _read_and_map(request: Request) -> Plan:
     tables = read_tables(request.crosslinks, request.table)
     models = predicted.read_models(request.predicted, request.b_factors)
-    supplied, notices = {}, predicted.reading_notices(models)
+    supplied, notices = dict[Subunit, int](), predicted.reading_notices(models)
     if models and not request.inputs:
         alike = ModelSet(models)
         named = models[0] if alike.difference() else alike.as_the_table_names(tables, request.table)

@@ -78,12 +78,12 @@ class ModelSet:
             missing = {
                 r: code for r, code in subunit.chains[0].missing.items() if r not in residues
             }
-            for number, copy in enumerate(copies):
+            for place, copy in enumerate(copies):
                 chain = Chain(
                     name=copy.name, given_name=first.name, residues=residues, missing=missing
                 )
                 predicted = all(model.prediction.plddt is not None for model in self._models)
-                subunits.append(replace(subunit, chains=(chain,), copy=number, predicted=predicted))
+                subunits.append(replace(subunit, chains=(chain,), copy=place, predicted=predicted))
         return subunits
 
     def conformed(self, reference: ReadModel) -> tuple[list[PredictedComplex], list[str]]:
@@ -94,7 +94,8 @@ class ModelSet:
         """
         slots, complexes, changed = self._by_protein(reference), [], []
         for model in self._models:
-            names, numbers = {}, {}
+            names: dict[str, str] = {}
+            numbers: dict[str, dict[ResidueId, ResidueId]] = {}
             for protein, chains in self._by_protein(model).items():
                 own, wanted = [c.name for c in chains], [c.name for c in slots[protein]]
                 names |= dict(zip(own, own if set(own) == set(wanted) else wanted, strict=True))

@@ -33,7 +33,7 @@ from foldlink.v1.common_pb2 import RigidBody
 from foldlink.wire.chains import Artifacts
 from foldlink.wire.links import decode_link, encode_site, load_request
 from foldlink.wire.messages import provenance
-from foldlink.wire.predicted import RankingCall
+from foldlink.wire.predicted import RankingCall, decode_predictions
 from foldlink.wire.specs import FileSource, decode_options
 from foldlink.wire.subunit_details import decode_subunit
 
@@ -95,7 +95,9 @@ def decode_assembly_call(
         if request.links and (within := [link for link in links if not plan.joins(link)]):
             subunits = with_splits(subunits, within)
         subunits = list(map(with_distinct_conformers, subunits))
-    return AssemblyCall(plan.with_subunits(subunits), links, given.files)
+    predictions, files = decode_predictions(request.predictions, "predictions", store)
+    plan = replace(plan.with_subunits(subunits), predictions=predictions)
+    return AssemblyCall(plan, links, [*given.files, *files])
 
 
 def _with_details(
@@ -150,7 +152,7 @@ def _encode_models(
                 interface=map(encode_site, model.interface),
                 source=model.source,
                 conformers=model.conformers,
-                evidence=asdict(model.evidence) if model.evidence else None,
+                evidence=model.evidence and assembly_pb2.Evidence(**asdict(model.evidence)),
             )
             for model, content in zip(found.models, files, strict=True)
         ],

@@ -27,6 +27,7 @@ from foldlink.wire.chains import (
 )
 from foldlink.wire.folding import encode_chain_link
 from foldlink.wire.links import encode_link
+from foldlink.wire.predicted import encode_predictions
 from foldlink.wire.results import decode_maps
 from foldlink.wire.subunit_details import encode_subunit
 
@@ -113,6 +114,7 @@ def assembly_request(
     """
     request = assembly_pb2.AssembleComplexRequest(
         links=_encode_restraints(plan),
+        predictions=encode_predictions(plan.predictions, store),
         assembly=spec.assembly,
         engine=spec.engine,
         models=spec.models,

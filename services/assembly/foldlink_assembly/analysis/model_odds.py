@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link
@@ -86,7 +86,7 @@ def weigh_links(model: MeasuredModel, links: Sequence[Link]) -> LinkEvidence:
     restraint = Crosslinks.between(model.bodies, list(between.values())) if between else None
     return LinkEvidence(
         rows={link: row for row, link in enumerate(between)},
-        fit=restraint and restraint.fit(model.poses),
+        fit=restraint.fit(model.poses) if restraint else None,
         within=within,
     )
 
@@ -189,5 +189,5 @@ class Contest:
         distinct = np.unique(leaders)
         others = np.where(leaders[:, None] == distinct, -np.inf, log_odds[distinct])
         none = (weights.links * self._link_evidence - _MOST_FROM_LINKS).clip(0)
-        total: Floats = logsumexp(np.column_stack([none, log_odds, others]), axis=1)
+        total: Floats = np.logaddexp.reduce(np.column_stack([none, log_odds, others]), axis=1)
         return log_odds - total

@@ -14,11 +14,11 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.crosslinks import Site
-from foldlink.core.structure import amino_acids, is_amino_acid, site_of
+from foldlink.core.structure import is_amino_acid, site_of
 from foldlink.molecule.predicted import InterfaceConfidence, PredictedComplex
 from foldlink_assembly.model.bodies import RigidBody, to_body
 from foldlink_assembly.model.poses import Poses
-from foldlink_assembly.model.transforms import from_parts
+from foldlink_assembly.model.transforms import from_parts, invert
 from foldlink_assembly.scoring.clashes import (
     CLASH_BELOW,
     INTERFACE_WITHIN,
@@ -85,7 +85,7 @@ class PredictedInterface:
     plddt: float | None
     stated: InterfaceConfidence
 
-    @property
+    @functools.cached_property
     def confidence(self) -> float:
         """The mean of the measures that the predictor gave, from −1 to 1; 0 if it gave none."""
         measures = [
@@ -100,7 +100,7 @@ class PredictedInterface:
         ]
         return float(np.mean(scaled)) if scaled else 0.0
 
-    @property
+    @functools.cached_property
     def fit(self) -> float:
         """The interface score on a scale from −1 for a bad one to 1 for a good one."""
         return float(np.tanh(-self.score / _SCORE_SCALE))
@@ -118,7 +118,6 @@ class MeasuredModel:
         given: The model.
         chains: The name of each body's chain.
         bodies: Its chains. Ligands and nucleic acids in chains of their own are left out.
-        centres: (n_bodies, 3) where the model has each body's centre, Å.
         interfaces: One for each two chains that touch, largest first.
         clashes: Pairs of heavy atoms in different chains that are nearer than `CLASH_BELOW`.
         interface_residues: Those with a heavy atom within `INTERFACE_WITHIN` of another chain.
@@ -127,7 +126,6 @@ class MeasuredModel:
     given: PredictedComplex
     chains: Sequence[str]
     bodies: Sequence[RigidBody]
-    centres: Floats
     interfaces: Sequence[PredictedInterface]
     clashes: int
     interface_residues: tuple[Site, ...]
@@ -135,11 +133,11 @@ class MeasuredModel:
     @property
     def poses(self) -> Poses:
         """The one pose in which the bodies lie as given."""
-        return Poses(self.bodies, _as_given(self.centres)[None])
+        return Poses(self.bodies, _as_given(self.bodies)[None])
 
     def trace(self, body: int) -> Floats:
         """Return (n_residues, 3) the Cα atoms of one body where the model has them, Å."""
-        placed: Floats = self.bodies[body].ca + self.centres[body]
+        placed: Floats = self.bodies[body].ca + self.bodies[body].centre
         return placed
 
     @functools.cached_property
@@ -156,18 +154,17 @@ def measure_model(
     given: PredictedComplex, chains: Sequence[str], score: InterfaceScore
 ) -> MeasuredModel:
     """Find and score the interfaces between some protein chains of a model, where they lie."""
-    bodies, residues, n_atoms, centres = [], [], [], np.zeros((len(chains), 3))
+    bodies, residues, n_atoms = [], [], []
     for place, name in enumerate(chains):
         alone = gemmi.Structure()
         chain = alone.add_model(gemmi.Model(1)).add_chain(given.structure[0][name])
         alone.remove_hydrogens()
         bodies.append(to_body(alone, predicted=given.has_plddt, subunit=place))
-        centres[place] = next(amino_acids(alone))[1].get_ca().pos.tolist() - bodies[-1].ca[0]
         residues += [
             (site_of(chain, r), r.get_ca().b_iso) if is_amino_acid(r) else None for r in chain
         ]
         n_atoms += [len(residue) for residue in chain]
-    atoms, owners = place_atoms(bodies, _as_given(centres))
+    atoms, owners = place_atoms(bodies, _as_given(bodies))
     residue_of = np.repeat(np.arange(len(residues)), n_atoms)
     presence = np.concatenate([body.presence[: body.n_given] for body in bodies])
     touching = pairs_across(atoms, owners, INTERFACE_WITHIN)
@@ -180,7 +177,7 @@ def measure_model(
     pairs, pair_of = np.unique(owners[touching], axis=0, return_inverse=True)
     for number, (first, second) in enumerate(pairs.tolist()):
         contacts = touching[pair_of.ravel() == number]
-        shift = from_parts(np.eye(3), centres[second] - centres[first])
+        shift = from_parts(np.eye(3), bodies[second].centre - bodies[first].centre)
         plddt = [value for _, value in residues_of(contacts)]
         names = frozenset((chains[first], chains[second]))
         interfaces.append(
@@ -196,7 +193,6 @@ def measure_model(
         given=given,
         chains=chains,
         bodies=bodies,
-        centres=centres,
         interfaces=sorted(interfaces, key=lambda interface: -interface.size),
         clashes=int((lengths < CLASH_BELOW).sum()),
         interface_residues=tuple(site for site, _ in residues_of(touching)),
@@ -208,6 +204,6 @@ def sureness(body: RigidBody) -> Floats:
     return 1 / (1 + body.slack)
 
 
-def _as_given(centres: Floats) -> Floats:
-    """Return (n_bodies, 3, 4) the transforms that only shift bodies to (n_bodies, 3) centres."""
-    return from_parts(np.tile(np.eye(3), (len(centres), 1, 1)), centres)
+def _as_given(bodies: Sequence[RigidBody]) -> Floats:
+    """Return (n_bodies, 3, 4) the transforms that put bodies back where their file has them."""
+    return invert(np.array([body.from_file for body in bodies]))

@@ -1,0 +1,280 @@
+"""Predicted complexes as a restraint, and as a source of poses.
+
+A pose in which two bodies lie as a prediction has them gains that prediction's odds. One that
+follows no prediction loses nothing, so docked and predicted interfaces compete in one ensemble, and
+the links judge both alike.
+"""
+
+import functools
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import gemmi
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink.core.assembly import Assembly
+from foldlink.core.crosslinks import Site
+from foldlink.core.structure import alpha_carbons
+from foldlink.core.superposition import superpose
+from foldlink.molecule.predicted import PredictedComplex
+from foldlink.molecule.subunits import Chain
+from foldlink.plan.chain_matching import correspond, protein_chains, stand_ins
+from foldlink_assembly.model.bodies import RigidBody
+from foldlink_assembly.model.poses import Poses
+from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
+from foldlink_assembly.model.transforms import IDENTITY, apply, relative, rmsd_coordinates
+from foldlink_assembly.scoring.interface import fitted_score
+from foldlink_assembly.scoring.predicted_models import (
+    PredictionWeights,
+    fitted_weights,
+    measure_model,
+    sureness,
+)
+
+_CONTACT_WITHIN = 10.0  # Å between Cα atoms
+_MIN_SHARE = 0.1  # Of a predicted interface's contacts, for two bodies to be placed by it.
+_MIN_RESIDUES = 3  # To superpose on.
+_LOCAL_WITHIN = 20.0  # Å from an interface at which a residue counts half in a superposition
+_OUTLIER_FROM = 2.0  # Å of deviation at which it does
+_WIDTH = 3.0  # Å: the standard deviation of a pose's closeness to a predicted interface
+_FOLLOWS_WITHIN = 5.0  # Å of RMSD at the interface
+_SAME_WITHIN = 1.0  # Å. Proposals that are nearer to each other than this are tried once.
+
+
+class _Side(NamedTuple):
+    """A predicted chain at an interface, standing in for a chain of the job."""
+
+    chain: str  # The job's.
+    rows: Mapping[Site, int]  # For the job's residues, the predicted chain's.
+    ca: Floats  # (n_residues, 3) Å
+    weights: Floats  # (n_residues,) how much each counts in a superposition
+    touching: Ints  # (n_contacts,) its residue in each contact
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Interface:
+    """A predicted interface, under one matching of its two chains to the job's.
+
+    Attributes:
+        source: The name of its prediction.
+        sides: Its two chains.
+        contacts: (n_contacts,) the share of each pair of residues in contact; they add up to 1.
+        log_odds: How much likelier it makes a pose.
+    """
+
+    source: str
+    sides: tuple[_Side, _Side]
+    contacts: Floats
+    log_odds: float
+
+
+class _Targets(NamedTuple):
+    """The places of one body, as seen from another, that the predictions give."""
+
+    sources: list[str]
+    transforms: Floats  # (n, 3, 4)
+    points: list[Floats]  # For each, (n_points, 3) its interface in the second body's coordinates.
+    log_odds: Floats  # (n,)
+
+    def deviations(self, transforms: Floats) -> Floats:
+        """Return (n_poses, n) RMSDs in Å at each interface, for (n_poses, 3, 4) other places."""
+        return np.column_stack(
+            [
+                np.linalg.norm(rmsd_coordinates(transforms - target, points), axis=-1)
+                for target, points in zip(self.transforms, self.points, strict=True)
+            ]
+        )
+
+
+class _Trace(NamedTuple):
+    """The Cα atoms of a body."""
+
+    rows: Mapping[Site, int]
+    ca: Floats  # (n_residues, 3) Å
+
+
+class PredictedInterfaces:
+    """The interfaces of predicted complexes, between any copies of the subunits that they hold."""
+
+    def __init__(
+        self,
+        predictions: Sequence[PredictedComplex],
+        subunits: Sequence[Subunit],
+        weights: PredictionWeights | None = None,
+    ) -> None:
+        """Match the predictions' chains to the subunits' by sequence, and weigh each interface."""
+        given = [chain for subunit in subunits for chain in protein_chains(subunit.structure)]
+        self._subunit_of = subunit_of_chains(subunits)
+        self._interfaces: dict[tuple[str, str], list[_Interface]] = defaultdict(list)
+        # The predictions of a pair share its odds: 25 that agree say little more than one.
+        self._n_predictions: Counter[tuple[str, str]] = Counter()
+        for prediction in predictions:
+            chains = protein_chains(prediction.structure)
+            found = {name: own for name, own in stand_ins(chains, given).items() if own}
+            self._n_predictions.update(itertools.permutations(found, 2))
+            for one in _read_interfaces(prediction, found, given, weights or fitted_weights()):
+                first, second = (side.chain for side in one.sides)
+                if self._subunit_of[first] != self._subunit_of[second]:
+                    self._interfaces[first, second].append(one)
+        self._between = functools.cache(self._between_bodies)
+
+    def log_likelihood(self, poses: Poses) -> Floats:
+        """Return (n_poses,) over all pairs of bodies, log(1 + the sum of odds × closeness)."""
+        total = np.zeros(len(poses))
+        for (a, first), (b, second) in itertools.combinations(enumerate(poses.bodies), 2):
+            if targets := self._between(first, second):
+                seen = relative(poses.transforms[:, a], poses.transforms[:, b])
+                log_closeness = -0.5 * np.square(targets.deviations(seen) / _WIDTH)
+                total += np.log1p(np.exp(targets.log_odds + log_closeness).sum(axis=1))
+        return total
+
+    def proposals(self, first: RigidBody, second: RigidBody) -> Floats:
+        """Return (n, 3, 4) the distinct predicted places of one body as seen from another."""
+        if not (targets := self._between(first, second)):
+            return np.zeros((0, 3, 4))
+        places = rmsd_coordinates(targets.transforms, second.ca)
+        near, kept = cdist(places, places) < _SAME_WITHIN, list[int]()
+        for target in np.argsort(-targets.log_odds, kind="stable").tolist():
+            if not near[target, kept].any():
+                kept.append(target)
+        return targets.transforms[kept]
+
+    def with_sources(self, found: Assembly) -> Assembly:
+        """Say of each finished model which predictions it follows."""
+        sources = ("; ".join(self._followed_by(model.structure)) for model in found.models)
+        models = (replace(m, source=s or None) for m, s in zip(found.models, sources, strict=True))
+        return replace(found, models=tuple(models))
+
+    def _followed_by(self, model: gemmi.Structure) -> list[str]:
+        """Name, for each interface of a finished model, the prediction that it is nearest to."""
+        ca, traces = alpha_carbons(model), {}
+        for name, group in itertools.groupby(ca, key=lambda site: site.chain):
+            rows = {site: row for row, site in enumerate(group)}
+            traces[name] = _Trace(rows, np.array([ca[site] for site in rows]))
+        nearest: dict[tuple[int, int], tuple[float, str]] = {}
+        for first, second in itertools.combinations(traces, 2):
+            if targets := self._targets(traces[first], traces[second], [(first, second)]):
+                found = min(
+                    zip(targets.deviations(IDENTITY[None])[0], targets.sources, strict=True)
+                )
+                pair = self._subunit_of[first], self._subunit_of[second]
+                nearest[pair] = min(found, nearest.get(pair, found))
+        return list(
+            dict.fromkeys(name for rmsd, name in nearest.values() if rmsd < _FOLLOWS_WITHIN)
+        )
+
+    def _between_bodies(self, first: RigidBody, second: RigidBody) -> _Targets | None:
+        chains = (dict.fromkeys(site.chain for site in body.sites) for body in (first, second))
+        traces = _Trace(first.sites, first.ca), _Trace(second.sites, second.ca)
+        return self._targets(*traces, list(itertools.product(*chains)))
+
+    def _targets(
+        self, first: _Trace, second: _Trace, pairs: Sequence[tuple[str, ...]]
+    ) -> _Targets | None:
+        """Lay two bodies on every predicted interface between some pairs of their chains."""
+        found = []
+        for ours, theirs in pairs:
+            for one in self._interfaces.get((ours, theirs), ()):
+                if placed := _place(one, first, second):
+                    transform, points, share = placed
+                    # An interface that several pairs of domains make counts once in all.
+                    log_odds = share * one.log_odds - np.log(self._n_predictions[ours, theirs])
+                    found.append((one.source, transform, points, log_odds))
+        if not found:
+            return None
+        sources, transforms, all_points, all_odds = zip(*found, strict=True)
+        return _Targets(list(sources), np.array(transforms), list(all_points), np.array(all_odds))
+
+
+def _read_interfaces(
+    prediction: PredictedComplex,
+    stand_ins: Mapping[str, Sequence[Chain]],
+    given: Sequence[Chain],
+    weights: PredictionWeights,
+) -> Iterator[_Interface]:
+    """Yield a prediction's interfaces both ways round, for all matchings to the job's chains."""
+    matches = defaultdict(list)
+    for chain in given:
+        for predicted in stand_ins.get(chain.name, ()):
+            matches[predicted.name].append((chain.name, correspond(predicted, chain).residues))
+    if len(matches) < 2:
+        return
+    model = measure_model(prediction, list(matches), fitted_score())
+    for interface in model.interfaces:
+        traces = [model.trace(body) for body in interface.bodies]
+        trees = list(map(KDTree, traces))
+        near = trees[0].sparse_distance_matrix(trees[1], _CONTACT_WITHIN, output_type="ndarray")
+        if not len(near):
+            continue
+        sides, contacts = [], np.ones(len(near))
+        for body, ca, touching in zip(
+            interface.bodies, traces, (near["i"], near["j"]), strict=True
+        ):
+            sure = sureness(model.bodies[body])
+            contacts *= sure[touching]
+            away = KDTree(ca[np.unique(touching)]).query(ca)[0]
+            local = sure / (1 + np.square(away / _LOCAL_WITHIN))
+            row_of = {site.residue: row for site, row in model.bodies[body].sites.items()}
+            sides.append(
+                [
+                    _Side(
+                        name,
+                        {Site(name, to): row_of[own] for own, to in paired.items()},
+                        ca,
+                        local,
+                        touching,
+                    )
+                    for name, paired in matches[model.chains[body]]
+                ]
+            )
+        log_odds = weights.against_docking + interface.log_odds(weights)
+        for pair in itertools.chain(itertools.product(*sides), itertools.product(*sides[::-1])):
+            yield _Interface(
+                source=prediction.name,
+                sides=(pair[0], pair[1]),
+                contacts=contacts / contacts.sum(),
+                log_odds=log_odds,
+            )
+
+
+def _place(interface: _Interface, *bodies: _Trace) -> tuple[Floats, Floats, float] | None:
+    """Superpose two bodies on the chains of a predicted interface.
+
+    Returns:
+        The (3, 4) place of the second as seen from the first; (n_points, 3) the interface in the
+        second's coordinates, Å; and the share of the interface that the two make. None if that
+        share is too small.
+    """
+    shared, made = [], np.ones(len(interface.contacts), bool)
+    for side, body in zip(interface.sides, bodies, strict=True):
+        rows = [(body.rows[site], row) for site, row in side.rows.items() if site in body.rows]
+        if len(rows) < _MIN_RESIDUES:
+            return None
+        shared.append(np.array(rows).T)
+        made &= np.isin(side.touching, shared[-1][1])
+    if (share := float(interface.contacts[made].sum())) < _MIN_SHARE:
+        return None
+    first, second = (
+        _superpose_robustly(body.ca[ours], side.ca[theirs], side.weights[theirs])
+        for side, body, (ours, theirs) in zip(interface.sides, bodies, shared, strict=True)
+    )
+    # The surer half of the contacts, since a tail may lie anywhere.
+    made &= interface.contacts >= np.median(interface.contacts[made])
+    points = np.vstack([side.ca[np.unique(side.touching[made])] for side in interface.sides])
+    return relative(first, second), apply(relative(second, IDENTITY), points), share
+
+
+def _superpose_robustly(mobile: Floats, fixed: Floats, weights: Floats) -> Floats:
+    """Return the (3, 4) transform that fits the parts of two (n, 3) traces that have one shape."""
+    fit = superpose(mobile, fixed, weights)
+    for _ in range(4):
+        squares = np.square(fit.apply(mobile) - fixed).sum(axis=1)
+        fit = superpose(mobile, fixed, weights / (1 + squares / _OUTLIER_FROM**2))
+    matrix: Floats = fit.as_matrix()[:3]
+    return matrix
