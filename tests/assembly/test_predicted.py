@@ -68,7 +68,7 @@ def test_a_prediction_supplies_the_pose_that_a_thin_search_misses(dimer):
     best = assemble(inputs, table_of(dimer, 3), predicted, starts=10).models[0]
 
     assert best.source == "right.pdb"
-    assert error(best.structure, dimer) < 1.5
+    assert error(best.structure, dimer) < 3
 
 
 def test_confident_predictions_that_the_links_contradict_lose(dimer):

@@ -136,7 +136,7 @@ def _read_and_map(request: Request) -> Plan:
     if models and not request.inputs:
         alike = ModelSet(models)
         named = models[0] if alike.difference() else alike.as_the_table_names(tables, request.table)
-        supplied, origins = predicted.supply_subunits(list(dict.fromkeys([named, *models])))
+        supplied, origins = predicted.supply_subunits(list(dict.fromkeys([named, *models])), tables)
         notices += origins
     subunits = with_candidates(
         read_subunits(request.inputs, request.copies, request.query, request.b_factors, supplied),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import gemmi
 import numpy as np
 
+from foldlink.core.crosslinks import Table
 from foldlink.core.errors import InputError
 from foldlink.core.limits import (
     MAX_ARCHIVE_ATOMS,
@@ -17,7 +18,7 @@ from foldlink.core.limits import (
     MAX_PREDICTIONS,
     require_at_most,
 )
-from foldlink.core.names import EVERY_NAME, fold
+from foldlink.core.names import EVERY_NAME, fold, identifiers
 from foldlink.core.structure import ca_trace, from_model
 from foldlink.formats.chains import CHAIN_LETTERS
 from foldlink.formats.files import InputFile
@@ -154,12 +155,15 @@ def name_some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MAX_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
-def supply_subunits(models: Sequence[ReadModel]) -> tuple[dict[Subunit, int], list[str]]:
+def supply_subunits(
+    models: Sequence[ReadModel], tables: Sequence[Table]
+) -> tuple[dict[Subunit, int], list[str]]:
     """Make a subunit of each protein in some predictions, from its longest and surest chain.
 
     Args:
         models: The predictions. If their chain names fit each other, the subunits take those of
             the first.
+        tables: The crosslinks, whose proteins' names help to read the names of the files.
 
     Returns:
         Each subunit with the most copies that any model has of it, and notices.
@@ -176,7 +180,7 @@ def supply_subunits(models: Sequence[ReadModel]) -> tuple[dict[Subunit, int], li
         return len(chain.residues), 100.0 if plddt is None else plddt[model.rows(chain)].mean()
 
     supplied, origins = {}, []
-    for own, name in zip(places.values(), _name_proteins(models, places), strict=True):
+    for own, name in zip(places.values(), _name_proteins(models, places, tables), strict=True):
         # The table's numbers are those of the first model, so the chain must have them too.
         numbers = own[0][1].residues.items()
         alike = [place for place in own if numbers <= place[1].residues.items()]
@@ -187,7 +191,9 @@ def supply_subunits(models: Sequence[ReadModel]) -> tuple[dict[Subunit, int], li
 
 
 def _name_proteins(
-    models: Sequence[ReadModel], places: Mapping[int, Sequence[tuple[ReadModel, Chain]]]
+    models: Sequence[ReadModel],
+    places: Mapping[int, Sequence[tuple[ReadModel, Chain]]],
+    tables: Sequence[Table],
 ) -> list[str]:
     """Name each protein by its chain, or where that says nothing, by the files that hold it."""
     letters = [own[0][1].name for own in places.values()]
@@ -200,9 +206,12 @@ def _name_proteins(
         for word in re.findall(r"[^\W_]+", f"{model.file.stem} {model.name}"):
             holders[word].add(model)
     owners = [{model for model, _ in own} for own in places.values()]
+    linked = {end.protein for t in tables for row in t.rows for pair in row.pairs for end in pair}
+    known = {fold(word) for name in linked for word in (name, *identifiers(name))}
     names = []
     for number, own in enumerate(owners, start=1):
         words = [word for word, some in holders.items() if some == own]
+        words = [word for word in words if fold(word) in known] or words
         is_clear = len(words) == 1 and owners.count(own) == 1
         names.append(words[0] if is_clear else f"protein{number}")
     return names
