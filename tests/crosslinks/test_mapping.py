@@ -196,7 +196,7 @@ def test_filters(options, kept):
         ({"min_score": 1}, "no score to filter on"),
         ({"max_fdr": 5}, "not a share from 0 to 1"),
         ({"copies": {"HBC": 2}}, "a name that fits one of 'HBA', 'HBB'"),
-        ({"copies": {"HBA": 20}}, "21 subunits"),
+        ({"copies": {"HBA": 60}}, "61 subunits"),
         ({"copies": {"HBA": 2}, "symmetry": 3}, "needs --copies NAME=3 for at least one"),
         ({"contacts": [("HBA:7", "HBA:9")]}, "in each of two subunits"),
         ({"contacts": [("HBA:700", "HBB:9")]}, "HBA has no residue 700"),

@@ -15,6 +15,7 @@ from rich.progress import (
 )
 from rich.table import Table
 
+from foldlink.core.progress import with_time_left
 from foldlink.v1 import common_pb2, job_pb2
 
 # Without markup or emoji, a name such as "[red]" stays as the user wrote it.
@@ -44,6 +45,10 @@ def show_table(headers: list[str], rows: list[list[str]]) -> None:
     _OUT.print(table)
 
 
+def _activity(progress: common_pb2.Progress) -> str:
+    return with_time_left(progress.activity, progress.seconds_left)
+
+
 class Bars:
     """A bar for each running stage on a terminal, and everywhere a line for each finished one."""
 
@@ -71,14 +76,14 @@ class Bars:
         self._update("", activity, fraction)
 
     def watch_call(self, progress: common_pb2.Progress) -> None:
-        self.show_activity(progress.activity, progress.fraction)
+        self.show_activity(_activity(progress), progress.fraction)
 
     def watch_job(self, job: job_pb2.Job) -> None:
         self.notify([*job.notices, *job.result.notices])
         for stage in job.stages:
             self._remove("")
             if stage.state in (job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING):
-                label = " · ".join(filter(None, [stage.title, stage.progress.activity]))
+                label = " · ".join(filter(None, [stage.title, _activity(stage.progress)]))
                 self._update(stage.title, label, stage.progress.fraction)
             else:
                 self._remove(stage.title)

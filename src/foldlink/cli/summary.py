@@ -4,6 +4,7 @@ from pathlib import Path
 
 from foldlink.cli.display import show, show_table
 from foldlink.results.opening import write_opening
+from foldlink.results.parts import interface_columns
 from foldlink.results.ranking import ranking_columns
 from foldlink.results.result import Result
 from foldlink.results.verdict import judge_folds
@@ -17,6 +18,10 @@ def show_result(result: Result, folder: Path | None) -> None:
     show()
     show_table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
     show()
+    if result.assessment and len(result.assessment.interfaces) > 1:
+        columns = interface_columns(result)
+        show_table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+        show()
     opening, grades = write_opening(result), judge_folds(result)
     for sentence in opening:
         show(sentence, style="bold")
@@ -25,4 +30,5 @@ def show_result(result: Result, folder: Path | None) -> None:
         if sentence not in opening:
             show(sentence, style=_GRADE_STYLES.get(grades.get(sentence, "")))
     if folder:
-        show(f"Open {folder / 'report.html'}; the best model is {folder / 'model_1.pdb'}.")
+        best = folder / ("model_1.pdb" if (folder / "model_1.pdb").exists() else "model_1.cif")
+        show(f"Open {folder / 'report.html'}; the best model is {best}.")

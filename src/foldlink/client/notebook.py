@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from foldlink.core.progress import with_time_left
 from foldlink.v1 import job_pb2
 from foldlink.wire.enums import from_enum
 
@@ -28,9 +29,8 @@ class Panel:
                     (stage.title, 1, "cached" if stage.cached else f"{stage.seconds:.1f} s")
                 )
             elif state in ("queued", "running"):
-                bars.append(
-                    (stage.title, stage.progress.fraction, stage.progress.activity or state)
-                )
+                activity = with_time_left(stage.progress.activity, stage.progress.seconds_left)
+                bars.append((stage.title, stage.progress.fraction, activity or state))
             else:
                 bars.append((stage.title, 0, state))
         if not bars:

@@ -1,11 +1,14 @@
 """Progress reports from long-running work, and its cancellation."""
 
+import math
 import threading
 from collections.abc import Callable
 
 from foldlink.core.errors import CancelledError
 
 Listener = Callable[[str, float], None]
+
+_PACE_KNOWN_AFTER = 2.0  # Seconds
 
 
 class Progress:
@@ -55,3 +58,29 @@ class Progress:
             self._cancelled.set()
             for interrupt in self._interrupts:
                 interrupt()
+
+
+class Countdown:
+    """Estimates how long an activity has left, from its pace so far."""
+
+    def __init__(self) -> None:
+        self._activity: str | None = None
+        self._since = self._first = self._latest = 0.0
+
+    def seconds_left(self, activity: str, fraction: float, now: float) -> float | None:
+        """Take a report made at `now`, in seconds. Return None until the pace is known."""
+        if activity != self._activity or fraction < self._latest:
+            self._activity, self._since, self._first = activity, now, fraction
+        self._latest, elapsed = fraction, now - self._since
+        if elapsed < _PACE_KNOWN_AFTER or fraction <= self._first:
+            return None
+        return elapsed * (1 - fraction) / (fraction - self._first)
+
+
+def with_time_left(activity: str, seconds_left: float) -> str:
+    """Add an estimate to an activity's name, as in "docking, about 3 min left". 0 is unknown."""
+    if not seconds_left:
+        return activity
+    if seconds_left < 55:
+        return f"{activity}, about {5 * math.ceil(seconds_left / 5)} s left"
+    return f"{activity}, about {round(seconds_left / 60)} min left"

@@ -6,6 +6,7 @@ from foldlink.core.crosslinks import Table
 from foldlink.core.errors import InputError
 from foldlink.core.names import first_word, gene_name, identifiers
 from foldlink.core.reagents import find_reagent
+from foldlink.crosslinks.copies import missing_copy_notices
 from foldlink.crosslinks.mapping import LinkMap, MatchedTable
 from foldlink.crosslinks.match import MatchedBy
 from foldlink.crosslinks.proteins import describe
@@ -43,7 +44,7 @@ def refusal(mapped: LinkMap, subunits: list[Subunit], *, joined: bool) -> InputE
         return None
     files = name_some([matched.table.file for matched in mapped.tables])
     return InputError(
-        f"{files}: {cause}. {_account(mapped, subunits)}",
+        " ".join([f"{files}: {cause}.", _account(mapped, subunits), *missing_copy_notices(mapped)]),
         field=mapped.tables[0].table.request_field,
     )
 
@@ -56,6 +57,7 @@ def mapping_notices(mapped: LinkMap, subunits: list[Subunit]) -> Iterator[str]:
         yield from (prefix + notice for notice in _protein_notices(matched))
     if len(mapped.links(Fate.USED if len(subunits) > 1 else Fate.WITHIN)) < len(mapped.rows):
         yield _account(mapped, subunits)
+    yield from missing_copy_notices(mapped)
     if mapped.unused_map_keys:
         yield f"--map names {name_some(list(map(repr, mapped.unused_map_keys)))}, which no row has."
     if mapped.without_values:

@@ -16,6 +16,7 @@ from foldlink.formats.files import InputFile
 from foldlink.formats.unresolved import unresolved_residues
 
 CONFIDENCE_REMARK = "REMARK   3 B-FACTORS ARE PREDICTED LDDT (PLDDT), FROM 0 TO 100"
+_MAX_PDB_SERIAL = 99_999
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -153,6 +154,17 @@ def write_mmcif(structure: gemmi.Structure) -> bytes:
     """Write plain mmCIF, without a unit cell."""
     groups = gemmi.MmcifOutputGroups(True, cell=False, symmetry=False, auth_all=True)
     return structure.make_mmcif_document(groups).as_string().encode()
+
+
+def fits_pdb(structure: gemmi.Structure) -> bool:
+    """Say whether the columns of a PDB file can hold a model's chains, atoms and coordinates."""
+    model, box = structure[0], structure.calculate_box()
+    return (
+        len(model) <= len(chains.CHAIN_LETTERS)
+        and model.count_atom_sites() + len(model) <= _MAX_PDB_SERIAL  # TER records take one each.
+        and min(box.minimum.tolist()) > -1000
+        and max(box.maximum.tolist()) < 10_000
+    )
 
 
 def write_pdb(structure: gemmi.Structure, *, predicted: bool = False) -> bytes:

@@ -11,6 +11,7 @@ from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError, LimitError
 from foldlink.core.limits import (
     MAX_ARCHIVE_ATOMS,
+    MAX_COMPLEX_RESIDUES,
     MAX_PAE_VALUES,
     MAX_SUBUNIT_BOX,
     MAX_SUBUNITS,
@@ -75,6 +76,9 @@ def read_subunits(
             )
         counts[named[0]] = count
     require_at_most(sum(counts.values()), MAX_SUBUNITS, "subunits", field="inputs")
+    if sum(counts.values()) > 1:
+        n_residues = sum(n * subunit.residues for subunit, n in counts.items())
+        require_at_most(n_residues, MAX_COMPLEX_RESIDUES, "residues in a complex", field="inputs")
     _require_room_for_conformers(counts)
     in_files = [s for s in counts if s.structure and s not in (supplied or {})]
     stated = _stated_b_factors(in_files, b_factors or {})

@@ -11,6 +11,7 @@ from foldlink.core.crosslinks import Site
 from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
+from foldlink.formats.coordinates import fits_pdb
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan.job import Plan
 from foldlink.results.exports import export_notices
@@ -20,6 +21,11 @@ from foldlink.results.ranking import alternative_models, round_probability
 from foldlink.results.records import Division, Model, Provenance, Stage, SubunitSummary
 from foldlink.results.result import Result
 from foldlink.results.verdict import write_verdict
+
+_TOO_LARGE_FOR_PDB = (
+    "The models are written as mmCIF only: a PDB file holds at most 62 chains and 99,999 atoms, "
+    "with coordinates above -1,000 Å."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +84,7 @@ def build_outcome(
     predictions = [subunit.prediction for subunit in folded.values() if subunit.prediction]
     uncalibrated_by = _uncalibrated_by(predictions, restraint_kind, engine) if folded else []
     division_of = dict(zip(plan.placed, divisions, strict=False))
+    too_large = [] if all(fits_pdb(model.structure) for model in models) else [_TOO_LARGE_FOR_PDB]
     result = Result(
         models=tuple(
             _describe_model(model, models[0], measured, is_complex=plan.is_complex)
@@ -93,7 +100,7 @@ def build_outcome(
             for k, subunit in enumerate(plan.subunits)
         ),
         crosslink_fates=plan.crosslinks.fates() if plan.crosslinks else {},
-        notices=(*plan.notices, *notices, *export_notices(plan)),
+        notices=(*plan.notices, *notices, *export_notices(plan), *too_large),
         stages=tuple(stages),
         provenance=_with_network(provenance, predictions),
         effort=effort,

@@ -25,7 +25,8 @@ def write_files(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
     predicted = all(subunit.predicted for subunit in plan.placed)
     for model, structure in zip(outcome.result.models, outcome.models, strict=True):
         modelcif = write_modelcif(structure, plan.scored_chains, model.estimated_tm_score)
-        yield f"model_{model.rank}.pdb", write_pdb(structure, predicted=predicted)
+        if outcome.has_pdb_files:
+            yield f"model_{model.rank}.pdb", write_pdb(structure, predicted=predicted)
         yield f"model_{model.rank}.cif", modelcif
     if plan.crosslinks:
         yield "links/xiview.csv", exports.write_xiview(outcome)

@@ -11,6 +11,7 @@ from foldlink.core.assembly import MeasuredLink
 from foldlink.core.crosslinks import Naming, Site
 from foldlink.core.sequence import Alignment
 from foldlink.crosslinks.mapping import MappedRow
+from foldlink.formats.coordinates import fits_pdb
 from foldlink.plan.job import Plan
 from foldlink.results.links import ModelLink
 from foldlink.results.records import AlignmentSummary, Provenance
@@ -97,6 +98,11 @@ class Outcome:
     def best_links(self) -> list[ModelLink]:
         """The links as measured in model 1."""
         return self.links[0]
+
+    @functools.cached_property
+    def has_pdb_files(self) -> bool:
+        """Whether the PDB format can hold the models. If not, they are written as mmCIF only."""
+        return all(map(fits_pdb, self.models))
 
     @functools.cached_property
     def naming(self) -> dict[str, Naming]:

@@ -162,10 +162,17 @@ class Provenance:
 
 @dataclass(frozen=True, kw_only=True)
 class StageProgress:
-    """How far a stage had come: what it was doing, and the share of that done, from 0 to 1."""
+    """How far a stage had come.
+
+    Attributes:
+        activity: What it was doing.
+        fraction: The share of that which was done, from 0 to 1.
+        seconds_left: The time that this had left at its pace so far; 0 if that was unknown.
+    """
 
     activity: str = ""
     fraction: float = 0.0
+    seconds_left: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

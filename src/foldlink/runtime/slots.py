@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.resources
+import math
 import threading
 import time
 import uuid
@@ -14,7 +15,7 @@ import grpc
 
 from foldlink.core.errors import BusyError, NotFoundError
 from foldlink.core.machine import memory_bytes
-from foldlink.core.progress import Progress
+from foldlink.core.progress import Countdown, Progress
 from foldlink.runtime import metrics
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
@@ -82,11 +83,13 @@ class Slots:
         Raises:
             BusyError: No slot is free.
         """
-        latest: tuple[str, float] | None = None
+        latest: common_pb2.Progress | None = None
+        countdown = Countdown()
 
         def listen(activity: str, fraction: float) -> None:
             nonlocal latest
-            latest = activity, fraction
+            left = math.ceil(countdown.seconds_left(activity, fraction, time.monotonic()) or 0)
+            latest = common_pb2.Progress(activity=activity, fraction=fraction, seconds_left=left)
 
         progress = Progress(listen)
         if not context.add_callback(progress.cancel):
@@ -94,8 +97,8 @@ class Slots:
         future, sent = self._start(context, work, progress, subjects), None
         while not wait([future], _PROGRESS_SECONDS).done:
             if latest and latest != sent:
-                activity, fraction = sent = latest
-                yield response(progress=common_pb2.Progress(activity=activity, fraction=fraction))
+                sent = latest
+                yield response(progress=sent)
         yield response(result=future.result())
 
     def revision(self, subjects: tuple[str, ...]) -> str:

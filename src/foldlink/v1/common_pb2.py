@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66oldlink/v1/common.proto\x12\x0b\x66oldlink.v1\"J\n\x05Input\x12\x10\n\x08\x66ilename\x18\x01 \x01(\t\x12\x11\n\x07\x63ontent\x18\x02 \x01(\x0cH\x00\x12\x12\n\x08\x61rtifact\x18\x03 \x01(\tH\x00\x42\x08\n\x06source\",\n\x08\x41rtifact\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\".\n\x08Progress\x12\x10\n\x08\x61\x63tivity\x18\x01 \x01(\t\x12\x10\n\x08\x66raction\x18\x02 \x01(\x01\"\xf7\x01\n\nProvenance\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06\x65ngine\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x16\n\x0eweights_digest\x18\x04 \x01(\t\x12\x11\n\x04seed\x18\x05 \x01(\rH\x00\x88\x01\x01\x12@\n\rinput_digests\x18\x06 \x03(\x0b\x32).foldlink.v1.Provenance.InputDigestsEntry\x12\r\n\x05model\x18\x07 \x01(\t\x1a\x33\n\x11InputDigestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_seed\"\x14\n\x12ListEnginesRequest\";\n\x13ListEnginesResponse\x12$\n\x07\x65ngines\x18\x01 \x03(\x0e\x32\x13.foldlink.v1.Engine\"\x1b\n\tRigidBody\x12\x0e\n\x06ranges\x18\x01 \x03(\t*X\n\x06\x45\x66\x66ort\x12\x16\n\x12\x45\x46\x46ORT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x45\x46\x46ORT_FAST\x10\x01\x12\x13\n\x0f\x45\x46\x46ORT_STANDARD\x10\x02\x12\x10\n\x0c\x45\x46\x46ORT_PAPER\x10\x03*I\n\x06\x45ngine\x12\x16\n\x12\x45NGINE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NGINE_BUILT_IN\x10\x01\x12\x12\n\x0e\x45NGINE_ROSETTA\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66oldlink/v1/common.proto\x12\x0b\x66oldlink.v1\"J\n\x05Input\x12\x10\n\x08\x66ilename\x18\x01 \x01(\t\x12\x11\n\x07\x63ontent\x18\x02 \x01(\x0cH\x00\x12\x12\n\x08\x61rtifact\x18\x03 \x01(\tH\x00\x42\x08\n\x06source\",\n\x08\x41rtifact\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nsize_bytes\x18\x02 \x01(\x03\"D\n\x08Progress\x12\x10\n\x08\x61\x63tivity\x18\x01 \x01(\t\x12\x10\n\x08\x66raction\x18\x02 \x01(\x01\x12\x14\n\x0cseconds_left\x18\x03 \x01(\x01\"\xf7\x01\n\nProvenance\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06\x65ngine\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x16\n\x0eweights_digest\x18\x04 \x01(\t\x12\x11\n\x04seed\x18\x05 \x01(\rH\x00\x88\x01\x01\x12@\n\rinput_digests\x18\x06 \x03(\x0b\x32).foldlink.v1.Provenance.InputDigestsEntry\x12\r\n\x05model\x18\x07 \x01(\t\x1a\x33\n\x11InputDigestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_seed\"\x14\n\x12ListEnginesRequest\";\n\x13ListEnginesResponse\x12$\n\x07\x65ngines\x18\x01 \x03(\x0e\x32\x13.foldlink.v1.Engine\"\x1b\n\tRigidBody\x12\x0e\n\x06ranges\x18\x01 \x03(\t*X\n\x06\x45\x66\x66ort\x12\x16\n\x12\x45\x46\x46ORT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x45\x46\x46ORT_FAST\x10\x01\x12\x13\n\x0f\x45\x46\x46ORT_STANDARD\x10\x02\x12\x10\n\x0c\x45\x46\x46ORT_PAPER\x10\x03*I\n\x06\x45ngine\x12\x16\n\x12\x45NGINE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NGINE_BUILT_IN\x10\x01\x12\x12\n\x0e\x45NGINE_ROSETTA\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,24 +33,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PROVENANCE_INPUTDIGESTSENTRY']._loaded_options = None
   _globals['_PROVENANCE_INPUTDIGESTSENTRY']._serialized_options = b'8\001'
-  _globals['_EFFORT']._serialized_start=573
-  _globals['_EFFORT']._serialized_end=661
-  _globals['_ENGINE']._serialized_start=663
-  _globals['_ENGINE']._serialized_end=736
+  _globals['_EFFORT']._serialized_start=595
+  _globals['_EFFORT']._serialized_end=683
+  _globals['_ENGINE']._serialized_start=685
+  _globals['_ENGINE']._serialized_end=758
   _globals['_INPUT']._serialized_start=41
   _globals['_INPUT']._serialized_end=115
   _globals['_ARTIFACT']._serialized_start=117
   _globals['_ARTIFACT']._serialized_end=161
   _globals['_PROGRESS']._serialized_start=163
-  _globals['_PROGRESS']._serialized_end=209
-  _globals['_PROVENANCE']._serialized_start=212
-  _globals['_PROVENANCE']._serialized_end=459
-  _globals['_PROVENANCE_INPUTDIGESTSENTRY']._serialized_start=399
-  _globals['_PROVENANCE_INPUTDIGESTSENTRY']._serialized_end=450
-  _globals['_LISTENGINESREQUEST']._serialized_start=461
-  _globals['_LISTENGINESREQUEST']._serialized_end=481
-  _globals['_LISTENGINESRESPONSE']._serialized_start=483
-  _globals['_LISTENGINESRESPONSE']._serialized_end=542
-  _globals['_RIGIDBODY']._serialized_start=544
-  _globals['_RIGIDBODY']._serialized_end=571
+  _globals['_PROGRESS']._serialized_end=231
+  _globals['_PROVENANCE']._serialized_start=234
+  _globals['_PROVENANCE']._serialized_end=481
+  _globals['_PROVENANCE_INPUTDIGESTSENTRY']._serialized_start=421
+  _globals['_PROVENANCE_INPUTDIGESTSENTRY']._serialized_end=472
+  _globals['_LISTENGINESREQUEST']._serialized_start=483
+  _globals['_LISTENGINESREQUEST']._serialized_end=503
+  _globals['_LISTENGINESRESPONSE']._serialized_start=505
+  _globals['_LISTENGINESRESPONSE']._serialized_end=564
+  _globals['_RIGIDBODY']._serialized_start=566
+  _globals['_RIGIDBODY']._serialized_end=593
 # @@protoc_insertion_point(module_scope)

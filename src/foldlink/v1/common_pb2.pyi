@@ -139,19 +139,23 @@ class Progress(_message.Message):
 
     ACTIVITY_FIELD_NUMBER: _builtins.int
     FRACTION_FIELD_NUMBER: _builtins.int
+    SECONDS_LEFT_FIELD_NUMBER: _builtins.int
     activity: _builtins.str
     """What is being done, in words for a person."""
     fraction: _builtins.float
     """The share of that activity which is done, from 0 to 1."""
+    seconds_left: _builtins.float
+    """The time that this activity has left at its pace so far; 0 while that is unknown."""
     def __init__(
         self,
         *,
         activity: _builtins.str = ...,
         fraction: _builtins.float = ...,
+        seconds_left: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "fraction", b"fraction"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "fraction", b"fraction", "seconds_left", b"seconds_left"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -87,6 +87,6 @@
     draw(viewer);
     viewer.zoomTo().render();
   } catch (error) {
-    byId("viewer").textContent = `This browser cannot draw in 3D (${error}). Open model_1.pdb in your own viewer.`;
+    byId("viewer").textContent = `This browser cannot draw in 3D (${error}). Open model_1.cif in your own viewer.`;
   }
 }
