@@ -21,10 +21,10 @@ def test_distinct_links_from_a_residue_to_itself_name_the_copies_to_use():
 
 
 def test_overlapping_peptides_prove_a_copy():
-    header = "protein1,residue1,protein2,residue2,linker,peptide1,peptide2\n"
-    rows = f"{JOINING},,", "HBA,7,HBA,11,DSS,VLSPADKTNVK,TNVKAAWGK"
+    header = "Protein1,PepPos1,PepSeq1,LinkPos1,Protein2,PepPos2,PepSeq2,LinkPos2\n"
+    rows = "HBA,1,VLSPADKTNVK,7,HBB,1,VHLTPEEKSAVTALWGK,8", "HBA,1,VLSPADKTNVK,7,HBA,8,TNVKAAWGK,4"
 
-    (notice,) = proofs(plan(FILES, *rows, header=header))
+    (notice,) = proofs(plan(FILES, *rows, header=header, linker="DSS"))
 
     assert "HBA must be present at least twice, unless one link is false" in notice
 
