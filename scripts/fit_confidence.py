@@ -38,14 +38,14 @@ def measure(case: Case) -> tuple[Measured, Measured]:
     engine = BuiltIn(target, Progress())
     decoys = [engine.fold(index, 0) for index in range(EFFORTS["standard"].decoys)]
     best = sorted(decoys, key=lambda decoy: decoy.energy)[:3]
-    model = engine.refine(best[0].backbone, 0)[0]
+    model = engine.add_side_chains(best[0].backbone, 0)[0]
     peers = [decoy.backbone[:, 1] for decoy in decoys[:PEERS] if decoy is not best[0]]
     whole, local = signals(target.geometry, model, peers)
 
     shape = (len(model), len(model), 1)
     nothing = Geometry(**{key: np.tile(np.eye(n)[0], shape) for key, n in BINS.items()})
     free = BuiltIn(replace(target, geometry=nothing), Progress())
-    drifted = [free.refine(decoy.backbone, 0)[0][:, 1] for decoy in best]
+    drifted = [free.add_side_chains(decoy.backbone, 0)[0][:, 1] for decoy in best]
     drift = np.mean([tm_score(*pair) for pair in itertools.combinations(drifted, 2)])
     trace = model[case.resolved, 1]
     return (

@@ -81,6 +81,10 @@ def admit(spec: job_pb2.JobSpec, store: ArtifactStore, gateway: Gateway) -> Admi
         raise InputError(
             "--fold-with-links needs --crosslinks and a chain to fold", field="fold_with_links"
         )
+    if spec.refine and "folding" not in tiers:
+        raise InputError(
+            "--refine needs a chain to fold; for structures, see --minimize", field="refine"
+        )
     _require_workers(spec, plan, tiers, gateway)
     return Admitted(parsed=parsed, tiers=tiers)
 

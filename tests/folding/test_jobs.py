@@ -80,6 +80,7 @@ def test_sampling_stops_when_the_best_decoys_agree_and_goes_on_when_not(server, 
         for name in ("ideal.npz", "tail.npz")
     )
 
+    assert sure.hybrids is None
     assert sure.decoys == 15 < unsure.decoys <= 60
     assert sure.estimated_tm_score > unsure.estimated_tm_score + 0.1
 
@@ -97,7 +98,8 @@ def test_paper_effort_relaxes_the_best_ten_of_each_cutoff():
 
 def test_two_replicas_share_the_work_and_give_the_models_of_one(server, files, tmp_path_factory):
     state, out = tmp_path_factory.mktemp("s"), tmp_path_factory.mktemp("out")
-    alone = fold(server.address, files, "ideal.npz", out / "one", seed=3, models=2)
+    options = {"seed": 3, "models": 2, "refine": True}
+    alone = fold(server.address, files, "ideal.npz", out / "one", **options)
 
     with (
         serving(state, "folding") as first,
@@ -105,10 +107,12 @@ def test_two_replicas_share_the_work_and_give_the_models_of_one(server, files, t
     ):
         addresses = f"{first.address}, unix:{state}/absent, {second.address}"
         with serving(state, "gateway", FOLDLINK_FOLDING_ADDRESS=addresses) as gateway:
-            shared = fold(gateway.address, files, "ideal.npz", out / "two", seed=3, models=2)
+            shared = fold(gateway.address, files, "ideal.npz", out / "two", **options)
         for replica in (first, second):
-            assert replica.metric("foldlink_rpc_calls_total", method="FoldDecoys", code="OK")
+            for method in ("FoldDecoys", "RefineDecoys"):
+                assert replica.metric("foldlink_rpc_calls_total", method=method, code="OK")
 
+    assert shared.subunits[0].hybrids == 90
     assert shared.models == alone.models
     assert (out / "two/model_2.cif").read_bytes() == (out / "one/model_2.cif").read_bytes()
 

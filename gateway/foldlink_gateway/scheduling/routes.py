@@ -31,6 +31,7 @@ ROUTES = {
         "inference", InferenceServiceStub, inference_pb2.PredictGeometryRequest
     ),
     "FoldDecoys": Route("folding", FoldingServiceStub, folding_pb2.FoldDecoysRequest),
+    "RefineDecoys": Route("folding", FoldingServiceStub, folding_pb2.RefineDecoysRequest),
     "RelaxStructure": Route("folding", FoldingServiceStub, folding_pb2.RelaxStructureRequest),
     "RankModels": Route("assembly", AssemblyServiceStub, assembly_pb2.RankModelsRequest),
     "AssembleComplex": Route("assembly", AssemblyServiceStub, assembly_pb2.AssembleComplexRequest),

@@ -1,4 +1,4 @@
-"""One chain, from its sequence to relaxed models: MSA search, inference and folding."""
+"""One chain, from its sequence to relaxed models: MSA search, inference, folding and refinement."""
 
 from foldlink.core.errors import blame
 from foldlink.plan.estimate import folding_bytes, inference_bytes
@@ -39,6 +39,13 @@ async def fold(job: RunningJob, task: ChainTask, spec: job_pb2.JobSpec, models: 
     )
     decoys, last = await sampler.sample(tier_requests.decoys_request(spec, task, geometry))
     relaxed = await sampler.relax(tier_requests.relax_request(spec, task, geometry), decoys)
+    hybrids = 0
+    if task.refine_above is not None and relaxed[0].estimated_tm_score > task.refine_above:
+        request = tier_requests.refine_request(spec, task, geometry)
+        pool, hybrids = await sampler.refine(request, relaxed, decoys)
+        relaxed = await sampler.relax(
+            tier_requests.relax_request(spec, task, geometry), decoys, pool
+        )
     return FoldedChain(
         subunits=task.subunits,
         predicted=predicted,
@@ -46,6 +53,7 @@ async def fold(job: RunningJob, task: ChainTask, spec: job_pb2.JobSpec, models: 
         contact_probability=last.contact_probability,
         maps=last.maps.name,
         decoys=len(decoys),
+        hybrids=hybrids,
         models=relaxed[:models],
         notices=notices,
     )

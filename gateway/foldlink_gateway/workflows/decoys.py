@@ -1,17 +1,22 @@
-"""Folding a chain's decoys in rounds and relaxing the best, spread over the folding replicas."""
+"""Folding, refining and relaxing a chain's decoys, spread over the folding replicas."""
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 from google.protobuf.message import Message
 
-from foldlink.core.effort import PEERS, Effort
+from foldlink.core.effort import CHAIN_MODELS, PEERS, Effort
+from foldlink.core.structure import ca_trace
 from foldlink.plan.decoys import (
     CONVERGENCE_DECOYS,
+    HYBRIDS_PER_ROUND,
+    POOL_SIZE,
+    REFINEMENT_ROUNDS,
     choose_for_relaxation,
+    choose_pool,
     have_converged,
     next_round_size,
 )
@@ -30,6 +35,10 @@ _MODELS_PER_CALL = 10
 
 class _Convergence(Record, frozen=True):
     agree: bool
+
+
+class _Pool(Record, frozen=True):
+    members: list[int]  # Indices into the candidates.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,19 +88,65 @@ class DecoySampler:
             if not count or await self._have_converged(decoys[:CONVERGENCE_DECOYS]):
                 return decoys, results[-1]
 
+    async def refine(
+        self,
+        request: folding_pb2.RefineDecoysRequest,
+        relaxed: list[folding_pb2.RelaxedModel],
+        decoys: list[folding_pb2.Decoy],
+    ) -> tuple[list[folding_pb2.Decoy], int]:
+        """Improve a pool of the best models and decoys by rounds of hybridization.
+
+        Args:
+            request: Complete but for the pool and which hybrids to make, which are set here.
+            relaxed: Lowest energy first.
+            decoys: Lowest energy first.
+
+        Returns:
+            The last pool, lowest energy first, and the number of hybrids that were made.
+        """
+        names = [m.structure.name for m in relaxed] + [d.structure.name for d in decoys]
+        parents = [names[k] for k in await self._choose_pool(names, 0)]
+        pool: list[folding_pb2.Decoy] = []
+        made = 0
+        for rounds_done in range(1, REFINEMENT_ROUNDS + 1):
+            # The first round also minimizes the parents, whose energies are on other scales.
+            count, started = HYBRIDS_PER_ROUND + (0 if made else len(parents)), []
+            del request.pool[:]
+            request.pool.extend(Input(artifact=name) for name in parents)
+            request.first_index, request.count = made, count
+            for start, stop in await self._split(request, made, count, _DECOYS_PER_CALL):
+                request.first_index, request.count = start, stop - start
+                started.append(await self._start(f"hybrids {_span(start, stop)}", request))
+            for call in started:
+                pool += (await call.result(folding_pb2.HybridsResult)).hybrids
+            made += count
+            pool.sort(key=lambda decoy: (decoy.energy, decoy.index))
+            kept = await self._choose_pool([decoy.structure.name for decoy in pool], rounds_done)
+            pool = [pool[k] for k in kept]
+            parents = [decoy.structure.name for decoy in pool]
+        return pool, made
+
     async def relax(
-        self, request: folding_pb2.RelaxStructureRequest, decoys: list[folding_pb2.Decoy]
+        self,
+        request: folding_pb2.RelaxStructureRequest,
+        decoys: list[folding_pb2.Decoy],
+        pool: Sequence[folding_pb2.Decoy] = (),
     ) -> list[folding_pb2.RelaxedModel]:
-        """Relax the best decoys.
+        """Relax the best decoys, or the best of a refined pool.
 
         Args:
             request: Complete but for the structures and their peers, which are set here.
             decoys: Lowest energy first.
+            pool: What `refine` made of them, if it ran.
 
         Returns:
             The relaxed models, lowest energy first.
         """
-        best = choose_for_relaxation(decoys, self.effort, self.models)
+        if pool:
+            activity, best = "relax hybrids", pool[: max(CHAIN_MODELS, self.models)]
+            request.pool.extend(Input(artifact=decoy.structure.name) for decoy in pool[:POOL_SIZE])
+        else:
+            activity, best = "relax", choose_for_relaxation(decoys, self.effort, self.models)
         chosen = [Input(artifact=decoy.structure.name) for decoy in best]
         peers = sorted(decoys, key=lambda decoy: decoy.index)[:PEERS]
         request.peers.extend(Input(artifact=decoy.structure.name) for decoy in peers)
@@ -100,7 +155,7 @@ class DecoySampler:
         for start, stop in await self._split(request, 0, len(chosen), _MODELS_PER_CALL):
             del request.structures[:]
             request.structures.extend(chosen[start:stop])
-            started.append(await self._start(f"relax {_span(start, stop)}", request))
+            started.append(await self._start(f"{activity} {_span(start, stop)}", request))
         results = [await call.result(folding_pb2.RelaxResult) for call in started]
         models = (model for result in results for model in result.models)
         return sorted(models, key=lambda model: model.energy)
@@ -131,6 +186,15 @@ class DecoySampler:
 
         parts = await step("count_parts", count_parts) if count > 1 else 1
         return itertools.pairwise(first + count * k // parts for k in range(parts + 1))
+
+    async def _choose_pool(self, ranked: list[str], rounds_done: int) -> list[int]:
+        def choose(store: ArtifactStore) -> Json:
+            traces = [ca_trace(store.structure(name)) for name in ranked]
+            size = max(POOL_SIZE, self.models)
+            return _Pool(members=choose_pool(traces, size, rounds_done)).to_json()
+
+        stored = await fallible_step("choose_pool", lambda: self.job.with_artifacts(choose))
+        return _Pool.from_json(stored).members
 
     async def _have_converged(self, best: list[folding_pb2.Decoy]) -> bool:
         def compare(store: ArtifactStore) -> Json:

@@ -1,7 +1,8 @@
-"""Folding as plain functions, with no server: decoys, relaxed models and exported restraints."""
+"""Folding as plain functions, with no server: decoys, hybrids, relaxed models and restraints."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, wait
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -15,16 +16,20 @@ from foldlink.core.folding import (
     Decoy,
     FoldedDecoys,
     FoldingSettings,
+    Hybrid,
+    Hybrids,
     RelaxedModel,
     RelaxedModels,
 )
 from foldlink.core.geometry import Geometry
 from foldlink.core.progress import Progress
+from foldlink.molecule.internal import backbone_torsions
 from foldlink.molecule.residues import Atom
 from foldlink_folding import confidence
 from foldlink_folding.built_in import BuiltIn
 from foldlink_folding.constraints import full_atom_constraints
 from foldlink_folding.handedness import fold_right_handed
+from foldlink_folding.hybridization import Hybridizer, with_consensus
 from foldlink_folding.models import to_structure
 from foldlink_folding.protocol import Engine, Target, cutoff_and_schedule
 from foldlink_folding.restraints import build_restraints
@@ -81,12 +86,57 @@ def fold_decoys(
     return FoldedDecoys(decoys=sorted(decoys, key=lambda decoy: decoy.energy), engine=engine.name)
 
 
+def refine_decoys(
+    sequence: str,
+    geometry: Geometry,
+    pool: Sequence[Floats],
+    indices: Sequence[int],
+    *,
+    settings: FoldingSettings = _DEFAULTS,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Hybrids:
+    """Run one round of iterative hybridization: recombine, perturb and minimize a pool's decoys.
+
+    Args:
+        sequence: One-letter codes, in upper case.
+        geometry: The predicted distances and orientations of that sequence.
+        pool: One or more of (n_residues, 3 or more, 3) N, CA and C in Å, best first.
+        indices: Which hybrids to make. Each depends on the inputs, the seed and its index alone.
+            An index below the pool's size stands for that member itself, which is only minimized.
+        settings: The seed, the engine and the restraints.
+        executor: Threads to work on. Without it, hybrids are made one after another.
+        progress: Receives reports, and can cancel the work.
+
+    Returns:
+        The hybrids, lowest energy first.
+
+    Raises:
+        InputError: If the geometry, a backbone or a link does not fit the sequence.
+        EngineError: If the engine is not installed.
+    """
+    progress = progress or Progress()
+    target = replace(_target(sequence, geometry, settings, pool), refining=True)
+    engine, hybridizer = _engine(target, settings, progress), Hybridizer(target, pool)
+
+    def refine(index: int) -> Hybrid:
+        rng, is_hybrid = np.random.default_rng([settings.seed, index]), index >= len(pool)
+        start = hybridizer.propose(rng) if is_hybrid else backbone_torsions(pool[index])
+        folded = engine.refold(start, int(rng.integers(2**31)), perturbed=is_hybrid)
+        structure = to_structure(sequence, folded.backbone)
+        return Hybrid(index=index, structure=structure, energy=folded.energy)
+
+    hybrids = _run_each(refine, indices, executor, progress, "refining")
+    return Hybrids(hybrids=sorted(hybrids, key=lambda hybrid: hybrid.energy), engine=engine.name)
+
+
 def relax_backbones(
     sequence: str,
     geometry: Geometry,
     backbones: Sequence[Floats],
     *,
     peers: Sequence[Floats] = (),
+    pool: Sequence[Floats] = (),
     settings: FoldingSettings = _DEFAULTS,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -99,6 +149,8 @@ def relax_backbones(
         backbones: Each (n_residues, 3 or more, 3) N, CA and C, Å.
         peers: Decoys 0 to 4 in the same form, whose agreement with a model enters its confidence.
             With fewer than two, they are folded here on the built-in engine.
+        pool: If the backbones are hybrids, the last pool of their refinement, in the same form.
+            Each model is then drawn towards the members that resemble it.
         settings: The seed, the engine and the restraints.
         executor: Threads to relax on. Without it, backbones are relaxed one after another.
         progress: Receives reports, and can cancel the work.
@@ -111,11 +163,10 @@ def relax_backbones(
         EngineError: If the engine is not installed.
     """
     progress = progress or Progress()
-    target = _target(sequence, geometry, settings)
-    for backbone in (*backbones, *peers):
-        if len(backbone) != len(sequence):
-            raise InputError(f"a backbone has {len(backbone)} residues, not {len(sequence)}")
-    engine = _engine(target, settings, progress)
+    guided = target = _target(sequence, geometry, settings, [*backbones, *peers, *pool])
+    if len(pool):
+        guided = replace(target, geometry=with_consensus(geometry, pool), refining=True)
+    engine = _engine(guided, settings, progress)
     peers = list({peer.tobytes(): peer for peer in peers}.values())
     if len(peers) < 2:
         built_in = BuiltIn(target, progress)
@@ -162,8 +213,13 @@ def export_restraints(
     return ConstraintFile(content=content, count=content.count(b"\n") - 1)  # But for the header.
 
 
-def _target(sequence: str, geometry: Geometry, settings: FoldingSettings) -> Target:
+def _target(
+    sequence: str, geometry: Geometry, settings: FoldingSettings, backbones: Sequence[Floats] = ()
+) -> Target:
     length = len(sequence)
+    for backbone in backbones:
+        if len(backbone) != length:
+            raise InputError(f"a backbone has {len(backbone)} residues, not {length}")
     if len(geometry) != length:
         message = f"the geometry has {len(geometry)} residues, and the sequence {length}"
         raise InputError(message, field="geometry")

@@ -16,6 +16,7 @@ from foldlink_folding.kernel.pairs import ActiveRestraints
 from foldlink_folding.kernel.physics import EnergyWeights, SphereChain
 from foldlink_folding.protocol import (
     LINK_WEIGHT,
+    REFOLD_CUTOFF,
     SCHEDULES,
     FoldedBackbone,
     RelaxedChain,
@@ -34,6 +35,8 @@ COLLAPSE_WEIGHTS = EnergyWeights(
 _FINAL_WEIGHTS = COLLAPSE_WEIGHTS._replace(
     repulsion=10.0, hydrogen_bond=50.0, ramachandran=30.0, peptide=800.0
 )
+# Stronger hydrogen bonds pull the strands and helices of a fold that is already found into shape.
+_REFINING_WEIGHTS = _FINAL_WEIGHTS._replace(hydrogen_bond=250.0, ramachandran=20.0)
 _FULL_ATOM_REPULSION = (10.0, 50.0, 300.0)  # Side chains are packed again before each.
 # Under the released restraints, models come out about 5% too large. A steeper reference state and
 # softer orientations undo that.
@@ -55,6 +58,7 @@ class BuiltIn:
         # Energies under different cut-offs cannot be compared, so every decoy ends under one.
         final = self._restraints.with_exponent(_FINAL_EXPONENT).select(CUTOFFS[0])
         self._final_restraints = final._replace(weights=_FINAL_RESTRAINT_WEIGHTS)
+        self._weights = _REFINING_WEIGHTS if target.refining else _FINAL_WEIGHTS
         omega = peptide_torsions(target.geometry, self._names)
         self._centroid = centroid_chain(self._names, omega, target.links)
         self._stop = stop = np.zeros(1, np.bool_)
@@ -67,14 +71,21 @@ class BuiltIn:
         for separations in SCHEDULES[schedule]:
             terms = self._restraints.select(cutoff, separations)
             torsions, _ = self._minimize(torsions, self._centroid, COLLAPSE_WEIGHTS, terms, _ROUGH)
-        torsions, energy = self._minimize(
-            torsions, self._centroid, _FINAL_WEIGHTS, self._final_restraints, _FINE
-        )
-        return FoldedBackbone(backbone=backbone_of(torsions), energy=energy)
+        return self._finish(torsions)
+
+    def refold(self, torsions: Floats, seed: int, *, perturbed: bool) -> FoldedBackbone:
+        """Minimize from (n_residues, 3) phi, psi and omega in radians."""
+        torsions, at_rest = torsions.copy(), self._centroid.peptides
+        # The energy of a twisted peptide bond is not periodic.
+        torsions[:, OMEGA] = at_rest + (torsions[:, OMEGA] - at_rest + np.pi) % (2 * np.pi) - np.pi
+        if perturbed:
+            terms = self._restraints.select(REFOLD_CUTOFF)
+            torsions, _ = self._minimize(torsions, self._centroid, COLLAPSE_WEIGHTS, terms, _ROUGH)
+        return self._finish(torsions)
 
     def relax(self, backbone: Floats, seed: int) -> RelaxedChain:
         """Turn (n_residues, 3 or more, 3) N, CA and C, in Å, into a full-atom chain."""
-        refined, packing, physics_energy = self.refine(backbone, seed)
+        refined, packing, physics_energy = self.add_side_chains(backbone, seed)
         final = amber.minimize_chain(
             self._names, packing.atoms(refined), packing.disulfides, self._progress
         )
@@ -87,7 +98,7 @@ class BuiltIn:
             residues=final.residues, disulfides=packing.disulfides, energy=energy + final.energy
         )
 
-    def refine(self, backbone: Floats, seed: int) -> tuple[Floats, Packing, float]:
+    def add_side_chains(self, backbone: Floats, seed: int) -> tuple[Floats, Packing, float]:
         """Pack side chains, and move the backbone to make room for them.
 
         Args:
@@ -102,11 +113,11 @@ class BuiltIn:
         torsions = backbone_torsions(backbone)
         peptides = np.pi * np.rint(torsions[:, OMEGA] / np.pi)  # A cis bond stays cis.
         chain = self._centroid._replace(peptides=peptides)
-        torsions, _ = self._minimize(torsions, chain, _FINAL_WEIGHTS, self._final_restraints, _FINE)
+        torsions, _ = self._minimize(torsions, chain, self._weights, self._final_restraints, _FINE)
         for repulsion in _FULL_ATOM_REPULSION:
             packing = pack(self._names, backbone_of(torsions), rng)
             chain = full_chain(self._names, packing, peptides, self._target.links)
-            weights = _FINAL_WEIGHTS._replace(repulsion=repulsion)
+            weights = self._weights._replace(repulsion=repulsion)
             torsions, energy = self._minimize(
                 torsions, chain, weights, self._final_restraints, _FINE
             )
@@ -116,6 +127,12 @@ class BuiltIn:
     @functools.cached_property
     def _sampler(self) -> TorsionSampler:
         return TorsionSampler(self._target.geometry, self._names, self._target.restraints)
+
+    def _finish(self, start: Floats) -> FoldedBackbone:
+        torsions, energy = self._minimize(
+            start, self._centroid, self._weights, self._final_restraints, _FINE
+        )
+        return FoldedBackbone(backbone=backbone_of(torsions), energy=energy)
 
     def _minimize(
         self,

@@ -65,26 +65,23 @@ def read_sequence(file: InputFile) -> str:
     return _read_chain(file)[0] if file.kind == "structure" else read_one_sequence(file).residues
 
 
-def read_backbones(
-    structures: Listed[InputFile], peers: Listed[InputFile]
-) -> tuple[str, list[Floats], list[Floats]]:
-    """Read models of one chain.
+def read_backbones(*groups: Listed[InputFile]) -> tuple[str, list[list[Floats]]]:
+    """Read groups of models of one chain. There must be at least one model.
 
     Returns:
-        The sequence, and the (n_residues, 3, 3) N, CA and C in Å of each structure and each peer.
+        The sequence, and the (n_residues, 3, 3) N, CA and C in Å of each model of each group.
 
     Raises:
-        InputError: If there is no structure, or if the sequences differ.
+        InputError: If the sequences differ.
     """
-    if not structures:
-        raise InputError("give at least one structure", field="structures")
-    files = [*structures, *peers]
+    files = [file for group in groups for file in group]
     sequences, backbones = zip(*map(_read_chain, files), strict=True)
     for file, sequence in zip(files, sequences, strict=True):
         if sequence != sequences[0]:
             with file.reading():
                 raise InputError("its sequence is not that of the first structure")
-    return sequences[0], list(backbones[: len(structures)]), list(backbones[len(structures) :])
+    unread = iter(backbones)
+    return sequences[0], [[next(unread) for _ in group] for group in groups]
 
 
 def _read_chain(file: InputFile) -> tuple[str, Floats]:

@@ -16,6 +16,7 @@ SCHEDULES = (
     (range(3, 24), range(3, ANY_SEPARATION.stop)),
     (ANY_SEPARATION,),
 )
+REFOLD_CUTOFF = CUTOFFS[2]  # The likelier restraints suffice to close a perturbed chain again.
 LINK_WEIGHT = 30.0  # About one residue pair's restraints, when the link is 3 Å too long.
 
 
@@ -28,6 +29,7 @@ class Target:
     restraints: str = "all"  # Or "distance", or "orientation".
     # (n_links, 3) with the fields of a ChainLink as columns
     links: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    refining: bool = False  # Its fold is known, so an engine may ask more of its stereochemistry.
 
     @property
     def names(self) -> list[str]:
@@ -57,6 +59,13 @@ class Engine(Protocol):
 
     def fold(self, index: int, seed: int) -> FoldedBackbone:
         """Fold the decoy of this index from a random start."""
+        ...
+
+    def refold(self, torsions: Floats, seed: int, *, perturbed: bool) -> FoldedBackbone:
+        """Minimize from (n_residues, 3) phi, psi and omega in radians.
+
+        A start that is `perturbed` has to find its fold again, as a decoy does.
+        """
         ...
 
     def relax(self, backbone: Floats, seed: int) -> RelaxedChain:

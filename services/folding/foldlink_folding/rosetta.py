@@ -15,8 +15,10 @@ from foldlink.molecule.packing import pack
 from foldlink.molecule.residues import AMINO_ACID, Atom
 from foldlink.molecule.rosetta import run_task
 from foldlink_folding.constraints import RELAX_CUTOFF, full_atom_constraints, write_constraints
+from foldlink_folding.kernel.pairs import ActiveRestraints
 from foldlink_folding.models import to_structure
 from foldlink_folding.protocol import (
+    REFOLD_CUTOFF,
     SCHEDULES,
     FoldedBackbone,
     RelaxedChain,
@@ -49,18 +51,32 @@ class Rosetta:
             f"stage{k}.cst": self._restraints.select(cutoff, separations)
             for k, separations in enumerate(SCHEDULES[schedule])
         }
-        every = {**stages, "common.cst": self._restraints.select(RELAX_CUTOFF)}
         phi_psi = rng.choice(_BASINS, len(self._sequence), p=_BASIN_PROBABILITIES)
+        start = np.column_stack([phi_psi, self._omega])
+        return self._minimize(start, stages, int(rng.integers(2**31)), declash=True)
+
+    def refold(self, torsions: Floats, seed: int, *, perturbed: bool) -> FoldedBackbone:
+        """Minimize a centroid chain from (n_residues, 3) phi, psi and omega in radians."""
+        cutoffs = (REFOLD_CUTOFF, RELAX_CUTOFF) if perturbed else (RELAX_CUTOFF,)
+        stages = {f"stage{k}.cst": self._restraints.select(c) for k, c in enumerate(cutoffs)}
+        # Declashing without restraints would unfold the start.
+        return self._minimize(np.degrees(torsions), stages, seed, declash=False)
+
+    def _minimize(
+        self, degrees: Floats, stages: Mapping[str, ActiveRestraints], seed: int, *, declash: bool
+    ) -> FoldedBackbone:
+        every = {**stages, "common.cst": self._restraints.select(RELAX_CUTOFF)}
         arguments = {
             "sequence": self._sequence.replace("G", "A"),  # So that every residue has a CB.
-            "torsions": np.column_stack([phi_psi, self._omega]).tolist(),
+            "torsions": degrees.tolist(),
             "stages": list(stages),
             "common": "common.cst",
+            "declash": declash,
         }
         files = {
             name: write_constraints(terms, self._target.links) for name, terms in every.items()
         }
-        found = self._run("fold", arguments, files, int(rng.integers(2**31)))
+        found = self._run("fold", arguments, files, seed)
         return FoldedBackbone(backbone=np.array(found["atoms"]), energy=found["energy"])
 
     def relax(self, backbone: Floats, seed: int) -> RelaxedChain:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
+from foldlink.core.errors import InputError
 from foldlink.core.geometry import Geometry
 from foldlink.core.limits import MAX_MODELS, require_at_most
 from foldlink.core.machine import memory_bytes
@@ -56,26 +57,49 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
 
         return self._slots.stream(context, folding_pb2.FoldDecoysResponse, work)
 
+    def RefineDecoys(
+        self, request: folding_pb2.RefineDecoysRequest, context: grpc.ServicerContext
+    ) -> Iterator[folding_pb2.RefineDecoysResponse]:
+        def work(store: ArtifactStore, progress: Progress) -> folding_pb2.HybridsResult:
+            indices, settings = wire.decode_indices(request), wire.decode_settings(request)
+            pool = _read_files(store, request.pool, "pool", required=True)
+            sequence, (backbones,) = read_backbones(pool)
+            geometry, npz = self._read_geometry(store, request.geometry, len(sequence))
+            refined = api.refine_decoys(
+                sequence,
+                geometry,
+                backbones,
+                indices,
+                settings=settings,
+                executor=self._threads,
+                progress=progress,
+            )
+            return wire.encode_hybrids(refined, store.put, inputs=[npz, *pool], seed=settings.seed)
+
+        return self._slots.stream(context, folding_pb2.RefineDecoysResponse, work)
+
     def RelaxStructure(
         self, request: folding_pb2.RelaxStructureRequest, context: grpc.ServicerContext
     ) -> Iterator[folding_pb2.RelaxStructureResponse]:
         def work(store: ArtifactStore, progress: Progress) -> folding_pb2.RelaxResult:
             settings = wire.decode_settings(request)
-            structures = _read_files(store, request.structures, "structures")
+            structures = _read_files(store, request.structures, "structures", required=True)
             peers = _read_files(store, request.peers, "peers")
-            sequence, backbones, peer_backbones = read_backbones(structures, peers)
+            pool = _read_files(store, request.pool, "pool")
+            sequence, (backbones, peer_backbones, pooled) = read_backbones(structures, peers, pool)
             geometry, npz = self._read_geometry(store, request.geometry, len(sequence))
             relaxed = api.relax_backbones(
                 sequence,
                 geometry,
                 backbones,
                 peers=peer_backbones,
+                pool=pooled,
                 settings=settings,
                 executor=self._threads,
                 progress=progress,
             )
             return wire.encode_relaxed(
-                relaxed, store.put, inputs=[npz, *structures, *peers], seed=settings.seed
+                relaxed, store.put, inputs=[npz, *structures, *peers, *pool], seed=settings.seed
             )
 
         return self._slots.stream(context, folding_pb2.RelaxStructureResponse, work)
@@ -108,7 +132,9 @@ class FoldingServicer(folding_pb2_grpc.FoldingServiceServicer):
 
 
 def _read_files(
-    store: ArtifactStore, inputs: Sequence[common_pb2.Input], field: str
+    store: ArtifactStore, inputs: Sequence[common_pb2.Input], field: str, *, required: bool = False
 ) -> list[InputFile]:
+    if required and not inputs:
+        raise InputError("give at least one structure", field=field)
     require_at_most(len(inputs), MAX_MODELS, field, field=field)
     return [store.read(given, f"{field}[{k}]") for k, given in enumerate(inputs)]

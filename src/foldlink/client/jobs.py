@@ -74,6 +74,7 @@ class JobControl(Session):
         geometry: PathLike | None = None,
         restraints: Literal["all", "distance", "orientation"] = "all",
         fold_with_links: bool = False,
+        refine: bool = False,
         b_factors: str | Mapping[str, str] | None = None,
         predicted: Paths | None = None,
         rank: bool = False,

@@ -9,6 +9,7 @@ class Effort:
     most_decoys: int  # Further rounds, up to this many, follow until the best decoys agree.
     relaxed: int
     relaxed_by_cutoff: bool = False  # Relax an equal number from each cut-off.
+    refines: bool = False  # Refine the chains that the paper does: short, and likely right.
     docking_starts: int  # For each pair of subunits.
     improvised_runs: int
     one_network: bool = False
@@ -34,6 +35,7 @@ EFFORTS = {
         most_decoys=150,
         relaxed=50,
         relaxed_by_cutoff=True,
+        refines=True,
         docking_starts=50_000,
         improvised_runs=1500,
         whole_ensemble_selects=True,

@@ -61,6 +61,21 @@ class Decoy:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Hybrid:
+    """A backbone that refinement made from a pool of decoys.
+
+    Attributes:
+        index: With the seed, it decides the parents and the perturbation.
+        structure: N, CA, C and O of chain A, numbered from 1.
+        energy: Comparable between the hybrids of one geometry and engine. Lower is better.
+    """
+
+    index: int
+    structure: gemmi.Structure
+    energy: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class RelaxedModel:
     """A chain with every heavy atom.
 
@@ -82,6 +97,12 @@ class RelaxedModel:
 @dataclass(frozen=True, kw_only=True)
 class FoldedDecoys:
     decoys: list[Decoy]  # Lowest energy first.
+    engine: str  # Its name and version.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hybrids:
+    hybrids: list[Hybrid]  # Lowest energy first.
     engine: str  # Its name and version.
 
 

@@ -32,7 +32,7 @@ _RELAX = dict(zip(_RESTRAINTS, (5, 1, 1), strict=True))
 
 
 def fold(
-    sequence: str, torsions: list[list[float]], stages: list[str], common: str
+    sequence: str, torsions: list[list[float]], stages: list[str], common: str, declash: bool
 ) -> dict[str, Any]:
     """Minimize a centroid chain under each constraint file in turn, and score it under another.
 
@@ -41,6 +41,7 @@ def fold(
         torsions: (n_residues, 3) phi, psi and omega to start from, degrees.
         stages: The constraint files to fold under.
         common: The one to score under.
+        declash: Whether to clear the start of clashes first, without restraints.
 
     Returns:
         "atoms", (n_residues, 4, 3) N, CA, C and O in Å, and "energy".
@@ -50,7 +51,8 @@ def fold(
         pose.set_phi(residue, phi)
         pose.set_psi(residue, psi)
         pose.set_omega(residue, omega)
-    _declash(pose, _minimizer(_CLASH, 500))
+    if declash:
+        _declash(pose, _minimizer(_CLASH, 500))
     for stage in stages:
         _restrain(pose, stage)
         for _ in range(3):

@@ -213,6 +213,13 @@ class Options:
         default=False,
         commands=("fold",),
     )
+    refine: bool = option(
+        kinds.Flag(),
+        "Refine folded chains under their predicted distances, by iterative hybridization. Paper "
+        "effort does so anyway for those of up to 250 residues that are likely right.",
+        default=False,
+        commands=("fold",),
+    )
 
     # Assembly
     b_factors: Mapping[str, str] = option(

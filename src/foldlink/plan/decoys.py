@@ -1,4 +1,4 @@
-"""How many decoys a chain gets, and which of them are relaxed."""
+"""How many decoys a chain gets, and which of them are relaxed and refined."""
 
 import itertools
 from collections import defaultdict
@@ -7,12 +7,20 @@ from typing import Protocol, TypeVar
 
 import gemmi
 
+from foldlink.core.arrays import Floats
+from foldlink.core.confidence import UNCERTAIN
 from foldlink.core.effort import Effort
 from foldlink.core.structure import ca_trace
-from foldlink.core.superposition import tm_score
+from foldlink.core.superposition import rmsd, superpose, tm_score
 
 # Sampling has converged when this many of the best decoys have this TM-score to the very best.
 CONVERGENCE_DECOYS, CONVERGENCE_TM_SCORE = 3, 0.85
+# Refinement keeps a pool of this many decoys, and makes this many hybrids of them in each round.
+POOL_SIZE, HYBRIDS_PER_ROUND, REFINEMENT_ROUNDS = 10, 20, 4
+MAX_RESIDUES_TO_REFINE = 250  # Unless refinement is asked for; as in Yang et al. 2020.
+# The Cα RMSD in Å below which two decoys count as one. It shrinks as the rounds go on, so that the
+# pool first explores and then settles, as in conformational space annealing (Lee et al. 1997).
+_FIRST_SPACING, _LAST_SPACING = 1.5, 0.5
 
 
 class Decoy(Protocol):
@@ -58,3 +66,39 @@ def choose_for_relaxation(ranked: Sequence[D], effort: Effort, models: int) -> S
         turns = itertools.zip_longest(*by_cutoff.values())
         ranked = [decoy for turn in turns for decoy in turn if decoy is not None]
     return ranked[: max(effort.relaxed, models)]
+
+
+def refinement_threshold(effort: Effort, residues: int, *, requested: bool) -> float | None:
+    """Return the estimated TM-score above which a chain is refined; None if it never is.
+
+    Args:
+        effort: The paper's refines the short chains that are likely right.
+        residues: The chain's length.
+        requested: Whether the user asked to refine every chain.
+    """
+    if requested:
+        return 0.0
+    return UNCERTAIN if effort.refines and residues <= MAX_RESIDUES_TO_REFINE else None
+
+
+def choose_pool(ranked: Sequence[Floats], size: int, rounds_done: int) -> list[int]:
+    """Choose the best decoys that differ from each other, to be refined further.
+
+    Args:
+        ranked: Each (n_residues, 3) Cα atoms in Å, best first.
+        size: How many to choose. If too few differ, the best of the rest make up the number.
+        rounds_done: From 0 to REFINEMENT_ROUNDS.
+
+    Returns:
+        Ascending indices into `ranked`, of which the first is 0.
+    """
+    spacing = _FIRST_SPACING + (_LAST_SPACING - _FIRST_SPACING) * rounds_done / REFINEMENT_ROUNDS
+    distinct: list[int] = []
+    alike: list[int] = []
+    for index, trace in enumerate(ranked):
+        if len(distinct) == size:
+            break
+        better = (ranked[k] for k in distinct)
+        is_new = all(rmsd(superpose(trace, b).apply(trace), b) >= spacing for b in better)
+        (distinct if is_new else alike).append(index)
+    return sorted([*distinct, *alike][:size])

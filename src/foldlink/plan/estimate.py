@@ -6,6 +6,7 @@ from foldlink.core.effort import Effort
 from foldlink.core.errors import LimitError
 from foldlink.core.limits import MAX_FOUND_ROWS
 from foldlink.molecule.subunits import Subunit
+from foldlink.plan.decoys import HYBRIDS_PER_ROUND, REFINEMENT_ROUNDS, refinement_threshold
 from foldlink.plan.job import Plan
 
 _GATEWAY_BYTES = 0.25e9  # With the command itself.
@@ -85,6 +86,11 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         1e-4 * length**2 * ((1 if effort.one_network else 5) + (0 if rows else 4))
         + (1.7e-4 * effort.decoys + 8e-4 * max(effort.relaxed, 5)) * length**1.55
         for length, rows, _ in chains
+    )
+    cpu_seconds += sum(
+        (1.5e-4 * HYBRIDS_PER_ROUND * REFINEMENT_ROUNDS + 8e-4 * 5) * length**1.55
+        for length, _, _ in chains
+        if refinement_threshold(effort, length, requested=False) is not None
     )
     if plan.is_complex:
         # Each rigid body after the first is docked.

@@ -178,6 +178,7 @@ def _describe_subunit(
         model_agreement=round(folded.agreement, 3),
         estimated_tm_score=round(folded.estimated_tm_score, 2),
         decoys=folded.decoys,
+        hybrids=folded.hybrids or None,
     )
 
 

@@ -51,6 +51,7 @@ class FoldedSubunit:
         prediction: How its geometry was predicted; None if the job brought its own.
         contact_probability: The mean probability of its likeliest contacts.
         decoys: How many decoys were folded.
+        hybrids: How many hybrids its refinement made; 0 if it was not refined.
         agreement: How well the best model agrees with other decoys, from 0 to 1.
         estimated_tm_score: That of the best model.
     """
@@ -63,6 +64,7 @@ class FoldedSubunit:
     prediction: Prediction | None
     contact_probability: float
     decoys: int
+    hybrids: int = 0
     agreement: float
     estimated_tm_score: float
 

@@ -116,6 +116,7 @@ class SubunitSummary:
         estimated_tm_score: The estimated TM-score of its best model.
         mean_confidence: The mean of its residues' confidence, from 0 to 100, if it is predicted.
         decoys: How many decoys were folded.
+        hybrids: How many hybrids its refinement made; None if it was not refined.
         alignments: The alignments that were chosen among.
         rigid_bodies: After assembly, its parts that moved as one, the largest first.
         flexible_segments: The ranges of its other residues in the models, such as "A:1-24".
@@ -132,6 +133,7 @@ class SubunitSummary:
     estimated_tm_score: float | None = None
     mean_confidence: float | None = None
     decoys: int | None = None
+    hybrids: int | None = None
     alignments: tuple[AlignmentSummary, ...] = ()
     rigid_bodies: tuple[RigidBody, ...] = ()
     flexible_segments: tuple[str, ...] = ()

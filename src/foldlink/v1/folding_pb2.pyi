@@ -252,6 +252,130 @@ class Decoy(_message.Message):
 Global___Decoy: _TypeAlias = Decoy  # noqa: Y015
 
 @_typing.final
+class RefineDecoysRequest(_message.Message):
+    """Hybrids to make. Each takes segments from two decoys of the pool, is perturbed where the pool
+    disagrees, and is minimized. It depends only on the inputs, the seed and its index.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GEOMETRY_FIELD_NUMBER: _builtins.int
+    POOL_FIELD_NUMBER: _builtins.int
+    FIRST_INDEX_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    ENGINE_FIELD_NUMBER: _builtins.int
+    RESTRAINTS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    first_index: _builtins.int
+    """The index of the first hybrid, from 0. An index below the size of the pool stands for that
+    member itself, which is only minimized, so that its energy can be compared with the hybrids'.
+    """
+    count: _builtins.int
+    """How many hybrids, from 1 to 1,000."""
+    seed: _builtins.int
+    """The random seed."""
+    engine: _common_pb2.Engine.ValueType
+    """What minimizes them."""
+    restraints: Global___Restraints.ValueType
+    """What restrains them."""
+    @_builtins.property
+    def geometry(self) -> _common_pb2.Input:
+        """An .npz file as PredictGeometry writes it."""
+
+    @_builtins.property
+    def pool(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """From 1 to 100 structures of the chain, best first, as in RelaxStructureRequest."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChainLink]:
+        """Further restraints."""
+
+    def __init__(
+        self,
+        *,
+        geometry: _common_pb2.Input | None = ...,
+        pool: _abc.Iterable[_common_pb2.Input] | None = ...,
+        first_index: _builtins.int = ...,
+        count: _builtins.int = ...,
+        seed: _builtins.int = ...,
+        engine: _common_pb2.Engine.ValueType = ...,
+        restraints: Global___Restraints.ValueType = ...,
+        links: _abc.Iterable[Global___ChainLink] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "engine", b"engine", "first_index", b"first_index", "geometry", b"geometry", "links", b"links", "pool", b"pool", "restraints", b"restraints", "seed", b"seed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RefineDecoysRequest: _TypeAlias = RefineDecoysRequest  # noqa: Y015
+
+@_typing.final
+class RefineDecoysResponse(_message.Message):
+    """One event of refining."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> _common_pb2.Progress:
+        """Refining is under way."""
+
+    @_builtins.property
+    def result(self) -> Global___HybridsResult:
+        """Refining is done."""
+
+    def __init__(
+        self,
+        *,
+        progress: _common_pb2.Progress | None = ...,
+        result: Global___HybridsResult | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "progress", b"progress", "result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "progress", b"progress", "result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "result"]  # noqa: Y015
+    _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
+
+Global___RefineDecoysResponse: _TypeAlias = RefineDecoysResponse  # noqa: Y015
+
+@_typing.final
+class HybridsResult(_message.Message):
+    """Minimized hybrids."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HYBRIDS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def hybrids(self) -> _containers.RepeatedCompositeFieldContainer[Global___Decoy]:
+        """Lowest energy first. They have no cut-off or schedule, and their energies can be compared with
+        those of other hybrids alone.
+        """
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made them."""
+
+    def __init__(
+        self,
+        *,
+        hybrids: _abc.Iterable[Global___Decoy] | None = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hybrids", b"hybrids", "provenance", b"provenance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HybridsResult: _TypeAlias = HybridsResult  # noqa: Y015
+
+@_typing.final
 class RelaxStructureRequest(_message.Message):
     """Backbones of one chain, to relax side by side."""
 
@@ -264,6 +388,7 @@ class RelaxStructureRequest(_message.Message):
     ENGINE_FIELD_NUMBER: _builtins.int
     RESTRAINTS_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
+    POOL_FIELD_NUMBER: _builtins.int
     seed: _builtins.int
     """The random seed."""
     engine: _common_pb2.Engine.ValueType
@@ -290,6 +415,12 @@ class RelaxStructureRequest(_message.Message):
     def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChainLink]:
         """Further restraints."""
 
+    @_builtins.property
+    def pool(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """For hybrids, the last pool of their refinement, up to 100. Each structure is then drawn towards
+        the members that resemble it.
+        """
+
     def __init__(
         self,
         *,
@@ -300,10 +431,11 @@ class RelaxStructureRequest(_message.Message):
         engine: _common_pb2.Engine.ValueType = ...,
         restraints: Global___Restraints.ValueType = ...,
         links: _abc.Iterable[Global___ChainLink] | None = ...,
+        pool: _abc.Iterable[_common_pb2.Input] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["engine", b"engine", "geometry", b"geometry", "links", b"links", "peers", b"peers", "restraints", b"restraints", "seed", b"seed", "structures", b"structures"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["engine", b"engine", "geometry", b"geometry", "links", b"links", "peers", b"peers", "pool", b"pool", "restraints", b"restraints", "seed", b"seed", "structures", b"structures"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

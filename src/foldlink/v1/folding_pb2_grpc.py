@@ -41,6 +41,11 @@ class FoldingServiceStub:
                 request_serializer=foldlink_dot_v1_dot_folding__pb2.FoldDecoysRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_folding__pb2.FoldDecoysResponse.FromString,
                 _registered_method=True)
+        self.RefineDecoys = channel.unary_stream(
+                '/foldlink.v1.FoldingService/RefineDecoys',
+                request_serializer=foldlink_dot_v1_dot_folding__pb2.RefineDecoysRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_folding__pb2.RefineDecoysResponse.FromString,
+                _registered_method=True)
         self.RelaxStructure = channel.unary_stream(
                 '/foldlink.v1.FoldingService/RelaxStructure',
                 request_serializer=foldlink_dot_v1_dot_folding__pb2.RelaxStructureRequest.SerializeToString,
@@ -65,6 +70,13 @@ class FoldingServiceServicer:
     def FoldDecoys(self, request, context):
         """Folds a range of backbones from random starts. Streams progress, then one result. Hanging up
         cancels it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RefineDecoys(self, request, context):
+        """Makes a range of hybrids from a pool of decoys: one round of refinement. Streams likewise.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -98,6 +110,11 @@ def add_FoldingServiceServicer_to_server(servicer, server):
                     servicer.FoldDecoys,
                     request_deserializer=foldlink_dot_v1_dot_folding__pb2.FoldDecoysRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_folding__pb2.FoldDecoysResponse.SerializeToString,
+            ),
+            'RefineDecoys': grpc.unary_stream_rpc_method_handler(
+                    servicer.RefineDecoys,
+                    request_deserializer=foldlink_dot_v1_dot_folding__pb2.RefineDecoysRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_folding__pb2.RefineDecoysResponse.SerializeToString,
             ),
             'RelaxStructure': grpc.unary_stream_rpc_method_handler(
                     servicer.RelaxStructure,
@@ -143,6 +160,33 @@ class FoldingService:
             '/foldlink.v1.FoldingService/FoldDecoys',
             foldlink_dot_v1_dot_folding__pb2.FoldDecoysRequest.SerializeToString,
             foldlink_dot_v1_dot_folding__pb2.FoldDecoysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RefineDecoys(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/foldlink.v1.FoldingService/RefineDecoys',
+            foldlink_dot_v1_dot_folding__pb2.RefineDecoysRequest.SerializeToString,
+            foldlink_dot_v1_dot_folding__pb2.RefineDecoysResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -21,6 +21,8 @@ class FoldingServiceStub:
     """Folds a range of backbones from random starts. Streams progress, then one result. Hanging up
     cancels it.
     """
+    RefineDecoys: _grpc.UnaryStreamMultiCallable[_folding_pb2.RefineDecoysRequest, _folding_pb2.RefineDecoysResponse]
+    """Makes a range of hybrids from a pool of decoys: one round of refinement. Streams likewise."""
     RelaxStructure: _grpc.UnaryStreamMultiCallable[_folding_pb2.RelaxStructureRequest, _folding_pb2.RelaxStructureResponse]
     """Adds side chains to backbones, minimizes them and estimates their accuracy. Streams likewise."""
     ExportRestraints: _grpc.UnaryStreamMultiCallable[_folding_pb2.ExportRestraintsRequest, _folding_pb2.ExportRestraintsResponse]
@@ -40,6 +42,14 @@ class FoldingServiceServicer(metaclass=_abc_1.ABCMeta):
         """Folds a range of backbones from random starts. Streams progress, then one result. Hanging up
         cancels it.
         """
+
+    @_abc_1.abstractmethod
+    def RefineDecoys(
+        self,
+        request: _folding_pb2.RefineDecoysRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_folding_pb2.RefineDecoysResponse]:
+        """Makes a range of hybrids from a pool of decoys: one round of refinement. Streams likewise."""
 
     @_abc_1.abstractmethod
     def RelaxStructure(

@@ -537,6 +537,7 @@ class JobSpec(_message.Message):
     ENGINE_FIELD_NUMBER: _builtins.int
     RESTRAINTS_FIELD_NUMBER: _builtins.int
     FOLD_WITH_LINKS_FIELD_NUMBER: _builtins.int
+    REFINE_FIELD_NUMBER: _builtins.int
     TABLE_OPTIONS_FIELD_NUMBER: _builtins.int
     COPIES_FIELD_NUMBER: _builtins.int
     CONTACTS_FIELD_NUMBER: _builtins.int
@@ -570,6 +571,10 @@ class JobSpec(_message.Message):
     """What restrains them."""
     fold_with_links: _builtins.bool
     """Let crosslinks within a chain restrain it too. Otherwise they are only measured."""
+    refine: _builtins.bool
+    """Refine every folded chain by iterative hybridization. Otherwise EFFORT_PAPER refines those of
+    up to 250 residues whose estimated TM-score is above 0.6.
+    """
     query: _builtins.str
     """The row to fold, for an alignment whose first row is not the query."""
     metagenomic_database: _builtins.str
@@ -655,6 +660,7 @@ class JobSpec(_message.Message):
         engine: _common_pb2.Engine.ValueType = ...,
         restraints: _folding_pb2.Restraints.ValueType = ...,
         fold_with_links: _builtins.bool = ...,
+        refine: _builtins.bool = ...,
         table_options: _crosslinks_pb2.TableOptions | None = ...,
         copies: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         contacts: _abc.Iterable[_crosslinks_pb2.Contact] | None = ...,
@@ -673,7 +679,7 @@ class JobSpec(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "screen", b"screen", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "refine", b"refine", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1100,6 +1106,7 @@ class Subunit(_message.Message):
     ESTIMATED_TM_SCORE_FIELD_NUMBER: _builtins.int
     MEAN_CONFIDENCE_FIELD_NUMBER: _builtins.int
     DECOYS_FIELD_NUMBER: _builtins.int
+    HYBRIDS_FIELD_NUMBER: _builtins.int
     ALIGNMENTS_FIELD_NUMBER: _builtins.int
     RIGID_BODIES_FIELD_NUMBER: _builtins.int
     FLEXIBLE_SEGMENTS_FIELD_NUMBER: _builtins.int
@@ -1123,6 +1130,8 @@ class Subunit(_message.Message):
     """The mean over its residues of the confidence in the B-factor column, if that holds one."""
     decoys: _builtins.int
     """For a folded chain, how many decoys were folded."""
+    hybrids: _builtins.int
+    """For a refined chain, how many hybrids were made."""
     @_builtins.property
     def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its chains' names in the models."""
@@ -1153,13 +1162,14 @@ class Subunit(_message.Message):
         estimated_tm_score: _builtins.float | None = ...,
         mean_confidence: _builtins.float | None = ...,
         decoys: _builtins.int | None = ...,
+        hybrids: _builtins.int | None = ...,
         alignments: _abc.Iterable[_inference_pb2.ScoredAlignment] | None = ...,
         rigid_bodies: _abc.Iterable[_common_pb2.RigidBody] | None = ...,
         flexible_segments: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_hybrids", b"_hybrids", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "hybrids", b"hybrids", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "alignments", b"alignments", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "flexible_segments", b"flexible_segments", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues", "rigid_bodies", b"rigid_bodies"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_hybrids", b"_hybrids", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "alignments", b"alignments", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "flexible_segments", b"flexible_segments", "hybrids", b"hybrids", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues", "rigid_bodies", b"rigid_bodies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alignment_rows: _TypeAlias = _typing.Literal["alignment_rows"]  # noqa: Y015
     _WhichOneofArgType__alignment_rows: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows"]  # noqa: Y015
@@ -1169,6 +1179,8 @@ class Subunit(_message.Message):
     _WhichOneofArgType__decoys: _TypeAlias = _typing.Literal["_decoys", b"_decoys"]  # noqa: Y015
     _WhichOneofReturnType__estimated_tm_score: _TypeAlias = _typing.Literal["estimated_tm_score"]  # noqa: Y015
     _WhichOneofArgType__estimated_tm_score: _TypeAlias = _typing.Literal["_estimated_tm_score", b"_estimated_tm_score"]  # noqa: Y015
+    _WhichOneofReturnType__hybrids: _TypeAlias = _typing.Literal["hybrids"]  # noqa: Y015
+    _WhichOneofArgType__hybrids: _TypeAlias = _typing.Literal["_hybrids", b"_hybrids"]  # noqa: Y015
     _WhichOneofReturnType__mean_confidence: _TypeAlias = _typing.Literal["mean_confidence"]  # noqa: Y015
     _WhichOneofArgType__mean_confidence: _TypeAlias = _typing.Literal["_mean_confidence", b"_mean_confidence"]  # noqa: Y015
     _WhichOneofReturnType__model_agreement: _TypeAlias = _typing.Literal["model_agreement"]  # noqa: Y015
@@ -1181,6 +1193,8 @@ class Subunit(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__decoys) -> _WhichOneofReturnType__decoys | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__estimated_tm_score) -> _WhichOneofReturnType__estimated_tm_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hybrids) -> _WhichOneofReturnType__hybrids | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_confidence) -> _WhichOneofReturnType__mean_confidence | None: ...
     @_typing.overload

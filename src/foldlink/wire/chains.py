@@ -43,6 +43,7 @@ class ChainTask(Record, frozen=True):
         alignments: The user's MSAs. The first is the chain's own, unless `search` is set.
         search: Whether a database must be searched for homologues.
         links: The crosslinks within the chain that restrain its folding.
+        refine_above: It is refined if its estimated TM-score is above this; None for never.
     """
 
     title: str
@@ -52,6 +53,7 @@ class ChainTask(Record, frozen=True):
     alignments: list[StoredAlignment]
     search: bool
     links: list[Annotated[folding_pb2.ChainLink, AsJson]]
+    refine_above: float | None = None
 
 
 class FoldedChain(Record, frozen=True):
@@ -66,6 +68,7 @@ class FoldedChain(Record, frozen=True):
         decoys: How many decoys were folded.
         models: The relaxed models, lowest energy first.
         notices: What the search had to say.
+        hybrids: How many hybrids its refinement made; 0 if it was not refined.
     """
 
     subunits: list[int]
@@ -76,6 +79,7 @@ class FoldedChain(Record, frozen=True):
     decoys: int
     models: list[Annotated[folding_pb2.RelaxedModel, AsJson]]
     notices: list[str]
+    hybrids: int = 0
 
     @property
     def prediction(self) -> inference_pb2.GeometryResult:

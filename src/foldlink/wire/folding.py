@@ -8,6 +8,7 @@ from foldlink.core.folding import (
     ConstraintFile,
     FoldedDecoys,
     FoldingSettings,
+    Hybrids,
     RelaxedModels,
 )
 from foldlink.core.geometry import Geometry
@@ -19,6 +20,7 @@ from foldlink.wire.messages import decode_engine, decode_restraints, provenance
 
 FoldingRequest = (
     folding_pb2.FoldDecoysRequest
+    | folding_pb2.RefineDecoysRequest
     | folding_pb2.RelaxStructureRequest
     | folding_pb2.ExportRestraintsRequest
 )
@@ -46,8 +48,10 @@ def encode_chain_link(link: ChainLink) -> folding_pb2.ChainLink:
     )
 
 
-def decode_indices(request: folding_pb2.FoldDecoysRequest) -> range:
-    """Return the indices of the decoys to fold."""
+def decode_indices(
+    request: folding_pb2.FoldDecoysRequest | folding_pb2.RefineDecoysRequest,
+) -> range:
+    """Return the indices of the decoys or hybrids to make."""
     if not request.count:
         raise InputError("count must be at least 1", field="count")
     require_at_most(request.count, MAX_DECOYS_PER_CALL, "decoys", field="count")
@@ -74,6 +78,20 @@ def encode_decoys(
         contact_probability=geometry.contact_probability(),
         maps=put(geometry.maps().astype("<f2").tobytes()),
         provenance=provenance(folded.engine, inputs, seed=seed),
+    )
+
+
+def encode_hybrids(
+    refined: Hybrids, put: Put, *, inputs: Iterable[InputFile], seed: int
+) -> folding_pb2.HybridsResult:
+    hybrids = [
+        folding_pb2.Decoy(
+            index=hybrid.index, structure=put(write_mmcif(hybrid.structure)), energy=hybrid.energy
+        )
+        for hybrid in refined.hybrids
+    ]
+    return folding_pb2.HybridsResult(
+        hybrids=hybrids, provenance=provenance(refined.engine, inputs, seed=seed)
     )
 
 

@@ -132,6 +132,7 @@ def _folded_subunits(
             prediction=from_message(chain.predicted, Prediction) if chain.predicted else None,
             contact_probability=chain.contact_probability,
             decoys=chain.decoys,
+            hybrids=chain.hybrids,
             agreement=best.agreement,
             estimated_tm_score=best.estimated_tm_score,
         )

@@ -12,6 +12,7 @@ from foldlink.formats.alignments import write_a3m
 from foldlink.formats.fasta import write_fasta
 from foldlink.molecule.subunits import Conformer, Subunit
 from foldlink.plan.conformers import with_distinct_conformers
+from foldlink.plan.decoys import refinement_threshold
 from foldlink.plan.folding import distinct_chains
 from foldlink.plan.job import Plan
 from foldlink.plan.splits import split_subunit
@@ -27,6 +28,7 @@ from foldlink.wire.chains import (
 )
 from foldlink.wire.folding import encode_chain_link
 from foldlink.wire.links import encode_link
+from foldlink.wire.messages import decode_effort
 from foldlink.wire.predicted import encode_predictions
 from foldlink.wire.results import decode_maps
 from foldlink.wire.subunit_details import encode_subunit
@@ -51,6 +53,9 @@ def chain_tasks(spec: job_pb2.JobSpec, plan: Plan, store: Artifacts) -> list[Cha
             fasta=store.put(write_fasta(ProteinSequence(_QUERY, chain.sequence))).name,
             alignments=alignments,
             search=chain.own_alignment is None,
+            refine_above=refinement_threshold(
+                decode_effort(spec.effort), subunit.residues, requested=spec.refine
+            ),
             links=list(map(encode_chain_link, chain.links)),
         )
         tasks.append(task)
@@ -83,6 +88,19 @@ def decoys_request(
     """Leave out which decoys to fold."""
     return folding_pb2.FoldDecoysRequest(
         sequence=Input(artifact=task.fasta),
+        geometry=geometry,
+        seed=spec.seed,
+        engine=spec.engine,
+        restraints=spec.restraints,
+        links=task.links,
+    )
+
+
+def refine_request(
+    spec: job_pb2.JobSpec, task: ChainTask, geometry: Input
+) -> folding_pb2.RefineDecoysRequest:
+    """Leave out the pool, and which hybrids to make."""
+    return folding_pb2.RefineDecoysRequest(
         geometry=geometry,
         seed=spec.seed,
         engine=spec.engine,
