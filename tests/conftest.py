@@ -31,6 +31,7 @@ def home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("FOLDLINK_HOME", str(folder))
         patch.setenv("FOLDLINK_WEIGHTS_URL", "nowhere://tests-download-nothing")
+        patch.setenv("FOLDLINK_ALPHAFOLD_DB_URL", "nowhere://tests-download-nothing")
         patch.setenv("no_proxy", "127.0.0.1," + os.environ.get("no_proxy", ""))
         yield folder
 

@@ -16,6 +16,7 @@ import numpy as np
 from prometheus_client import Counter
 
 from foldlink.cli.main import main
+from foldlink.core.errors import OutOfMemoryError
 from foldlink.formats.coordinates import write_mmcif
 from foldlink.formats.tables import reader
 from foldlink.molecule.ideal import ideal_backbone
@@ -51,6 +52,9 @@ class Msa(msa_grpc.MsaServiceServicer):
 class Inference(inference_grpc.InferenceServiceServicer):
     def __init__(self, host):
         self.slots = Slots(host, "inference")
+
+    def LoadModel(self, request, context):
+        return self.slots.stream(context, inference_pb2.LoadModelResponse, lambda *_: {})
 
     def PredictGeometry(self, request, context):
         def work(store, _):
@@ -107,7 +111,23 @@ def count_parsed_tables():
             module.read_crosslinks = counting
 
 
+def poison_screens():
+    """Fail any whole call of a screen that has to model the protein POISON."""
+    from foldlink_assembly.screening import Screener
+
+    run = Screener.run
+
+    def poisoned(self, call, progress):
+        if any("POISON" in task.proteins[1:] for task in call.batch.tasks):
+            raise OutOfMemoryError("poisoned")
+        return run(self, call, progress)
+
+    Screener.run = poisoned
+
+
 if __name__ == "__main__":
+    if "assembly" in sys.argv:
+        poison_screens()
     count_parsed_tables()
     for entry in (
         ("msa", Msa, msa_grpc),

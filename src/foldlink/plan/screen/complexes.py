@@ -10,6 +10,7 @@ from foldlink.core.crosslinks import Link, Table, TableRow
 from foldlink.core.errors import InputError
 from foldlink.core.structure import alpha_carbons, amino_acids
 from foldlink.crosslinks.mapping import Fate, LinkMap, TableOptions, map_crosslinks
+from foldlink.crosslinks.match import fragment_of
 from foldlink.crosslinks.notices import mapping_notices, refusal
 from foldlink.crosslinks.numbering import align
 from foldlink.formats.files import InputFile
@@ -35,8 +36,11 @@ def prepare_protein(protein: TaskProtein, file: InputFile, batch: TaskBatch) -> 
         InputError: The file cannot be read, or does not fit the protein or its links.
     """
     read = read_structure_subunit(file, BFactors(protein.b_factors))
+    # A later fragment counts from 1 again. Mapping corrects that, unless it has the protein's name.
+    _, offset = fragment_of(read, next(c for c in read.chains if c.residues)) or ("", 0)
+    name = f"{protein.label}.from{1 - offset}" if offset else protein.label
     with file.reading():
-        subunit = replace(read, name=protein.label, conformers=read.conformers[:1], notices=())
+        subunit = replace(read, name=name, conformers=read.conformers[:1], notices=())
         if sum(bool(chain.residues) for chain in subunit.chains) > 1:
             subunit = _with_one_chain(subunit, _own_chain(protein, subunit.chains))
         require_compact(subunit.conformers[0].structure)
@@ -103,8 +107,10 @@ def _map_rows(
         Table(format=batch.formats[name], rows=own, file=name, sequences=sequences)
         for name, own in by_table.items()
     ]
-    chains = {unit.name: next(c for c in unit.chains if c.residues) for unit in subunits}
-    places = {p.name: f"{p.label}:{chains[p.label].given_name}" for p in proteins}
+    places = {
+        protein.name: f"{unit.name}:{next(c.given_name for c in unit.chains if c.residues)}"
+        for protein, unit in zip(proteins, subunits, strict=False)  # A homodimer's copy is left.
+    }
     mapped = map_crosslinks(tables, subunits, TableOptions(linker=batch.linker, protein_map=places))
     objected = any(table.objection for table in mapped.tables)
     if (objected or any(row.impossible for row in mapped.rows)) and (

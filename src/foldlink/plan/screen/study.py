@@ -66,6 +66,7 @@ class Study:
         proteins: By name, in alphabetical order.
         pairs: The rows that join each pair. A row whose peptides several proteins share is listed
             for each pair that it may join. A homodimer has only the rows that prove it.
+        shared: The file and line of each row that may join several pairs.
         decoy_pairs: For each number of distinct links, the pairs with one decoy protein less those
             with two. That estimates how many of `pairs` are false.
         decoys: All the pairs with a decoy protein.
@@ -74,6 +75,7 @@ class Study:
     tables: list[Table]
     proteins: Mapping[str, StudyProtein]
     pairs: Mapping[Pair, Sequence[TableRow]]
+    shared: set[tuple[str, int]]
     decoy_pairs: Mapping[int, int]
     decoys: int
 
@@ -92,12 +94,18 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
     pairs: dict[Pair, list[TableRow]] = defaultdict(list)
     own_rows: dict[str, list[TableRow]] = defaultdict(list)
     decoys: dict[Pair, list[TableRow]] = defaultdict(list)
+    shared: set[tuple[str, int]] = set()
     ends: dict[str, list[End]] = defaultdict(list)
     for row in rows:
-        for pair, part in _by_pair(row).items():
-            if row.decoy:
-                decoys[pair].append(part)
-                continue
+        parts = _by_pair(row)
+        if row.decoy:
+            # A protein linked to its own decoy stands for a false link within one protein.
+            if not any(a in b or b in a for a, b in parts):
+                decoys[next(iter(parts))].append(row)
+            continue
+        if len(parts) > 1:
+            shared.add((row.file, row.line))
+        for pair, part in parts.items():
             if pair[0] == pair[1]:
                 own_rows[pair[0]].append(part)
             if pair[0] != pair[1] or _proves_two_copies(part):
@@ -108,8 +116,6 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
     records = read_search_sequences(options.sequences) if options.sequences else []
     search = SearchSequences(records or [r for t in tables for r in t.sequences.items()], ())
     headers = {sequence: header for header, sequence in reversed(search.records)}
-    # A protein linked to its own decoy stands for a false link within one protein.
-    between = {(a, b): found for (a, b), found in decoys.items() if a not in b and b not in a}
     return Study(
         tables=tables,
         proteins={
@@ -117,8 +123,9 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
             for name in sorted(ends)
         },
         pairs=dict(sorted(pairs.items())),
-        decoy_pairs=_false_pairs(between),
-        decoys=len(between),
+        shared=shared,
+        decoy_pairs=_false_pairs(decoys),
+        decoys=len(decoys),
     )
 
 

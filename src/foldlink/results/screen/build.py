@@ -32,7 +32,8 @@ def build_screen(
     """
     found = {finding.proteins: finding for finding in findings}
     proteins = {p.name: _protein(p, found.get((p.name,))) for p in study.proteins}
-    heterodimers = (pair for pair in study.pairs if len(set(pair.proteins)) == 2)
+    # A decoy row counts once, so a row that many pairs share must not count for each.
+    heterodimers = (p for p in study.pairs if len(set(p.proteins)) == 2 and not p.ambiguous)
     prior = calibration.DecoyPrior((p.distinct_links for p in heterodimers), study.decoy_pairs)
     pairs = [_pair(pair, _finding(pair, found, proteins), prior, proteins) for pair in study.pairs]
     pairs.sort(key=lambda p: (not p.confident, not p.folder, -(p.probability or 0), -p.links))
@@ -121,7 +122,11 @@ def _pair(
         return row
     odds = prior.odds(listed.distinct_links) if first != second else 1.0
     probability = calibration.binding_probability(finding, odds)
-    contradicted = [name for name in {first, second} if proteins[name].contradicted]
+    # What one copy violates, the homodimer may explain.
+    contradicted = [name for name in (first, second) if proteins[name].contradicted]
+    remarks = [f"{name}: its own links contradict its structure" for name in contradicted]
+    remarks *= first != second
+    remarks += ["other proteins have the peptides of all its links"] * listed.ambiguous
     return replace(
         row,
         satisfied=finding.satisfied,
@@ -133,10 +138,7 @@ def _pair(
         distinct_satisfied=finding.distinct_satisfied,
         link_evidence=finding.link_evidence,
         interface_score=finding.interface_score,
-        message="; ".join(
-            f"{name}: its own links contradict its structure"
-            for name in sorted(contradicted if first != second else [])
-        ),
+        message="; ".join(remarks),
     )
 
 

@@ -72,11 +72,15 @@ class ListedProtein:
 
 @dataclass(frozen=True, kw_only=True)
 class ListedLinks:
-    """A pair or a group, with the number of its links, and of those that are distinct."""
+    """A pair or a group, with the number of its links, and of those that are distinct.
+
+    It is `ambiguous` if each link may instead join other proteins, which have the same peptides.
+    """
 
     proteins: tuple[str, ...]
     links: int
     distinct_links: int
+    ambiguous: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +113,7 @@ def summarize_study(plan: ScreenPlan) -> StudySummary:
             proteins=proteins,
             links=sum(map(count_links, rows)),
             distinct_links=sum(map(count_distinct_rows, rows)),
+            ambiguous=all((row.file, row.line) in study.shared for own in rows for row in own),
         )
 
     notices = list(plan.notices)

@@ -1,0 +1,115 @@
+"""Whole screens: on a server, and on private servers that are killed."""
+
+import csv
+import gzip
+import subprocess
+
+import pytest
+
+import foldlink
+from foldlink.core.errors import InputError
+from foldlink.v1 import job_pb2
+from foldlink.v1.job_pb2_grpc import JobServiceStub
+from tests import support
+from tests.screen.cases import fasta, piece, save, table
+from tests.support import CHAIN_TIERS, FOLDLINK, PEPTIDE, inline, refusal, stand_in
+
+PIECES = {"A": piece(0, 1, 25), "B": piece(1, 1, 25), "C": piece(0, 50, 75)}
+TRIANGLE = "A 7 B 8", "A 16 B 17", "A 11 B 1", "A 7 C 56", "B 8 C 60"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with stand_in(tmp_path_factory.mktemp("state"), "gateway", *CHAIN_TIERS, "assembly") as running:
+        yield running
+
+
+def test_a_screen_folds_assembles_and_isolates_what_fails(server, tmp_path):
+    structures = save(tmp_path / "structures", **PIECES, POISON=PIECES["A"])
+    (structures / "broken.pdb").write_text("not a structure")
+    others = "A 7 A 7", "A 7 new 7", "A 7 absent 3", "A 7 broken 3", "A 11 POISON 7", "B 8 C 900"
+    given = {
+        "crosslinks": table(*TRIANGLE, *others),
+        "structures": structures,
+        "sequences": fasta(new=PEPTIDE[:20]),
+        "database": "db",
+        "groups": True,
+        "effort": "fast",
+        "output": tmp_path / "out",
+    }
+
+    with foldlink.Client(server.address) as client:
+        screen = client.screen(**given)
+        (job,) = client.list_jobs()
+        assert client.screen(**given) == screen == client.download_screen(job.name, tmp_path / "b")
+        with pytest.raises(InputError, match="other files or options"):
+            client.screen(**given, seed=1)
+
+    pairs = {f"{pair.protein1} {pair.protein2}": pair for pair in screen.pairs}
+    assert {name: pair.status for name, pair in pairs.items()} == {
+        **dict.fromkeys(["A B", "A C", "B C", "A A", "A new"], "modelled"),
+        **dict.fromkeys(["A broken", "A POISON"], "failed"),
+        "A absent": "no structure",
+    }
+    assert "broken.pdb" in pairs["A broken"].message
+    assert (pairs["B C"].links, pairs["B C"].measured, pairs["B C"].satisfied) == (2, 1, 1)
+    with (screen.folder / "pairs.csv").open() as file:
+        header, *rows = csv.reader(file)
+    assert (
+        " ".join(header[:8])
+        == "protein1 protein2 links satisfied probability confident status folder"
+    )
+    assert [row[7] for row in rows] == list(screen.pair_table().folder)
+    promising = foldlink.read_result(screen.folder / pairs["A B"].folder)
+    assert (len(promising.models), len(promising.structure()[0])) == (3, 2)
+    assert promising.link_table().line.tolist()[:3] == [2, 3, 4]
+    small = screen.folder / pairs["A new"].folder
+    assert b"_atom_site" in gzip.decompress((small / "model_1.cif.gz").read_bytes())
+    assert (screen.folder / "folded/new.cif").is_file()
+    (group,) = screen.groups
+    assert len(foldlink.read_result(screen.folder / group.folder).subunits) == 3
+    assert server.metric("stand_in_tables_parsed_total") == 1
+    assert server.metric("foldlink_screened_pairs_total", outcome="failed") == 2
+    assert server.metric("foldlink_stage_duration_seconds_count", method="ScreenProteins") > 3
+
+
+def test_over_grpc_the_gateway_matches_the_files_and_refuses_bad_specs(server, tmp_path):
+    files = sorted(save(tmp_path, **PIECES).iterdir())
+    spec = job_pb2.JobSpec(
+        crosslinks=inline(table("A 7 B 8", "A 7 D 8").text),
+        screen={"structures": [{"file": inline(path)} for path in files]},
+    )
+    stub = JobServiceStub(server.channel)
+
+    checked = stub.CheckJob(job_pb2.CheckJobRequest(spec=spec)).screen
+    name = stub.CreateJob(job_pb2.CreateJobRequest(spec=spec)).name
+    *_, job = stub.WatchJob(job_pb2.WatchJobRequest(name=name))
+    stub.DeleteJob(job_pb2.DeleteJobRequest(name=name))
+
+    assert (checked.pairs_to_model, checked.missing) == (1, ["D"])
+    assert (job.is_screen, job.result.screen.pairs, job.result.screen.modelled) == (True, 2, 1)
+    spec.copies["A"] = 2
+    request = job_pb2.CreateJobRequest(spec=spec)
+    assert refusal(lambda: stub.CreateJob(request))[::2] == ("INVALID_ARGUMENT", "spec.copies")
+
+
+def test_a_screen_that_is_killed_finishes_with_the_same_pairs(server, tmp_path):
+    names = [f"{name}{k}" for name in "AB" for k in range(3)]
+    structures = save(tmp_path / "structures", **{name: PIECES[name[0]] for name in names})
+    links = tmp_path / "links.csv"
+    rows = (f"A{i} {7 + i} B{j} {8 + j}" for i in range(3) for j in range(3))
+    links.write_bytes(table(*rows).data)
+    words = ["screen", "--crosslinks", links, "--structures", structures, "-o", tmp_path / "out"]
+
+    with subprocess.Popen([*FOLDLINK, *words], stderr=subprocess.PIPE, text=True) as run:
+        halfway = next(line for line in run.stderr if line[11:13] in ("50", "60", "70"))
+        run.kill()
+    assert not (tmp_path / "out/pairs.csv").exists(), halfway
+    resumed = support.foldlink(*words)
+
+    assert resumed.returncode == 0, resumed.stderr
+    with foldlink.Client(server.address) as client:
+        client.screen(crosslinks=links, structures=structures, output=tmp_path / "whole")
+        client.delete(next(client.list_jobs()).name)
+    assert (tmp_path / "out/pairs.csv").read_text() == (tmp_path / "whole/pairs.csv").read_text()
+    assert not (tmp_path / "out/.screen/state").exists()
