@@ -59,7 +59,13 @@ def test_pooled_tables_may_name_a_protein_in_two_ways():
 
 
 def test_decoy_pairs_count_those_with_one_decoy_less_those_with_two():
-    rows = "A 1 B 1", "A;E 1;1 REV_C 1", "B 1 REV_D 1", "REV_C 1 REV_D 1", "A 1 REV_A 9"
+    rows = (
+        "A 1 B 1",
+        "A;E 1;1 REV_C 1",
+        "B 1 REV_D 1",
+        "REV_C 1 REV_D 1",
+        "sp|A|A_X 1 REV_sp|A|A_X 9",
+    )
     found = read(table(*(row.replace("REV_", "DECOY_") for row in rows)))
 
     assert (list(found.pairs), found.decoy_pairs, found.decoys) == ([("A", "B")], {1: 1}, 3)

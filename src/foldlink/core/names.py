@@ -7,7 +7,7 @@ from collections import Counter
 
 EVERY_NAME = "*"  # In an option of the form NAME=VALUE.
 _DECOY = re.compile(
-    r"(^|\|)((?i:decoy[_:|]|reverse_|rev(__|\||_sp\||_tr\|))|REV_[A-Z]\d|DEC_)|_REVERSED$"
+    r"(^|\|)((?i:decoy[_:|]|reverse_|rev(__|\||_sp\||_tr\|))|REV_(?=[A-Z]\d)|DEC_)|_REVERSED$"
 )
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
@@ -16,6 +16,12 @@ _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 def is_decoy(name: str) -> bool:
     """Say whether a protein's name marks it as a decoy of a database search."""
     return bool(_DECOY.search(first_word(name)))
+
+
+def target_of(name: str) -> str:
+    """Return what a protein and its decoy have in common: the accession, or else the name."""
+    unmarked = _DECOY.sub(lambda mark: mark[1] or "", first_word(name))
+    return [*identifiers(unmarked), unmarked.partition("|")[0]][0]
 
 
 def composed(name: str) -> str:

@@ -12,6 +12,7 @@ from foldlink.core.errors import InputError
 from foldlink.core.limits import MAX_GROUP_PROTEINS, MAX_SCREEN_GROUPS, require_at_most
 from foldlink.core.names import EVERY_NAME, first_word, identifiers, safe_stems
 from foldlink.core.sequence import Sequence as ProteinSequence
+from foldlink.crosslinks.notices import name_some
 from foldlink.crosslinks.proteins import map_keys
 from foldlink.formats.fasta import write_fasta
 from foldlink.formats.files import InputFile
@@ -173,6 +174,12 @@ def plan_screen(
         used = {key for name in study.proteins for key in map_keys(name, given)} if given else set()
         if unused := sorted(given.keys() - used - {EVERY_NAME}):
             notices.append(f"{flag} names {', '.join(map(repr, unused))}, which no link has.")
+    unknown = [name for name, protein in study.proteins.items() if not protein.sequence]
+    if options.sequences and unknown:
+        notices.append(
+            f"--sequences has no single record for {name_some(unknown)}. They are matched by name "
+            "alone, with their positions as they are. --map NAME=RECORD gives one its record."
+        )
     structures = match_structures(study, files, notices)
     paired = {name for pair in study.pairs for name in pair}
     labels, to_fold, missing = label_proteins(list(study.proteins)), {}, {}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from foldlink.core.crosslinks import End, RowKind, Table, TableRow
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_SCREEN_PAIRS, require_at_most
-from foldlink.core.names import first_word, gene_name, identifiers, is_decoy
+from foldlink.core.names import first_word, gene_name, identifiers, is_decoy, target_of
 from foldlink.core.reagents import require_reagent
 from foldlink.crosslinks.mapping import TableOptions, read_tables
 from foldlink.crosslinks.proteins import map_keys
@@ -100,7 +100,7 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
         parts = _by_pair(row)
         if row.decoy:
             # A protein linked to its own decoy stands for a false link within one protein.
-            if not any(a in b or b in a for a, b in parts):
+            if not any(target_of(a) == target_of(b) for a, b in parts):
                 decoys[next(iter(parts))].append(row)
             continue
         if len(parts) > 1:
