@@ -1,5 +1,7 @@
 """The command's entry point, where every failure becomes one message and an exit status."""
 
+import atexit
+import gc
 import importlib
 import io
 import signal
@@ -9,6 +11,7 @@ from typing import Any
 
 import click
 
+from foldlink.cli.startup import lasting_objects
 from foldlink.core.errors import FoldlinkError, InputError
 
 # Each command's place in this package, and its line in `foldlink --help`.
@@ -38,7 +41,8 @@ class _OnDemand(UserDict[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         module, _, attribute = self.data[name][0].partition(".")
-        return getattr(importlib.import_module(f"foldlink.cli.{module}"), attribute)
+        with lasting_objects():
+            return getattr(importlib.import_module(f"foldlink.cli.{module}"), attribute)
 
 
 class _Commands(click.Group):
@@ -57,6 +61,7 @@ class _Commands(click.Group):
                     stream.reconfigure(encoding="utf-8", errors="surrogateescape")
                 else:
                     stream.reconfigure(errors="backslashreplace")
+        atexit.register(gc.freeze)  # Or Python would look for garbage once more as it ends.
         return super().main(*arguments, **settings)
 
     def resolve_command(

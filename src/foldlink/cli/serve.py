@@ -12,6 +12,7 @@ import click
 
 from foldlink.cli import options
 from foldlink.cli.display import say
+from foldlink.cli.startup import lasting_objects
 from foldlink.core.errors import InputError
 from foldlink.core.settings import SERVICES, load_settings
 from foldlink.formats.database import (
@@ -72,11 +73,12 @@ def serve(
     running calls finish; Ctrl-C does not. Either way, a restarted gateway resumes its jobs.
     """
     # Imported here, so that the other commands start without loading what only servers need.
-    import prometheus_client
-    import threadpoolctl
+    with lasting_objects():
+        import prometheus_client
+        import threadpoolctl
 
-    from foldlink.runtime import logs
-    from foldlink.runtime.server import Server
+        from foldlink.runtime import logs
+        from foldlink.runtime.server import Server
 
     os.umask(0o077)  # Sockets, jobs and artifacts are for this user alone.
     settings = load_settings(weights=weights, device=device)
@@ -91,7 +93,8 @@ def serve(
     if metrics != "off":
         host, port = split_address(metrics)
         exporter, _ = prometheus_client.start_http_server(port, host)
-    services = {n: importlib.import_module(f"foldlink_{n}.servicer").register for n in names}
+    with lasting_objects():
+        services = {n: importlib.import_module(f"foldlink_{n}.servicer").register for n in names}
     # Only the features are large enough to gain from BLAS threads, which spin while they wait.
     threadpoolctl.threadpool_limits(settings.threads if "inference" in names else 1)
 
@@ -100,9 +103,10 @@ def serve(
     signal.signal(
         signal.SIGTERM, lambda *_: graces.put(0.0 if attached else settings.drain_seconds)
     )
-    server = Server(
-        services, settings, listen=listen, probes=probes, databases=offered, private=attached
-    )
+    with lasting_objects():
+        server = Server(
+            services, settings, listen=listen, probes=probes, databases=offered, private=attached
+        )
     say(f"Serving {', '.join(names)} at {server.addresses[0]}")
     if exporter:
         say(f"Metrics at http://{metrics.rpartition(':')[0]}:{exporter.server_port}/metrics")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -23,11 +24,12 @@ from foldlink.wire.channels import Endpoint
 
 _START_SECONDS = 300.0
 _STOP_SECONDS = 10.0
-
+_REFUSED = 2  # The exit status of a command whose input or settings are at fault.
 
 # Private servers share nothing with a cluster that the same shell is set up for.
 _NOT_INHERITED = ("database", "postgres_url", "artifacts", "tokens", "probes")
 _WATCH_SECONDS = 0.5
+_LOOK_SECONDS = 0.02  # For the socket of a server that is starting.
 
 
 class LocalServices:
@@ -102,7 +104,9 @@ class LocalServices:
         """Stop the servers, and remove their sockets and any state of their own."""
         self._closed.set()
         with self._lock:
-            for process in self._processes.values():
+            for service, process in self._processes.items():
+                if not (self._sockets / service).exists():
+                    process.kill()  # It is still importing, and has nothing to clean up.
                 if process.stdin:
                     process.stdin.close()
         for process in self._processes.values():
@@ -153,7 +157,7 @@ class LocalServices:
     def _await(self, service: str) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while self._processes[service].poll() is None and time.monotonic() < deadline:
-            if self._closed.wait(0.05):
+            if self._closed.wait(_LOOK_SECONDS):
                 return
             if (self._sockets / service).exists():
                 channel = Endpoint(self.address(service), self._settings).open()
@@ -161,17 +165,26 @@ class LocalServices:
                     request = health_pb2.HealthCheckRequest()
                     health_pb2_grpc.HealthStub(channel).Check(request, timeout=5)  # type: ignore[attr-defined]
                     return
-        cause = self._log(service).read_text(errors="replace").strip().rpartition("\n")[2]
-        refused = self._processes[service].returncode == 2
-        cause = cause.removeprefix("Error: ")
-        raise (
-            InputError(cause)
-            if refused
-            else FoldlinkError(f"the {service} service did not start: {cause}")
-        )
+        last_line = self._log(service).read_text(errors="replace").strip().rpartition("\n")[2]
+        said, status = last_line.removeprefix("Error: "), self._processes[service].returncode
+        if status == _REFUSED and said:
+            raise InputError(said)
+        cause = "; ".join(filter(None, [said, _describe_end(status)]))
+        raise FoldlinkError(f"the {service} service did not start: {cause}")
 
     def _log(self, service: str) -> Path:
         return self._run / f"{service}.log"
+
+
+def _describe_end(status: int | None) -> str:
+    """Say what became of a server, from its `Popen.returncode`."""
+    if status is None:
+        return f"it had not answered after {_START_SECONDS:g} s"
+    if status >= 0:
+        return f"it ended with status {status}"
+    name = next((known.name for known in signal.Signals if known == -status), "unnamed")
+    hint = ", which the system sends when memory runs out" if -status == signal.SIGKILL else ""
+    return f"it was ended by signal {-status} ({name}){hint}"
 
 
 def _remove_abandoned(runs: Path) -> None:

@@ -1,11 +1,14 @@
 """Results on disk: a destination is checked before the work, and appears whole or not at all."""
 
 import os
+import platform
 import shutil
 import tempfile
+import time
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -13,15 +16,27 @@ import filelock
 from foldlink.core.errors import FoldlinkError, InputError
 
 
+_DRAFT = ".foldlink-"
+# Locks may not reach between machines, so a draft's name tells where its writer runs.
+_OWN_DRAFT = f"{_DRAFT}{zlib.crc32(os.fsencode(platform.node())):08x}-"
+_ABANDONED_SECONDS = 86_400  # For a draft whose lock says nothing.
+_NO_LOCK = OSError, NotImplementedError  # It is taken, or the file system has none.
+
+
 def check_folder(folder: Path) -> None:
+    """Raise InputError unless a folder is new or empty, and can be written. Clear stale drafts."""
     with _writing(folder):
-        if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        _clear_stale_drafts(folder)
+        _clear_stale_drafts(folder.absolute().parent)
+        if os.path.lexists(folder) and (not folder.is_dir() or _has_content(folder)):
             raise InputError(f"{folder} already exists; choose a new or empty folder")
         _probe(folder)
 
 
 def check_file(path: Path, inputs: Iterable[Path]) -> None:
+    """Raise InputError unless a file can be written, and is no input. Clear stale drafts."""
     with _writing(path):
+        _clear_stale_drafts(path.absolute().parent)
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a plain file; give a file name for the output")
         if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
@@ -36,12 +51,14 @@ def staged(destination: Path) -> Iterator[Path]:
     filling = destination.is_dir()
     parent = destination if filling else destination.absolute().parent
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".foldlink-", dir=parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=_OWN_DRAFT, dir=parent) as scratch, ExitStack() as held:
+        with suppress(*_NO_LOCK):
+            held.enter_context(filelock.FileLock(Path(scratch, "lock")))
         draft = Path(scratch, "draft")
         yield draft
         if not filling:
             draft.replace(destination)
-        elif any(entry.name != Path(scratch).name for entry in destination.iterdir()):
+        elif _has_content(destination):
             kept = draft.replace(tempfile.mkdtemp(prefix="result-", dir=destination))
             raise FoldlinkError(f"{destination} is no longer empty, so the result is in {kept}")
         else:
@@ -66,7 +83,7 @@ def resumable_folder(output: Path, own_name: str, command: str) -> Iterator[Path
     except filelock.Timeout:
         raise FoldlinkError(f"another {command} is writing to {output}") from None
     with lock:
-        for draft in output.glob(".foldlink-*"):  # Of a run that was killed.
+        for draft in output.glob(f"{_DRAFT}*"):  # Of a run that was killed.
             shutil.rmtree(draft, ignore_errors=True)
         yield own
 
@@ -77,6 +94,27 @@ def folder_id(own: Path) -> str:
         with staged(own / "id") as draft:
             draft.write_text(uuid.uuid4().hex[:16])
     return (own / "id").read_text()
+
+
+def _has_content(folder: Path) -> bool:
+    return any(not entry.name.startswith(_DRAFT) for entry in folder.iterdir())
+
+
+def _clear_stale_drafts(folder: Path) -> None:
+    """Remove what `staged` left in a folder when its process was killed."""
+    for scratch in folder.glob(f"{_DRAFT}*/"):
+        with suppress(*_NO_LOCK):  # As a rule, its writer is still at work.
+            # A writer takes its lock before it begins the draft.
+            if scratch.name.startswith(_OWN_DRAFT) and (scratch / "draft").exists():
+                with filelock.FileLock(scratch / "lock", timeout=0):
+                    shutil.rmtree(scratch)
+            elif _is_abandoned(scratch):
+                shutil.rmtree(scratch)
+
+
+def _is_abandoned(scratch: Path) -> bool:
+    is_draft = {entry.name for entry in scratch.iterdir()} <= {"draft", "lock"}
+    return is_draft and scratch.stat().st_mtime < time.time() - _ABANDONED_SECONDS
 
 
 @contextmanager

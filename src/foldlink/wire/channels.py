@@ -1,6 +1,7 @@
 """Channels to a server: in the clear only on this machine, and always with a deadline."""
 
 import ipaddress
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,10 @@ import grpc
 from foldlink.core.errors import InputError
 from foldlink.core.limits import MIB
 from foldlink.core.settings import Settings, read_setting_file
+
+# gRPC writes lines of its own to standard error, as when a server hangs up. What matters of them
+# arrives as an error too. It reads this variable when the first channel or server is made.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 Metadata = tuple[tuple[str, str], ...]
 
