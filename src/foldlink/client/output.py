@@ -15,7 +15,6 @@ import filelock
 
 from foldlink.core.errors import FoldlinkError, InputError
 
-
 _DRAFT = ".foldlink-"
 # Locks may not reach between machines, so a draft's name tells where its writer runs.
 _OWN_DRAFT = f"{_DRAFT}{zlib.crc32(os.fsencode(platform.node())):08x}-"
