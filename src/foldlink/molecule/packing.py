@@ -81,11 +81,10 @@ def pack(names: list[str], backbone: Floats, rng: np.random.Generator) -> Packin
         for k, only in ((i, [first]), (j, [second])):
             local[k], placed[k], energies[k] = local[k][only], placed[k][only], energies[k][only]
 
-    rows = []
-    for name, main, choices in zip(names, backbone, placed, strict=True):
-        whole = np.hstack([np.broadcast_to(main, (len(choices), 4, 3)), choices])
-        types = np.broadcast_to(_ATOM_TYPES[name], (*whole.shape[:2], 3))
-        rows.append(np.concatenate([whole, types], axis=2).reshape(-1, _COLUMNS))
+    rows = [
+        rotamer_rows(main, choices, PACKING_TYPES[name])
+        for name, main, choices in zip(names, backbone, placed, strict=True)
+    ]
     reach = np.array(
         [
             np.linalg.norm(r[:, :3] - f[ORIGIN], axis=1).max()
@@ -98,17 +97,51 @@ def pack(names: list[str], backbone: Floats, rng: np.random.Generator) -> Packin
     # Proline's ring is bonded to the residue before.
     ring = (np.array(names)[pairs[:, 1]] == "PRO") & (pairs[:, 1] == pairs[:, 0] + 1)
     pairs = np.unique(np.vstack([pairs, pairs[~ring, ::-1]]), axis=0)
-    chosen = _anneal(
+    noise = _TEMPERATURES[:, None] * rng.gumbel(size=(len(_TEMPERATURES), sum(map(len, energies))))
+    chosen = choose_rotamers(rows, energies, pairs, noise)
+    return Packing([atoms[k] for atoms, k in zip(local, chosen, strict=True)], disulfides)
+
+
+def rotamer_rows(backbone: Floats, side_chains: Floats, types: Floats) -> Floats:
+    """Write a residue once for each of its rotamers, as `choose_rotamers` takes it.
+
+    Args:
+        backbone: (4, 3) N, CA, C and O, Å.
+        side_chains: (n_rotamers, n_side_chain_atoms, 3) with CB first, Å.
+        types: (4 + n_side_chain_atoms, 3) rows of `PACKING_TYPES`.
+
+    Returns:
+        (n_rotamers * n_atoms, 6) each atom's position and type.
+    """
+    whole = np.hstack([np.broadcast_to(backbone, (len(side_chains), 4, 3)), side_chains])
+    rows = np.concatenate([whole, np.broadcast_to(types, whole.shape)], axis=2)
+    return rows.reshape(-1, _COLUMNS)
+
+
+def choose_rotamers(
+    rows: list[Floats], energies: list[Floats], pairs: Ints, noise: Floats
+) -> Ints:
+    """Choose a rotamer for each residue, by its own energy and its fit among its neighbours.
+
+    Args:
+        rows: For each residue, its `rotamer_rows`. One with a single rotamer may hold any atoms.
+        energies: For each residue, (n_rotamers,) kT.
+        pairs: (n_pairs, 2) a residue and one that it feels, sorted by the first.
+        noise: (n_sweeps, n_rotamers_in_all) what each sweep takes off the energies, kT.
+
+    Returns:
+        (n_residues,) the place of each one's rotamer.
+    """
+    return _anneal(
         np.vstack(rows),
         np.cumsum([0, *map(len, rows)]),
         np.concatenate(energies),
         np.cumsum([0, *map(len, energies)]),
         np.ascontiguousarray(pairs[:, 1]),
-        pairs[:, 0].searchsorted(np.arange(len(names) + 1)),
-        _TEMPERATURES[:, None] * rng.gumbel(size=(len(_TEMPERATURES), sum(map(len, energies)))),
+        pairs[:, 0].searchsorted(np.arange(len(rows) + 1)),
+        noise,
         _WEIGHTS,
     )
-    return Packing([atoms[k] for atoms, k in zip(local, chosen, strict=True)], disulfides)
 
 
 @inlined
@@ -177,4 +210,4 @@ def _atom_types(name: str) -> Floats:
     return np.column_stack([[*map(acid.radius, acid.atoms)], [*map(is_polar, acid.atoms)], roles])
 
 
-_ATOM_TYPES = {name: _atom_types(name) for name in AMINO_ACID}
+PACKING_TYPES = {name: _atom_types(name) for name in AMINO_ACID}

@@ -48,7 +48,7 @@ def find_doubts(
         SPARSE_SEARCH: config.coverage < 1,
         "probabilities run high with more than two subunits": n_subunits > 2,
         "the subunits are rough predictions": confidence_weight < MIN_CONFIDENCE_WEIGHT,
-        "the subunits overlap": model.clashes > MAX_CLASHES_PER_SUBUNIT * (n_subunits - 1),
+        "the subunits overlap": model.rigid_clashes > MAX_CLASHES_PER_SUBUNIT * (n_subunits - 1),
         "it violates most of the links": satisfied.sum() < MIN_SATISFIED_SHARE * len(satisfied),
         "the links fit it no better than random pairs would": evidence < MIN_LINK_EVIDENCE,
         "it misses a contact that you asked for": not made.all(),

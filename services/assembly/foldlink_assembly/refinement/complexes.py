@@ -8,11 +8,14 @@ import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Minimize
-from foldlink.core.crosslinks import Site
-from foldlink.core.structure import site_of
+from foldlink.core.crosslinks import Link, Site
 from foldlink.molecule.segments import Segment
 from foldlink_assembly.model.subunits import subunit_of_chains
-from foldlink_assembly.refinement.atoms import minimize_atoms
+from foldlink_assembly.model.transforms import compose, invert, relative
+from foldlink_assembly.refinement.atoms import Atoms, lengths
+from foldlink_assembly.refinement.force_field import Links
+from foldlink_assembly.refinement.interface import remove_clashes, repack_clashes
+from foldlink_assembly.refinement.symmetry import Symmetry
 from foldlink_assembly.refinement.loose_domains import place_loose_domains
 from foldlink_assembly.refinement.rigid import separate_bodies
 from foldlink_assembly.refinement.whole_chains import place_subunits, with_flexible_segments
@@ -20,7 +23,8 @@ from foldlink_assembly.scoring.clashes import CLASH_BELOW, INTERFACE_WITHIN, pai
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.setup import Setup
 
-_MAIN_CHAIN = {"N", "CA", "C", "O", "OXT", "CB"}
+_SAME_TRANSFORM = 0.05  # In any element
+_LINK_MARGIN = 0.3  # Å
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +35,7 @@ class Complex:
         pose: (n_bodies, 3, 4) the transforms of the rigid bodies.
         structure: All chains. The first subunit lies as it was given.
         clashes: Pairs of heavy atoms in different subunits that are nearer than `CLASH_BELOW`.
+        rigid_clashes: Those before any atom was moved within its subunit.
         interface: The residues with a heavy atom within `INTERFACE_WITHIN` of another subunit.
             Those of flexible segments and loose domains are left out, as their place is arbitrary.
         unclosed: The linkers and loops that cannot span their gaps.
@@ -39,6 +44,7 @@ class Complex:
     pose: Floats
     structure: gemmi.Structure
     clashes: int
+    rigid_clashes: int
     interface: list[Site]
     unclosed: Sequence[Segment]
 
@@ -52,29 +58,53 @@ def build_complex(
     transforms = place_loose_domains(setup, problem.conformers, pose, rng)
     structure = place_subunits(layout, problem.conformers, transforms)
     structure, unclosed = with_flexible_segments(layout, structure, setup.links, rng)
-    if minimize is not Minimize.RIGID:
-        structure.remove_hydrogens()
-    heavy = [place for place in structure[0].all() if not place.atom.is_hydrogen()]
-    atoms = np.array([place.atom.pos.tolist() for place in heavy])
-    subunit_of = subunit_of_chains(layout.subunits)
-    owners = np.array([subunit_of[place.chain.name] for place in heavy])
-    if minimize is not Minimize.RIGID:
-        side = [bool(p.residue.get_ca()) and p.atom.name not in _MAIN_CHAIN for p in heavy]
-        is_free = np.array(side) | (minimize is Minimize.MAIN_CHAIN)
-        is_sulfur = np.array([place.atom.element.name in ("S", "Se") for place in heavy])
-        atoms = minimize_atoms(atoms, owners, is_sulfur, is_free)
-        for place, position in zip(heavy, atoms.tolist(), strict=True):
-            place.atom.pos = gemmi.Position(*position)
+    heavy = structure.clone() if minimize is Minimize.RIGID else structure
+    heavy.remove_hydrogens()
+    piece_of = {site: k for k, domain in enumerate(layout.domains) for site in domain.sites}
+    atoms = Atoms.of(heavy, subunit_of_chains(layout.subunits), piece_of)
     arbitrary = layout.flexible.union(*(one.sites for one in layout.domains if not one.docked))
-    pairs = pairs_across(atoms, owners, INTERFACE_WITHIN)
-    rows = np.unique(pairs)
-    placed = rows[[site_of(heavy[k].chain, heavy[k].residue) not in arbitrary for k in rows]]
-    touching = (heavy[k] for k in np.unique(pairs[np.isin(pairs, placed).all(axis=1)]))
-    interface = [site_of(p.chain, p.residue) for p in touching if p.residue.get_ca()]
+    docked = np.array([site not in arbitrary for site in atoms.sites])[atoms.residue_of]
+    overlaps = pairs_across(atoms.given, atoms.subunits, CLASH_BELOW)
+
+    positions = atoms.given
+    if minimize is not Minimize.RIGID:
+        symmetry = Symmetry.of(atoms, _symmetry_operators(problem, pose))
+        links, reference = _satisfied_links(setup.links, atoms), repack_clashes(atoms, symmetry)
+        free = atoms.in_side_chain | (minimize is not Minimize.SIDE_CHAINS)
+        positions = remove_clashes(atoms, reference, reference, free, symmetry, links)
+        atoms.write(positions)
+
+    pairs = pairs_across(positions, atoms.subunits, INTERFACE_WITHIN)
+    touching = np.unique(atoms.residue_of[pairs[docked[pairs].all(axis=1)]])
     return Complex(
         pose=pose,
         structure=structure,
-        clashes=len(pairs_across(atoms, owners, CLASH_BELOW)),
-        interface=list(dict.fromkeys(interface)),
+        clashes=int((lengths(positions, pairs) < CLASH_BELOW).sum()),
+        rigid_clashes=len(overlaps),
+        interface=[atoms.sites[k] for k in touching if atoms.is_amino_acid[k]],
         unclosed=unclosed,
     )
+
+
+def _symmetry_operators(problem: Problem, pose: Floats) -> list[Floats]:
+    """List the (3, 4) turns that take a pose into itself, in the first subunit's coordinates."""
+    shapes = np.array(problem.shapes)
+    pose = relative(compose(pose[0], problem.bodies[0].from_file), pose)
+    operators = []
+    for copy in np.flatnonzero(shapes == shapes[0])[1:]:
+        turn = compose(pose[copy], invert(pose[0]))
+        gaps = np.abs(compose(turn, pose)[:, None] - pose).max(axis=(2, 3))
+        if ((gaps < _SAME_TRANSFORM) & (shapes[:, None] == shapes)).any(axis=1).all():
+            operators.append(turn)
+    return operators
+
+
+def _satisfied_links(links: Sequence[Link], atoms: Atoms) -> Links:
+    """Pick the links that refinement must not stretch past their bounds."""
+    rows, ends, bounds = atoms.alpha_carbons, [], []
+    ca = dict(zip(rows, atoms.given[list(rows.values())], strict=True))
+    for link in links:
+        if not link.tethers and (found := link.shortest(ca)) and found[0] <= link.max_distance:
+            ends.append([rows[site] for site in found[1]])
+            bounds.append(max(found[0], link.max_distance - _LINK_MARGIN))
+    return np.array(ends, np.int64).reshape(-1, 2), np.array(bounds)
