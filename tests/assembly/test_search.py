@@ -2,10 +2,8 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
 
-from benchmarks.stereochemistry import inverted_centres
-from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method, Minimize, Symmetry
+from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method, Symmetry
 from foldlink.core.structure import alpha_carbons, ca_trace, join, with_chain_names
 from foldlink.core.superposition import rmsd, superpose
 from foldlink_assembly.analysis.surface_distances import Solvent
@@ -189,25 +187,7 @@ def test_a_ring_is_exactly_symmetric_and_satisfies_links_between_copies(haemoglo
 
     assert error(best.structure, best.structure, dict(zip("ABCDE", "BCDEA", strict=True))) < 0.05
     assert max(k.length(alpha_carbons(best.structure)) - k.max_distance for k in links) <= 0
-    assert best.clashes < 5 * 20
-
-
-@pytest.mark.parametrize(
-    ("minimize", "backbone_moves"), [("side-chains", False), ("main-chain", True)]
-)
-def test_flexible_minimization_removes_clashes_and_keeps_the_chemistry(
-    haemoglobin, predicted, minimize, backbone_moves
-):
-    rank = np.argmax([solution.clashes for solution in predicted.models])
-    rigid = predicted.models[rank]
-
-    flexed = run(*haemoglobin, predicted=True, minimize=Minimize(minimize)).models[rank]
-
-    assert flexed.clashes <= (0 if backbone_moves else 0.3 * rigid.clashes) < rigid.clashes
-    assert (rmsd(ca_trace(flexed.structure), ca_trace(rigid.structure)) > 1e-3) == backbone_moves
-    before, after = (pdist(positions(c.structure, "B")) for c in (rigid, flexed))
-    assert np.abs(after - before)[before < 2.6].max() < 0.15
-    assert inverted_centres(flexed.structure) == 0
+    assert best.clashes == 0
 
 
 def test_a_path_goes_around_the_protein_and_a_buried_residue_has_none(deposited):

@@ -85,10 +85,12 @@ def test_every_field_of_a_spec_is_a_declared_option():
 
 
 def test_a_spec_keeps_the_bytes_that_stored_jobs_and_batches_know_it_by():
-    options = Options(seed=3, linker="DSS", crosslinks=LINKS, sequences=LINKS, database="lab")
+    options = Options(
+        seed=3, linker="DSS", crosslinks=LINKS, sequences=LINKS, database="lab", minimize="rigid"
+    )
 
     assert (
-        encode_spec([], Options(), None).SerializeToString().hex()
+        encode_spec([], Options(minimize="rigid"), None).SerializeToString().hex()
         == "4002500158016a0082010408011001"
     )
     assert settings_digest(options) == "32be46c4"

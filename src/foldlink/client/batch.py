@@ -196,6 +196,9 @@ class Batch(JobControl):
             options = replace(options, single_sequence=False, database="", metagenomic="")
         elif entry.options.get("single_sequence"):
             options = replace(options, database="", metagenomic="")
+        if not (options.crosslinks or options.contacts or options.predicted):
+            # It has no effect on such an entry, and stored ledgers know the entry by this value.
+            options = replace(options, minimize="rigid")
         named = encode_spec(inputs, options, transfer.by_name)
         digest = hashlib.sha256(named.SerializeToString(deterministic=True)).hexdigest()
         folds = kinds != {"structure"}

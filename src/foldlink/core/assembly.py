@@ -130,7 +130,7 @@ class AssemblySettings:
     effort: Effort = EFFORTS["standard"]
     improvised: ImprovisedSettings = field(default_factory=ImprovisedSettings)
     symmetry: Symmetry = field(default_factory=Symmetry)
-    minimize: Minimize = Minimize.RIGID
+    minimize: Minimize = Minimize.MAIN_CHAIN
     rosetta: bool = False
     models: int = COMPLEX_MODELS
     seed: int = 0

@@ -118,9 +118,7 @@ def rotamer_rows(backbone: Floats, side_chains: Floats, types: Floats) -> Floats
     return rows.reshape(-1, _COLUMNS)
 
 
-def choose_rotamers(
-    rows: list[Floats], energies: list[Floats], pairs: Ints, noise: Floats
-) -> Ints:
+def choose_rotamers(rows: list[Floats], energies: list[Floats], pairs: Ints, noise: Floats) -> Ints:
     """Choose a rotamer for each residue, by its own energy and its fit among its neighbours.
 
     Args:

@@ -284,8 +284,9 @@ class Options:
     )
     minimize: str = option(
         kinds.Choice(*map(str, Minimize)),
-        "What may move to remove the last clashes between subunits.",
-        default="rigid",
+        "What may move to remove the clashes between subunits. With rigid, no atom moves within "
+        "its subunit.",
+        default="main-chain",
         commands=_ASSEMBLE,
         variable=True,
     )

@@ -52,25 +52,25 @@ class _Minimize:
 class _MinimizeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Minimize.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     MINIMIZE_UNSPECIFIED: _Minimize.ValueType  # 0
-    """The same as MINIMIZE_RIGID."""
+    """The same as MINIMIZE_MAIN_CHAIN."""
     MINIMIZE_RIGID: _Minimize.ValueType  # 1
     """Whole subunits."""
     MINIMIZE_SIDE_CHAINS: _Minimize.ValueType  # 2
-    """Those, and then side chains near an interface."""
+    """Those, and then the side chains that clash, which may change their rotamers."""
     MINIMIZE_MAIN_CHAIN: _Minimize.ValueType  # 3
-    """Those, and then all atoms near an interface."""
+    """Those, and then all atoms near a clash."""
 
 class Minimize(_Minimize, metaclass=_MinimizeEnumTypeWrapper):
     """What may move in the last minimization, which removes clashes."""
 
 MINIMIZE_UNSPECIFIED: Minimize.ValueType  # 0
-"""The same as MINIMIZE_RIGID."""
+"""The same as MINIMIZE_MAIN_CHAIN."""
 MINIMIZE_RIGID: Minimize.ValueType  # 1
 """Whole subunits."""
 MINIMIZE_SIDE_CHAINS: Minimize.ValueType  # 2
-"""Those, and then side chains near an interface."""
+"""Those, and then the side chains that clash, which may change their rotamers."""
 MINIMIZE_MAIN_CHAIN: Minimize.ValueType  # 3
-"""Those, and then all atoms near an interface."""
+"""Those, and then all atoms near a clash."""
 Global___Minimize: _TypeAlias = Minimize  # noqa: Y015
 
 @_typing.final

@@ -22,7 +22,10 @@ _MAIN_CHAIN = [b"N", b"CA", b"C", b"O", b"OXT", b"CB"]
 _ELEMENTS = [gemmi.Element(number) for number in range(119)]
 _COVALENT_RADII = np.array([element.covalent_r for element in _ELEMENTS])
 _RADII = np.array(
-    [_POLAR_RADIUS if one.name in ("N", "O") or one.is_metal else _OTHER_RADIUS for one in _ELEMENTS]
+    [
+        _POLAR_RADIUS if one.name in ("N", "O") or one.is_metal else _OTHER_RADIUS
+        for one in _ELEMENTS
+    ]
 )
 
 
@@ -149,7 +152,7 @@ def differ(labels: Ints, pairs: Ints) -> Bools:
 
 
 def pairs_within(positions: Floats, cutoff: float) -> Ints:
-    """Return (n_pairs, 2) the rows of (n_atoms, 3) positions that are within some Å, lower first."""
+    """Return (n_pairs, 2) the rows of (n_atoms, 3) positions within some Å, lower first."""
     pairs: Ints = KDTree(positions, balanced_tree=False).query_pairs(cutoff, output_type="ndarray")
     return pairs
 

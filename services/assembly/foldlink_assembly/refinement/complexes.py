@@ -15,9 +15,9 @@ from foldlink_assembly.model.transforms import compose, invert, relative
 from foldlink_assembly.refinement.atoms import Atoms, lengths
 from foldlink_assembly.refinement.force_field import Links
 from foldlink_assembly.refinement.interface import remove_clashes, repack_clashes
-from foldlink_assembly.refinement.symmetry import Symmetry
 from foldlink_assembly.refinement.loose_domains import place_loose_domains
 from foldlink_assembly.refinement.rigid import separate_bodies
+from foldlink_assembly.refinement.symmetry import Symmetry
 from foldlink_assembly.refinement.whole_chains import place_subunits, with_flexible_segments
 from foldlink_assembly.scoring.clashes import CLASH_BELOW, INTERFACE_WITHIN, pairs_across
 from foldlink_assembly.scoring.problem import Problem

@@ -78,7 +78,9 @@ class Patch:
         rest = lengths(reference, spans)
         corners = np.vstack([centres, torsions])
         volumes = np.linalg.det(reference[corners[:, 1:]] - reference[corners[:, :1]])
-        firmness = np.concatenate([np.full(len(centres), _CENTRE), np.where(is_flat, _FLAT, _TORSION)])
+        firmness = np.concatenate(
+            [np.full(len(centres), _CENTRE), np.where(is_flat, _FLAT, _TORSION)]
+        )
         held = Terms(
             np.vstack([spans, rows.searchsorted(link_ends)]),
             np.vstack([_springs(rest, rest, stiffness), _springs(0.0, bounds, _LINK_STIFFNESS)]),
@@ -114,7 +116,9 @@ class Patch:
         )
 
 
-def _springs(shortest: Floats | float, longest: Floats | float, stiffness: Floats | float) -> Floats:
+def _springs(
+    shortest: Floats | float, longest: Floats | float, stiffness: Floats | float
+) -> Floats:
     return np.column_stack(np.broadcast_arrays(shortest, longest, stiffness))
 
 

@@ -80,7 +80,9 @@ def repack(atoms: Atoms, positions: Floats, chosen: Bools) -> Floats:
 def _attached(atoms: Atoms, tree: KDTree, residues: Ints) -> Ints:
     """Return those of some residues whose side chain is bonded to another residue."""
     rows = np.flatnonzero(np.isin(atoms.residue_of, residues) & atoms.in_side_chain)
-    found = KDTree(tree.data[rows]).sparse_distance_matrix(tree, _LONGEST_BOND, output_type="ndarray")
+    found = KDTree(tree.data[rows]).sparse_distance_matrix(
+        tree, _LONGEST_BOND, output_type="ndarray"
+    )
     pairs = np.column_stack([rows[found["i"]], found["j"]])
     pairs = pairs[atoms.residue_of[pairs[:, 0]] != atoms.residue_of[pairs[:, 1]]]
     attached: Ints = atoms.residue_of[pairs[atoms.are_bonded(pairs), 0]]

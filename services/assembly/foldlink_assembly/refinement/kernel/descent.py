@@ -67,7 +67,12 @@ def descend(terms: Terms, freedom: Freedom, atoms: Floats, steps: int, farthest:
         evaluate(terms, atoms, gradient)
         for k in range(len(rows)):
             stretch = minus(get(atoms, rows[k]), get(freedom.anchors, k))
-            put(forces, k, 0, scale(add(get(gradient, rows[k]), stretch, 2 * freedom.tethers[k]), -1.0))
+            put(
+                forces,
+                k,
+                0,
+                scale(add(get(gradient, rows[k]), stretch, 2 * freedom.tethers[k]), -1.0),
+            )
         if symmetric:
             share_among_copies(freedom.first, freedom.rotations, forces)
         power = force_squares = speed_squares = largest = 0.0
