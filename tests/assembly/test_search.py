@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method, Symmetry
+from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method, Minimize, Symmetry
 from foldlink.core.structure import alpha_carbons, ca_trace, join, with_chain_names
 from foldlink.core.superposition import rmsd, superpose
 from foldlink_assembly.analysis.surface_distances import Solvent
@@ -29,7 +29,7 @@ def true_links(whole, pairs, count, rng):
 
 @pytest.fixture(scope="module")
 def predicted(haemoglobin):
-    return run(*haemoglobin, predicted=True)
+    return run(*haemoglobin, predicted=True, minimize=Minimize.RIGID)
 
 
 def test_models_are_ranked_distinct_rigid_and_repeatable(haemoglobin, predicted):
@@ -85,7 +85,7 @@ def test_the_interface_is_found_however_the_inputs_lie_and_a_false_link_is_flagg
     ids=["one", "two", "collinear"],
 )
 def test_few_links_give_touching_subunits_and_say_that_the_pose_is_open(haemoglobin, links):
-    found = run(haemoglobin[0], links, predicted=True, models=10)
+    found = run(haemoglobin[0], links, predicted=True, models=10, minimize=Minimize.RIGID)
 
     best = found.models[0]
     assert max(k.length(alpha_carbons(best.structure)) for k in links) <= 30
