@@ -24,7 +24,7 @@ def write_opening(result: Result) -> Opening:
     """Sum up a result, without reading its own verdict."""
     if result.assessment is None:
         return _of_chain(result, result.subunits[0])
-    if result.assessment.confident:
+    if result.assessment.confident and result.models[0].measured_links:
         return _of_confident_complex(result, result.assessment)
     return Opening(
         _what_holds(result, result.assessment),
@@ -94,10 +94,8 @@ def _what_is_open(result: Result, assessment: Assessment) -> str:
         return f"Do not trust the models: the fold of {in_words(poor)} is probably wrong."
     if _fits_badly(result.models[0], assessment):
         return "Do not trust any of these poses."
-    return (
-        f"Do not take it for the answer (probability {probability}), "
-        f"since {in_words(assessment.doubts[:2])}."
-    )
+    since = f", since {in_words(assessment.doubts[:2])}" if assessment.doubts else ""
+    return f"Do not take model 1 for the answer (probability {probability}){since}."
 
 
 def _how_to_decide(result: Result, assessment: Assessment) -> str:
