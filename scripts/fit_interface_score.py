@@ -70,7 +70,7 @@ def find_minima(key: tuple[dict[str, str], str]) -> Minima:
         threadpoolctl.threadpool_limits(1)
         case = load_case(*key)
         problem = to_problem(case, InterfaceScore(**_NOTHING))
-        found = dock(problem, 0, 1, _STARTS, np.random.default_rng(0))
+        found = dock(problem, 0, 1, _STARTS, np.random.default_rng(0)).poses
         minima = Minima(
             found,
             interface_features(*problem.cells, found[:, 1]).astype(np.float32),

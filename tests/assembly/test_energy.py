@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from foldlink.core.assembly import Symmetry
 from foldlink.core.structure import amino_acids, with_chain_names
 from foldlink_assembly.kernel.energy import Weights
 from foldlink_assembly.kernel.minimizer import energy_and_gradient, grid_energies
@@ -18,6 +19,7 @@ from foldlink_assembly.scoring.potential import (
     clash_curve,
     shell_curves,
 )
+from foldlink_assembly.scoring.symmetry import rotations_of
 from tests.assembly.cases import link, problem_of, random_pose
 
 
@@ -32,7 +34,9 @@ def test_the_rigid_body_gradient_matches_finite_differences(haemoglobin, order):
     structures = [with_chain_names(haemoglobin[0][0], name) for name in "ABC"]
     links = [link("ABC", 11, "ABC", 11, 12.0), link("A", 16, "B", 90, 20.0), link("B", 1, "C", 60)]
     problem = problem_of(structures, links)
-    scene = problem.scene([0, 1, 2], [0] if order == 3 else [0, 2], order)
+    scene = problem.scene(
+        [0, 1, 2], [0] if order == 3 else [0, 2], rotations_of(Symmetry(order=order))
+    )
     poses = compose(about_z(2 * np.pi * np.arange(3) / 3), shifted(15.0))
     poses[1, :, 3] += order == 1  # Otherwise a link's alternatives tie, where it has no gradient.
     size, weights = 6 * len(scene.movers), Weights(clash=0.7, link=2.0, pull=0.3)

@@ -1,8 +1,9 @@
 """Assembly as plain functions: subunits and links in, ranked models of their complex out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import replace
 
 import gemmi
 
@@ -19,14 +20,16 @@ from foldlink_assembly.model.restraints import Restraint
 from foldlink_assembly.model.subunits import Subunit
 from foldlink_assembly.ranked_models import order_models
 from foldlink_assembly.result import build_result
-from foldlink_assembly.sampling.ensembles import sample_poses
+from foldlink_assembly.sampling.ensembles import pair_searches, sample_poses
+from foldlink_assembly.sampling.libraries import run_searches
+from foldlink_assembly.sampling.pairwise import Minima
 from foldlink_assembly.scoring.grids import TableCache
 from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score
 from foldlink_assembly.scoring.predicted_interfaces import PredictedInterfaces
 from foldlink_assembly.scoring.predicted_models import PredictionWeights, fitted_weights
 from foldlink_assembly.scoring.setup import Setup
 
-__all__ = ["Restraint", "Subunit", "assemble", "rank", "score_crosslinks"]
+__all__ = ["Minima", "Restraint", "Subunit", "assemble", "dock_pairs", "rank", "score_crosslinks"]
 
 
 def assemble(
@@ -40,6 +43,7 @@ def assemble(
     progress: Progress | None = None,
     cores: Executor | None = None,
     cache: TableCache | None = None,
+    docked: Mapping[str, Minima] | None = None,
 ) -> Assembly:
     """Build and rank models of a complex.
 
@@ -53,13 +57,14 @@ def assemble(
         progress: Takes reports, and says when to stop.
         cores: Runs the compiled loops; a thread pool of its own if not given.
         cache: Keeps the grids of subunits from one call to the next.
+        docked: What `dock_pairs` has already found. It saves time, and changes no model.
 
     Returns:
         Distinct models, best first, and what the data say of the first. The same arguments give
         the same models, on any number of cores.
     """
     settings = settings or AssemblySettings()
-    config = SearchConfig.from_settings(settings)
+    config = replace(SearchConfig.from_settings(settings), docked=docked or {})
     predicted = PredictedInterfaces(predictions, subunits) if predictions else None
     with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
         setup = Setup(
@@ -71,9 +76,45 @@ def assemble(
             cores=pool,
             cache=cache or TableCache(),
         )
-        parts, all_pruned = sample_poses(setup, config)
-        found = build_result(setup, Ensemble(parts), settings, all_pruned=all_pruned)
+        parts, halves, all_pruned = sample_poses(setup, config)
+        found = build_result(setup, Ensemble(parts, halves), settings, all_pruned=all_pruned)
     return predicted.with_sources(found) if predicted else found
+
+
+def dock_pairs(
+    subunits: Sequence[Subunit],
+    links: Sequence[Link],
+    settings: AssemblySettings,
+    part: int = 0,
+    parts: int = 1,
+    *,
+    predictions: Sequence[PredictedComplex] = (),
+    progress: Progress | None = None,
+    cores: Executor | None = None,
+) -> dict[str, Minima]:
+    """Do a share of the pair searches that `assemble` would do with the same arguments.
+
+    Args:
+        subunits: As for `assemble`, as are the arguments that are not listed here.
+        part: Which share, from 0.
+        parts: The number of shares.
+
+    Returns:
+        The minima of each pair, by a name that `assemble` knows. Empty for two bodies.
+    """
+    with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
+        setup = Setup(
+            layout=Layout(subunits, links),
+            links=links,
+            restraints=[PredictedInterfaces(predictions, subunits)] if predictions else [],
+            progress=progress or Progress(),
+            cores=pool,
+        )
+        return {
+            name: minima
+            for problem, searches in pair_searches(setup, SearchConfig.from_settings(settings))
+            for name, minima in run_searches(problem, searches[part::parts]).items()
+        }
 
 
 def rank(

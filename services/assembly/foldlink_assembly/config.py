@@ -1,8 +1,10 @@
 """How much a search samples, and how far its probabilities can be trusted for that."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from foldlink.core.assembly import AssemblySettings, ImprovisedSettings, Method
+from foldlink.core.arrays import Bools, Floats
+from foldlink.core.assembly import AssemblySettings, ImprovisedSettings, Method, Symmetry
 from foldlink.core.effort import EFFORTS
 
 # The share of the probability that a thin search may claim for the poses that it found. The rest
@@ -19,18 +21,21 @@ class SearchConfig:
         starts: Poses that the dense search minimizes for each pair of bodies.
         improvised_runs: Runs of IMPROVISeD, when that is the method.
         improvised: How each run goes.
-        symmetry: The order of cyclic symmetry; 1 for none.
+        symmetry: The symmetry that the user sets.
         seed: The random seed.
         improvised_beside: Whether a few runs of IMPROVISeD join the dense search.
+        docked: Pairs that were docked elsewhere, by the name of their search: (n, 2, 3, 4) minima,
+            and (n, 2) which halves of the starts led to each.
     """
 
     method: Method
     starts: int
     improvised_runs: int
     improvised: ImprovisedSettings
-    symmetry: int
+    symmetry: Symmetry
     seed: int
     improvised_beside: bool = True
+    docked: Mapping[str, tuple[Floats, Bools]] = field(default_factory=dict)
 
     @classmethod
     def from_settings(cls, settings: AssemblySettings) -> "SearchConfig":
@@ -40,7 +45,7 @@ class SearchConfig:
             starts=settings.effort.docking_starts,
             improvised_runs=settings.improvised.iterations or settings.effort.improvised_runs,
             improvised=settings.improvised,
-            symmetry=settings.symmetry.order,
+            symmetry=settings.symmetry,
             seed=settings.seed,
             improvised_beside=not settings.brief,
         )

@@ -23,6 +23,7 @@ from foldlink.crosslinks.mapping import Fate
 from foldlink_assembly.analysis.comparison import mobile_rmsds
 from foldlink_assembly.analysis.confidence import find_alternatives, find_doubts
 from foldlink_assembly.analysis.ensemble import Cluster, Ensemble
+from foldlink_assembly.analysis.interfaces import assess_interfaces, probability_of_whole
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.ranking import ByEnergy, ByProbability, Ranking
 from foldlink_assembly.analysis.sensitivity import LinkInfluence, weigh_links
@@ -80,10 +81,19 @@ def build_result(
     rmsds = mobile_rmsds(problem, poses[0], poses)
     subunit_of = subunit_of_chains(subunits)
     problems = [ensemble.problem_of(cluster.centre) for cluster in every]
+    interfaces, convergence = assess_interfaces(
+        ensemble, every[0].centre, complexes[0].structure, subunit_of, config.coverage
+    )
+    whole = probability_of_whole(interfaces, subunit_of)
+    if len(subunits) > 2 and whole < every[0].probability:
+        # The ensemble of a large complex is too narrow to show all that could be wrong with it.
+        share = whole / every[0].probability
+        every = [cluster._replace(probability=share * cluster.probability) for cluster in every]
+    scores = ranking.scores[order] if settings.rosetta else ByProbability(ensemble, every).scores
     models = tuple(
         ComplexModel(
             structure=model.structure,
-            score=float(ranking.scores[order[rank]]),
+            score=float(scores[rank]),
             probability=every[rank].probability,
             rmsd_to_best=float(rmsds[rank]),
             violated_links=_count_violated(model, links, subunit_of),
@@ -97,7 +107,7 @@ def build_result(
         for rank, model in enumerate(complexes)
     )
 
-    doubts = find_doubts(ensemble, every[0], complexes[0], config)
+    doubts = find_doubts(ensemble, every[0], complexes[0], config, whole)
     alternatives = find_alternatives(problems, poses, rmsds)
     suggestions = suggest_links(problems, poses, np.array([one.probability for one in every]))
     measured = measure_links(
@@ -126,6 +136,8 @@ def build_result(
             replace(one, distances=tuple(round(d, 1) for d in one.distances[: len(models)]))
             for one in suggestions
         ),
+        interfaces=interfaces,
+        convergence=convergence,
         rivals=alternatives.number,
         farthest_rival=round(alternatives.farthest, 1),
     )

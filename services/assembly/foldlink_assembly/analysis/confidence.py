@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldlink.core.arrays import Bools, Floats
-from foldlink.core.assembly import SPARSE_SEARCH
+from foldlink.core.assembly import SPARSE_SEARCH, is_alternative
 from foldlink.core.crosslinks import is_satisfied
 from foldlink_assembly.analysis.ensemble import Cluster, Ensemble
 from foldlink_assembly.config import SearchConfig
@@ -17,13 +17,14 @@ from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.weighing import least_confidence_weight
 
 MIN_CONFIDENT_PROBABILITY = 0.5
+MIN_CONFIDENT_WHOLE = (
+    0.7  # For more than two subunits: the probability that all are rightly joined.
+)
 MIN_CONFIDENCE_WEIGHT = 0.85  # That of a prediction whose pLDDT is about 85.
 MIN_SATISFIED_SHARE = 0.5
 MAX_CLASHES_PER_SUBUNIT = 60  # For each subunit after the first.
 MIN_LINK_EVIDENCE = -3.0  # The log of the links' likelihood over that of pairs drawn blindly.
 _CONTACT_GRACE = 1.0  # Å
-_ABOUT_AS_MANY = 0.89  # The share of true links that rightly placed unbound subunits satisfy.
-_SAME_INTERFACE_RMSD = 10.0  # Å; CAPRI's limit for an acceptable pose.
 
 
 class Alternatives(NamedTuple):
@@ -34,9 +35,12 @@ class Alternatives(NamedTuple):
 
 
 def find_doubts(
-    ensemble: Ensemble, cluster: Cluster, model: Complex, config: SearchConfig
+    ensemble: Ensemble, cluster: Cluster, model: Complex, config: SearchConfig, whole: float
 ) -> list[str]:
-    """List the reasons not to trust the `model` that was refined from a cluster's centre."""
+    """List the reasons not to trust the `model` that was refined from a cluster's centre.
+
+    `whole` is the probability that all its subunits are rightly joined.
+    """
     problem = ensemble.problem_of(cluster.centre)
     n_subunits = len({body.subunit for body in problem.bodies})
     satisfied = _satisfied(problem, model.pose)[_is_crosslink(problem)]
@@ -44,15 +48,16 @@ def find_doubts(
     evidence = ensemble.gather(lambda part: part.link_evidence)[cluster.centre]
     confidence_weight = least_confidence_weight(problem)
     doubts = {
-        "other poses score nearly as well": cluster.probability < MIN_CONFIDENT_PROBABILITY,
+        "other poses score nearly as well": n_subunits == 2
+        and cluster.probability < MIN_CONFIDENT_PROBABILITY,
+        "some of its interfaces are uncertain": n_subunits > 2 and whole < MIN_CONFIDENT_WHOLE,
         SPARSE_SEARCH: config.coverage < 1,
-        "probabilities run high with more than two subunits": n_subunits > 2,
         "the subunits are rough predictions": confidence_weight < MIN_CONFIDENCE_WEIGHT,
         "the subunits overlap": model.rigid_clashes > MAX_CLASHES_PER_SUBUNIT * (n_subunits - 1),
         "it violates most of the links": satisfied.sum() < MIN_SATISFIED_SHARE * len(satisfied),
         "the links fit it no better than random pairs would": evidence < MIN_LINK_EVIDENCE,
         "it misses a contact that you asked for": not made.all(),
-        "a linker cannot span its gap": bool(model.unclosed),
+        "a linker cannot span its gap": len(problem.bodies) > n_subunits and bool(model.unclosed),
         "no link needs two subunits to be satisfied": not problem.links.weights.any(),
     }
     return [reason for reason, applies in doubts.items() if applies]
@@ -68,7 +73,7 @@ def find_alternatives(problems: Sequence[Problem], poses: Floats, rmsds: Floats)
     """
     satisfied = [_satisfied(one, pose) for one, pose in zip(problems, poses, strict=True)]
     counts = np.array(satisfied)[:, _is_crosslink(problems[0])].sum(axis=1)
-    far = rmsds[(counts >= _ABOUT_AS_MANY * counts[0]) & (rmsds > _SAME_INTERFACE_RMSD)]
+    far = rmsds[[is_alternative(n, counts[0], rmsd) for n, rmsd in zip(counts, rmsds, strict=True)]]
     return Alternatives(len(far), float(far.max(initial=0)))
 
 

@@ -42,9 +42,11 @@ class Ensemble:
 
     Attributes:
         parts: Poses of problems that have the same bodies and links, in the same order.
+        halves: (n_poses, n_bodies, 3, 4) what each independent half of the sampling found.
     """
 
     parts: Sequence[ScoredPoses]
+    halves: Sequence[Floats] = ()
 
     @property
     def problem(self) -> Problem:

@@ -11,7 +11,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from foldlink.core.arrays import Floats, Ints
+from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.core.crosslinks import Link, is_satisfied
 from foldlink_assembly.kernel.energy import DistanceBounds
 from foldlink_assembly.model.bodies import RigidBody
@@ -134,6 +134,20 @@ def concatenate(parts: Sequence[DistanceBounds]) -> DistanceBounds:
     counts = np.concatenate([np.diff(part.starts) for part in parts])
     joined = DistanceBounds(*map(np.concatenate, zip(*parts, strict=True)))
     return joined._replace(starts=np.cumsum([0, *counts]))
+
+
+def only_links(links: DistanceBounds, kept: Bools) -> DistanceBounds:
+    """Keep the links that are marked in (n_links,)."""
+    rows = kept[link_indices(links)]
+    return DistanceBounds(
+        starts=np.cumsum([0, *np.diff(links.starts)[kept]]),
+        bodies=links.bodies[rows],
+        points=links.points[rows],
+        slack=links.slack[rows],
+        bounds=links.bounds[kept],
+        floors=links.floors[kept],
+        weights=links.weights[kept],
+    )
 
 
 def link_indices(links: DistanceBounds) -> Ints:

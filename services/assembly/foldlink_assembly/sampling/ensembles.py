@@ -13,6 +13,8 @@ from foldlink.core.superposition import superpose
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.domains import as_given
 from foldlink_assembly.model.transforms import compose
+from foldlink_assembly.sampling.complexes import Halves
+from foldlink_assembly.sampling.libraries import Libraries, PairSearch
 from foldlink_assembly.sampling.search import Proposals, minimize_jointly, search
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.setup import Setup
@@ -31,30 +33,51 @@ class Sampled(NamedTuple):
     """The poses of a job."""
 
     parts: list[ScoredPoses]  # One for each choice of conformers that matters, best first.
+    halves: Halves
     all_pruned: bool  # IMPROVISeD's thresholds rejected every pose.
 
 
 def sample_poses(setup: Setup, config: SearchConfig) -> Sampled:
     """Search with each subunit's first conformer, and then try the others."""
     problem = setup.problem()
-    poses, all_pruned = _search_with_hinges(setup, problem, config)
+    poses, halves, all_pruned = _search_with_hinges(setup, problem, config)
     setup.progress.report("scoring")
-    parts = [weigh_poses(problem, poses, config.symmetry)]
+    repeats = 1 if config.symmetry.subunits else config.symmetry.size
+    parts = [weigh_poses(problem, poses, repeats)]
     searched = [problem]
     for choice in _choices_of_conformers(setup, parts):
         setup.progress.report("trying other conformers", len(parts) / _MOST_CHOICES)
         problem, best = setup.problem(choice), parts[0]
         count = max(_CARRIED_OVER // (len(problem.bodies) - 1), 5)
         poses = best.poses[np.argsort(best.scores, kind="stable")[:count]]
-        if config.symmetry == 1:
+        if config.symmetry.size == 1:
             poses = minimize_jointly(problem, poses)
         if len(searched) <= _MOST_SEARCHED and _is_new_shape(problem, searched):
             searched.append(problem)
-            fewer = replace(config, starts=config.starts // _SEARCHED_SHARE)
-            poses = np.concatenate([poses, _search_with_hinges(setup, problem, fewer).poses])
-        parts.append(weigh_poses(problem, poses, config.symmetry, like=searched[0]))
+            fewer = replace(
+                config, starts=config.starts // _SEARCHED_SHARE, improvised_beside=False
+            )
+            more = _search_with_hinges(setup, problem, fewer)
+            poses = np.concatenate([poses, more.poses])
+            halves = (
+                np.concatenate([halves[0], more.halves[0]]),
+                np.concatenate([halves[1], more.halves[1]]),
+            )
+        parts.append(weigh_poses(problem, poses, repeats, like=searched[0]))
         parts[:] = _best_parts(parts)
-    return Sampled(_trimmed(parts), all_pruned)
+    return Sampled(_trimmed(parts), halves, all_pruned)
+
+
+def pair_searches(setup: Setup, config: SearchConfig) -> Iterator[tuple[Problem, list[PairSearch]]]:
+    """Yield the problems that `sample_poses` builds libraries for, each with its pair searches."""
+    if config.method is not Method.DENSE or config.symmetry.size > 1:
+        return
+    problems = [setup.problem()]
+    if len(problems[0].bodies) > len(setup.layout.subunits):
+        problems.append(setup.problem(domains=as_given(setup.layout.domains)))
+    for problem in problems:
+        if len(problem.bodies) > 2:
+            yield problem, Libraries(problem).searches(problem.everyone, config)
 
 
 def carry_over(poses: Floats, source: Problem, target: Problem) -> Floats:
@@ -82,14 +105,16 @@ def _search_with_hinges(setup: Setup, problem: Problem, config: SearchConfig) ->
     if len(problem.bodies) == len(setup.layout.subunits):
         return search(problem, config)
     whole = setup.problem(problem.conformers, as_given(setup.layout.domains))
-    found, all_pruned = search(whole, config)
+    found, unbent_halves, all_pruned = search(whole, config)
     unbent = carry_over(best_poses(whole, found)[0], whole, problem)
-    poses = [unbent]
-    if config.symmetry == 1:
+    poses, halves = [unbent], [carry_over(half, whole, problem) for half in unbent_halves]
+    if config.symmetry.size == 1:
         poses.append(minimize_jointly(problem, unbent[:_RELAXED]))
     if config.method is Method.DENSE:
-        poses.append(search(problem, config).poses)
-    return Proposals(np.concatenate(poses), all_pruned)
+        bent = search(problem, config)
+        poses.append(bent.poses)
+        halves = [np.concatenate(both) for both in zip(halves, bent.halves, strict=True)]
+    return Proposals(np.concatenate(poses), (halves[0], halves[1]), all_pruned)
 
 
 def _choices_of_conformers(setup: Setup, parts: list[ScoredPoses]) -> Iterator[tuple[int, ...]]:

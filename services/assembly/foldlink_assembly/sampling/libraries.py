@@ -1,20 +1,26 @@
 """Libraries: the likely poses of each pair of bodies, from which larger complexes are built."""
 
 import itertools
+import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
 
-from foldlink.core.arrays import Floats
+from foldlink.core.arrays import Bools, Floats
+from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.restraints import link_indices
-from foldlink_assembly.model.transforms import invert
-from foldlink_assembly.sampling.pairwise import dock, proposed_poses
+from foldlink_assembly.model.transforms import invert, relative
+from foldlink_assembly.sampling.pairwise import Minima, dock, proposed_poses
 from foldlink_assembly.scoring.problem import Problem
 
-_LIBRARY_SIZE = 250  # Poses kept for a pair of bodies.
+_SCORED, _LIBRARY_SIZE = 750, 250  # Minima of a pair that get the fitted score, and that are kept.
 _FULLY_DOCKED_PAIRS = 6  # With more pairs than this, they share as many starts.
+_PARTNERS = 3  # Each body is docked to so many of the bodies that it has most links to.
+
+_Key = tuple[int, int, bool]  # Two groups of copies, and whether the bodies are of one subunit.
 
 
 class Library(NamedTuple):
@@ -22,73 +28,144 @@ class Library(NamedTuple):
 
     transforms: Floats  # (n, 3, 4) of the second body, as seen from the first
     interfaces: Floats  # (n,) their scores, kT
+    energies: Floats  # (n,) those and the restraints, kT
+    halves: Bools  # (n, 2) which halves of the sampling found each
+
+    def take(self, rows: Bools | slice) -> "Library":
+        """Keep some of the poses."""
+        return Library(
+            self.transforms[rows], self.interfaces[rows], self.energies[rows], self.halves[rows]
+        )
+
+
+class PairSearch(NamedTuple):
+    """The docking of one pair. It gives the same minima wherever and whenever it runs."""
+
+    name: str
+    receptor: int
+    ligand: int
+    starts: int
+    seed: int
+
+    def run(self, problem: Problem) -> Minima:
+        """Dock the pair, and return the minima that are worth scoring."""
+        rng = np.random.default_rng([self.seed, zlib.crc32(self.name.encode())])
+        poses, halves = dock(problem, self.receptor, self.ligand, self.starts, rng)
+        return Minima(poses[:_SCORED], halves[:_SCORED])
 
 
 class Libraries:
-    """The libraries of a problem. Copies of a body share theirs."""
+    """The libraries of a problem. Copies of a body share theirs.
+
+    Attributes:
+        link_counts: (n_bodies, n_bodies) the links that can join each two bodies, or their copies.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._group = {body: k for k, copies in enumerate(problem.copies) for body in copies}
-        self._libraries: dict[tuple[int, int, bool], Library] = {}
+        self._libraries: dict[_Key, Library] = {}
         links = link_indices(problem.links).tolist()
         joins = {
             (link, self._key(a, b))
             for link, pair in zip(links, problem.links.bodies.tolist(), strict=True)
             for a, b in (pair, pair[::-1])
-            if a != b
+            if a != b and problem.links.weights[link]
         }
-        self._link_counts = Counter(key for _, key in joins)
+        counts, bodies = Counter(key for _, key in joins), problem.everyone
+        self.link_counts = np.array([[counts[self._key(a, b)] for b in bodies] for a in bodies])
+        np.fill_diagonal(self.link_counts, 0)
 
-    def link_count(self, first: int, second: int) -> int:
-        """Count the links that can join two bodies, or copies of them."""
-        return self._link_counts[self._key(first, second)]
+    def between(self, first: int, second: int, half: int | None = None) -> Library | None:
+        """Return the poses of two bodies that one half of the sampling found, or either did."""
+        library = self._libraries.get(self._key(first, second))
+        if library and half is not None and library.halves[:, half].any():
+            library = library.take(library.halves[:, half])
+        return library and library.take(slice(_LIBRARY_SIZE))
 
-    def between(self, first: int, second: int) -> Library | None:
-        """Return the library of two bodies, if they have one."""
-        return self._libraries.get(self._key(first, second))
+    def searches(self, members: Sequence[int], config: SearchConfig) -> list[PairSearch]:
+        """Choose the pairs to dock: enough to join all `members`, and each one's best-linked."""
+        problem, among = self._problem, np.ix_(members, members)
+        subunits = np.array([problem.bodies[body].subunit for body in members])
+        # Links that one body satisfies alone, or that a copy may, still show what could touch.
+        linked = np.zeros_like(self.link_counts, bool)
+        linked[*problem.links.bodies.T] = True
+        counts = (self.link_counts + 0.5 * (linked | linked.T))[among] * (
+            subunits[:, None] != subunits
+        )
+        tree = minimum_spanning_tree(np.divide(1, counts, where=counts > 0, out=0.0 * counts))
+        pairs = [(members[a], members[b]) for a, b in zip(*tree.nonzero(), strict=True)]
+        for place, body in enumerate(members):
+            best = [
+                members[k]
+                for k in np.argsort(-counts[place], kind="stable")
+                if counts[place, k] >= 1
+            ]
+            pairs += list(self._distinct((body, other) for other in best).values())[:_PARTNERS]
+        distinct = self._distinct(pairs)
+        shared = config.starts * min(_FULLY_DOCKED_PAIRS, len(distinct)) // max(len(distinct), 1)
+        starts = max(shared, config.starts // 3)
+        return [
+            PairSearch(self._name(receptor, ligand, starts), receptor, ligand, starts, config.seed)
+            for receptor, ligand in distinct.values()
+        ]
 
-    def fill(
-        self,
-        members: Sequence[int],
-        docked: Iterable[tuple[int, int]],
-        starts: int,
-        rng: np.random.Generator,
-    ) -> None:
-        """Dock some pairs, and gather for all pairs of `members` what the restraints propose."""
-        problem = self._problem
-        to_dock = self._distinct(docked)
-        shared = starts * min(_FULLY_DOCKED_PAIRS, len(to_dock)) // max(len(to_dock), 1)
-        pairs = to_dock | {
-            key: pair
-            for key, pair in self._distinct(itertools.combinations(members, 2)).items()
-            if key not in to_dock
-        }
-        for done, (key, (receptor, ligand)) in enumerate(pairs.items()):
-            poses = proposed_poses(problem, receptor, ligand)
-            if key in to_dock:
-                problem.progress.report("docking pairs of subunits", done / len(to_dock))
-                minima = dock(problem, receptor, ligand, max(shared, starts // 3), rng)
-                poses = np.concatenate([minima[: 3 * _LIBRARY_SIZE], poses])
-            if len(poses):
-                self._add(receptor, ligand, poses)
+    def fill(self, members: Sequence[int], config: SearchConfig) -> None:
+        """Dock the pairs of `members` that need it, and add what the restraints propose for all."""
+        searches = self.searches(members, config)
+        to_run = [search for search in searches if search.name not in config.docked]
+        found = {**config.docked, **run_searches(self._problem, to_run)}
+        for search in searches:
+            self.add(search.receptor, search.ligand, Minima(*found[search.name]))
+        for receptor, ligand in self._distinct(itertools.combinations(members, 2)).values():
+            if len(poses := proposed_poses(self._problem, receptor, ligand)):
+                self.add(receptor, ligand, Minima(poses, np.ones((len(poses), 2), bool)))
 
-    def _add(self, receptor: int, ligand: int, poses: Floats) -> None:
-        problem = self._problem
-        interfaces = problem.interface_scores([receptor, ligand], poses)
-        restraints = problem.restraint_energies(problem.scene([receptor, ligand], [1]), poses)
-        best = np.argsort(interfaces + restraints, kind="stable")[:_LIBRARY_SIZE]
-        transforms = poses[best, 1]
-        self._libraries[self._key(ligand, receptor)] = Library(invert(transforms), interfaces[best])
-        self._libraries[self._key(receptor, ligand)] = Library(transforms, interfaces[best])
+    def add(self, first: int, second: int, minima: Minima) -> None:
+        """Score more poses of two bodies, and put them in their library."""
+        problem, poses = self._problem, minima.poses
+        interfaces = problem.interface_scores([first, second], poses)
+        restraints = problem.restraint_energies(problem.scene([first, second], [1]), poses)
+        new = Library(
+            relative(poses[:, 0], poses[:, 1]), interfaces, interfaces + restraints, minima.halves
+        )
+        forwards, backwards = self._key(first, second), self._key(second, first)
+        self._merge(forwards, new)
+        # Two copies of one body have one library. A symmetric pose would stand in it twice.
+        turned = new._replace(transforms=invert(new.transforms))
+        differs = np.abs(turned.transforms - new.transforms).max(axis=(1, 2)) > 1.0
+        self._merge(backwards, turned.take(differs) if forwards == backwards else turned)
 
-    def _distinct(self, pairs: Iterable[tuple[int, int]]) -> dict[object, tuple[int, int]]:
+    def _merge(self, key: _Key, new: Library) -> None:
+        if old := self._libraries.get(key):
+            new = Library(*map(np.concatenate, zip(old, new, strict=True)))
+        order = np.argsort(new.energies, kind="stable")[: 2 * _LIBRARY_SIZE]
+        self._libraries[key] = Library(*(column[order] for column in new))
+
+    def _distinct(self, pairs: Iterable[tuple[int, int]]) -> dict[_Key, tuple[int, int]]:
         """Keep one of all pairs that are copies of each other, with its receptor first."""
-        found: dict[object, tuple[int, int]] = {}
+        found: dict[_Key, tuple[int, int]] = {}
         for a, b in pairs:
-            receptor, ligand = sorted((a, b), key=self._problem.shapes.__getitem__)
+            receptor, ligand = sorted((a, b), key=lambda body: (self._problem.shapes[body], body))
             found.setdefault(min(self._key(a, b), self._key(b, a)), (receptor, ligand))
         return found
 
-    def _key(self, first: int, second: int) -> tuple[int, int, bool]:
+    def _key(self, first: int, second: int) -> _Key:
         return self._group[first], self._group[second], self._problem.in_one_subunit(first, second)
+
+    def _name(self, receptor: int, ligand: int, starts: int) -> str:
+        bodies = self._problem.bodies
+        digests = (bodies[body].digest.hex()[:12] for body in (receptor, ligand))
+        return "-".join(map(str, [len(bodies), receptor, ligand, starts, *digests]))
+
+
+def run_searches(problem: Problem, searches: Sequence[PairSearch]) -> Mapping[str, Minima]:
+    """Dock some pairs, each on a core of its own. Returns their minima by name."""
+    found = {}
+    alone = problem.on_one_core() if searches else problem
+    for search, minima in zip(
+        searches, problem.cores.map(lambda one: one.run(alone), searches), strict=True
+    ):
+        found[search.name] = minima
+        problem.progress.report("docking pairs of subunits", len(found) / len(searches))
+    return found

@@ -3,22 +3,24 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import ImprovisedSettings, Method
 from foldlink.core.crosslinks import is_satisfied
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.kernel.minimizer import link_lengths
-from foldlink_assembly.sampling.cyclic import assemble_cyclic
+from foldlink_assembly.sampling.complexes import (
+    Halves,
+    search_complex,
+    search_symmetric,
+    symmetric_oligomers,
+)
 from foldlink_assembly.sampling.improvised.runs import improvise
-from foldlink_assembly.sampling.incremental import assemble_incrementally
-from foldlink_assembly.sampling.pairwise import dock, proposed_poses
+from foldlink_assembly.sampling.pairwise import Minima, dock, proposed_poses
 from foldlink_assembly.scoring.clashes import count_clashes
 from foldlink_assembly.scoring.problem import Problem
-from foldlink_assembly.scoring.weighing import best_poses
 
-_IMPROVISED_BESIDE = 12  # Runs that join the dense search of two bodies; more bodies get fewer.
+_IMPROVISED_BESIDE = 12  # Runs that join the dense search of two bodies.
 _JOINT_EVALUATIONS = 40
 
 
@@ -26,23 +28,26 @@ class Proposals(NamedTuple):
     """What a search found."""
 
     poses: Floats  # (n_poses, n_bodies, 3, 4)
-    all_pruned: bool = False  # IMPROVISeD's thresholds rejected every one of them.
+    halves: Halves  # The best poses that each of two independent halves of the sampling found.
+    all_pruned: bool = False  # IMPROVISeD's thresholds rejected every pose.
 
 
 def search(problem: Problem, config: SearchConfig) -> Proposals:
     """Propose poses for all the bodies of a problem."""
     rng = np.random.default_rng(config.seed)
-    if config.symmetry > 1:
-        return Proposals(assemble_cyclic(problem, config.symmetry, config.starts, rng))
+    if config.symmetry.size > 1:
+        return Proposals(*search_symmetric(problem, config, rng))
     if config.method is Method.IMPROVISED:
         poses = _improvised(problem, config.improvised, config.improvised_runs, rng)
-        passing = _passing(problem, poses, config.improvised)
-        return Proposals(poses[passing]) if passing else Proposals(poses, all_pruned=True)
-    dense = _dense(problem, config.starts, rng)
-    if not (config.improvised_beside and _suits_improvised(problem)):
-        return Proposals(dense)
-    runs = max(_IMPROVISED_BESIDE // (len(problem.bodies) - 1), 1)
-    return Proposals(np.concatenate([_improvised(problem, config.improvised, runs, rng), dense]))
+        halves, passing = (poses[::2], poses[1::2]), _passing(problem, poses, config.improvised)
+        return Proposals(poses[passing] if passing else poses, halves, all_pruned=not passing)
+    if len(problem.bodies) > 2:
+        return Proposals(*search_complex(problem, config, rng))
+    poses, halves = _search_pair(problem, config.starts, rng)
+    if config.improvised_beside and len(problem.links.bounds):
+        beside = _improvised(problem, config.improvised, _IMPROVISED_BESIDE, rng)
+        poses = np.concatenate([beside, poses])
+    return Proposals(poses, halves)
 
 
 def minimize_jointly(problem: Problem, poses: Floats, pull: float = 0.0) -> Floats:
@@ -50,24 +55,19 @@ def minimize_jointly(problem: Problem, poses: Floats, pull: float = 0.0) -> Floa
     return problem.minimize(problem.whole_scene, poses, _JOINT_EVALUATIONS, pull)[0]
 
 
-def _dense(problem: Problem, starts: int, rng: np.random.Generator) -> Floats:
-    if len(problem.bodies) == 2:
-        problem.progress.report("docking")
-        receptor, ligand = sorted(problem.everyone, key=problem.shapes.__getitem__)
-        docked = dock(problem, receptor, ligand, starts, rng)
-        poses = np.concatenate([docked, proposed_poses(problem, receptor, ligand)])
-        return poses[:, np.argsort([receptor, ligand])]
-    poses = assemble_incrementally(problem, problem.everyone, starts, rng)
-    problem.progress.report("minimizing the whole")
-    return minimize_jointly(problem, best_poses(problem, poses)[0])
-
-
-def _suits_improvised(problem: Problem) -> bool:
-    """IMPROVISeD places whole subunits, and needs links that join them all."""
-    joins = np.zeros((len(problem.bodies),) * 2, bool)
-    joins[*problem.links.bodies.T] = True
-    whole = all(body.is_main for body in problem.bodies)
-    return whole and connected_components(joins, directed=False)[0] == 1
+def _search_pair(problem: Problem, starts: int, rng: np.random.Generator) -> tuple[Floats, Halves]:
+    problem.progress.report("docking")
+    pair = sorted(problem.everyone, key=problem.shapes.__getitem__)
+    proposed = proposed_poses(problem, pair[0], pair[1])
+    found = [
+        dock(problem, pair[0], pair[1], starts, rng),
+        Minima(proposed, np.ones((len(proposed), 2), bool)),
+    ]
+    if len(problem.copies) == 1:
+        found += symmetric_oligomers(problem, pair, starts // 2, rng)
+    poses, halves = map(np.concatenate, zip(*found, strict=True))
+    poses = poses[:, np.argsort(pair)]
+    return poses, (poses[halves[:, 0]], poses[halves[:, 1]])
 
 
 def _improvised(

@@ -6,9 +6,10 @@ problem's bodies.
 
 import functools
 import itertools
-from collections.abc import Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +25,12 @@ from foldlink_assembly.model.restraints import (
     Restraint,
     concatenate,
     link_indices,
+    only_links,
 )
 from foldlink_assembly.model.transforms import (
+    IDENTITY,
     ROTATION,
     TRANSLATION,
-    about_z,
     compose,
     invert,
     relative,
@@ -42,6 +44,15 @@ from foldlink_assembly.scoring.potential import CHARGE_REACH, SEARCH_CLASH
 # since one of those may satisfy it.
 _FLOOR_IF_INCOMPLETE = 0.3
 _MINIMIZED_AT_ONCE, _SCORED_AT_ONCE = 500, 100  # Interfaces, and poses, for one core at a time.
+
+
+class _InThisThread(Executor):
+    """Runs each task at once."""
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(function(*args, **kwargs))
+        return future
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -141,15 +152,18 @@ class Problem:
         """All bodies, of which the largest is held still."""
         return self.scene(self.everyone, [body for body in self.everyone if body != self.largest])
 
-    def scene(self, members: Sequence[int], movers: Sequence[int], order: int = 1) -> Scene:
+    def scene(
+        self, members: Sequence[int], movers: Sequence[int], rotations: Floats = IDENTITY[None]
+    ) -> Scene:
         """Describe some of the bodies to the compiled minimizer.
 
         Args:
             members: The bodies in the scene.
             movers: The places in `members` of those that move.
-            order: The order of cyclic symmetry. `members` then has that many equal runs, each the
-                image of the first, turned about z.
+            rotations: (order, 3, 4) those of a point group. `members` then has that many equal
+                runs, each the image of the first under one of them.
         """
+        order = len(rotations)
         unit = len(members) // order
         shapes = np.array(self.shapes)[list(members)]
         follows = np.full(unit, -1)
@@ -159,7 +173,7 @@ class Problem:
             for a, b in itertools.combinations(range(len(members)), 2)
             if a < unit and (follows[a] >= 0 or follows[b % unit] >= 0)
         ]
-        turns = about_z(2 * np.pi * (np.arange(len(members)) // unit) / order)
+        turns = np.repeat(rotations, unit, axis=0)
         return Scene(
             members=np.array(members, np.int64),
             shapes=shapes,
@@ -171,6 +185,27 @@ class Problem:
             shares=np.array([1.0 if max(pair) < unit else 0.5 for pair in pairs]),
             links=self._links_among(members),
         )
+
+    def group_scene(self, members: Sequence[int], n_fixed: int) -> Scene:
+        """Describe some bodies, of which the first `n_fixed` stay and the others move as one."""
+        scene = self.scene(members, range(n_fixed, len(members)))
+        across = (scene.pairs < n_fixed).any(axis=1)
+        # Only the links that can join the two groups change.
+        moving = scene.links.bodies >= n_fixed
+        joining = link_indices(scene.links)[moving[:, 0] != moving[:, 1]]
+        return scene._replace(
+            movers=scene.movers[:1],
+            follows=np.minimum(scene.follows, 0),
+            pairs=scene.pairs[across],
+            shares=scene.shares[across],
+            links=only_links(scene.links, np.isin(np.arange(len(scene.links.bounds)), joining)),
+        )
+
+    def on_one_core(self) -> "Problem":
+        """Return the same problem for a task that is itself run on one of the cores."""
+        alone = replace(self, cores=_InThisThread())
+        vars(alone).update(grids=self.grids, links=self.links, shapes=self.shapes)
+        return alone
 
     def interface_scores(
         self, members: Sequence[int], poses: Floats, pairs: Sequence[tuple[int, int]] = ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from foldlink.core.crosslinks import Link
 from foldlink.core.progress import Progress
@@ -15,6 +15,7 @@ from foldlink_assembly.scoring.grids import TableCache
 from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score
 from foldlink_assembly.scoring.joints import Connectivity, GivenArrangement, find_joints
 from foldlink_assembly.scoring.problem import Problem
+from foldlink_assembly.scoring.symmetry import LikelySymmetry
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,7 +62,7 @@ class Setup:
             connectivity = Connectivity.between(bodies, linkers) if linkers else None
             joints = find_joints(layout.subunits, domains, bodies, connectivity)
             restraints += filter(None, [connectivity, GivenArrangement(joints)])
-        return Problem(
+        problem = Problem(
             bodies=bodies,
             conformers=chosen,
             restraints=[*restraints, *self.restraints],
@@ -70,6 +71,10 @@ class Setup:
             cores=self.cores,
             cache=self.cache,
         )
+        copies = [[bodies[k] for k in group] for group in problem.copies if len(group) > 1]
+        if groups := [group for group in copies if group[0].is_main]:
+            return replace(problem, restraints=[*problem.restraints, LikelySymmetry(groups)])
+        return problem
 
     def restraining(self, domains: Sequence[Domain]) -> dict[Link, Link]:
         """Return for each link that can join two of some domains the bound that it sets on them."""

@@ -1,0 +1,150 @@
+"""The search for three or more bodies, with or without a symmetry that the user sets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink.core.assembly import Symmetry, SymmetryKind
+from foldlink.core.errors import InputError
+from foldlink_assembly.config import SearchConfig
+from foldlink_assembly.sampling.incremental import BEAM_WIDTH, assemble_incrementally
+from foldlink_assembly.sampling.joining import Assemblies, pooled
+from foldlink_assembly.sampling.libraries import Libraries
+from foldlink_assembly.sampling.pairwise import SAME_MINIMUM, Minima
+from foldlink_assembly.sampling.revision import Revision
+from foldlink_assembly.sampling.symmetric import assemble_symmetric
+from foldlink_assembly.scoring.problem import Problem
+from foldlink_assembly.scoring.weighing import ensemble_size
+
+_UNITS = 20  # The best poses of a unit of several bodies that are tried under a symmetry.
+_SCORED_OLIGOMERS = 300
+_MOST_SEEDS = 2  # Symmetric oligomers, each of another subunit, from which a complex is grown.
+_MOST_SWEEPS = 3
+_WORTH_ANOTHER_SWEEP = 2.0  # kT
+_GROOVE_SHARE = 4  # A part is docked against the rest with this many times fewer starts.
+
+Halves = tuple[Floats, Floats]  # (n_poses, n_bodies, 3, 4) the best that each half found alone
+
+
+def search_complex(
+    problem: Problem, config: SearchConfig, rng: np.random.Generator
+) -> tuple[Floats, Halves]:
+    """Dock pairs, build the complex twice from separate halves of their poses, and revise it.
+
+    Returns:
+        (n_poses, n_bodies, 3, 4) the best poses and their alternatives, and what each half found.
+    """
+    libraries = Libraries(problem)
+    libraries.fill(problem.everyone, config)
+    oligomers = [
+        (members, minima)
+        for members in problem.copies
+        if len(members) > 1 and problem.bodies[members[0]].is_main
+        for minima in symmetric_oligomers(problem, members, config.starts // 2, rng)
+    ]
+    for members, minima in oligomers:
+        for other in sorted({1, len(members) // 2, min(len(members) // 2 + 1, len(members) - 1)}):
+            some = Minima(minima.poses[:BEAM_WIDTH, [0, other]], minima.halves[:BEAM_WIDTH])
+            libraries.add(members[0], members[other], some)
+
+    halves = []
+    for half in (0, 1):
+        cores = [_found_by(problem, members, minima, half) for members, minima in oligomers]
+        cores.sort(key=lambda core: core.energies[0] / len(core.members))
+        seeds: list[list[Assemblies]] = [[], *([core] for core in cores[:_MOST_SEEDS])]
+        grown = pooled([_grow(problem, libraries, seed, rng, half) for seed in seeds])
+        revision = Revision(problem, libraries, grown)
+        revision.sweep(half)
+        halves.append(pooled(revision.seen).distinct(problem).take(slice(BEAM_WIDTH)))
+    revision = Revision(problem, libraries, pooled(halves))
+    return _revised(problem, revision, config, rng), (halves[0].poses, halves[1].poses)
+
+
+def search_symmetric(
+    problem: Problem, config: SearchConfig, rng: np.random.Generator
+) -> tuple[Floats, Halves]:
+    """As `search_complex`, but the subunits that the symmetry applies to keep exactly to it."""
+    symmetry, libraries = config.symmetry, Libraries(problem)
+    members = symmetric_members(problem, symmetry)
+    unit, is_partial = members[: len(members) // symmetry.size], len(members) < len(problem.bodies)
+    libraries.fill(problem.everyone if is_partial else unit, config)
+    singles = [Assemblies.of_body(body) for body in unit]
+    units = assemble_incrementally(problem, libraries, singles, rng).reordered(unit)
+    minima = assemble_symmetric(
+        problem, members, symmetry, config.starts, rng, units.poses[:_UNITS]
+    )
+    if not is_partial:
+        poses = minima.poses[:, np.argsort(members)]
+        return poses, (poses[minima.halves[:, 0]], poses[minima.halves[:, 1]])
+    halves = [
+        pooled([_grow(problem, libraries, [_found_by(problem, members, minima, half)], rng, half)])
+        for half in (0, 1)
+    ]
+    revision = Revision(problem, libraries, pooled(halves), core=members)
+    return _revised(problem, revision, config, rng), (halves[0].poses, halves[1].poses)
+
+
+def symmetric_members(problem: Problem, symmetry: Symmetry) -> list[int]:
+    """List the bodies that follow a symmetry: one unit's, then the next unit's, and so on."""
+    groups = [g for g in problem.copies if symmetry.applies_to(problem.bodies[g[0]].subunit)]
+    if any(len(copies) % symmetry.size for copies in groups):
+        raise InputError(
+            f"{symmetry} symmetry needs {symmetry.size} copies of each subunit, with the same links"
+        )
+    size = symmetry.size
+    return [body for unit in range(size) for copies in groups for body in copies[unit::size]]
+
+
+def symmetric_oligomers(
+    problem: Problem, copies: Sequence[int], starts: int, rng: np.random.Generator
+) -> list[Minima]:
+    """Arrange copies of a body in a ring and, if their number allows, in two stacked rings."""
+    groups = [Symmetry(order=len(copies))]
+    if len(copies) >= 4 and len(copies) % 2 == 0:
+        groups.append(Symmetry(kind=SymmetryKind.DIHEDRAL, order=len(copies) // 2))
+    return [assemble_symmetric(problem, copies, group, max(starts, 2), rng) for group in groups]
+
+
+def _found_by(problem: Problem, members: Sequence[int], minima: Minima, half: int) -> Assemblies:
+    own = minima.poses[minima.halves[:, half]] if minima.halves[:, half].any() else minima.poses
+    scored = Assemblies.scored(
+        problem, members, own[: _SCORED_OLIGOMERS * 4 // max(len(members), 4)]
+    )
+    return scored.take(slice(BEAM_WIDTH))
+
+
+def _grow(
+    problem: Problem,
+    libraries: Libraries,
+    cores: Sequence[Assemblies],
+    rng: np.random.Generator,
+    half: int,
+) -> Assemblies:
+    """Assemble all bodies, starting from some groups of them that already have poses."""
+    placed = {body for core in cores for body in core.members}
+    singles = [Assemblies.of_body(body) for body in problem.everyone if body not in placed]
+    return assemble_incrementally(problem, libraries, [*cores, *singles], rng, half)
+
+
+def _revised(
+    problem: Problem, revision: Revision, config: SearchConfig, rng: np.random.Generator
+) -> Floats:
+    """Revise until little changes. Return the best poses, and alternatives for each part."""
+    for _ in range(_MOST_SWEEPS):
+        if revision.sweep() < _WORTH_ANOTHER_SWEEP:
+            break
+    revision.relax()
+    before = revision.population.energies[0]
+    alternatives = revision.alternatives(config.starts // _GROOVE_SHARE, rng)
+    if revision.population.energies[0] < before - _WORTH_ANOTHER_SWEEP:
+        revision.sweep()
+        revision.relax()
+        alternatives = [*revision.alternatives(0, rng), *alternatives]
+    # An interface's probability needs its best alternatives, however far behind those are.
+    size = ensemble_size(problem) * 9 // 10
+    each = max(size // 2 // max(len(alternatives), 1), 2)
+    needed = [places.take(slice(each)) for places in alternatives]
+    rest = pooled(revision.seen).take(slice(5 * size)).distinct(problem, SAME_MINIMUM)
+    rest = rest.take(slice(max(size - sum(len(part.poses) for part in needed), size // 4)))
+    return pooled([*needed, rest]).distinct(problem, SAME_MINIMUM).poses

@@ -1,0 +1,144 @@
+"""Starts for docking: ways to lay one surface on another that the restraints allow."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from foldlink.core.arrays import Floats, Ints
+from foldlink_assembly.kernel.energy import COARSE_SPACING, DistanceBounds
+from foldlink_assembly.kernel.placement import SPINS, rough_energies, screen
+from foldlink_assembly.model.restraints import link_indices
+from foldlink_assembly.model.transforms import (
+    IDENTITY,
+    TRANSLATION,
+    about_z,
+    apply,
+    compose,
+    invert,
+)
+from foldlink_assembly.scoring.problem import Problem
+
+_START_SLOPE = 0.6  # kT for each Å by which a start overstretches a link
+_DRAWN_PER_START = 60
+_ATOMS_PER_RESIDUE = 8
+_LEAST_PRESENCE = 0.3  # Fainter atoms are left out of the rough fit.
+_HOPELESS = 8.0  # kT of rough energy
+_SCREENED_LINKS = 60  # More would only slow the screen; minimization uses them all.
+_SAMPLED_POINTS = 120  # Surface points of each body with which the screen's threshold is set.
+_FACING = np.array([[1.0, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 0]])  # Turns a frame's z around.
+
+
+class Surface(NamedTuple):
+    """One side of a docking: a body, or several that lie in a fixed pose."""
+
+    bodies: Sequence[int]
+    pose: Floats  # (n_bodies, 3, 4)
+    frames: Floats  # (n_points, 3, 4) on their surface, with z pointing out
+
+    @classmethod
+    def of_body(cls, problem: Problem, body: int) -> "Surface":
+        """Return the whole surface of one body, in its own coordinates."""
+        return cls([body], IDENTITY[None], problem.grids.surface_frames[problem.shapes[body]])
+
+
+def draw_starts(
+    problem: Problem,
+    receptor: Surface,
+    ligand: Surface,
+    links: DistanceBounds,
+    count: int,
+    rng: np.random.Generator,
+    other_energies: Callable[[Floats], Floats] | None = None,
+) -> Floats:
+    """Draw many placements by the restraints, and keep those whose surfaces fit best.
+
+    Args:
+        problem: It holds the bodies.
+        receptor: The side that stays.
+        ligand: The side that is moved.
+        links: Their ends are on side 0, the receptor, or on side 1.
+        count: How many to keep.
+        rng: The source of all randomness.
+        other_energies: Gives for (n, 3, 4) placements (n,) what other restraints cost, kT.
+
+    Returns:
+        (count, 3, 4) transforms of the ligand.
+    """
+    facing = compose(ligand.frames, _FACING)
+    transforms, costs = _draw_contacts(
+        receptor.frames, facing, links, _DRAWN_PER_START * count, rng
+    )
+    atoms = [
+        apply(transform, body.positions[body.presence > _LEAST_PRESENCE][::_ATOMS_PER_RESIDUE])
+        for transform, body in zip(
+            ligand.pose, (problem.bodies[k] for k in ligand.bodies), strict=True
+        )
+    ]
+    points = rng.permutation(np.vstack(atoms))
+    for body, transform in zip(receptor.bodies, receptor.pose, strict=True):
+        shape, to_voxels = problem.shapes[body], IDENTITY / COARSE_SPACING
+        to_voxels[TRANSLATION] = 0.5 - problem.grids.corners[shape] / COARSE_SPACING
+        in_voxels = compose(compose(to_voxels, invert(transform)), transforms)
+        costs += rough_energies(problem.grids.rough_fields[shape], points, in_voxels, _HOPELESS)
+        if len(receptor.bodies) > 1:  # Each further body need only look at what is left.
+            kept = np.argsort(costs, kind="stable")[: max(2 * len(costs) // 3, 8 * count)]
+            transforms, costs = transforms[kept], costs[kept]
+    if other_energies:
+        costs += other_energies(transforms)
+    return transforms[np.sort(np.argsort(costs, kind="stable")[:count])]
+
+
+def _draw_contacts(
+    receptor_frames: Floats,
+    ligand_frames: Floats,
+    links: DistanceBounds,
+    count: int,
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """Draw placements with the surfaces touching, in proportion to the likelihood of the links.
+
+    Returns:
+        (count, 3, 4) transforms of the ligand, and (count,) what each costs, kT.
+    """
+    rows, starts, screened = _links_to_screen(links, rng)
+    swapped = links.bodies[rows, 0]
+    ends = [links.points[rows, side ^ swapped] for side in (0, 1)]
+    receptor_ends, ligand_ends = (
+        apply(invert(frames), points).astype(np.float32)
+        for frames, points in zip((receptor_frames, ligand_frames), ends, strict=True)
+    )
+    reaches = np.repeat(links.bounds[screened], np.diff(starts)) + links.slack[rows]
+    slopes = (_START_SLOPE * links.weights)[screened]
+    caps = (-np.log(links.floors) * links.weights)[screened]
+    penalties = starts, reaches.astype("f4"), slopes.astype("f4"), caps.astype("f4")
+    # The lowest costs under Gumbel noise are a draw in proportion to the likelihood.
+    noise = np.log(rng.exponential(size=1_000_003))
+    noise = (noise - noise.min()).astype(np.float32)
+
+    # A sample of the surface points tells which threshold will pass somewhat more than enough.
+    some_receptor, some_ligand = receptor_ends[:_SAMPLED_POINTS], ligand_ends[:_SAMPLED_POINTS]
+    sampled = len(some_receptor) * len(some_ligand) * SPINS
+    _, sample = screen(some_receptor, some_ligand, *penalties, noise, np.inf, sampled)
+    share = min(1.5 * count / (len(receptor_ends) * len(ligand_ends) * SPINS), 1.0)
+    threshold = float(np.quantile(sample, max(share, 10 / sampled))) + 1e-3
+    found, costs = screen(receptor_ends, ligand_ends, *penalties, noise, threshold, 6 * count)
+    best = np.sort(np.argpartition(costs, min(count, len(costs)) - 1)[:count])
+    receptor_point, ligand_point, spin = found[best].T
+    spun = compose(receptor_frames[:, None], about_z(2 * np.pi * np.arange(SPINS) / SPINS))
+    return compose(spun[receptor_point, spin], invert(ligand_frames)[ligand_point]), costs[best]
+
+
+def _links_to_screen(links: DistanceBounds, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
+    """Pick links that restrain the two bodies.
+
+    Returns:
+        Their alternatives that join the two, where each link starts among those, and the links.
+    """
+    link = link_indices(links)
+    within = links.bodies[:, 0] == links.bodies[:, 1]
+    useful = np.unique(link[~within & (links.weights[link] > 0)])
+    order = np.lexsort([rng.random(len(useful)), -links.weights[useful]])
+    screened = np.sort(useful[order[:_SCREENED_LINKS]])
+    rows = np.flatnonzero(np.isin(link, screened) & ~within)
+    return rows, np.r_[link[rows].searchsorted(screened), len(rows)], screened

@@ -1,0 +1,71 @@
+"""Symmetry: the rotations of a point group, and the prior that copies are arranged by one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink.core.assembly import Symmetry, SymmetryKind
+from foldlink_assembly.model.bodies import RigidBody
+from foldlink_assembly.model.poses import Poses
+from foldlink_assembly.model.transforms import about_z, compose, relative, rmsd_coordinates
+
+# About nine in ten homomers are symmetric (Levy et al., Nature 453:1262, 2008), against about one
+# in twenty of the poses that docking finds. This is the logarithm of the ratio of those odds.
+_LOG_ODDS = 5.0
+_SYMMETRIC_WITHIN = 4.0  # Å of Cα RMSD between a copy and where the symmetry would put it
+_MOST_CHECKED = 4  # Copies that are checked, however many there are.
+_ABOUT_X = np.diag([1.0, -1.0, -1.0, 0.0])[:3]
+
+
+def rotations_of(symmetry: Symmetry) -> Floats:
+    """Return a point group's (size, 3, 4) rotations. Its main axis is z, and a twofold one is x."""
+    ring = about_z(2 * np.pi * np.arange(symmetry.order) / symmetry.order)
+    if symmetry.kind is SymmetryKind.CYCLIC:
+        return ring
+    return np.concatenate([ring, compose(ring, _ABOUT_X)])
+
+
+@dataclass(frozen=True)
+class LikelySymmetry:
+    """Copies of a subunit are more often symmetric than not, though nobody has said that they are.
+
+    Attributes:
+        groups: For each subunit that has copies, their main bodies.
+    """
+
+    groups: Sequence[Sequence[RigidBody]]
+
+    def log_likelihood(self, poses: Poses) -> Floats:
+        """Return (n_poses,) values: 0 for copies that are far from any symmetry, else more."""
+        total, place = np.zeros(len(poses)), {body: k for k, body in enumerate(poses.bodies)}
+        for group in self.groups:
+            if all(body in place for body in group):
+                transforms = poses.transforms[:, [place[body] for body in group]]
+                errors = asymmetry(transforms, group[0].ca)
+                total += np.logaddexp(0, _LOG_ODDS - 0.5 * np.square(errors / _SYMMETRIC_WITHIN))
+        return total
+
+
+def asymmetry(transforms: Floats, ca: Floats) -> Floats:
+    """Measure how far some copies are from forming a point group.
+
+    In a point group, the motion that takes the first copy to another takes every copy to a copy.
+
+    Args:
+        transforms: (n_poses, n_copies, 3, 4).
+        ca: (n_residues, 3) the Cα atoms of one copy, Å.
+
+    Returns:
+        (n_poses,) the largest Cα RMSD between a copy so moved and the copy nearest to it, Å.
+    """
+    seen = relative(transforms[:, :1], transforms)
+    places, worst = rmsd_coordinates(seen, ca), np.zeros(len(transforms))
+    checked = range(1, min(seen.shape[1], _MOST_CHECKED))
+    for first in checked:
+        for second in checked:
+            moved = rmsd_coordinates(compose(seen[:, first], seen[:, second]), ca)
+            worst = np.maximum(worst, np.square(places - moved[:, None]).sum(axis=2).min(axis=1))
+    errors: Floats = np.sqrt(worst)
+    return errors
