@@ -13,14 +13,19 @@ from tests.formats.structure_cases import ALPHA, moved, pdb
 from tests.support import program
 
 
-def outcome(shift):
+def outcome(shift, densities=()):
     model = read_structure(pdb(moved(ALPHA, shift)))
     sites = list(alpha_carbons(model))
     links = [
         SimpleNamespace(first=sites[6], second=sites[k], satisfied=k == 10, between_subunits=False)
         for k in (10, 60)
     ]
-    return SimpleNamespace(models=[model], best_links=links, plan=SimpleNamespace(is_complex=False))
+    return SimpleNamespace(
+        models=[model],
+        best_links=links,
+        plan=SimpleNamespace(is_complex=False),
+        result=SimpleNamespace(assessment=SimpleNamespace(densities=densities)),
+    )
 
 
 def test_every_chimerax_command_names_the_model_that_the_script_opened():

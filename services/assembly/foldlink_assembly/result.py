@@ -24,6 +24,7 @@ from foldlink_assembly.analysis.comparison import mobile_rmsds
 from foldlink_assembly.analysis.confidence import find_alternatives, find_doubts
 from foldlink_assembly.analysis.ensemble import Cluster, Ensemble
 from foldlink_assembly.analysis.interfaces import assess_interfaces, probability_of_whole
+from foldlink_assembly.analysis.localization import localize
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.ranking import ByEnergy, ByProbability, Ranking
 from foldlink_assembly.analysis.sensitivity import LinkInfluence, weigh_links
@@ -145,9 +146,15 @@ def build_result(
     notices += [_loose_domain_notice(setup.layout, d) for d in setup.layout.domains if not d.docked]
     if len(models) < settings.models:
         notices.append(f"{len(models)} distinct poses were found, not {settings.models}.")
+    density_files: tuple[bytes, ...] = ()
+    if not settings.brief:
+        assessment, density_files = localize(
+            assessment, models[0].structure, setup, ensemble, every[0].centre, config.coverage
+        )
     return Assembly(
         models=models,
         assessment=assessment,
+        density_files=density_files,
         notices=tuple(notices),
         engine=engine,
         link_evidence=float(ensemble.weights @ ensemble.gather(lambda part: part.link_evidence)),

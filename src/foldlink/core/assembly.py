@@ -237,6 +237,23 @@ class Placement:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Density:
+    """A localization density: where an uncertain subunit or domain may be, in model 1's frame.
+
+    Attributes:
+        path: Its MRC file in the result folder. A value is the probability that the part is there.
+        chains: The part's chains.
+        ranges: Its residues, such as "B:1-146".
+        level: The contour that encloses 90% of the density.
+    """
+
+    path: str
+    chains: tuple[str, ...]
+    ranges: tuple[str, ...]
+    level: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Interface:
     """Two chains of different subunits that touch in model 1.
 
@@ -277,6 +294,7 @@ class Assessment:
         farthest_rival: The Cα RMSD of the farthest of those, Å.
         interfaces: One for each pair of chains of different subunits that touch in model 1.
         convergence: How well independent halves of the sampling agree, from 0 to 1.
+        densities: One for each subunit or domain whose place is uncertain.
     """
 
     confident: bool
@@ -288,6 +306,7 @@ class Assessment:
     farthest_rival: float
     interfaces: tuple[Interface, ...] = ()
     convergence: float | None = None
+    densities: tuple[Density, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -352,6 +371,7 @@ class Assembly:
         assessment: What the data say of the first.
         notices: What a person should know about the search.
         engine: What found and ranked the models.
+        density_files: The MRC file of each of the assessment's densities.
         link_evidence: The log likelihood of the links over that of pairs drawn blindly, as a mean
             over the ensemble.
         interface_score: Likewise the score of the interfaces, kT. Lower is better.
@@ -361,5 +381,6 @@ class Assembly:
     assessment: Assessment
     notices: tuple[str, ...]
     engine: str
+    density_files: tuple[bytes, ...] = ()
     link_evidence: float = 0.0
     interface_score: float = 0.0

@@ -2,10 +2,11 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from foldlink.core.assembly import Interface
 from foldlink.formats.tables.writer import READ_BACK_COLUMNS, without_quote
 from foldlink.results.records import Model
 
@@ -29,6 +30,17 @@ def model_table(models: Sequence[Model]) -> "pd.DataFrame":
         row.update(row.pop("evidence") or {})
         row["conformers"] = "; ".join(row["conformers"]) or None
     return pd.DataFrame(rows).dropna(axis="columns", how="all")
+
+
+def interface_table(interfaces: Sequence[Interface], name_of: Mapping[str, str]) -> "pd.DataFrame":
+    """Return a row for each interface, likeliest first. `name_of` gives each chain's subunit."""
+    import pandas as pd
+
+    rows = [
+        (*(name_of[chain] for chain in one.chains), *one.chains, one.probability)
+        for one in sorted(interfaces, key=lambda one: -one.probability)
+    ]
+    return pd.DataFrame(rows, columns=["subunit1", "subunit2", "chain1", "chain2", "probability"])
 
 
 def link_table(path: Path) -> "pd.DataFrame":

@@ -81,7 +81,7 @@ class Result:
 
         Args:
             rank: The model's rank, from 1.
-            suffix: "cif" for ModelCIF, or "pdb".
+            suffix: "cif" for ModelCIF, or "pdb", which models that are too large for it lack.
 
         Raises:
             InputError: There is no such model, or the result has not been downloaded.
@@ -107,6 +107,16 @@ class Result:
     def model_table(self) -> "pd.DataFrame":
         """Return a row for each model, best first, with the fields of `Model` that it has."""
         return frames.model_table(self.models)
+
+    def interface_table(self) -> "pd.DataFrame":
+        """Return a row for each pair of chains that touch in model 1, likeliest first.
+
+        `probability` is that of their being rightly joined, with a DockQ of 0.23 or more.
+        """
+        name_of = {chain: subunit.name for subunit in self.subunits for chain in subunit.chains}
+        return frames.interface_table(
+            self.assessment.interfaces if self.assessment else (), name_of
+        )
 
     def link_table(self) -> "pd.DataFrame":
         """Return a row for each row of the crosslink tables, with the columns of crosslinks.csv.

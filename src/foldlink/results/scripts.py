@@ -1,4 +1,4 @@
-"""Scripts that show model 1 and its links in ChimeraX and PyMOL.
+"""Scripts that show model 1, its links and its localization densities in ChimeraX and PyMOL.
 
 They select atoms by serial number, so that no name from a user's file becomes part of a command.
 """
@@ -6,7 +6,9 @@ They select atoms by serial number, so that no name from a user's file becomes p
 import hashlib
 from collections.abc import Iterator
 
+from foldlink.core.assembly import Density
 from foldlink.core.structure import ca_trace, is_amino_acid, site_of
+from foldlink.results.densities import chimerax_commands, pymol_commands
 from foldlink.results.links import most_telling
 from foldlink.results.outcome import Outcome
 
@@ -29,6 +31,7 @@ def write_chimerax(outcome: Outcome) -> bytes:
     for first, second, group in _links(outcome):
         atoms = f"{model}@@serial_number={first} {model}@@serial_number={second}"
         lines.append(f"pbond {atoms} color #{LINK_COLOURS[group]} radius 0.3 dashes 0 name {group}")
+    lines += chimerax_commands(_densities(outcome), name)
     lines += ["set bgColor white", f"view {model}", f"rename {model} model_1.cif"]
     return "\n".join([*lines, ""]).encode()
 
@@ -50,6 +53,7 @@ def write_pymol(outcome: Outcome) -> bytes:
         style = {"dash_color": f"0x{LINK_COLOURS[group]}", "dash_gap": 0, "dash_radius": 0.3}
         lines += [f"set {setting}, {value}, {model}_{group}" for setting, value in style.items()]
         lines.append(f"hide labels, {model}_{group}")
+    lines += pymol_commands(_densities(outcome), model)
     return "\n".join([*lines, "bg_color white", f"orient {model}", ""]).encode()
 
 
@@ -57,6 +61,10 @@ def _unique_name(outcome: Outcome) -> str:
     """Name model 1 after its coordinates."""
     digest = hashlib.sha256(ca_trace(outcome.models[0]).round(2).tobytes())
     return f"model_1_{digest.hexdigest()[:6]}"
+
+
+def _densities(outcome: Outcome) -> tuple[Density, ...]:
+    return outcome.result.assessment.densities if outcome.result.assessment else ()
 
 
 def _by_confidence(outcome: Outcome) -> bool:

@@ -14,6 +14,7 @@ from foldlink.core.confidence import grade
 from foldlink.crosslinks.mapping import Fate
 from foldlink.results.links import name_row
 from foldlink.results.opening import write_opening
+from foldlink.results.parts import describe_parts
 from foldlink.results.protein_names import ProteinNames, in_words
 from foldlink.results.ranking import alternative_models, format_probability
 from foldlink.results.records import Model
@@ -61,6 +62,7 @@ def write_verdict(
     if result.assessment:
         sentences.extend(_judge_pose(result.models[0], result.assessment))
         sentences.extend(_name_alternatives(result, result.assessment))
+        sentences.extend(describe_parts(result))
         sentences.extend(_judge_links(result, result.assessment, pooled=pooled))
     return tuple(sentences)
 

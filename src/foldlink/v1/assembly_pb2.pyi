@@ -249,7 +249,7 @@ class AssembleComplexRequest(_message.Message):
     """With ENGINE_ROSETTA, the models are ranked again by ref2015 and their links."""
     @_builtins.property
     def subunits(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
-        """PDB or mmCIF files, for 2 to 20 subunits with their copies. Each is split into rigid bodies."""
+        """PDB or mmCIF files, for 2 to 60 subunits with their copies. Each is split into rigid bodies."""
 
     @_builtins.property
     def crosslinks(self) -> _common_pb2.Input:
@@ -744,6 +744,7 @@ class AssemblyResult(_message.Message):
     UNPLACED_FIELD_NUMBER: _builtins.int
     ASSESSMENT_FIELD_NUMBER: _builtins.int
     DIVISIONS_FIELD_NUMBER: _builtins.int
+    DENSITY_FILES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def complexes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Complex]:
         """Distinct solutions, best first."""
@@ -768,6 +769,10 @@ class AssemblyResult(_message.Message):
     def divisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Division]:
         """For each placed subunit, in order. RankModels gives none."""
 
+    @_builtins.property
+    def density_files(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Artifact]:
+        """The MRC file of each of the assessment's densities."""
+
     def __init__(
         self,
         *,
@@ -777,10 +782,11 @@ class AssemblyResult(_message.Message):
         unplaced: _abc.Iterable[_builtins.str] | None = ...,
         assessment: Global___Assessment | None = ...,
         divisions: _abc.Iterable[Global___Division] | None = ...,
+        density_files: _abc.Iterable[_common_pb2.Artifact] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "divisions", b"divisions", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "density_files", b"density_files", "divisions", b"divisions", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -871,6 +877,7 @@ class Assessment(_message.Message):
     FARTHEST_RIVAL_FIELD_NUMBER: _builtins.int
     INTERFACES_FIELD_NUMBER: _builtins.int
     CONVERGENCE_FIELD_NUMBER: _builtins.int
+    DENSITIES_FIELD_NUMBER: _builtins.int
     confident: _builtins.bool
     """It is likely to be right. docs/assembly.md says how likely."""
     rivals: _builtins.int
@@ -901,6 +908,10 @@ class Assessment(_message.Message):
     def interfaces(self) -> _containers.RepeatedCompositeFieldContainer[Global___Interface]:
         """Each pair of chains of different subunits that touch in the best complex."""
 
+    @_builtins.property
+    def densities(self) -> _containers.RepeatedCompositeFieldContainer[Global___Density]:
+        """One for each subunit or domain whose place is uncertain."""
+
     def __init__(
         self,
         *,
@@ -913,16 +924,55 @@ class Assessment(_message.Message):
         farthest_rival: _builtins.float = ...,
         interfaces: _abc.Iterable[Global___Interface] | None = ...,
         convergence: _builtins.float | None = ...,
+        densities: _abc.Iterable[Global___Density] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "convergence", b"convergence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "confident", b"confident", "convergence", b"convergence", "doubts", b"doubts", "farthest_rival", b"farthest_rival", "interfaces", b"interfaces", "links", b"links", "placements", b"placements", "rivals", b"rivals", "suggestions", b"suggestions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "confident", b"confident", "convergence", b"convergence", "densities", b"densities", "doubts", b"doubts", "farthest_rival", b"farthest_rival", "interfaces", b"interfaces", "links", b"links", "placements", b"placements", "rivals", b"rivals", "suggestions", b"suggestions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__convergence: _TypeAlias = _typing.Literal["convergence"]  # noqa: Y015
     _WhichOneofArgType__convergence: _TypeAlias = _typing.Literal["_convergence", b"_convergence"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__convergence) -> _WhichOneofReturnType__convergence | None: ...
 
 Global___Assessment: _TypeAlias = Assessment  # noqa: Y015
+
+@_typing.final
+class Density(_message.Message):
+    """A localization density: where a part may be, in the frame of the best complex."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    CHAINS_FIELD_NUMBER: _builtins.int
+    RANGES_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    """The path of its MRC file in a result folder. A value is the probability that the part is there."""
+    level: _builtins.float
+    """The contour that encloses 90% of the density."""
+    @_builtins.property
+    def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The part's chains."""
+
+    @_builtins.property
+    def ranges(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its residues, such as "B:1-146"."""
+
+    def __init__(
+        self,
+        *,
+        path: _builtins.str = ...,
+        chains: _abc.Iterable[_builtins.str] | None = ...,
+        ranges: _abc.Iterable[_builtins.str] | None = ...,
+        level: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chains", b"chains", "level", b"level", "path", b"path", "ranges", b"ranges"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Density: _TypeAlias = Density  # noqa: Y015
 
 @_typing.final
 class Interface(_message.Message):

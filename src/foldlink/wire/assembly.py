@@ -121,6 +121,7 @@ def encode_assembly(
     files = [write_modelcif(model.structure, plan.scored_chains, None) for model in found.models]
     answer = _encode_models(found, files, store)
     answer.notices[:0] = plan.notices
+    answer.density_files.extend(map(store.put, found.density_files))
     answer.divisions.extend(_division(unit, found.models[0].structure) for unit in plan.placed)
     answer.unplaced.extend(subunit.name for subunit in plan.subunits if subunit not in plan.placed)
     answer.provenance.CopyFrom(provenance(found.engine, call.files, seed=settings.seed))

@@ -64,6 +64,10 @@ def build_result(
     result = encode_result(outcome.result)
     for path, content in write_files(outcome):
         result.files.add(path=path, artifact=store.put(content))
+    if assembled:
+        densities = assembled.assessment.densities
+        for density, artifact in zip(densities, assembled.density_files, strict=True):
+            result.files.add(path=density.path, artifact=artifact)
     originals = [index for index in chain_of if not plan.subunits[index].copy]
     for path, index in zip(chain_paths(outcome), originals, strict=True):
         result.files.add(path=f"{path}.npz", artifact=store.describe(chain_of[index].geometry))

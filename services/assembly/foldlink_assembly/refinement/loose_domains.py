@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -24,9 +25,31 @@ _GIVEN_CLEARANCE = 3.5  # The same for the given place, in which it may pack aga
 _STAYS_WITHIN = 1.0  # kT. The given place is kept unless another is better by more.
 
 
+class Room(NamedTuple):
+    """Places that a loose domain could take."""
+
+    transforms: Floats  # (n_places, 3, 4)
+    costs: Floats  # (n_places,) for its links and its overlaps, kT.
+
+    @property
+    def best(self) -> Floats:
+        """(3, 4) the place that costs least."""
+        best: Floats = self.transforms[self.costs.argmin()]
+        return best
+
+
 def place_loose_domains(
     setup: Setup, conformers: Sequence[int], pose: Floats, rng: np.random.Generator
 ) -> dict[Domain, Floats]:
+    """As `hang_loose_domains`, but return the (3, 4) transform of every domain, docked or not."""
+    loose = hang_loose_domains(setup, conformers, pose, rng)
+    docked = dict(zip(setup.layout.docked, pose, strict=True))
+    return docked | {domain: room.best for domain, room in loose.items()}
+
+
+def hang_loose_domains(
+    setup: Setup, conformers: Sequence[int], pose: Floats, rng: np.random.Generator
+) -> dict[Domain, Room]:
     """Hang each loose domain from its linkers, clear of all else and within its links.
 
     Args:
@@ -36,10 +59,11 @@ def place_loose_domains(
         rng: The source of all randomness.
 
     Returns:
-        The (3, 4) transform of every domain's body, docked or not.
+        The room that each loose domain has, when those before it lie in their best places.
     """
     layout = setup.layout
     placed = dict(zip(layout.docked, pose, strict=True))
+    loose: dict[Domain, Room] = {}
     while len(placed) < len(layout.domains):
         # The domain on the shortest linker has the least choice.
         holds = layout.holding(list(placed)).holds
@@ -67,14 +91,15 @@ def place_loose_domains(
 
         links = [*layout.holding(domains).linkers, *setup.restraining(domains).values()]
         own = [link for link in links if not domain.sites.isdisjoint(itertools.chain(*link.pairs))]
-        placed[domain] = _best_place(bodies, others, places, own)
-    return placed
+        loose[domain] = _weigh_places(bodies, others, places, own)
+        placed[domain] = loose[domain].best
+    return loose
 
 
-def _best_place(
+def _weigh_places(
     bodies: Sequence[RigidBody], others: Floats, places: Floats, links: Sequence[Link]
-) -> Floats:
-    """Choose among (n, 3, 4) places for the last body. The first is the one that it was given."""
+) -> Room:
+    """Keep the best of (n, 3, 4) places for the last body. The first is its given one."""
     contacts = [link for link in links if link.contact]
     crosslinks = [link for link in links if not link.contact]
     kinds = (Contacts, contacts), (Crosslinks, crosslinks)
@@ -90,5 +115,4 @@ def _best_place(
     gaps = atoms.query(apply(places[checked], bodies[-1].ca), distance_upper_bound=_CLEARANCE)[0]
     clearances = np.where(checked == 0, _GIVEN_CLEARANCE, _CLEARANCE)[:, None]
     overlaps = np.square((clearances - gaps).clip(0)).sum(axis=1)
-    best: Floats = places[checked[(costs[checked] + overlaps).argmin()]]
-    return best
+    return Room(places[checked], costs[checked] + overlaps)
