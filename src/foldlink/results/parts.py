@@ -78,16 +78,20 @@ def describe_parts(result: Result) -> list[str]:
     clauses = []
     for standing, (one, several) in _PHRASES.items():
         among = parts if len(sure.subunits) > 1 else others
-        if units := [unit for part in among if part.standing is standing for unit in part.subunits]:
+        chosen = [unit for part in among if part.standing is standing for unit in part.subunits]
+        if units := [unit for unit in result.subunits if unit in chosen]:
             clauses.append(f"{_name(units, copies)} {several if len(units) > 1 else one}")
     sentence = "; ".join(clauses)
     if len(sure.subunits) == 1:
         held = _name(sure.subunits, copies)
         return [f"No interface is sure. Against {held}, {sentence}."]
-    sentences = [f"{sentence[0].upper()}{sentence[1:]}."]
-    for part in others:
-        if len(part.subunits) > 1:
-            sentences.append(f"Wherever they lie, {_name(part.subunits, copies)} fit each other.")
+    # Only a count takes a capital: a subunit's name keeps its case.
+    is_counted = len({unit.name for unit in sure.subunits}) > 1
+    sentences = [f"{sentence[0].upper() if is_counted else sentence[0]}{sentence[1:]}."]
+    if groups := [
+        _name(part.subunits, copies, counted=False) for part in others if part.subunits[1:]
+    ]:
+        sentences.append(f"These fit each other, wherever they lie: {'; '.join(groups)}.")
     return sentences
 
 
@@ -132,7 +136,7 @@ def _standing(joined: float, places: Sequence[float]) -> Standing:
     return Standing.LIKELY if joined >= _LIKELY_FROM else Standing.UNDETERMINED
 
 
-def _name(subunits: Sequence[SubunitSummary], copies: Counter[str]) -> str:
+def _name(subunits: Sequence[SubunitSummary], copies: Counter[str], *, counted: bool = True) -> str:
     """Name subunits, with their number if there are several, and a copy with its chains."""
     by_name: dict[str, list[str]] = {}
     for unit in subunits:
@@ -145,7 +149,7 @@ def _name(subunits: Sequence[SubunitSummary], copies: Counter[str]) -> str:
         else f"{name} [{', '.join(chains)}]"
         for name, chains in by_name.items()
     ]
-    if len(subunits) == 1:
-        return names[0]
+    if len(names) == 1 or not counted:
+        return in_words(names, _MOST_NAMED)
     count = _NUMBERS[len(subunits)] if len(subunits) < len(_NUMBERS) else len(subunits)
     return f"{count} subunits ({in_words(names, _MOST_NAMED)})"

@@ -1,10 +1,12 @@
 """How far apart poses are."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from foldlink.core.arrays import Floats
-from foldlink_assembly.model.transforms import relative, rmsd_coordinates
+from foldlink_assembly.model.transforms import apply, relative, rmsd_coordinates
 from foldlink_assembly.scoring.problem import Problem
 
 
@@ -31,8 +33,10 @@ def body_rmsds(problem: Problem, first: Floats, second: Floats) -> Floats:
     for superposed in problem.largest_copies:
         theirs, found = describe(second, superposed), np.empty_like(best)
         for group in problem.copies:
+            candidates = np.vstack([theirs[k] for k in group])
             for body in group:
-                found[..., body] = np.min([cdist(ours[body], theirs[k]) for k in group], axis=0)
+                rmsds = cdist(ours[body], candidates).reshape(len(first), len(group), len(second))
+                found[..., body] = rmsds.min(axis=1)
         best = np.where((found.max(axis=2) < best.max(axis=2))[..., None], found, best)
     return best
 
@@ -53,3 +57,11 @@ def mobile_rmsds(problem: Problem, reference: Floats, poses: Floats) -> Floats:
     squares = np.square(body_rmsds(problem, reference[None], poses)[0])
     combined: Floats = np.sqrt(squares @ sizes / sizes.sum())
     return combined
+
+
+def rmsd_of_moves(problem: Problem, before: Floats, after: Floats, movers: Sequence[int]) -> float:
+    """As `mobile_rmsds`, for two (n_bodies, 3, 4) poses that differ only in some mobile bodies."""
+    bodies = problem.bodies
+    squares = sum(np.square(apply(after[k] - before[k], bodies[k].ca)).sum() for k in movers)
+    n_residues = sum(len(body.ca) for body in bodies) - len(bodies[problem.largest].ca)
+    return float(np.sqrt(squares / n_residues))

@@ -1,22 +1,27 @@
 """How much the best model owes to each link."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from foldlink.core.arrays import Bools, Floats
+from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.core.crosslinks import Link
-from foldlink_assembly.analysis.comparison import mobile_rmsds
+from foldlink_assembly.analysis.comparison import mobile_rmsds, rmsd_of_moves
 from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.analysis.ranking import Ranking
 from foldlink_assembly.kernel.energy import DistanceBounds
 from foldlink_assembly.kernel.minimizer import link_lengths
 from foldlink_assembly.model.restraints import link_indices
+from foldlink_assembly.model.transforms import apply
 
 BOUND_SHIFT = 3.0  # Å
 _PULLS_WITHIN = 2 * BOUND_SHIFT  # A link farther within its bound does not pull, even if tightened.
 _EVALUATIONS = 15
+# With more bodies, a change to a link moves only the two that it joins. To minimize all of them for
+# every link would take time that grows with the square of the complex.
+_MOST_MOVED = 8
 
 
 class LinkInfluence(NamedTuple):
@@ -26,6 +31,27 @@ class LinkInfluence(NamedTuple):
     essential: bool  # Nothing else holds a subunit, so it has no `shift_if_dropped`.
     shift_if_dropped: float | None = None
     shift_if_perturbed: float | None = None  # The larger, with its bound tightened or loosened.
+
+
+class _Settler:
+    """Minimizes poses of an ensemble, in which only some bodies move."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble = ensemble
+        self._scene = functools.cache(
+            lambda problem, movers: problem.scene(problem.everyone, movers)
+        )
+        self.unchanged = functools.cache(self.changed)
+
+    def changed(self, pose: int, movers: tuple[int, ...], **links: Floats) -> Floats:
+        """Return the (n_bodies, 3, 4) minimum under other values of some fields of the links."""
+        problem = self._ensemble.problem_of(pose)
+        scene = self._scene(problem, movers)
+        scene = scene._replace(links=scene.links._replace(**links))
+        settled: Floats = problem.minimize(scene, self._ensemble.poses[pose, None], _EVALUATIONS)[
+            0
+        ][0]
+        return settled
 
 
 def weigh_links(
@@ -43,14 +69,14 @@ def weigh_links(
     if not problem.distance_restraints:
         return {}
 
-    def settle(pose: int, bounds: Floats, weights: Floats) -> Floats:
-        own = ensemble.problem_of(pose)
-        changed = own.whole_scene.links._replace(bounds=bounds, weights=weights)
-        scene = own.whole_scene._replace(links=changed)
-        return own.minimize(scene, ensemble.poses[pose, None], _EVALUATIONS)[0]
-
-    (reference,) = settle(best, links.bounds, links.weights)
+    is_large, settled = len(problem.bodies) > _MOST_MOVED, _Settler(ensemble)
+    everyone = tuple(problem.whole_scene.movers.tolist())
     pulls = link_lengths(links, ensemble.poses[best, None])[0] > links.bounds - _PULLS_WITHIN
+    ends = _nearest_bodies(links, ensemble.poses[best])
+
+    @functools.cache
+    def move_to(winner: int) -> float:
+        return float(mobile_rmsds(problem, ensemble.poses[best], ensemble.poses[winner, None])[0])
 
     def move_if(restraint: int, link: int, row: int, shift: float | None) -> float:
         winner = ranking.winner(
@@ -58,12 +84,21 @@ def weigh_links(
         )
         if winner == best and not pulls[row]:
             return 0.0
+        if winner != best and is_large:
+            return move_to(winner)
         bounds, weights = links.bounds.copy(), links.weights.copy()
         if shift is None:
             weights[row] = 0
         else:
             bounds[row] += shift
-        return float(mobile_rmsds(problem, reference, settle(winner, bounds, weights))[0])
+        movers = tuple(sorted({*ends[row].tolist()} - {problem.largest})) if is_large else everyone
+        if not movers:
+            return 0.0
+        before = settled.unchanged(best, movers)
+        after = settled.changed(winner, movers, bounds=bounds, weights=weights)
+        if is_large:
+            return rmsd_of_moves(problem, before, after, movers)
+        return float(mobile_rmsds(problem, before, after[None])[0])
 
     false_probabilities = ensemble.weights @ ensemble.gather(
         lambda part: np.hstack([fit.false_probabilities() for fit in part.fits])
@@ -90,11 +125,25 @@ def weigh_links(
     return influences
 
 
+def _nearest_bodies(links: DistanceBounds, pose: Floats) -> Ints:
+    """Return (n_links, 2) the bodies that each link's shortest candidate joins in a pose."""
+    ends = apply(pose[links.bodies], links.points[:, :, None])[:, :, 0]
+    spans = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) - links.slack
+    nearest: Ints = links.bodies[np.lexsort((spans, link_indices(links)))[links.starts[:-1]]]
+    return nearest
+
+
 def _essential(links: DistanceBounds, n_bodies: int) -> Bools:
     """Return (n_links,) whether the bodies fall apart into groups without each link."""
-    joins = np.zeros((len(links.bounds), n_bodies, n_bodies), bool)
-    joins[link_indices(links), *np.sort(links.bodies).T] = True
-    counts, essential = joins.sum(axis=0), np.zeros(len(joins), bool)
-    for k in np.flatnonzero((joins & (counts == 1)).any(axis=(1, 2))):
-        essential[k] = connected_components(counts - joins[k], directed=False)[0] > 1
+    # Each distinct link, lower body and higher body.
+    link, *bodies = np.unique(
+        np.column_stack([link_indices(links), np.sort(links.bodies)]), axis=0
+    ).T
+    counts = np.zeros((n_bodies, n_bodies), np.int64)
+    np.add.at(counts, tuple(bodies), 1)
+    essential = np.zeros(len(links.bounds), bool)
+    for k in np.unique(link[counts[*bodies] == 1]):
+        without = counts.copy()
+        without[bodies[0][link == k], bodies[1][link == k]] -= 1
+        essential[k] = connected_components(without, directed=False)[0] > 1
     return essential

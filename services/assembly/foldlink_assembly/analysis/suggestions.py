@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import SitePair, Suggestion
-from foldlink_assembly.model.transforms import apply
+from foldlink_assembly.model.transforms import TRANSLATION, apply
 from foldlink_assembly.scoring.crosslinks import Crosslinks
 from foldlink_assembly.scoring.problem import Problem
 
@@ -65,14 +66,18 @@ def _telling_pairs(
         np.array([apply(pose[k], problem.bodies[k].ca[rows[k]]) for problem, pose in placed])
         for k in range(len(bodies))
     ]
+    radii = np.array([body.extent for body in bodies])
+    apart = np.min([cdist(centres, centres) for centres in poses[TRANSLATION]], axis=0)
+    in_reach = apart < radii[:, None] + radii + bound
     for first, second in itertools.combinations_with_replacement(problems[0].copies, 2):
         if first is second and len(first) == 1:
             continue
+        pairs = [(a, b) for a, b in itertools.product(first, second) if a != b]
+        if not any(in_reach[pair] for pair in pairs):
+            continue
         nearest = np.full((len(poses), len(rows[first[0]]), len(rows[second[0]])), np.inf)
-        for a, b in itertools.product(first, second):
-            if a != b:
-                distances = np.linalg.norm(places[a][:, :, None] - places[b][:, None], axis=3)
-                nearest = np.minimum(nearest, distances)
+        for pose, (a, b) in itertools.product(range(len(poses)), pairs):
+            np.minimum(nearest[pose], cdist(places[a][pose], places[b][pose]), out=nearest[pose])
         telling = (nearest.min(axis=0) < bound - _WITHIN) & (nearest.max(axis=0) > bound + _BEYOND)
         a, b = first[0], second[-1]
         for i, j in np.argwhere(np.triu(telling) if first is second else telling)[

@@ -71,6 +71,11 @@ class RigidBody:
         """The radius of gyration, but at least 3 Å."""
         return max(float(np.sqrt(np.square(self.positions).sum(axis=1).mean())), 3.0)
 
+    @functools.cached_property
+    def extent(self) -> float:
+        """How far its farthest atom lies from its centre, Å."""
+        return float(np.linalg.norm(self.positions, axis=1).max())
+
     @property
     def confidence_weight(self) -> float:
         """1 for a measured structure, and less the rougher a prediction is."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from foldlink.core.arrays import Floats
@@ -14,7 +15,7 @@ from foldlink_assembly.kernel.minimizer import link_energies
 from foldlink_assembly.model.bodies import RigidBody
 from foldlink_assembly.model.domains import Domain
 from foldlink_assembly.model.restraints import concatenate
-from foldlink_assembly.model.transforms import apply, compose, from_parts, invert
+from foldlink_assembly.model.transforms import TRANSLATION, apply, compose, from_parts, invert
 from foldlink_assembly.scoring.contacts import Contacts
 from foldlink_assembly.scoring.crosslinks import Crosslinks
 from foldlink_assembly.scoring.setup import Setup
@@ -104,14 +105,18 @@ def _weigh_places(
     crosslinks = [link for link in links if not link.contact]
     kinds = (Contacts, contacts), (Crosslinks, crosslinks)
     bounds = concatenate([kind.between(bodies, some).bounds for kind, some in kinds if some])
-    poses = np.concatenate(
-        [np.broadcast_to(others, (len(places), *others.shape)), places[:, None]], axis=1
-    )
-    costs = link_energies(bounds, poses)
+    # Only the bodies that it is linked to, and then those in its reach, are looked at.
+    linked, renumbered = np.unique(bounds.bodies, return_inverse=True)
+    poses = np.tile(np.vstack([others, places[:1]])[linked], (len(places), 1, 1, 1))
+    poses[:, -1] = places
+    costs = link_energies(bounds._replace(bodies=renumbered.reshape(-1, 2)), poses)
     costs[0] -= _STAYS_WITHIN
     # Rounded, so that places which satisfy the links equally stay in their random order.
     checked = np.union1d([0], np.argsort(costs.round(), kind="stable")[:_CHECKED])
-    atoms = KDTree(np.vstack([apply(t, b.positions) for t, b in zip(others, bodies, strict=False)]))
+    extents = np.array([body.extent for body in bodies]) + _CLEARANCE / 2
+    apart = cdist(others[TRANSLATION], places[checked][TRANSLATION]).min(axis=1)
+    near = np.union1d([apart.argmin()], np.flatnonzero(apart < extents[:-1] + extents[-1]))
+    atoms = KDTree(np.vstack([apply(others[k], bodies[k].positions) for k in near]))
     gaps = atoms.query(apply(places[checked], bodies[-1].ca), distance_upper_bound=_CLEARANCE)[0]
     clearances = np.where(checked == 0, _GIVEN_CLEARANCE, _CLEARANCE)[:, None]
     overlaps = np.square((clearances - gaps).clip(0)).sum(axis=1)
