@@ -25,6 +25,7 @@ from foldlink_assembly.analysis.agreement import chain_rmsds
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.model_odds import Contest, distinct_form
 from foldlink_assembly.analysis.sensitivity import BOUND_SHIFT
+from foldlink_assembly.analysis.violations import with_violation_groups
 from foldlink_assembly.scoring.predicted_models import PredictionWeights
 
 _MIN_CONFIDENT_PROBABILITY = 0.75
@@ -92,6 +93,7 @@ def order_models(
         rivals=len(alternatives),
         farthest_rival=round(max(alternatives, default=0.0), 1),
     )
+    assessment = with_violation_groups(assessment, best.given.structure, subunit_of)
     models = tuple(_describe(contest, standing, weights, k) for k in standing.order)
     return Assembly(models=models, assessment=assessment, notices=(), engine="ranking")
 

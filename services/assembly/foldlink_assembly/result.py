@@ -29,6 +29,7 @@ from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.ranking import ByEnergy, ByProbability, Ranking
 from foldlink_assembly.analysis.sensitivity import LinkInfluence, weigh_links
 from foldlink_assembly.analysis.suggestions import suggest_links
+from foldlink_assembly.analysis.violations import with_violation_groups
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.domains import MIN_LINKS_TO_DOCK, Domain
 from foldlink_assembly.model.layout import Layout
@@ -142,6 +143,7 @@ def build_result(
         rivals=alternatives.number,
         farthest_rival=round(alternatives.farthest, 1),
     )
+    assessment = with_violation_groups(assessment, models[0].structure, subunit_of)
     notices = [_ALL_PRUNED] if all_pruned else []
     notices += [_loose_domain_notice(setup.layout, d) for d in setup.layout.domains if not d.docked]
     if len(models) < settings.models:

@@ -93,8 +93,10 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         call, progress = wire.decode_scoring_call(request, self._host.store(context)), Progress()
         context.add_callback(progress.cancel)
         structure = api.Subunit.of(call.plan.subunits[0]).structure
-        measured = api.score_crosslinks(structure, call.links, progress=progress, cores=self._cores)
-        return wire.encode_scored(measured, call)
+        links, groups = api.score_crosslinks(
+            structure, call.links, progress=progress, cores=self._cores
+        )
+        return wire.encode_scored(links, groups, call)
 
     def ListEngines(
         self, request: common_pb2.ListEnginesRequest, context: grpc.ServicerContext

@@ -12,12 +12,12 @@ from google.protobuf import json_format
 from foldlink.cli import options
 from foldlink.cli.display import show, show_table
 from foldlink.client.client import Client
-from foldlink.core.assembly import MeasuredLink
+from foldlink.core.assembly import MeasuredLink, ViolationGroup
 from foldlink.core.structure import amino_acids
 from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
-from foldlink.results.links import count_links
+from foldlink.results.links import count_links, describe_violation_groups
 from foldlink.wire.results import from_message
 
 
@@ -54,6 +54,11 @@ def score(structure: Path, as_json: bool, server: str | None, **table: Any) -> N
         show(f"Note: {notice}")
     for sentence in _summarize(links, chains):
         show(sentence)
+    groups = [from_message(group, ViolationGroup) for group in scored.violation_groups]
+    for sentence in describe_violation_groups(
+        groups, links, lambda members: f"group {members[0].violation_group} in the table"
+    ):
+        show(sentence)
 
 
 def _columns(links: Sequence[MeasuredLink]) -> dict[str, list[str]]:
@@ -71,6 +76,7 @@ def _columns(links: Sequence[MeasuredLink]) -> dict[str, list[str]]:
         "": [
             ("satisfied" if link.satisfied else "violated")
             + (", tethered" if link.tethered else "")
+            + (f", group {link.violation_group}" if link.violation_group else "")
             for link in links
         ],
     }

@@ -87,6 +87,14 @@ class SymmetryOption(NamedTuple):
         return f"{','.join(self.names)}={self.group}".removeprefix("=")
 
 
+class Cause(StrEnum):
+    """Why a model violates several links that agree with each other."""
+
+    MOVED_DOMAIN = "moved domain"  # One motion satisfies them, and keeps the other links.
+    ANOTHER_STATE = "another state"  # A part also lies elsewhere, or the model has it wrong.
+    ANOTHER_COPY = "another copy"  # They join a subunit to a copy of it that the model lacks.
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImprovisedSettings:
     """How IMPROVISeD runs.
@@ -192,6 +200,8 @@ class MeasuredLink:
         essential: A subunit could not be placed without it, so `shift_if_dropped` is None.
         tethered: It ends on a residue that the subunits lack. Where the model lacks it too, `pair`
             has its anchor instead, and `distance` is less by the tether's slack.
+        violation_group: The number, from 1, of the violation group that it is in. Such a link is
+            not suspect, and has no `false_probability`.
     """
 
     file: str = ""
@@ -208,6 +218,7 @@ class MeasuredLink:
     shift_if_perturbed: float | None = None
     essential: bool = False
     tethered: bool = False
+    violation_group: int | None = None
 
     @property
     def satisfied(self) -> bool:
@@ -215,6 +226,22 @@ class MeasuredLink:
         if self.distance is None or self.max_distance is None:
             return False
         return is_satisfied(self.distance, self.max_distance)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViolationGroup:
+    """Violated links that agree with each other, and so speak against the model, not the data.
+
+    Attributes:
+        cause: What explains them best: "moved domain", "another state" or "another copy".
+        residues: The ranges that would have to lie elsewhere, such as "B:858-968". If no rigid
+            motion explains the links, their own ends.
+        chance: The probability that as many false links would agree as well.
+    """
+
+    cause: str
+    residues: tuple[str, ...]
+    chance: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -295,6 +322,7 @@ class Assessment:
         interfaces: One for each pair of chains of different subunits that touch in model 1.
         convergence: How well independent halves of the sampling agree, from 0 to 1.
         densities: One for each subunit or domain whose place is uncertain.
+        violation_groups: The violated links that agree with each other, the clearest group first.
     """
 
     confident: bool
@@ -307,6 +335,7 @@ class Assessment:
     interfaces: tuple[Interface, ...] = ()
     convergence: float | None = None
     densities: tuple[Density, ...] = ()
+    violation_groups: tuple[ViolationGroup, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Site
@@ -21,15 +21,17 @@ class Split:
         bodies: The amino acids of each body, in the structure's order. The largest body is first.
         as_given: (n_bodies, n_bodies) the probability, before the links between subunits are seen,
             that each two bodies lie in the complex as they do in the structure.
+        hinge_links: How many violated links within the subunit have led to a cut at a hinge.
     """
 
     bodies: tuple[tuple[Site, ...], ...]
     as_given: Floats
+    hinge_links: int = 0
 
     def renamed(self, chains: Mapping[str, str]) -> "Split":
         """Return the same split for a copy, given the new name of each chain."""
         bodies = (tuple(Site(chains[s.chain], s.residue) for s in body) for body in self.bodies)
-        return Split(bodies=tuple(bodies), as_given=self.as_given)
+        return replace(self, bodies=tuple(bodies))
 
 
 def stretches(chosen: Iterable[Site], sites: Iterable[Site]) -> list[list[Site]]:
@@ -41,4 +43,7 @@ def stretches(chosen: Iterable[Site], sites: Iterable[Site]) -> list[list[Site]]
 
 def format_ranges(chosen: Iterable[Site], sites: Iterable[Site]) -> tuple[str, ...]:
     """Write the `stretches` of some residues as ranges, such as ("A:5-120", "A:300-340")."""
-    return tuple(f"{run[0]}-{run[-1].residue}" for run in stretches(chosen, sites))
+    return tuple(
+        f"{run[0]}-{run[-1].residue}" if len(run) > 1 else str(run[0])
+        for run in stretches(chosen, sites)
+    )

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.core.crosslinks import Site
-from foldlink.core.structure import amino_acids
+from foldlink.core.structure import amino_acids, one_letter
 
 CONTACT_DISTANCE = 8.0  # Å between Cβ atoms, as in CASP.
 _MAX_CONTACTS = 24  # Of one residue. Only atoms that lie on each other make more.
@@ -28,6 +28,7 @@ class ContactNetwork:
 
     Attributes:
         sites: Each one's chain and number.
+        sequence: Their one-letter codes.
         chains: (n_residues,) the index of its chain.
         ca: (n_residues, 3) Cα coordinates, Å.
         b_factors: (n_residues,) those of the Cα atoms; pLDDT in a predicted structure.
@@ -35,6 +36,7 @@ class ContactNetwork:
     """
 
     sites: tuple[Site, ...]
+    sequence: str
     chains: Ints
     ca: Floats
     b_factors: Floats
@@ -51,10 +53,23 @@ class ContactNetwork:
         first, column = np.nonzero((near > np.arange(tree.n)[:, None]) & (near < tree.n))
         return cls(
             sites=sites,
+            sequence="".join(map(one_letter, residues)),
             chains=np.unique([site.chain for site in sites], return_inverse=True)[1],
             ca=np.array([atom.pos.tolist() for atom in alphas]),
             b_factors=np.array([atom.b_iso for atom in alphas]),
             pairs=np.column_stack([first, near[first, column]]),
+        )
+
+    def part(self, members: Ints) -> "ContactNetwork":
+        """Return the network of some residues, given by their indices in order."""
+        inner = self.pairs[np.isin(self.pairs, members).all(axis=1)]
+        return ContactNetwork(
+            sites=tuple(self.sites[k] for k in members),
+            sequence="".join(self.sequence[k] for k in members),
+            chains=self.chains[members],
+            ca=self.ca[members],
+            b_factors=self.b_factors[members],
+            pairs=np.searchsorted(members, inner),
         )
 
     def __len__(self) -> int:

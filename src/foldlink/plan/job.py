@@ -126,7 +126,13 @@ def examine(request: Request) -> Plan:
         from foldlink.plan.splits import with_splits  # Slow to import.
 
         subunits = with_splits(subunits, plan.links(Fate.WITHIN))
-    return plan.with_subunits(subunits)
+    hinges = [
+        f"{unit.split.hinge_links} crosslinks within {unit.name} contradict its structure, and "
+        "agree on a hinge, so it is split there. --rigid keeps it whole."
+        for unit in subunits
+        if unit.split and unit.split.hinge_links and not unit.copy
+    ]
+    return replace(plan.with_subunits(subunits), notices=[*plan.notices, *hinges])
 
 
 def _read_and_map(request: Request) -> Plan:

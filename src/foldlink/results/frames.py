@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # A residue is text, since it may be "65A" or "56;60". The columns that are not listed are numbers.
 _TEXT_COLUMNS = (
     *("file", "protein1", "residue1", "protein2", "residue2", "linker", "fate", "remark"),
-    *("chain1", "site1", "chain2", "site2", *READ_BACK_COLUMNS),
+    *("chain1", "site1", "chain2", "site2", "likely_cause", *READ_BACK_COLUMNS),
 )
 _FLAG_COLUMNS = ("decoy", "suspect", "between_subunits", "satisfied", "tethered")
 
@@ -48,7 +48,7 @@ def link_table(path: Path) -> "pd.DataFrame":
     import pandas as pd
 
     types = (
-        {"line": "int64"}
+        {"line": "int64", "violation_group": "Int64"}
         | dict.fromkeys(_TEXT_COLUMNS, "string")
         | dict.fromkeys(_FLAG_COLUMNS, "boolean")
     )

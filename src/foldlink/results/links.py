@@ -1,11 +1,18 @@
 """Crosslinks as measured in a model. Those between and within subunits are counted apart."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from foldlink.core.arrays import Floats
-from foldlink.core.assembly import MeasuredLink
+from foldlink.core.assembly import Cause, MeasuredLink, ViolationGroup
 from foldlink.core.crosslinks import Link, Site, is_satisfied
+
+_MAX_NAMED_RANGES = 6
+_MEANINGS = {
+    Cause.MOVED_DOMAIN: "a moved domain: one motion of {} would satisfy them",
+    Cause.ANOTHER_STATE: "another state, or a fault of the model, in which {} lie elsewhere",
+    Cause.ANOTHER_COPY: "another copy of {}, which the model lacks",
+}
 
 
 class ModelLink(NamedTuple):
@@ -80,3 +87,19 @@ def most_telling(links: Sequence[ModelLink], limit: int) -> list[ModelLink]:
 def name_row(file: str, line: int, *, pooled: bool) -> str:
     """Return "line 5", or "b.csv line 5" if several tables are pooled."""
     return f"{file} line {line}" if pooled else f"line {line}"
+
+
+def describe_violation_groups(
+    groups: Sequence[ViolationGroup],
+    links: Sequence[MeasuredLink],
+    name: Callable[[Sequence[MeasuredLink]], str],
+) -> Iterator[str]:
+    """Say of each group what it suggests, and which of the links are in it, listed by `name`."""
+    for number, group in enumerate(groups, start=1):
+        members = [link for link in links if link.violation_group == number]
+        more = len(group.residues) - _MAX_NAMED_RANGES
+        residues = ", ".join(group.residues[:_MAX_NAMED_RANGES]) + f" and {more} more" * (more > 0)
+        yield (
+            f"{len(members)} violated links agree with each other, and are probably true: "
+            f"{name(members)}. They suggest {_MEANINGS[Cause(group.cause)].format(residues)}."
+        )

@@ -25,8 +25,8 @@ _COUNTED = ("between_subunits", "satisfied")
 def write_link_table(outcome: Outcome) -> bytes:
     """Write crosslinks.csv: every row of every table, measured in every model."""
     distances = [f"distance_{model.rank}" for model in outcome.result.models]
-    header = [*_GIVEN, *_MAPPED, *_ASSESSED, *distances, *_COUNTED, "tethered", "file"]
-    header += ["score", "fdr", *READ_BACK_COLUMNS]
+    header = [*_GIVEN, *_MAPPED, *_ASSESSED, *distances, *_COUNTED, "tethered"]
+    header += ["violation_group", "likely_cause", "file", "score", "fdr", *READ_BACK_COLUMNS]
     return write_csv(itertools.chain([header], _link_rows(outcome)))
 
 
@@ -44,9 +44,11 @@ def write_interface_table(outcome: Outcome) -> bytes:
 
 
 def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
+    groups = outcome.result.assessment.violation_groups if outcome.result.assessment else ()
     for mapped in outcome.rows:
         row, link = mapped.row, mapped.link
         assessed, counted = outcome.assessed(mapped), outcome.measured(mapped)
+        group = assessed.violation_group if assessed else None
         nearest = [link.shortest(ca) if link else None for ca in outcome.alpha_carbons]
         first, second = nearest[0][1] if nearest[0] else (("", ""), ("", ""))
         yield [
@@ -61,5 +63,6 @@ def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
             *(f"{shortest[0]:.2f}" if shortest else "" for shortest in nearest),
             *(getattr(counted, name) if counted else None for name in _COUNTED),
             bool(link.tethers) if link else None,
+            *(group, groups[group - 1].cause if group else ""),
             *(row.file, row.score, row.fdr, *read_back_cells(row, outcome.naming[row.file])),
         ]

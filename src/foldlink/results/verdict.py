@@ -12,7 +12,7 @@ from foldlink.core.assembly import (
 )
 from foldlink.core.confidence import grade
 from foldlink.crosslinks.mapping import Fate
-from foldlink.results.links import name_row
+from foldlink.results.links import describe_violation_groups, name_row
 from foldlink.results.opening import write_opening
 from foldlink.results.parts import describe_parts
 from foldlink.results.protein_names import ProteinNames, in_words
@@ -155,6 +155,9 @@ def _name_alternatives(result: Result, assessment: Assessment) -> Iterator[str]:
 def _judge_links(result: Result, assessment: Assessment, *, pooled: bool) -> Iterator[str]:
     best, names = result.models[0], ProteinNames(result.subunits)
     crosslinks = [link for link in assessment.links if link.line]
+    yield from describe_violation_groups(
+        assessment.violation_groups, crosslinks, lambda members: _name(members, names, pooled)
+    )
     if suspect := [link for link in crosslinks if link.suspect]:
         yield f"Judged over all likely poses, these may be false: {_name(suspect, names, pooled)}."
     between = [link for link in crosslinks if link.between_subunits]

@@ -875,6 +875,7 @@ class Assessment(_message.Message):
     SUGGESTIONS_FIELD_NUMBER: _builtins.int
     RIVALS_FIELD_NUMBER: _builtins.int
     FARTHEST_RIVAL_FIELD_NUMBER: _builtins.int
+    VIOLATION_GROUPS_FIELD_NUMBER: _builtins.int
     INTERFACES_FIELD_NUMBER: _builtins.int
     CONVERGENCE_FIELD_NUMBER: _builtins.int
     DENSITIES_FIELD_NUMBER: _builtins.int
@@ -905,6 +906,10 @@ class Assessment(_message.Message):
         """The further links that would best tell the complexes apart, best first."""
 
     @_builtins.property
+    def violation_groups(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.ViolationGroup]:
+        """The violated links that agree with each other, the clearest group first."""
+
+    @_builtins.property
     def interfaces(self) -> _containers.RepeatedCompositeFieldContainer[Global___Interface]:
         """Each pair of chains of different subunits that touch in the best complex."""
 
@@ -922,13 +927,14 @@ class Assessment(_message.Message):
         suggestions: _abc.Iterable[Global___Suggestion] | None = ...,
         rivals: _builtins.int = ...,
         farthest_rival: _builtins.float = ...,
+        violation_groups: _abc.Iterable[_crosslinks_pb2.ViolationGroup] | None = ...,
         interfaces: _abc.Iterable[Global___Interface] | None = ...,
         convergence: _builtins.float | None = ...,
         densities: _abc.Iterable[Global___Density] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "convergence", b"convergence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "confident", b"confident", "convergence", b"convergence", "densities", b"densities", "doubts", b"doubts", "farthest_rival", b"farthest_rival", "interfaces", b"interfaces", "links", b"links", "placements", b"placements", "rivals", b"rivals", "suggestions", b"suggestions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "confident", b"confident", "convergence", b"convergence", "densities", b"densities", "doubts", b"doubts", "farthest_rival", b"farthest_rival", "interfaces", b"interfaces", "links", b"links", "placements", b"placements", "rivals", b"rivals", "suggestions", b"suggestions", "violation_groups", b"violation_groups"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__convergence: _TypeAlias = _typing.Literal["convergence"]  # noqa: Y015
     _WhichOneofArgType__convergence: _TypeAlias = _typing.Literal["_convergence", b"_convergence"]  # noqa: Y015
@@ -1131,6 +1137,7 @@ class ScoreCrosslinksResponse(_message.Message):
     CROSSLINKS_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
     NOTICES_FIELD_NUMBER: _builtins.int
+    VIOLATION_GROUPS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.ScoredCrosslink]:
         """One entry for each row of the table, in order."""
@@ -1143,16 +1150,21 @@ class ScoreCrosslinksResponse(_message.Message):
     def notices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What a person should know about the mapping."""
 
+    @_builtins.property
+    def violation_groups(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.ViolationGroup]:
+        """As in Assessment."""
+
     def __init__(
         self,
         *,
         crosslinks: _abc.Iterable[_crosslinks_pb2.ScoredCrosslink] | None = ...,
         provenance: _common_pb2.Provenance | None = ...,
         notices: _abc.Iterable[_builtins.str] | None = ...,
+        violation_groups: _abc.Iterable[_crosslinks_pb2.ViolationGroup] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "notices", b"notices", "provenance", b"provenance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "notices", b"notices", "provenance", b"provenance", "violation_groups", b"violation_groups"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -330,6 +330,7 @@ class ScoredCrosslink(_message.Message):
     FILE_FIELD_NUMBER: _builtins.int
     BETWEEN_SUBUNITS_FIELD_NUMBER: _builtins.int
     TETHERED_FIELD_NUMBER: _builtins.int
+    VIOLATION_GROUP_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """Its line in the file, from 1; 0 for a contact."""
     fate: _builtins.str
@@ -360,6 +361,10 @@ class ScoredCrosslink(_message.Message):
     """It has a Tether. Where the structure lacks that residue, `pair` has its anchor instead, and
     `distance` is less by the tether's slack.
     """
+    violation_group: _builtins.int
+    """The number, from 1, of the ViolationGroup that it is in. Such a link is not suspect, and has no
+    `false_probability`.
+    """
     @_builtins.property
     def pair(self) -> Global___SitePair:
         """The nearest of its candidates."""
@@ -381,10 +386,11 @@ class ScoredCrosslink(_message.Message):
         file: _builtins.str = ...,
         between_subunits: _builtins.bool | None = ...,
         tethered: _builtins.bool = ...,
+        violation_group: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "between_subunits", b"between_subunits", "distance", b"distance", "false_probability", b"false_probability", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "_violation_group", b"_violation_group", "between_subunits", b"between_subunits", "distance", b"distance", "false_probability", b"false_probability", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "violation_group", b"violation_group"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "between_subunits", b"between_subunits", "distance", b"distance", "essential", b"essential", "false_probability", b"false_probability", "fate", b"fate", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "suspect", b"suspect", "tethered", b"tethered"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits", "_distance", b"_distance", "_false_probability", b"_false_probability", "_max_distance", b"_max_distance", "_path_length", b"_path_length", "_shift_if_dropped", b"_shift_if_dropped", "_shift_if_perturbed", b"_shift_if_perturbed", "_violation_group", b"_violation_group", "between_subunits", b"between_subunits", "distance", b"distance", "essential", b"essential", "false_probability", b"false_probability", "fate", b"fate", "file", b"file", "line", b"line", "max_distance", b"max_distance", "pair", b"pair", "path_length", b"path_length", "shift_if_dropped", b"shift_if_dropped", "shift_if_perturbed", b"shift_if_perturbed", "suspect", b"suspect", "tethered", b"tethered", "violation_group", b"violation_group"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__between_subunits: _TypeAlias = _typing.Literal["between_subunits"]  # noqa: Y015
     _WhichOneofArgType__between_subunits: _TypeAlias = _typing.Literal["_between_subunits", b"_between_subunits"]  # noqa: Y015
@@ -400,6 +406,8 @@ class ScoredCrosslink(_message.Message):
     _WhichOneofArgType__shift_if_dropped: _TypeAlias = _typing.Literal["_shift_if_dropped", b"_shift_if_dropped"]  # noqa: Y015
     _WhichOneofReturnType__shift_if_perturbed: _TypeAlias = _typing.Literal["shift_if_perturbed"]  # noqa: Y015
     _WhichOneofArgType__shift_if_perturbed: _TypeAlias = _typing.Literal["_shift_if_perturbed", b"_shift_if_perturbed"]  # noqa: Y015
+    _WhichOneofReturnType__violation_group: _TypeAlias = _typing.Literal["violation_group"]  # noqa: Y015
+    _WhichOneofArgType__violation_group: _TypeAlias = _typing.Literal["_violation_group", b"_violation_group"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__between_subunits) -> _WhichOneofReturnType__between_subunits | None: ...
     @_typing.overload
@@ -414,5 +422,41 @@ class ScoredCrosslink(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__shift_if_dropped) -> _WhichOneofReturnType__shift_if_dropped | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__shift_if_perturbed) -> _WhichOneofReturnType__shift_if_perturbed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__violation_group) -> _WhichOneofReturnType__violation_group | None: ...
 
 Global___ScoredCrosslink: _TypeAlias = ScoredCrosslink  # noqa: Y015
+
+@_typing.final
+class ViolationGroup(_message.Message):
+    """Violated links that agree with each other, and so speak against the model, not the data."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: _builtins.int
+    RESIDUES_FIELD_NUMBER: _builtins.int
+    CHANCE_FIELD_NUMBER: _builtins.int
+    cause: _builtins.str
+    """What explains them best: "moved domain", "another state" or "another copy"."""
+    chance: _builtins.float
+    """The probability that as many false links would agree as well."""
+    @_builtins.property
+    def residues(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ranges that would have to lie elsewhere, such as "B:858-968". If no rigid motion explains
+        the links, their own ends.
+        """
+
+    def __init__(
+        self,
+        *,
+        cause: _builtins.str = ...,
+        residues: _abc.Iterable[_builtins.str] | None = ...,
+        chance: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "chance", b"chance", "residues", b"residues"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ViolationGroup: _TypeAlias = ViolationGroup  # noqa: Y015

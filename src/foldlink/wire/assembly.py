@@ -14,6 +14,7 @@ from foldlink.core.assembly import (
     Method,
     Minimize,
     SymmetryOption,
+    ViolationGroup,
 )
 from foldlink.core.crosslinks import Link
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS
@@ -186,7 +187,7 @@ def decode_scoring_call(
 
 
 def encode_scored(
-    measured: Sequence[MeasuredLink], call: AssemblyCall
+    measured: Sequence[MeasuredLink], groups: Sequence[ViolationGroup], call: AssemblyCall
 ) -> assembly_pb2.ScoreCrosslinksResponse:
     """Give each row of the tables its fate, and its measurement if it maps."""
     of_link = dict(zip(call.links, measured, strict=True))
@@ -208,6 +209,7 @@ def encode_scored(
             json_format.Parse(to_json(row), crosslinks_pb2.ScoredCrosslink()) for row in rows
         ],
         notices=plan.notices,
+        violation_groups=[crosslinks_pb2.ViolationGroup(**asdict(group)) for group in groups],
         provenance=provenance("foldlink", call.files),
     )
 
