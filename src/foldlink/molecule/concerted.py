@@ -167,8 +167,11 @@ def _best_explanation(
         source, column = candidates[candidate].source, np.array([scans[candidate][1]])
         if source is None:
             return _join_same_patches(ca, links.ends[rows], pool.ends[column])[:, 0]
-        # A link that only breathes past its bound joins only if the motion satisfies it.
-        return source.take(column).excess(links.take(rows))[:, 0] <= STRAIN * is_clear
+        # A link joins if it fits better than a random pair does. One that only breathes past its
+        # bound must be satisfied.
+        by_chance = (candidates[candidate].fits[:, column].sum() + _UNSEEN_PAIRS) / len(pool.bounds)
+        excess = source.take(column).excess(links.take(rows))[:, 0]
+        return np.where(is_clear, _fit(excess) > by_chance, excess <= 0)
 
     best, *others = np.argsort([-evidence[0] for evidence, _ in scans], kind="stable").tolist()
     found = members(best)
@@ -255,9 +258,13 @@ def _explanations(
         if len(rows) >= MIN_GROUP_LINKS and len(source.rotations):
             cost = _FIRMNESS_COST * (source.firmness or 0)
             cost += _STATE_COST * (source.cause != Cause.MOVED_DOMAIN)
-            yield _Explanations(
-                source, rows, expit((_LEEWAY - source.excess(pool.take(rows))) / _SOFTNESS), cost
-            )
+            yield _Explanations(source, rows, _fit(source.excess(pool.take(rows))), cost)
+
+
+def _fit(excess: Floats) -> Floats:
+    """Turn how far links are past their bounds, in Å, into how well they fit, from 0 to 1."""
+    fit: Floats = expit((_LEEWAY - excess) / _SOFTNESS)
+    return fit
 
 
 def _join_same_patches(ca: Floats, ends: Ints, centres: Ints) -> Bools:
