@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import networkx
 import numpy as np
+from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Floats
 
 _SPACING = 60.0  # Pixels between linked proteins.
-_ASPECT = 1.9  # The width of the drawing over its height.
+_ASPECT = 2.8  # The width of the drawing over its height, if rows left no gaps.
+_LEAST_GAP, _PUSHES = 48.0, 30  # Pixels between any two proteins, and the tries to get there.
 _MOST_BY_DISTANCE = 150  # A larger cluster is laid out by springs, which is quicker.
 
 
@@ -52,5 +54,18 @@ def _draw(graph: "networkx.Graph[int]", proteins: list[int]) -> Floats:
     lengths = [math.dist(found[a], found[b]) for a, b in graph.edges if a != b]
     # Short edges leave a dense cluster too small to read, so it also gets an area for each protein.
     scale = max(_SPACING / np.median(lengths), 0.45 * _SPACING * math.sqrt(len(proteins)))
-    scaled: Floats = scale * (places - places.min(axis=0))
-    return scaled
+    places = _pushed_apart(scale * places)
+    from_zero: Floats = places - places.min(axis=0)
+    return from_zero
+
+
+def _pushed_apart(places: Floats) -> Floats:
+    """Move (n, 2) places until their labels fit. Paralogues with the same links would coincide."""
+    places = places + np.random.default_rng(0).normal(0, 0.5, places.shape)
+    for _ in range(_PUSHES):
+        first, second = KDTree(places).query_pairs(_LEAST_GAP, output_type="ndarray").T
+        gaps = places[first] - places[second]
+        pushes = 0.4 * gaps * (_LEAST_GAP / np.linalg.norm(gaps, axis=1, keepdims=True) - 1)
+        np.add.at(places, first, pushes)
+        np.subtract.at(places, second, pushes)
+    return places

@@ -98,7 +98,7 @@ function drawNetwork(svg) {
   }
   const [right, bottom] = [0, 1].map((k) => Math.max(0, ...drawn.map((p) => p.place[k])));
   // A few proteins are not blown up to fill the frame.
-  const width = Math.max(right + 100, 600), height = Math.max(bottom + 70, 300);
+  const width = Math.max(right + 100, 0.6 * svg.clientWidth), height = bottom + 70;
   svg.setAttribute("viewBox", [(right - width) / 2, (bottom - height) / 2, width, height].join(" "));
 }
 
@@ -111,6 +111,7 @@ function letMoveAndZoom(svg) {
     box.y -= event.movementY / scale;
   });
   svg.addEventListener("wheel", (event) => {
+    if (!event.ctrlKey && !event.metaKey) return;  // A pinch on a touchpad also comes with Ctrl.
     event.preventDefault();
     const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
     const factor = event.deltaY > 0 ? 1.2 : 1 / 1.2;
