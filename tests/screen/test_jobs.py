@@ -5,8 +5,10 @@ import gzip
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 
 import foldlink
+from foldlink.cli.main import main
 from foldlink.core.errors import InputError
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
@@ -91,6 +93,41 @@ def test_over_grpc_the_gateway_matches_the_files_and_refuses_bad_specs(server, t
     spec.copies["A"] = 2
     request = job_pb2.CreateJobRequest(spec=spec)
     assert refusal(lambda: stub.CreateJob(request))[::2] == ("INVALID_ARGUMENT", "spec.copies")
+
+
+def test_the_command_downloads_what_the_folder_lacks_and_a_job_can_be_fetched_again(
+    server, database, tmp_path
+):
+    database.add("AF-P69905-F1", PIECES["A"])
+    database.add("AF-P68871-F1", PIECES["B"])
+    links = tmp_path / "links.csv"
+    links.write_bytes(table("P69905 7 P68871 8").data)
+    structures = save(tmp_path / "structures", P68871=PIECES["B"])
+
+    def run(*words):
+        done = CliRunner().invoke(main, [*map(str, words), "--server", server.address])
+        assert done.exit_code == 0, done.output
+        return done.output
+
+    said = run(
+        "screen",
+        "--crosslinks",
+        links,
+        "--structures",
+        structures,
+        "--alphafold-db",
+        "-o",
+        tmp_path / "a",
+    )
+    name = run("jobs", "list").split()[0]
+    run("jobs", "watch", name, "-o", tmp_path / "b")
+    run("jobs", "delete", name)
+
+    assert "leave this machine" in said
+    assert all("P69905" in path for path in database.asked)
+    screen = foldlink.read_screen(tmp_path / "b")
+    assert [p.structure for p in screen.proteins] == ["P68871.pdb", "AF-P69905-F1-model_v6.cif"]
+    assert (screen.folder / screen.pairs[0].folder / "report.html").is_file()
 
 
 def test_a_screen_that_is_killed_finishes_with_the_same_pairs(server, tmp_path):

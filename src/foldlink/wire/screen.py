@@ -121,7 +121,8 @@ def _load_or_blank(file: StructureFile) -> InputFile:
     try:
         return file.load()
     except InputError as error:
-        return InputFile(f"{file.path.name} ({error.message.rpartition(': ')[2]})", b"")
+        name = f"{file.path.name} ({error.message.rpartition(': ')[2]})"
+        return InputFile(name.encode(errors="replace").decode(), b"")
 
 
 def decode_screen(spec: job_pb2.JobSpec, open_store: Callable[[], Store]) -> ScreenPlan:
