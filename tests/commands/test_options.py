@@ -80,7 +80,7 @@ def test_every_field_of_a_spec_is_a_declared_option():
     messages = job_pb2.JobSpec, crosslinks_pb2.TableOptions, assembly_pb2.AssemblyOptions
     fields = {field.name for message in messages for field in message.DESCRIPTOR.fields}
 
-    others = {"inputs", "more_crosslinks", "table_options", "assembly"}
+    others = {"screen", "inputs", "more_crosslinks", "table_options", "assembly"}
     assert fields - others == {option.proto or option.name for option in OPTIONS.values()}
 
 

@@ -56,10 +56,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def database(monkeypatch, tmp_path):
+def database(monkeypatch):
     with Database() as server:
         monkeypatch.setenv("FOLDLINK_ALPHAFOLD_DB_URL", server.url)
-        monkeypatch.setenv("FOLDLINK_HOME", str(tmp_path / "home"))
         monkeypatch.setattr(alphafold_db, "_RETRY", alphafold_db._RETRY.new(backoff_factor=0))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

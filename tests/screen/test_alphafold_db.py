@@ -12,6 +12,11 @@ from tests.screen.cases import fasta, letters, piece, plan, table
 ALPHA, BETA = piece(0), piece(1)
 
 
+@pytest.fixture(autouse=True)
+def empty_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("FOLDLINK_HOME", str(tmp_path / "home"))
+
+
 def fetch(*rows, **options):
     proteins, notices = list(plan(None, *rows, **options).study.proteins.values()), []
     files = alphafold_db.AlphaFoldDb(load_settings()).fetch(proteins, notices.extend)
@@ -30,7 +35,7 @@ def test_a_model_arrives_with_its_pae_once_and_only_accessions_are_sent(database
 
     (model,) = read_predictions(files["sp|P69905|HBA_HUMAN"].load())
     assert (model.pae.shape, model.source) == ((40, 40), "AlphaFold DB")
-    assert said.startswith("The accessions of 2 proteins leave this machine, for 127.0.0.1")
+    assert said.startswith("UniProt accessions now leave this machine: 2 to 127.0.0.1")
     assert "no model of their sequence in AlphaFold DB: Q99999" in said
     assert "was not asked: secret" in said
     assert len(database.asked) == 4

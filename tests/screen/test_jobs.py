@@ -37,6 +37,7 @@ def test_a_screen_folds_assembles_and_isolates_what_fails(server, tmp_path):
         "database": "db",
         "groups": True,
         "effort": "fast",
+        "notify": [].extend,
         "output": tmp_path / "out",
     }
 

@@ -96,7 +96,7 @@ class AlphaFoldDb:
         paths = {protein.name: self._cached(protein) for protein in known}
         if wanted := [protein for protein in known if not paths[protein.name]]:
             host = urlsplit(self._url).netloc.rpartition("@")[2]
-            notify([f"The accessions of {len(wanted):,} proteins leave this machine, for {host}."])
+            notify([f"UniProt accessions now leave this machine: {len(wanted):,} to {host}."])
             threads = ThreadPoolExecutor(_AT_ONCE)
             try:
                 found = threads.map(self._download, wanted)
