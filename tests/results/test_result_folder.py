@@ -65,7 +65,7 @@ def table(path):
 
 def test_the_viewer_draws_each_model_with_its_links_by_chain_or_confidence(page):
     viewer = page.locator("#viewer")
-    assert viewer.get_attribute("data-drawn") == "213 residues, 5 links"
+    assert viewer.get_attribute("data-drawn") == "216 residues, 5 links"
     assert colours(page, "#viewer canvas") > 200
     pictures = [viewer.screenshot()]
 
@@ -78,7 +78,7 @@ def test_the_viewer_draws_each_model_with_its_links_by_chain_or_confidence(page)
         pictures.append(viewer.screenshot())
 
     assert len(set(pictures)) == 4
-    assert viewer.get_attribute("data-drawn") == "213 residues, 0 links"
+    assert viewer.get_attribute("data-drawn") == "216 residues, 0 links"
 
 
 def test_the_page_has_its_plots_and_shows_names_as_text(page):
