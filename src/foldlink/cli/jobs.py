@@ -15,7 +15,7 @@ from foldlink.cli.screen import show_screen
 from foldlink.cli.summary import show_result
 from foldlink.client.client import Client
 from foldlink.client.output import check_folder
-from foldlink.client.screen import count_done
+from foldlink.client.screen import screen_progress
 from foldlink.core.settings import load_settings
 from foldlink.options.kinds import Text
 from foldlink.v1 import job_pb2
@@ -134,7 +134,7 @@ def watch(name: str, output: Path | None, server: str | None) -> None:
             if not output:
                 raise click.UsageError("this job is a screen; give -o for its folder")
             found = client.download_screen(
-                _full(name), output, watch=lambda job: bars.show_share("screening", count_done(job))
+                _full(name), output, watch=lambda job: bars.show_share(*screen_progress(job))
             )
             show_screen(found, output)
             return

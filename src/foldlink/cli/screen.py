@@ -10,7 +10,7 @@ import click
 from foldlink.cli import options
 from foldlink.cli.compute import make_client
 from foldlink.cli.display import Bars, say, show, show_table
-from foldlink.client.screen import count_done
+from foldlink.client.screen import screen_progress
 from foldlink.results.ranking import format_probability
 from foldlink.results.screen.screen import Screen
 from foldlink.v1 import job_pb2
@@ -45,7 +45,7 @@ def screen(server: str | None, **job: Any) -> None:
     def watch(running: job_pb2.Job) -> None:
         nonlocal name
         name = running.name
-        bars.show_share("screening", count_done(running))
+        bars.show_share(*screen_progress(running))
 
     try:
         with Bars() as bars, make_client(server, job) as client:

@@ -17,7 +17,7 @@ from foldlink.client.jobs import JobControl, Watcher
 from foldlink.client.ledger import BatchRow, Ledger, open_ledger
 from foldlink.client.notebook import progress_panel
 from foldlink.client.output import check_folder
-from foldlink.client.screen import ScreenRun, count_done
+from foldlink.client.screen import ScreenRun, screen_progress
 from foldlink.client.tiers import TierCalls
 from foldlink.core.effort import EFFORTS
 from foldlink.core.errors import FoldlinkError, InputError
@@ -331,7 +331,7 @@ class Client(JobControl, TierCalls):
 
             def show(job: job_pb2.Job) -> None:
                 if panel:
-                    panel.show_share("Screen", count_done(job))
+                    panel.show_share(*screen_progress(job))
 
             return run.run(
                 Path(output),

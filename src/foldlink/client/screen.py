@@ -30,10 +30,13 @@ _OWN_FOLDER = ".screen"  # In the output: its lock, its ID, the private servers'
 _RESULT_FOLDERS = ("pairs", "groups", "folded")
 
 
-def count_done(job: job_pb2.Job) -> float:
-    """Return the share of a screen's calls that is done, from 0 to 1."""
-    shares = [stage.progress.fraction if stage.state in LIVE else 1.0 for stage in job.stages]
-    return sum(shares) / max(len(shares), 1)
+def screen_progress(job: job_pb2.Job) -> tuple[str, float]:
+    """Return what a screen is doing, and the share of that which is done, from 0 to 1."""
+    if any(stage.state in LIVE and stage.tier != "assembly" for stage in job.stages):
+        return "folding the proteins that have no structure", 0.0  # Their calls are not yet known.
+    calls = [stage for stage in job.stages if stage.tier == "assembly"]
+    shares = [call.progress.fraction if call.state in LIVE else 1.0 for call in calls]
+    return "screening", sum(shares) / max(len(shares), 1)
 
 
 class ScreenRun(JobControl):
