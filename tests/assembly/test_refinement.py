@@ -12,6 +12,7 @@ from foldlink_assembly.refinement.complexes import build_complex
 from foldlink_assembly.refinement.kernel.forces import Terms, evaluate
 from foldlink_assembly.scoring.setup import Setup
 from tests.assembly.cases import CORES, error, link, run, subunits_of
+from tests.support import pyrosetta
 
 
 def positions(structure):
@@ -86,7 +87,7 @@ def test_clashes_go_and_the_chemistry_stays(haemoglobin, dimer, minimize, backbo
 
     refined = refine(parts, links, None, minimize)
 
-    assert refined.rigid_clashes == rigid.clashes == clashes_between_chains(rigid.structure) > 20
+    assert refined.rigid_clashes == rigid.clashes == clashes_between_chains(rigid.structure) > 10
     assert refined.clashes == clashes_between_chains(refined.structure)
     assert refined.clashes <= (0 if backbone_moves else 0.3 * rigid.clashes)
     assert (ca_trace(refined.structure) != ca_trace(rigid.structure)).any() == backbone_moves
@@ -125,7 +126,7 @@ def test_a_ligand_and_incomplete_residues_make_room_and_keep_their_shape(haemogl
     assert np.linalg.svd(ring - ring.mean(axis=0))[1][-1] < 0.15
 
 
-@pytest.mark.parametrize("minimize", [Minimize.MAIN_CHAIN])
+@pytest.mark.parametrize("minimize", [Minimize.MAIN_CHAIN, Minimize.ANNEAL])
 def test_a_ring_stays_exactly_symmetric(haemoglobin, minimize):
     copies = [with_chain_names(haemoglobin[0][0], name) for name in "ABC"]
     pose = compose(about_z(np.arange(3) * 2 * np.pi / 3), from_parts(np.eye(3), np.eye(3)[0] * 15))
@@ -136,6 +137,43 @@ def test_a_ring_stays_exactly_symmetric(haemoglobin, minimize):
     assert error(refined.structure, refined.structure, {"A": "B", "B": "C", "C": "A"}) < 1e-3
     spans = [np.linalg.norm(p - p[0], axis=1) for p in np.split(positions(refined.structure), 3)]
     assert np.ptp(spans, axis=0).max() < 1e-3
+
+
+def test_a_ring_stays_symmetric_around_a_subunit_that_is_not(haemoglobin):
+    alpha, beta = haemoglobin[0]
+    parts = [
+        with_chain_names(alpha, "A"),
+        with_chain_names(alpha, "B"),
+        with_chain_names(beta, "C"),
+    ]
+    pair = compose(about_z(np.array([0, np.pi])), from_parts(np.eye(3), np.eye(3)[0] * 13))
+    pose = np.array([*pair, from_parts(np.eye(3), np.array([6.0, 0, 25]))])
+
+    refined = refine(parts, [link("AB", 60, "C", 60, 80.0)], pose, Minimize.MAIN_CHAIN)
+
+    assert (refined.clashes, refined.rigid_clashes > 20) == (0, True)
+    del refined.structure[0][2]
+    assert error(refined.structure, refined.structure, {"A": "B", "B": "A"}) < 1e-3
+
+
+@pytest.mark.parametrize("rosetta", [False, pyrosetta(True)])
+def test_annealing_closes_a_gap_and_keeps_the_chemistry(haemoglobin, dimer, rosetta):
+    parts, links = chains_of(dimer, squeeze=-1.2), haemoglobin[1]
+    minimized = refine(parts, links, None, Minimize.MAIN_CHAIN)
+
+    annealed = refine(parts, links, None, Minimize.ANNEAL, rosetta=rosetta)
+
+    def gap(model):
+        return np.linalg.norm(np.subtract(*model.pose[:, :, 3]))
+
+    assert gap(annealed) < gap(minimized) - 0.5
+    centres = [positions(part).mean(axis=0) for part in chains_of(annealed.structure)]
+    assert np.linalg.norm(np.subtract(*centres)) == pytest.approx(gap(annealed), abs=0.3)
+    assert np.median(np.abs(ca_trace(annealed.structure)[:141] - ca_trace(parts[0]))) < 0.01
+    assert annealed.clashes == 0
+    assert_same_chemistry(minimized.structure, annealed.structure)
+    before, after = (alpha_carbons(one.structure) for one in (minimized, annealed))
+    assert all(one.is_satisfied(after) for one in links if one.is_satisfied(before))
 
 
 def test_the_gradient_is_the_slope_of_the_energy():

@@ -65,7 +65,7 @@ def build_result(
     def refine(cluster: Cluster) -> Complex:
         own, pose = ensemble.problem_of(cluster.centre), ensemble.poses[cluster.centre]
         rng = np.random.default_rng([settings.seed, cluster.centre])
-        return build_complex(setup, own, pose, settings.minimize, rng)
+        return build_complex(setup, own, pose, settings.minimize, rng, rosetta=settings.rosetta)
 
     complexes = list(problem.cores.map(refine, clusters))
     engine = "dense search" if settings.method is Method.DENSE else "improvised"

@@ -83,7 +83,7 @@ class JobControl(Session):
         copies: Mapping[str, int] | None = None,
         symmetry: int | str = 1,
         contacts: Iterable[tuple[str, str]] | None = None,
-        minimize: Literal["rigid", "side-chains", "main-chain"] = "main-chain",
+        minimize: Literal["rigid", "side-chains", "main-chain", "anneal"] = "main-chain",
         method: Literal["dense", "improvised"] = "dense",
         iterations: int | None = None,
         subset_size: int | None = None,

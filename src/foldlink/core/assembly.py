@@ -40,6 +40,7 @@ class Minimize(StrEnum):
     RIGID = "rigid"
     SIDE_CHAINS = "side-chains"
     MAIN_CHAIN = "main-chain"
+    ANNEAL = "anneal"
 
 
 class SymmetryKind(StrEnum):

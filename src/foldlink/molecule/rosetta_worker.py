@@ -4,6 +4,7 @@ The weights and steps are those of the protocol released with Yang et al. 2020.
 Residues count from 1.
 """
 
+import itertools
 import json
 import os
 import sys
@@ -29,6 +30,9 @@ _CLASH = {"rama": 1.0, "vdw": 1.0}
 _HYDROGEN_BONDS = {"cen_hb": 0.0, "hbond_sr_bb": 3.0, "hbond_lr_bb": 3.0}
 _CARTESIAN = {**_MAIN, **_HYDROGEN_BONDS, "vdw": 0.5, "cart_bonded": 0.1}
 _RELAX = dict(zip(_RESTRAINTS, (5, 1, 1), strict=True))
+_TEMPERATURES = [5.0 * 0.87**cycle for cycle in range(20)]  # Of annealing, in Rosetta's units.
+_NUDGE = 2.0, 0.3  # Degrees and Å
+_PEPTIDE_EDGE = -1
 
 
 def fold(
@@ -91,6 +95,81 @@ def rescore(model: str) -> dict[str, Any]:
     mover.max_iter(200)
     mover.apply(pose)
     return {"energy": score(pose)}
+
+
+def anneal(
+    model: str, constraints: str, bodies: list[int], flexible: list[int], atoms: list[list[str]]
+) -> dict[str, Any]:
+    """Anneal a complex by Monte Carlo with minimization, in ref2015.
+
+    Each cycle nudges the rigid bodies, repacks the interface, and minimizes first the bodies and
+    side chains, and then the interface's atoms with its backbone.
+
+    Args:
+        model: A PDB file of amino acids.
+        constraints: A constraint file, or "".
+        bodies: For each residue, its rigid body. The first body stays.
+        flexible: The residues that may change.
+        atoms: For each residue, the names of the atoms to return.
+    """
+    pose = _load(model)
+    pose.conformation().detect_disulfides()
+    jumps = _join_bodies(pose, bodies)
+    if constraints:
+        _restrain(pose, constraints)
+    links = {"atom_pair_constraint": 1.0}
+    score = _score_function(links, pyrosetta.create_score_function("ref2015"))
+    cartesian_score = _score_function(links, pyrosetta.create_score_function("ref2015_cart"))
+    docking_map, interface_map = pyrosetta.MoveMap(), pyrosetta.MoveMap()
+    task = pyrosetta.standard_packer_task(pose)
+    task.restrict_to_repacking()
+    task.or_include_current(True)
+    task.temporarily_fix_everything()
+    for residue in flexible:
+        task.temporarily_set_pack_residue(residue, True)
+        docking_map.set_chi(residue, True)
+        interface_map.set_chi(residue, True)
+        interface_map.set_bb(residue, True)
+    for jump in jumps:
+        docking_map.set_jump(jump, True)
+    movers = rosetta.protocols.minimization_packing
+    steps = [
+        movers.PackRotamersMover(score, task),
+        movers.MinMover(docking_map, score, _MINIMIZER, 1e-2, True),
+        movers.MinMover(interface_map, cartesian_score, _MINIMIZER, 1e-2, True),
+    ]
+    steps[-1].cartesian(True)  # In torsions, a residue would swing the rest of its chain.
+    steps[-1].max_iter(50)
+    nudges = [rosetta.protocols.rigid.RigidBodyPerturbMover(jump, *_NUDGE) for jump in jumps]
+
+    for step in steps:
+        step.apply(pose)
+    sampler = pyrosetta.MonteCarlo(pose, cartesian_score, _TEMPERATURES[0])
+    for temperature in _TEMPERATURES:
+        sampler.set_temperature(temperature)
+        for step in [*nudges, *steps]:
+            step.apply(pose)
+        sampler.boltzmann(pose)
+    sampler.recover_low(pose)
+    return {"atoms": _positions(pose, atoms)}
+
+
+def _join_bodies(pose: Any, bodies: list[int]) -> list[int]:
+    """Give a pose a fold tree in which one jump moves each later body, and return those jumps."""
+    ends = sorted({*pose.fold_tree().cutpoints(), pose.total_residue()})
+    tree, jumps = pyrosetta.FoldTree(), []
+    roots = {bodies[0]: 1}
+    for jump, (before, last) in enumerate(itertools.pairwise([0, *ends])):
+        first, body = before + 1, bodies[before]
+        if jump:
+            tree.add_edge(roots.get(body, 1), first, jump)
+        if body not in roots:
+            roots[body] = first
+            jumps.append(jump)
+        if last > first:
+            tree.add_edge(first, last, _PEPTIDE_EDGE)
+    pose.fold_tree(tree)
+    return jumps
 
 
 def _load(path: str) -> Any:
@@ -157,7 +236,7 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     pyrosetta.init(f"{_OPTIONS} {sys.argv[2]}", silent=True)
-    task: Any = {"fold": fold, "relax": relax, "rescore": rescore}[sys.argv[1]]
+    task: Any = {"fold": fold, "relax": relax, "rescore": rescore, "anneal": anneal}[sys.argv[1]]
     result = task(**json.loads(Path("arguments.json").read_text()))
     result["version"] = rosetta.utility.Version.version()
     Path("result.json").write_text(json.dumps(result))

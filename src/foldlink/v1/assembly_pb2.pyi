@@ -59,6 +59,8 @@ class _MinimizeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Minimize.Val
     """Those, and then the side chains that clash, which may change their rotamers."""
     MINIMIZE_MAIN_CHAIN: _Minimize.ValueType  # 3
     """Those, and then all atoms near a clash."""
+    MINIMIZE_ANNEAL: _Minimize.ValueType  # 4
+    """That, and then simulated annealing of the subunits and their interfaces, by the job's engine."""
 
 class Minimize(_Minimize, metaclass=_MinimizeEnumTypeWrapper):
     """What may move in the last minimization, which removes clashes."""
@@ -71,6 +73,8 @@ MINIMIZE_SIDE_CHAINS: Minimize.ValueType  # 2
 """Those, and then the side chains that clash, which may change their rotamers."""
 MINIMIZE_MAIN_CHAIN: Minimize.ValueType  # 3
 """Those, and then all atoms near a clash."""
+MINIMIZE_ANNEAL: Minimize.ValueType  # 4
+"""That, and then simulated annealing of the subunits and their interfaces, by the job's engine."""
 Global___Minimize: _TypeAlias = Minimize  # noqa: Y015
 
 @_typing.final

@@ -16,6 +16,7 @@ from foldlink.core.structure import is_amino_acid, site_of
 ROOM = 2.7  # Å that refinement leaves between any two heavy atoms that are not bonded
 # Å. Two atoms begin to repel each other at the sum of these.
 _POLAR_RADIUS, _OTHER_RADIUS = ROOM / 2, 1.65
+LONGEST_BOND = 3.0  # Å, as to a metal
 _BOND_GRACE = 0.35  # Å past the sum of two covalent radii
 _BETWEEN_AMINO_ACIDS = [b"C-N", b"N-C", b"SG-SG", b"C-NZ", b"NZ-C"]
 _MAIN_CHAIN = [b"N", b"CA", b"C", b"O", b"OXT", b"CB"]
@@ -121,6 +122,12 @@ class Atoms:
             adjacent | self.in_side_chain[ends].any(axis=1)
         )
         return bonded
+
+    def rows_by_name(self, residue: int) -> dict[str, int]:
+        """Return the row of each atom of the residue at some place in `residues`."""
+        start, stop = self.starts[residue : residue + 2].tolist()
+        names = self.names[start:stop].tolist()
+        return {name.decode(): row for row, name in enumerate(names, start)}
 
     def whole_residues(self, rows: Ints) -> Bools:
         """Return (n_atoms,) whether each atom is in a residue that has one of some atoms."""

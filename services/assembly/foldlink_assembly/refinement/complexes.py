@@ -1,7 +1,7 @@
 """From a pose to the atoms of a complex."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import gemmi
 import numpy as np
@@ -11,19 +11,20 @@ from foldlink.core.assembly import Minimize
 from foldlink.core.crosslinks import Link, Site
 from foldlink.molecule.segments import Segment
 from foldlink_assembly.model.subunits import subunit_of_chains
-from foldlink_assembly.model.transforms import compose, invert, relative
+from foldlink_assembly.model.transforms import apply, compose, invert, relative
+from foldlink_assembly.refinement.annealing import Annealer, anneal
 from foldlink_assembly.refinement.atoms import Atoms, lengths
 from foldlink_assembly.refinement.force_field import Links
 from foldlink_assembly.refinement.interface import remove_clashes, repack_clashes
 from foldlink_assembly.refinement.loose_domains import place_loose_domains
 from foldlink_assembly.refinement.rigid import separate_bodies
-from foldlink_assembly.refinement.symmetry import Symmetry
+from foldlink_assembly.refinement.rosetta_annealing import anneal_in_rosetta
+from foldlink_assembly.refinement.symmetry import Symmetry, is_partly_symmetric, symmetry_operators
 from foldlink_assembly.refinement.whole_chains import place_subunits, with_flexible_segments
 from foldlink_assembly.scoring.clashes import CLASH_BELOW, INTERFACE_WITHIN, pairs_across
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.setup import Setup
 
-_SAME_TRANSFORM = 0.05  # In any element
 _LINK_MARGIN = 0.3  # Å
 
 
@@ -50,11 +51,29 @@ class Complex:
 
 
 def build_complex(
-    setup: Setup, problem: Problem, pose: Floats, minimize: Minimize, rng: np.random.Generator
+    setup: Setup,
+    problem: Problem,
+    pose: Floats,
+    minimize: Minimize,
+    rng: np.random.Generator,
+    *,
+    rosetta: bool = False,
 ) -> Complex:
-    """Refine one (n_bodies, 3, 4) pose of a problem's bodies, and build whole chains on it."""
+    """Refine one pose of a problem's bodies, and build whole chains on it.
+
+    Args:
+        setup: It holds the subunits and the links.
+        problem: It holds the bodies.
+        pose: (n_bodies, 3, 4).
+        minimize: What may move.
+        rng: For flexible segments and for annealing.
+        rosetta: Whether Rosetta does any annealing.
+    """
     problem.progress.raise_if_cancelled()
-    layout, pose = setup.layout, separate_bodies(problem, pose)
+    layout = setup.layout
+    # A subunit outside the symmetry would push the symmetric ones unequally.
+    if not is_partly_symmetric(problem, pose):
+        pose = separate_bodies(problem, pose)
     transforms = place_loose_domains(setup, problem.conformers, pose, rng)
     structure = place_subunits(layout, problem.conformers, transforms)
     structure, unclosed = with_flexible_segments(layout, structure, setup.links, rng)
@@ -68,10 +87,20 @@ def build_complex(
 
     positions = atoms.given
     if minimize is not Minimize.RIGID:
-        symmetry = Symmetry.of(atoms, _symmetry_operators(problem, pose))
-        links, reference = _satisfied_links(setup.links, atoms), repack_clashes(atoms, symmetry)
+        # The structure lies as its first subunit was given, and not as the pose has it.
+        frame = compose(pose[0], problem.bodies[0].from_file)
+        symmetry = Symmetry.of(atoms, symmetry_operators(problem, relative(frame, pose)))
+        links = _satisfied_links(setup.links, atoms)
         free = atoms.in_side_chain | (minimize is not Minimize.SIDE_CHAINS)
-        positions = remove_clashes(atoms, reference, reference, free, symmetry, links)
+        positions = remove_clashes(atoms, repack_clashes(atoms, symmetry), free, symmetry, links)
+        if minimize is Minimize.ANNEAL:
+            annealer: Annealer = anneal_in_rosetta if rosetta else anneal
+            annealed, moves = annealer(atoms, positions, symmetry, links, rng, problem.progress)
+            settled = replace(atoms, given=annealed)
+            positions = remove_clashes(settled, annealed, free, symmetry, links)
+            positions = apply(invert(moves[0]), positions)
+            own_moves = moves[[body.subunit for body in problem.bodies]]
+            pose = compose(frame, compose(own_moves, relative(frame, pose)))
         atoms.write(positions)
 
     pairs = pairs_across(positions, atoms.subunits, INTERFACE_WITHIN)
@@ -84,19 +113,6 @@ def build_complex(
         interface=[atoms.sites[k] for k in touching if atoms.is_amino_acid[k]],
         unclosed=unclosed,
     )
-
-
-def _symmetry_operators(problem: Problem, pose: Floats) -> list[Floats]:
-    """List the (3, 4) turns that take a pose into itself, in the first subunit's coordinates."""
-    shapes = np.array(problem.shapes)
-    pose = relative(compose(pose[0], problem.bodies[0].from_file), pose)
-    operators = []
-    for copy in np.flatnonzero(shapes == shapes[0])[1:]:
-        turn = compose(pose[copy], invert(pose[0]))
-        gaps = np.abs(compose(turn, pose)[:, None] - pose).max(axis=(2, 3))
-        if ((gaps < _SAME_TRANSFORM) & (shapes[:, None] == shapes)).any(axis=1).all():
-            operators.append(turn)
-    return operators
 
 
 def _satisfied_links(links: Sequence[Link], atoms: Atoms) -> Links:

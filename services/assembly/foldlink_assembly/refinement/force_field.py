@@ -10,15 +10,22 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from foldlink.core.arrays import Bools, Floats, Ints
-from foldlink_assembly.refinement.atoms import ROOM, Atoms, differ, lengths, near, pairs_within
+from foldlink_assembly.refinement.atoms import (
+    LONGEST_BOND,
+    ROOM,
+    Atoms,
+    differ,
+    lengths,
+    near,
+    pairs_within,
+)
 from foldlink_assembly.refinement.kernel.forces import Terms
 
 # Stiffness of the distances over one, two and three bonds, kT/Å². The last is for a flat bond.
 _BOND, _ANGLE, _FLAT_SPAN, _TORSION_SPAN = 250.0, 80.0, 20.0, 1.0
 # Of triple products, kT/Å⁶: at an atom with three partners, about a flat bond, and about any other.
-_CENTRE, _FLAT, _TORSION = 12.0, 15.0, 0.15
+_CENTRE, _FLAT, _TORSION = 10.0, 7.0, 0.15
 _FLAT_BELOW = 1.44  # Å. A shorter bond is part of a flat group, such as a peptide or a ring.
-_LONGEST_BOND = 3.0  # Å, as to a metal
 _REPULSION = 8.0  # kT/Å² of overlap
 _REPACKED_GRACE = 0.3  # Å by which a new rotamer may overlap its own subunit
 _LINK_STIFFNESS = 20.0  # kT/Å²
@@ -63,7 +70,7 @@ class Patch:
         link_ends, bounds = links
         rows = np.union1d(near(positions, np.flatnonzero(moves), _SHELL), link_ends)
         moves, reference = moves[rows], reference[rows]
-        close = pairs_within(atoms.given[rows], _LONGEST_BOND)
+        close = pairs_within(atoms.given[rows], LONGEST_BOND)
         bonds = close[atoms.are_bonded(rows[close])]
         angles, torsions, centres = _paths(bonds, len(rows))
         bonds, angles, torsions, centres = (

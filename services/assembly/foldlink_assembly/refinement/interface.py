@@ -16,8 +16,8 @@ _CLEAR_FROM = CLASH_BELOW + 0.03  # Å, with some to spare for the rounding in a
 # Each round frees the residues within so many Å of what still clashes, and scales the repulsion.
 _ROUNDS = ((3.5, 1.0), (5.0, 2.0), (7.0, 3.0), (9.0, 5.0), (9.0, 10.0))
 # kT/Å² that hold an atom near its start. They weaken as the repulsion grows.
-MAIN_CHAIN_TETHER, SIDE_CHAIN_TETHER = 0.4, 0.04
-_LISTED_WITHIN = 4.8  # Å between atoms that may come to repel each other
+_MAIN_CHAIN_TETHER, _SIDE_CHAIN_TETHER = 0.4, 0.04
+LISTED_WITHIN = 4.8  # Å between atoms that may come to repel each other
 _MOVE_BETWEEN_LISTS = 1.2  # Å. Once an atom has moved so far, neighbours are listed again.
 _MOST_LISTS, _ITERATIONS = 4, 150
 
@@ -32,14 +32,13 @@ def repack_clashes(atoms: Atoms, symmetry: Symmetry) -> Floats:
 
 
 def remove_clashes(
-    atoms: Atoms, reference: Floats, start: Floats, free: Bools, symmetry: Symmetry, links: Links
+    atoms: Atoms, reference: Floats, free: Bools, symmetry: Symmetry, links: Links
 ) -> Floats:
     """Minimize the atoms around every clash, in ever wider patches until none is left.
 
     Args:
         atoms: The complex.
-        reference: (n_atoms, 3) positions whose bonds and angles are kept, Å.
-        start: (n_atoms, 3) Å.
+        reference: (n_atoms, 3) where to start, Å. Its bonds and angles are kept.
         free: (n_atoms,) whether each may move at all.
         symmetry: It is kept.
         links: Distances that must not grow past a bound.
@@ -47,7 +46,7 @@ def remove_clashes(
     Returns:
         (n_atoms, 3) Å.
     """
-    positions = start.copy()
+    positions = reference.copy()
     repacked = np.flatnonzero((reference != atoms.given).any(axis=1))
     strained = np.union1d(find_clashes(atoms, positions, _TIGHT_BELOW), repacked)
     for reach, strength in _ROUNDS:
@@ -78,15 +77,19 @@ def find_clashes(atoms: Atoms, positions: Floats, cutoff: float) -> Ints:
     return np.vstack([pairs[across], within[unbonded]])
 
 
-def minimize_patch(patch: Patch, start: Floats, symmetry: Symmetry, strength: float) -> Floats:
-    """Return the (n, 3) positions of a patch's atoms in Å after a minimization from `start`."""
+def freedom_of(patch: Patch, start: Floats, symmetry: Symmetry, scale: float) -> Freedom:
+    """Tether a patch's moving atoms to their (n, 3) `start`, with the usual stiffness scaled."""
     moving = np.flatnonzero(patch.moves)
     in_side_chain = patch.atoms.in_side_chain[patch.rows[moving]]
-    tethers = np.where(in_side_chain, SIDE_CHAIN_TETHER, MAIN_CHAIN_TETHER) / strength
-    freedom = Freedom(moving, *symmetry.among(patch.rows[moving]), start[moving], tethers)
-    positions = start.copy()
+    tethers = scale * np.where(in_side_chain, _SIDE_CHAIN_TETHER, _MAIN_CHAIN_TETHER)
+    return Freedom(moving, *symmetry.among(patch.rows[moving]), start[moving], tethers)
+
+
+def minimize_patch(patch: Patch, start: Floats, symmetry: Symmetry, strength: float) -> Floats:
+    """Return the (n, 3) positions of a patch's atoms in Å after a minimization from `start`."""
+    freedom, positions = freedom_of(patch, start, symmetry, 1 / strength), start.copy()
     for _ in range(_MOST_LISTS):
-        terms = patch.with_repulsion(patch.unbonded_pairs(positions, _LISTED_WITHIN), strength)
+        terms = patch.with_repulsion(patch.unbonded_pairs(positions, LISTED_WITHIN), strength)
         if descend(terms, freedom, positions, _ITERATIONS, _MOVE_BETWEEN_LISTS):
             break
     return positions

@@ -10,14 +10,13 @@ from foldlink.molecule.conformations import grid_points, rotamers
 from foldlink.molecule.internal import AXES, ORIGIN, dihedral, residue_frames
 from foldlink.molecule.packing import PACKING_TYPES, choose_rotamers, rotamer_rows
 from foldlink.molecule.residues import AMINO_ACID, BACKBONE, Atom
-from foldlink_assembly.refinement.atoms import Atoms
+from foldlink_assembly.refinement.atoms import LONGEST_BOND, Atoms
 
 # Most side chains keep their rotamer on binding, and minimization mends small overlaps. So another
 # rotamer costs this many kT, and more for each Å that it moves the atoms by.
 _CHANGE_COST, _COST_PER_ANGSTROM = 2.0, 1.0
 _RARE = 0.01  # Rotamers with a smaller fraction of the highest probability are not tried.
 _REACH = 10.0  # Å from its Cβ within which a side chain feels other atoms
-_LONGEST_BOND = 3.0  # Å, as to a metal
 _SWEEPS = 3
 # The packer's radius, polarity and role of atoms that stay where they are.
 _FIXED_TYPES = {7: (1.5, 1.0, 0.0), 8: (1.4, 1.0, -1.0)}
@@ -81,7 +80,7 @@ def _attached(atoms: Atoms, tree: KDTree, residues: Ints) -> Ints:
     """Return those of some residues whose side chain is bonded to another residue."""
     rows = np.flatnonzero(np.isin(atoms.residue_of, residues) & atoms.in_side_chain)
     found = KDTree(tree.data[rows]).sparse_distance_matrix(
-        tree, _LONGEST_BOND, output_type="ndarray"
+        tree, LONGEST_BOND, output_type="ndarray"
     )
     pairs = np.column_stack([rows[found["i"]], found["j"]])
     pairs = pairs[atoms.residue_of[pairs[:, 0]] != atoms.residue_of[pairs[:, 1]]]
@@ -91,7 +90,7 @@ def _attached(atoms: Atoms, tree: KDTree, residues: Ints) -> Ints:
 
 def _side_chain(atoms: Atoms, positions: Floats, residue: int) -> _SideChain | None:
     """List a residue's rotamers, or return None if it cannot be given any."""
-    name, row_of = atoms.residues[residue].name, _rows_by_name(atoms, residue)
+    name, row_of = atoms.residues[residue].name, atoms.rows_by_name(residue)
     acid = AMINO_ACID.get(name)
     if not acid or name == "PRO" or not {*BACKBONE, "CB"} <= row_of.keys() <= {*acid.atoms, "OXT"}:
         return None
@@ -100,7 +99,7 @@ def _side_chain(atoms: Atoms, positions: Floats, residue: int) -> _SideChain | N
     n, ca, c, _, cb = positions[rows[: Atom.CB + 1]]
 
     library = rotamers(name)
-    before = _rows_by_name(atoms, residue - 1).get("C") if residue else None
+    before = atoms.rows_by_name(residue - 1).get("C") if residue else None
     if before is not None and atoms.are_bonded(np.array([[before, rows[Atom.N]]]))[0]:
         # Psi is read from the residue's own O, which lies opposite the next N.
         trace = np.array([positions[before], n, ca, c, positions[rows[Atom.O]]])
@@ -115,8 +114,3 @@ def _side_chain(atoms: Atoms, positions: Floats, residue: int) -> _SideChain | N
     costs = np.log(shares.max() / shares[likely]) + _CHANGE_COST + _COST_PER_ANGSTROM * moves
     choices = np.concatenate([given[None], built])
     return _SideChain(rows, PACKING_TYPES[name][present], choices, np.concatenate([[0.0], costs]))
-
-
-def _rows_by_name(atoms: Atoms, residue: int) -> dict[str, int]:
-    start, stop = atoms.starts[residue : residue + 2].tolist()
-    return {name.decode(): row for row, name in enumerate(atoms.names[start:stop].tolist(), start)}

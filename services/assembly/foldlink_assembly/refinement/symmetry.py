@@ -7,10 +7,46 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Bools, Floats, Ints
-from foldlink_assembly.model.transforms import IDENTITY, ROTATION, TRANSLATION, apply
+from foldlink_assembly.model.transforms import (
+    IDENTITY,
+    ROTATION,
+    TRANSLATION,
+    apply,
+    compose,
+    invert,
+)
 from foldlink_assembly.refinement.atoms import Atoms
+from foldlink_assembly.scoring.problem import Problem
 
 _SAME_PLACE = 0.1  # Å
+_SAME_TRANSFORM = 0.02  # In any element
+
+
+def symmetry_operators(problem: Problem, pose: Floats) -> list[Floats]:
+    """List the (3, 4) turns that take the copies of a body into each other, for the body with most.
+
+    Args:
+        problem: It holds the bodies.
+        pose: (n_bodies, 3, 4).
+    """
+    shapes, best = np.array(problem.shapes), list[Floats]()
+    for shape in np.unique(shapes):
+        first, *others = copies = np.flatnonzero(shapes == shape)
+        turns = [compose(pose[other], invert(pose[first])) for other in others]
+        turns = [turn for turn in turns if _have_images(shapes[copies], pose[copies], turn)]
+        best = max(best, turns, key=len)
+    return best
+
+
+def is_partly_symmetric(problem: Problem, pose: Floats) -> bool:
+    """Say whether some bodies of a (n_bodies, 3, 4) pose lie symmetrically, and others do not."""
+    shapes = np.array(problem.shapes)
+    return not all(_have_images(shapes, pose, turn) for turn in symmetry_operators(problem, pose))
+
+
+def _have_images(shapes: Ints, pose: Floats, turn: Floats) -> bool:
+    gaps = np.abs(compose(turn, pose)[:, None] - pose).max(axis=(2, 3))
+    return bool(((gaps < _SAME_TRANSFORM) & (shapes[:, None] == shapes)).any(axis=1).all())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

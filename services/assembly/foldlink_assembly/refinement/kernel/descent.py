@@ -5,8 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldlink.core.arrays import Floats, Ints
-from foldlink.core.compiled import accumulate, add, callee, compiled, dot, get, minus, put, scale
+from foldlink.core.arrays import Floats, Ints, Vector
+from foldlink.core.compiled import (
+    accumulate,
+    add,
+    callee,
+    compiled,
+    dot,
+    get,
+    inlined,
+    minus,
+    put,
+    scale,
+)
 from foldlink_assembly.kernel.energy import turned, turned_back
 from foldlink_assembly.refinement.kernel.forces import Terms, evaluate
 
@@ -35,6 +46,13 @@ class Freedom(NamedTuple):
     tethers: Floats
 
 
+@inlined
+def capped(velocity: Vector) -> Vector:
+    """Limit a velocity, so that even a wildly strained input cannot make the steps diverge."""
+    step = math.sqrt(dot(velocity, velocity)) * TIME_STEP
+    return scale(velocity, _FASTEST / max(step, _FASTEST))
+
+
 @callee
 def share_among_copies(first: Ints, rotations: Floats, vectors: Floats) -> None:
     """Replace (n, 3) vectors by their mean over symmetry copies, each in its own orientation."""
@@ -44,6 +62,18 @@ def share_among_copies(first: Ints, rotations: Floats, vectors: Floats) -> None:
         counts[first[k]] += 1
     for k in range(len(vectors)):
         put(vectors, k, 0, turned(rotations, k, scale(get(sums, first[k]), 1 / counts[first[k]])))
+
+
+@callee
+def tethered_forces(freedom: Freedom, atoms: Floats, gradient: Floats, forces: Floats) -> None:
+    """Write the (n_moving, 3) forces of an (n_atoms, 3) gradient and of the tethers, kT/Å."""
+    has_copies = False
+    for k, row in enumerate(freedom.rows):
+        stretch = minus(get(atoms, row), get(freedom.anchors, k))
+        put(forces, k, 0, scale(add(get(gradient, row), stretch, 2 * freedom.tethers[k]), -1.0))
+        has_copies |= freedom.first[k] != k
+    if has_copies:
+        share_among_copies(freedom.first, freedom.rotations, forces)
 
 
 @compiled
@@ -62,19 +92,9 @@ def descend(terms: Terms, freedom: Freedom, atoms: Floats, steps: int, farthest:
     """
     rows, start, gradient = freedom.rows, atoms.copy(), np.empty_like(atoms)
     forces, velocities = np.empty((len(rows), 3)), np.zeros((len(rows), 3))
-    symmetric = (freedom.first != np.arange(len(rows))).any()
     for _ in range(steps):
         evaluate(terms, atoms, gradient)
-        for k in range(len(rows)):
-            stretch = minus(get(atoms, rows[k]), get(freedom.anchors, k))
-            put(
-                forces,
-                k,
-                0,
-                scale(add(get(gradient, rows[k]), stretch, 2 * freedom.tethers[k]), -1.0),
-            )
-        if symmetric:
-            share_among_copies(freedom.first, freedom.rotations, forces)
+        tethered_forces(freedom, atoms, gradient, forces)
         power = force_squares = speed_squares = largest = 0.0
         for k in range(len(rows)):
             force, velocity = get(forces, k), get(velocities, k)
@@ -88,9 +108,7 @@ def descend(terms: Terms, freedom: Freedom, atoms: Floats, steps: int, farthest:
         push = TIME_STEP + _STEERING * math.sqrt(speed_squares / force_squares) * (power > 0)
         moved = 0.0
         for k in range(len(rows)):
-            velocity = add(scale(get(velocities, k), kept), get(forces, k), push)
-            speed = math.sqrt(dot(velocity, velocity))
-            velocity = scale(velocity, _FASTEST / max(speed * TIME_STEP, _FASTEST))
+            velocity = capped(add(scale(get(velocities, k), kept), get(forces, k), push))
             put(velocities, k, 0, velocity)
             accumulate(atoms, rows[k], 0, scale(velocity, TIME_STEP))
             shift = minus(get(atoms, rows[k]), get(start, rows[k]))
