@@ -18,6 +18,7 @@ from foldlink_assembly.model.bodies import to_body
 from foldlink_assembly.model.poses import Poses
 from foldlink_assembly.model.transforms import IDENTITY, apply, compose, from_parts
 from foldlink_assembly.scoring.predicted_interfaces import PredictedInterfaces
+from foldlink_assembly.scoring.predicted_models import fitted_weights
 from tests.assembly.cases import CORES, error, random_pose, subunits_of
 from tests.assembly.predicted_cases import as_file, relabelled, table_of, turned
 from tests.support import HEADER, text_file
@@ -43,7 +44,9 @@ def test_a_proposal_lays_the_bodies_as_predicted_and_only_that_pose_gains(dimer)
     parts = apart(dimer)
     bodies = [to_body(part) for part in parts]
     odd = PredictedComplex(name="p", structure=relabelled(dimer, {"B": "X", "A": "B"}, 50, 4))
-    once, often = (PredictedInterfaces([odd] * n, subunits_of(parts)) for n in (1, 5))
+    once, often = (
+        PredictedInterfaces([odd] * n, subunits_of(parts), fitted_weights()) for n in (1, 5)
+    )
 
     (place,) = often.proposals(*bodies)
 
@@ -68,7 +71,7 @@ def test_a_prediction_supplies_the_pose_that_a_thin_search_misses(dimer):
     best = assemble(inputs, table_of(dimer, 3), predicted, starts=10).models[0]
 
     assert best.source == "right.pdb"
-    assert error(best.structure, dimer) < 3
+    assert error(best.structure, dimer) < 1.5
 
 
 def test_confident_predictions_that_the_links_contradict_lose(dimer):

@@ -14,6 +14,7 @@ from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.model_odds import Contest
+from foldlink_assembly.analysis.predicted_poses import join_ensemble, sort_predictions
 from foldlink_assembly.analysis.violations import GroupedLinks, group_violations
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.layout import Layout
@@ -66,7 +67,7 @@ def assemble(
     """
     settings = settings or AssemblySettings()
     config = replace(SearchConfig.from_settings(settings), docked=docked or {})
-    predicted = PredictedInterfaces(predictions, subunits) if predictions else None
+    predicted, whole = sort_predictions(predictions, subunits, settings.symmetry)
     with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
         setup = Setup(
             layout=Layout(subunits, links),
@@ -78,6 +79,8 @@ def assemble(
             cache=cache or TableCache(),
         )
         parts, halves, all_pruned = sample_poses(setup, config)
+        if whole:
+            setup, parts = join_ensemble(setup, parts, whole, fitted_weights())
         found = build_result(setup, Ensemble(parts, halves), settings, all_pruned=all_pruned)
     return predicted.with_sources(found) if predicted else found
 

@@ -4,13 +4,16 @@ import functools
 import itertools
 import string
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import gemmi
 
 from foldlink.core.crosslinks import ResidueId
-from foldlink.core.structure import amino_acids, one_letter
+from foldlink.core.structure import amino_acids, from_model, is_amino_acid, one_letter, site_of
 from foldlink.crosslinks.numbering import align
+from foldlink.formats.chains import free_chain_names
+from foldlink.molecule.predicted import PredictedComplex
 from foldlink.molecule.subunits import Chain
 
 _MIN_COVERAGE = 0.5  # Of the shorter chain.
@@ -125,3 +128,37 @@ def renumbering(chain: Chain, reference: Chain) -> dict[ResidueId, ResidueId]:
         numbers[residue] = next(r for r in itertools.chain([shifted], inserted) if r not in taken)
         taken.add(numbers[residue])
     return numbers
+
+
+def relabel(
+    found: PredictedComplex,
+    names: Mapping[str, str],
+    numbers: Mapping[str, Mapping[ResidueId, ResidueId]],
+) -> PredictedComplex:
+    """Rename and renumber some chains of a model. No atom moves.
+
+    Args:
+        found: The model. Its other chains keep their names, unless those are now taken.
+        names: The new name of each of those chains.
+        numbers: For each, by its old name, what `renumbering` gives.
+    """
+    model = found.structure[0].clone()
+    free = free_chain_names([*names.values(), *(chain.name for chain in model)])
+    for chain in model:
+        own = numbers.get(chain.name, {})
+        taken = {residue.number for residue in own.values()}
+        spare = itertools.count(max([0, *taken, *(r.seqid.num or 0 for r in chain)]) + 1)
+        for residue in chain:
+            if own and is_amino_acid(residue):
+                number, code = own[site_of(chain, residue).residue]
+                residue.seqid = gemmi.SeqId(number, code or " ")
+            elif residue.seqid.num in taken:  # A ligand.
+                residue.seqid = gemmi.SeqId(next(spare), " ")
+        is_taken = chain.name in names.values()
+        chain.name = names.get(chain.name) or (next(free) if is_taken else chain.name)
+    interfaces = {
+        frozenset(names[name] for name in pair): said
+        for pair, said in found.interfaces.items()
+        if pair <= names.keys()
+    }
+    return replace(found, structure=from_model(model), interfaces=interfaces)

@@ -2,20 +2,16 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-
-import gemmi
 
 from foldlink.core.crosslinks import Link, ResidueId, Site, Table, Tether
 from foldlink.core.errors import InputError
-from foldlink.core.structure import from_model, is_amino_acid, site_of
 from foldlink.crosslinks.mapping import Fate, LinkMap, TableOptions, map_crosslinks
 from foldlink.crosslinks.notices import refusal
-from foldlink.formats.chains import free_chain_names
 from foldlink.molecule.predicted import PredictedComplex
 from foldlink.molecule.subunits import Chain, Subunit
-from foldlink.plan.chain_matching import correspond, group_by_protein, renumbering
+from foldlink.plan.chain_matching import correspond, group_by_protein, relabel, renumbering
 from foldlink.plan.predicted import ReadModel, name_some
 
 _MAX_NAMINGS = 8  # The commonest, on each of which the table is tried.
@@ -102,7 +98,7 @@ class ModelSet:
                 numbers |= {chain.name: renumbering(chain, slots[protein][0]) for chain in chains}
             found = model.to_complex()
             if any(list(step) != list(step.values()) for step in (names, *numbers.values())):
-                found = _relabel(found, names, numbers)
+                found = relabel(found, names, numbers)
                 changed.append(model.name)
             complexes.append(found)
         notice = (
@@ -144,31 +140,6 @@ def _fit(tables: list[Table], subunits: list[Subunit], options: TableOptions) ->
     ends = (site for link in links for site in link.pairs[0])
     letters = Counter(chains[site.chain].residues.get(site.residue) for site in ends)
     return len(links), max(letters.values(), default=0)
-
-
-def _relabel(
-    found: PredictedComplex,
-    names: Mapping[str, str],
-    numbers: Mapping[str, Mapping[ResidueId, ResidueId]],
-) -> PredictedComplex:
-    model = found.structure[0].clone()
-    free = free_chain_names([*names.values(), *(chain.name for chain in model)])
-    for chain in model:
-        own = numbers.get(chain.name, {})
-        taken = {residue.number for residue in own.values()}
-        spare = itertools.count(max([0, *taken, *(r.seqid.num or 0 for r in chain)]) + 1)
-        for residue in chain:
-            if is_amino_acid(residue):
-                number, code = own[site_of(chain, residue).residue]
-                residue.seqid = gemmi.SeqId(number, code or " ")
-            elif residue.seqid.num in taken:  # A ligand.
-                residue.seqid = gemmi.SeqId(next(spare), " ")
-        is_taken = chain.name in names.values()
-        chain.name = names.get(chain.name) or (next(free) if is_taken else chain.name)
-    interfaces = {
-        frozenset(names[name] for name in pair): said for pair, said in found.interfaces.items()
-    }
-    return replace(found, structure=from_model(model), interfaces=interfaces)
 
 
 def for_any_copy(mapped: LinkMap, subunits: Sequence[Subunit]) -> LinkMap:

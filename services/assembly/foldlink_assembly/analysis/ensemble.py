@@ -16,7 +16,7 @@ from foldlink_assembly.scoring.weighing import ScoredPoses
 DISTINCT_ABOVE = 4.0  # Å of Cα RMSD between clusters, for at least one subunit
 # These two were chosen by cross-validation on the complexes that the score is fitted to.
 CLUSTER_RADIUS = 8.0  # Å at which a pose counts half for a cluster
-_SHARPNESS = 0.8  # The score is fitted to minima, whose basins overlap.
+SHARPNESS = 0.8  # The score is fitted to minima, whose basins overlap.
 _MINOR_SHARE, _MINOR_AT_MOST = 0.3, 6.0  # Of the RMSD of a subunit's other bodies; and Å.
 _MEMBER_FROM = 0.1  # A pose that counts less than this for a cluster is left out of its precision.
 _FEWEST_POSES = 1.5  # A cluster whose weight lies on fewer has no width to measure.
@@ -115,5 +115,5 @@ class Ensemble:
 
 def to_weights(scores: Floats) -> Floats:
     """Turn (n_poses,) scores in kT into probabilities that add up to 1."""
-    weights: Floats = softmax(-_SHARPNESS * scores)
+    weights: Floats = softmax(-SHARPNESS * scores)
     return weights

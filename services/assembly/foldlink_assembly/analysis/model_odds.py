@@ -25,7 +25,7 @@ from foldlink_assembly.scoring.predicted_models import (
 
 # Links of 30 Å are satisfied as well by many poses that no model has. So however many there are,
 # they add no more than this to the log odds that a model is right, rather than none.
-_MOST_FROM_LINKS = 3.0
+MOST_FROM_LINKS = 3.0
 # The likelihood of a violated link within one chain, against 1 for a satisfied one.
 _VIOLATED_WITHIN = 0.25
 # What it costs a model to fall into pieces, in log odds.
@@ -188,6 +188,6 @@ class Contest:
         leaders = np.array(self.leaders(log_odds))
         distinct = np.unique(leaders)
         others = np.where(leaders[:, None] == distinct, -np.inf, log_odds[distinct])
-        none = (weights.links * self._link_evidence - _MOST_FROM_LINKS).clip(0)
+        none = (weights.links * self._link_evidence - MOST_FROM_LINKS).clip(0)
         total: Floats = np.logaddexp.reduce(np.column_stack([none, log_odds, others]), axis=1)
         return log_odds - total

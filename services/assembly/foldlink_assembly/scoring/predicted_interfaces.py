@@ -8,7 +8,7 @@ the links judge both alike.
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -32,7 +32,6 @@ from foldlink_assembly.model.transforms import IDENTITY, apply, relative, rmsd_c
 from foldlink_assembly.scoring.interface import fitted_score
 from foldlink_assembly.scoring.predicted_models import (
     PredictionWeights,
-    fitted_weights,
     measure_model,
     sureness,
 )
@@ -106,9 +105,18 @@ class PredictedInterfaces:
         self,
         predictions: Sequence[PredictedComplex],
         subunits: Sequence[Subunit],
-        weights: PredictionWeights | None = None,
+        weights: PredictionWeights,
+        members: Collection[str] = (),
     ) -> None:
-        """Match the predictions' chains to the subunits' by sequence, and weigh each interface."""
+        """Match the predictions' chains to the subunits' by sequence, and weigh each interface.
+
+        Args:
+            predictions: Complexes of any of the subunits.
+            subunits: The job's.
+            weights: What each piece of evidence counts.
+            members: The names of the predictions that will join the ensemble themselves. They bring
+                their prior odds there, and so do not give them to other poses as well.
+        """
         given = [chain for subunit in subunits for chain in protein_chains(subunit.structure)]
         self._subunit_of = subunit_of_chains(subunits)
         self._interfaces: dict[tuple[str, str], list[_Interface]] = defaultdict(list)
@@ -118,7 +126,8 @@ class PredictedInterfaces:
             chains = protein_chains(prediction.structure)
             found = {name: own for name, own in stand_ins(chains, given).items() if own}
             self._n_predictions.update(itertools.permutations(found, 2))
-            for one in _read_interfaces(prediction, found, given, weights or fitted_weights()):
+            own = replace(weights, as_part=0.0) if prediction.name in members else weights
+            for one in _read_interfaces(prediction, found, given, own):
                 first, second = (side.chain for side in one.sides)
                 if self._subunit_of[first] != self._subunit_of[second]:
                     self._interfaces[first, second].append(one)
@@ -233,7 +242,7 @@ def _read_interfaces(
                     for name, paired in matches[model.chains[body]]
                 ]
             )
-        log_odds = weights.against_docking + interface.log_odds(weights)
+        log_odds = weights.as_part + interface.log_odds(weights)
         for pair in itertools.chain(itertools.product(*sides), itertools.product(*sides[::-1])):
             yield _Interface(
                 source=prediction.name,
@@ -261,7 +270,7 @@ def _place(interface: _Interface, *bodies: _Trace) -> tuple[Floats, Floats, floa
     if (share := float(interface.contacts[made].sum())) < _MIN_SHARE:
         return None
     first, second = (
-        _superpose_robustly(body.ca[ours], side.ca[theirs], side.weights[theirs])
+        superpose_robustly(body.ca[ours], side.ca[theirs], side.weights[theirs])
         for side, body, (ours, theirs) in zip(interface.sides, bodies, shared, strict=True)
     )
     # The surer half of the contacts, since a tail may lie anywhere.
@@ -270,7 +279,7 @@ def _place(interface: _Interface, *bodies: _Trace) -> tuple[Floats, Floats, floa
     return relative(first, second), apply(relative(second, IDENTITY), points), share
 
 
-def _superpose_robustly(mobile: Floats, fixed: Floats, weights: Floats) -> Floats:
+def superpose_robustly(mobile: Floats, fixed: Floats, weights: Floats) -> Floats:
     """Return the (3, 4) transform that fits the parts of two (n, 3) traces that have one shape."""
     fit = superpose(mobile, fixed, weights)
     for _ in range(4):

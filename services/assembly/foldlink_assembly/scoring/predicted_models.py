@@ -50,7 +50,9 @@ class PredictionWeights:
         interface: For an interface that scores as well as any can.
         confidence: For an interface of which its predictor is sure.
         agreement: For each unit of the logarithm of the share of models with the same pose.
-        against_docking: In place of `prior`, when the alternative is one docked pose.
+        over_docking: Added to `prior` when the alternative is all the docked poses together.
+        as_part: In place of `prior`, for an interface of a prediction of part of a complex, when
+            the alternative is one docked pose.
     """
 
     prior: float
@@ -58,7 +60,8 @@ class PredictionWeights:
     interface: float
     confidence: float
     agreement: float
-    against_docking: float
+    over_docking: float
+    as_part: float
 
 
 @functools.cache
