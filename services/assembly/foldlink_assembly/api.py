@@ -79,9 +79,10 @@ def assemble(
             cache=cache or TableCache(),
         )
         parts, halves, all_pruned = sample_poses(setup, config)
+        ensemble = Ensemble(parts, halves)
         if whole:
-            setup, parts = join_ensemble(setup, parts, whole, fitted_weights())
-        found = build_result(setup, Ensemble(parts, halves), settings, all_pruned=all_pruned)
+            setup, ensemble = join_ensemble(setup, ensemble, whole, fitted_weights())
+        found = build_result(setup, ensemble, settings, all_pruned=all_pruned)
     return predicted.with_sources(found) if predicted else found
 
 

@@ -84,22 +84,22 @@ def as_whole_complex(
 
 def join_ensemble(
     setup: Setup,
-    parts: Sequence[ScoredPoses],
+    docked: Ensemble,
     predictions: Sequence[PredictedComplex],
     weights: PredictionWeights,
-) -> tuple[Setup, list[ScoredPoses]]:
+) -> tuple[Setup, Ensemble]:
     """Add the best prediction of each distinct pose to the docked poses.
 
     Args:
         setup: The job.
-        parts: The docked poses.
+        docked: The docked poses.
         predictions: As `as_whole_complex` gives them.
         weights: What each piece of evidence counts.
 
     Returns:
         The job with the predictions' chains as further conformers, and all the poses.
     """
-    subunits, docked = setup.layout.subunits, Ensemble(parts)
+    subunits, parts = setup.layout.subunits, docked.parts
     contest = Contest.of(predictions, setup.links, _copies(subunits), setup.progress)
     log_odds = contest.log_odds(weights)
     best = sorted(set(contest.leaders(log_odds)), key=lambda k: -log_odds[k])[:_MOST_JOINING]
@@ -130,7 +130,9 @@ def join_ensemble(
         for part, own in zip(parts, rows, strict=True)
         if own.any()
     ]
-    return setup, [*left, *members]
+    # A prediction does not depend on the sampling, so each half of that has it.
+    halves = [np.concatenate([half, *(one.poses for one in members)]) for half in docked.halves]
+    return setup, replace(docked, parts=[*left, *members], halves=halves)
 
 
 def _copies(subunits: Sequence[Subunit]) -> list[list[str]]:

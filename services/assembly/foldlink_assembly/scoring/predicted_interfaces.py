@@ -12,13 +12,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import gemmi
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from foldlink.core.arrays import Floats, Ints
-from foldlink.core.assembly import Assembly
+from foldlink.core.assembly import Assembly, ComplexModel
 from foldlink.core.crosslinks import Site
 from foldlink.core.structure import alpha_carbons
 from foldlink.core.superposition import superpose
@@ -156,27 +155,26 @@ class PredictedInterfaces:
 
     def with_sources(self, found: Assembly) -> Assembly:
         """Say of each finished model which predictions it follows."""
-        sources = ("; ".join(self._followed_by(model.structure)) for model in found.models)
+        sources = ("; ".join(self._followed_by(model)) for model in found.models)
         models = (replace(m, source=s or None) for m, s in zip(found.models, sources, strict=True))
         return replace(found, models=tuple(models))
 
-    def _followed_by(self, model: gemmi.Structure) -> list[str]:
-        """Name, for each interface of a finished model, the prediction that it is nearest to."""
-        ca, traces = alpha_carbons(model), {}
+    def _followed_by(self, model: ComplexModel) -> list[str]:
+        """Name for each interface the prediction whose atoms it has, or else the nearest one."""
+        ca, traces = alpha_carbons(model.structure), {}
         for name, group in itertools.groupby(ca, key=lambda site: site.chain):
             rows = {site: row for row, site in enumerate(group)}
             traces[name] = _Trace(rows, np.array([ca[site] for site in rows]))
-        nearest: dict[tuple[int, int], tuple[float, str]] = {}
+        followed = defaultdict(list)
         for first, second in itertools.combinations(traces, 2):
             if targets := self._targets(traces[first], traces[second], [(first, second)]):
-                found = min(
-                    zip(targets.deviations(IDENTITY[None])[0], targets.sources, strict=True)
-                )
-                pair = self._subunit_of[first], self._subunit_of[second]
-                nearest[pair] = min(found, nearest.get(pair, found))
-        return list(
-            dict.fromkeys(name for rmsd, name in nearest.values() if rmsd < _FOLLOWS_WITHIN)
-        )
+                rmsds = targets.deviations(IDENTITY[None])[0].tolist()
+                followed[self._subunit_of[first], self._subunit_of[second]] += [
+                    (name not in model.conformers, rmsd, name)
+                    for name, rmsd in zip(targets.sources, rmsds, strict=True)
+                    if rmsd < _FOLLOWS_WITHIN
+                ]
+        return list(dict.fromkeys(min(some)[-1] for some in followed.values() if some))
 
     def _between_bodies(self, first: RigidBody, second: RigidBody) -> _Targets | None:
         chains = (dict.fromkeys(site.chain for site in body.sites) for body in (first, second))
