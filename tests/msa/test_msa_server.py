@@ -8,12 +8,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs
 
+import numpy as np
 import pytest
 
+from foldlink.core.coverage import domains_of
 from foldlink.core.errors import SearchError
 from foldlink.formats.database import server_database
 from foldlink_msa.backends import server as module
-from tests.msa.cases import by_search, search, targets
+from tests.msa.cases import by_search, random_protein, search, targets, usual
 from tests.support import PEPTIDE, foldlink
 
 
@@ -97,6 +99,28 @@ def test_two_hits_in_one_protein_keep_their_own_e_values(host, tmp_path):
     assert found["E=1e-40"].names[2:] == ("sp|twice", "again")
     assert found["E=1e-40"].rows[2:] == (strong, reverse_strong)
     assert found["E=1"].rows[3:] == (strong, weak, reverse_weak, reverse_strong)
+
+
+def test_a_shallow_region_goes_to_the_same_server_and_nothing_else_does(
+    host, tmp_path, monkeypatch
+):
+    rng, sent = np.random.default_rng(0), []
+    first, second = random_protein(rng, 60), random_protein(rng, 50)
+
+    def answer(sequence, _):
+        sent.append(sequence)
+        name, pad = ("b", "") if sequence == second else ("a", "-" * 50)
+        width = len(sequence) - len(pad)
+        hits = [(f"{name}{k}", "1E-9", random_protein(rng, width) + pad) for k in range(40)]
+        return whole_archive(sequence, hits)
+
+    whole_archive = archive
+    monkeypatch.setitem(globals(), "archive", answer)
+
+    msa = usual(search(tmp_path, first + second, server_database(host.url)))
+
+    assert sent == [first + second, second]
+    assert domains_of(msa.encode()) == [(0, 60), (60, 110)]
 
 
 def test_searches_go_to_the_server_one_at_a_time(host, tmp_path):

@@ -88,10 +88,11 @@ def test_a_part_that_is_crowded_out_is_searched_alone_and_merged(tmp_path, rng, 
 
     found = search(tmp_path, first + second, tmp_path / "db", tmp_path / "soil")
 
-    depths = (usual(found).encode()[1:] != GAP).sum(axis=0)
+    depths = (by_search(found)["E=0.001"].encode()[1:] != GAP).sum(axis=0)
     assert (depths[60], depths[150]) == (30, 15)
+    assert {"b0", "soil0"} <= targets(by_search(found)["ladder and metagenomes"])
     assert found.notices == [
-        "Few homologues cover residues 121-180. A search for that part alone added up to 15 "
+        "Few homologues cover residues 121-180. A search for that part alone added up to 18 "
         "sequences."
     ]
 

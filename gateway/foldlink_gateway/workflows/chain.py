@@ -28,6 +28,7 @@ async def fold(job: RunningJob, task: ChainTask, spec: job_pb2.JobSpec, models: 
         with blame(task.title):
             found, notices = await _search(job, task, spec) if task.search else ([], [])
             predicted = await _predict(job, task, spec, [*found, *task.alignments])
+        notices += [f"{task.title}: {notice}" for notice in predicted.notices]
         geometry = Input(artifact=predicted.geometry.name)
 
     sampler = DecoySampler(

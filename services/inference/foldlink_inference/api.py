@@ -21,6 +21,7 @@ from foldlink.core.settings import Settings, load_settings
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
 from foldlink.plan.estimate import inference_bytes, require_memory
+from foldlink_inference.domains import improve_domains
 from foldlink_inference.ensemble import Ensemble
 from foldlink_inference.model import Manifest
 from foldlink_inference.prediction import select
@@ -87,6 +88,8 @@ class Predictor:
     ) -> GeometryPrediction:
         """Predict a chain's geometry from whichever of its MSAs gives the likeliest contacts.
 
+        Where homologues cover the chain unevenly, each domain is also predicted alone.
+
         Args:
             alignments: One or more MSAs of the same query, or files that hold one each.
             options: The effort and the crop; by default, standard effort on the whole chain.
@@ -105,10 +108,12 @@ class Predictor:
             require_memory("inference", needed, memory_bytes(self._settings))
         ensemble = self._ensemble(progress)
         selection = select(ensemble, msas, options, progress)
+        domains = improve_domains(ensemble, msas, selection, options, progress)
         return GeometryPrediction(
             geometry=selection.geometry,
             scores=selection.scores,
             chosen=selection.chosen,
+            domains=domains,
             networks=selection.networks,
             cropped=0 < options.crop < length,
             model=self.model,

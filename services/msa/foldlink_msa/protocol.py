@@ -1,14 +1,14 @@
 """The five MSAs of Yang et al. 2020, with a search of their own for regions left uncovered."""
 
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
+from foldlink.core.coverage import shallow_regions
 from foldlink.core.limits import MAX_FOUND_ROWS
 from foldlink.core.progress import Progress
-from foldlink.core.sequence import GAP, Alignment
+from foldlink.core.sequence import Alignment
 from foldlink_msa.backends.base import Backend, under_query
 from foldlink_msa.diversity import coverage, most_diverse, non_redundant
 
@@ -32,12 +32,7 @@ LADDER = (1e-80, 1e-70, 1e-60, 1e-50, 1e-40, 1e-30, 1e-20, 1e-10, 1e-8, 1e-6, 1e
 DEPTH_GOALS = (DepthGoal(coverage=0.75, depth=2000), DepthGoal(coverage=0.5, depth=5000))
 MAX_IDENTITY = 0.9  # Between two sequences of the ladder's MSA.
 METAGENOMIC_CUTOFF = 1e-3  # The paper gives none.
-
-# A region is shallow where its columns have under this share of the deepest column's homologues.
-_SHALLOW_SHARE = 0.1
-_MIN_DEEPEST_COLUMN = 10  # With fewer homologues, no region counts as shallow.
-_MIN_REGION_RESIDUES = 40
-_MAX_REGIONS = 3
+_METAGENOMIC = "ladder and metagenomes"  # The label of the ladder's MSA, once it has such hits.
 
 
 def build_alignments(
@@ -48,7 +43,8 @@ def build_alignments(
     Args:
         query: The query alone.
         main: Searches the main database.
-        metagenomic: Searches a second one, if the ladder falls short of its depth.
+        metagenomic: Searches a second one, if the ladder falls short of its depth, and for each
+            shallow region.
         progress: Takes reports, and can cancel the work.
     """
     found = {f"E={cutoff:g}": main.search(query, cutoff, "plain") for cutoff in CUTOFFS}
@@ -59,14 +55,19 @@ def build_alignments(
         more = metagenomic.search(ladder, METAGENOMIC_CUTOFF, "profile")
         if more.depth > 1:
             joined, _ = _filter(_join(found.pop("ladder"), more))
-            fifth = {"ladder and metagenomes": joined}
+            fifth = {_METAGENOMIC: joined}
             # The filter drops hits that cover less than half, which may be all that there are.
             found = fifth | found if joined.depth >= usual.depth else found | fifth
     notices = []
-    for start, stop in shallow_regions(usual):
+    for start, stop in shallow_regions(usual.encode()):
         region = Alignment(query.names, (query.rows[0][start:stop],))
         own = main.search(region, CUTOFFS[0], "plain")
         merged = {label: _merge(whole, own, start, stop) for label, whole in found.items()}
+        if metagenomic:
+            more = metagenomic.search(own, METAGENOMIC_CUTOFF, "profile")
+            if more.depth > 1:
+                found, merged = _with_metagenomes(found), _with_metagenomes(merged)
+                merged[_METAGENOMIC] = _merge(merged[_METAGENOMIC], more, start, stop)
         gained = max(merged[label].depth - found[label].depth for label in found)
         notices.append(
             f"Few homologues cover residues {start + 1}-{stop}. A search for that part alone "
@@ -87,19 +88,8 @@ def build_alignments(
     return Candidates(candidates, notices)
 
 
-def shallow_regions(msa: Alignment) -> list[tuple[int, int]]:
-    """Find the longest runs of columns that few homologues cover.
-
-    Returns:
-        For each, in the sequence's order, the index of its first column and of that after its last.
-    """
-    depths = (msa.encode()[1:] != GAP).sum(axis=0)
-    if depths.max() < _MIN_DEEPEST_COLUMN:
-        return []
-    is_shallow = (depths < _SHALLOW_SHARE * depths.max()).astype(np.uint8).tobytes()
-    runs = re.finditer(b"\x01{%d,}" % _MIN_REGION_RESIDUES, is_shallow)
-    longest = sorted(runs, key=lambda run: -len(run[0]))[:_MAX_REGIONS]
-    return sorted(run.span() for run in longest)
+def _with_metagenomes(found: dict[str, Alignment]) -> dict[str, Alignment]:
+    return {_METAGENOMIC if label == "ladder" else label: msa for label, msa in found.items()}
 
 
 def _distinct(found: dict[str, Alignment]) -> dict[str, Alignment]:

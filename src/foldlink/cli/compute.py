@@ -69,6 +69,8 @@ def geometry(alignments: tuple[Path, ...], output: Path, server: str | None, **g
             f"{scored.label}: {scored.rows:,} rows, score {scored.score:.3f}"
             + ", chosen" * scored.chosen
         )
+    for notice in result.notices:
+        show(notice)
     probability = f"{result.contact_probability:.2f}"
     made = f"{result.provenance.model} on {result.provenance.device}"
     show(f"Wrote {output}: {result.length} residues, contact probability {probability} ({made}).")

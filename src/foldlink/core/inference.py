@@ -63,6 +63,36 @@ class MsaScore:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DomainScore:
+    """How a part of an unevenly covered chain fares when it is predicted alone.
+
+    Attributes:
+        first: Its first residue, from 1.
+        last: Its last one.
+        depth: The number of sequences in its own MSA, with the query.
+        in_chain: Its contact probability in the prediction for the whole chain.
+        alone: Its contact probability from its own MSA.
+        chosen: Its geometry is the one from its own MSA.
+    """
+
+    first: int
+    last: int
+    depth: int
+    in_chain: float
+    alone: float
+    chosen: bool
+
+    @property
+    def notice(self) -> str:
+        """What a person should know, if it is chosen."""
+        return (
+            f"Residues {self.first}-{self.last} are predicted alone, from an alignment of depth "
+            f"{self.depth:,}. That raises their contact probability from {self.in_chain:.2f} to "
+            f"{self.alone:.2f}. How they lie against the rest of the chain is less certain."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class GeometryPrediction:
     """The geometry of a chain, from the best of its MSAs.
 
@@ -70,6 +100,7 @@ class GeometryPrediction:
         geometry: The distributions of distances and orientations.
         scores: One for each distinct MSA, in the order given.
         chosen: The one of `scores` whose MSA gave the geometry.
+        domains: The parts that were also predicted alone, if homologues cover the chain unevenly.
         networks: How many networks were averaged.
         cropped: The chain was predicted in pieces.
         model: The model that predicted it.
@@ -79,6 +110,7 @@ class GeometryPrediction:
     geometry: Geometry
     scores: tuple[MsaScore, ...]
     chosen: MsaScore
+    domains: tuple[DomainScore, ...]
     networks: int
     cropped: bool
     model: NetworkModel

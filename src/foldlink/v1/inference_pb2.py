@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from foldlink.v1 import common_pb2 as foldlink_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66oldlink/v1/inference.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\"\x9a\x01\n\x16PredictGeometryRequest\x12%\n\talignment\x18\x01 \x01(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncandidates\x18\x02 \x03(\x0b\x32\x12.foldlink.v1.Input\x12#\n\x06\x65\x66\x66ort\x18\x03 \x01(\x0e\x32\x13.foldlink.v1.Effort\x12\x0c\n\x04\x63rop\x18\x04 \x01(\r\"|\n\x17PredictGeometryResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12-\n\x06result\x18\x02 \x01(\x0b\x32\x1b.foldlink.v1.GeometryResultH\x00\x42\x07\n\x05\x65vent\"\xfe\x01\n\x0eGeometryResult\x12\'\n\x08geometry\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\x0e\n\x06length\x18\x02 \x01(\x05\x12\x1b\n\x13\x63ontact_probability\x18\x03 \x01(\x01\x12+\n\nprovenance\x18\x04 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x30\n\nalignments\x18\x05 \x03(\x0b\x32\x1c.foldlink.v1.ScoredAlignment\x12\x10\n\x08networks\x18\x06 \x01(\x05\x12\x14\n\x0cuncalibrated\x18\x07 \x01(\x08\x12\x0f\n\x07\x63ropped\x18\x08 \x01(\x08\"w\n\x0fScoredAlignment\x12\r\n\x05label\x18\x01 \x01(\t\x12\x10\n\x08\x61rtifact\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x01(\x05\x12\x16\n\x0e\x65\x66\x66\x65\x63tive_rows\x18\x04 \x01(\x01\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x0e\n\x06\x63hosen\x18\x06 \x01(\x08\"\x12\n\x10LoadModelRequest\"t\n\x11LoadModelResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.foldlink.v1.NetworkModelH\x00\x42\x07\n\x05\x65vent\"\x13\n\x11ListModelsRequest\"?\n\x12ListModelsResponse\x12)\n\x06models\x18\x01 \x03(\x0b\x32\x19.foldlink.v1.NetworkModel\"|\n\x0cNetworkModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x16\n\x0eweights_digest\x18\x02 \x01(\t\x12\x10\n\x08networks\x18\x03 \x01(\x05\x12\x0e\n\x06loaded\x18\x04 \x01(\x08\x12\x14\n\x0cuncalibrated\x18\x05 \x01(\x08\x12\x0e\n\x06\x64\x65vice\x18\x06 \x01(\t2\x8f\x02\n\x10InferenceService\x12^\n\x0fPredictGeometry\x12#.foldlink.v1.PredictGeometryRequest\x1a$.foldlink.v1.PredictGeometryResponse0\x01\x12L\n\tLoadModel\x12\x1d.foldlink.v1.LoadModelRequest\x1a\x1e.foldlink.v1.LoadModelResponse0\x01\x12M\n\nListModels\x12\x1e.foldlink.v1.ListModelsRequest\x1a\x1f.foldlink.v1.ListModelsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x66oldlink/v1/inference.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\"\x9a\x01\n\x16PredictGeometryRequest\x12%\n\talignment\x18\x01 \x01(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncandidates\x18\x02 \x03(\x0b\x32\x12.foldlink.v1.Input\x12#\n\x06\x65\x66\x66ort\x18\x03 \x01(\x0e\x32\x13.foldlink.v1.Effort\x12\x0c\n\x04\x63rop\x18\x04 \x01(\r\"|\n\x17PredictGeometryResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12-\n\x06result\x18\x02 \x01(\x0b\x32\x1b.foldlink.v1.GeometryResultH\x00\x42\x07\n\x05\x65vent\"\x8f\x02\n\x0eGeometryResult\x12\'\n\x08geometry\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\x0e\n\x06length\x18\x02 \x01(\x05\x12\x1b\n\x13\x63ontact_probability\x18\x03 \x01(\x01\x12+\n\nprovenance\x18\x04 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x30\n\nalignments\x18\x05 \x03(\x0b\x32\x1c.foldlink.v1.ScoredAlignment\x12\x10\n\x08networks\x18\x06 \x01(\x05\x12\x14\n\x0cuncalibrated\x18\x07 \x01(\x08\x12\x0f\n\x07\x63ropped\x18\x08 \x01(\x08\x12\x0f\n\x07notices\x18\t \x03(\t\"w\n\x0fScoredAlignment\x12\r\n\x05label\x18\x01 \x01(\t\x12\x10\n\x08\x61rtifact\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x01(\x05\x12\x16\n\x0e\x65\x66\x66\x65\x63tive_rows\x18\x04 \x01(\x01\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x0e\n\x06\x63hosen\x18\x06 \x01(\x08\"\x12\n\x10LoadModelRequest\"t\n\x11LoadModelResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.foldlink.v1.ProgressH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.foldlink.v1.NetworkModelH\x00\x42\x07\n\x05\x65vent\"\x13\n\x11ListModelsRequest\"?\n\x12ListModelsResponse\x12)\n\x06models\x18\x01 \x03(\x0b\x32\x19.foldlink.v1.NetworkModel\"|\n\x0cNetworkModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x16\n\x0eweights_digest\x18\x02 \x01(\t\x12\x10\n\x08networks\x18\x03 \x01(\x05\x12\x0e\n\x06loaded\x18\x04 \x01(\x08\x12\x14\n\x0cuncalibrated\x18\x05 \x01(\x08\x12\x0e\n\x06\x64\x65vice\x18\x06 \x01(\t2\x8f\x02\n\x10InferenceService\x12^\n\x0fPredictGeometry\x12#.foldlink.v1.PredictGeometryRequest\x1a$.foldlink.v1.PredictGeometryResponse0\x01\x12L\n\tLoadModel\x12\x1d.foldlink.v1.LoadModelRequest\x1a\x1e.foldlink.v1.LoadModelResponse0\x01\x12M\n\nListModels\x12\x1e.foldlink.v1.ListModelsRequest\x1a\x1f.foldlink.v1.ListModelsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,19 +37,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PREDICTGEOMETRYRESPONSE']._serialized_start=227
   _globals['_PREDICTGEOMETRYRESPONSE']._serialized_end=351
   _globals['_GEOMETRYRESULT']._serialized_start=354
-  _globals['_GEOMETRYRESULT']._serialized_end=608
-  _globals['_SCOREDALIGNMENT']._serialized_start=610
-  _globals['_SCOREDALIGNMENT']._serialized_end=729
-  _globals['_LOADMODELREQUEST']._serialized_start=731
-  _globals['_LOADMODELREQUEST']._serialized_end=749
-  _globals['_LOADMODELRESPONSE']._serialized_start=751
-  _globals['_LOADMODELRESPONSE']._serialized_end=867
-  _globals['_LISTMODELSREQUEST']._serialized_start=869
-  _globals['_LISTMODELSREQUEST']._serialized_end=888
-  _globals['_LISTMODELSRESPONSE']._serialized_start=890
-  _globals['_LISTMODELSRESPONSE']._serialized_end=953
-  _globals['_NETWORKMODEL']._serialized_start=955
-  _globals['_NETWORKMODEL']._serialized_end=1079
-  _globals['_INFERENCESERVICE']._serialized_start=1082
-  _globals['_INFERENCESERVICE']._serialized_end=1353
+  _globals['_GEOMETRYRESULT']._serialized_end=625
+  _globals['_SCOREDALIGNMENT']._serialized_start=627
+  _globals['_SCOREDALIGNMENT']._serialized_end=746
+  _globals['_LOADMODELREQUEST']._serialized_start=748
+  _globals['_LOADMODELREQUEST']._serialized_end=766
+  _globals['_LOADMODELRESPONSE']._serialized_start=768
+  _globals['_LOADMODELRESPONSE']._serialized_end=884
+  _globals['_LISTMODELSREQUEST']._serialized_start=886
+  _globals['_LISTMODELSREQUEST']._serialized_end=905
+  _globals['_LISTMODELSRESPONSE']._serialized_start=907
+  _globals['_LISTMODELSRESPONSE']._serialized_end=970
+  _globals['_NETWORKMODEL']._serialized_start=972
+  _globals['_NETWORKMODEL']._serialized_end=1096
+  _globals['_INFERENCESERVICE']._serialized_start=1099
+  _globals['_INFERENCESERVICE']._serialized_end=1370
 # @@protoc_insertion_point(module_scope)

@@ -105,6 +105,7 @@ class GeometryResult(_message.Message):
     NETWORKS_FIELD_NUMBER: _builtins.int
     UNCALIBRATED_FIELD_NUMBER: _builtins.int
     CROPPED_FIELD_NUMBER: _builtins.int
+    NOTICES_FIELD_NUMBER: _builtins.int
     length: _builtins.int
     """L, the number of residues."""
     contact_probability: _builtins.float
@@ -129,6 +130,10 @@ class GeometryResult(_message.Message):
     def alignments(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredAlignment]:
         """The distinct alignments, in the request's order."""
 
+    @_builtins.property
+    def notices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What a person should know, such as that a domain was predicted from its own homologues alone."""
+
     def __init__(
         self,
         *,
@@ -140,10 +145,11 @@ class GeometryResult(_message.Message):
         networks: _builtins.int = ...,
         uncalibrated: _builtins.bool = ...,
         cropped: _builtins.bool = ...,
+        notices: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["geometry", b"geometry", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignments", b"alignments", "contact_probability", b"contact_probability", "cropped", b"cropped", "geometry", b"geometry", "length", b"length", "networks", b"networks", "provenance", b"provenance", "uncalibrated", b"uncalibrated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignments", b"alignments", "contact_probability", b"contact_probability", "cropped", b"cropped", "geometry", b"geometry", "length", b"length", "networks", b"networks", "notices", b"notices", "provenance", b"provenance", "uncalibrated", b"uncalibrated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

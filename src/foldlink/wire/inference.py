@@ -59,6 +59,7 @@ def encode_prediction(
         networks=found.networks,
         uncalibrated=not found.model.calibrated,
         cropped=found.cropped,
+        notices=[domain.notice for domain in found.domains if domain.chosen],
     )
 
 
