@@ -34,6 +34,7 @@ ROUTES = {
     "RefineDecoys": Route("folding", FoldingServiceStub, folding_pb2.RefineDecoysRequest),
     "RelaxStructure": Route("folding", FoldingServiceStub, folding_pb2.RelaxStructureRequest),
     "RankModels": Route("assembly", AssemblyServiceStub, assembly_pb2.RankModelsRequest),
+    "DockPairs": Route("assembly", AssemblyServiceStub, assembly_pb2.DockPairsRequest),
     "AssembleComplex": Route("assembly", AssemblyServiceStub, assembly_pb2.AssembleComplexRequest),
     "ScreenProteins": Route("assembly", AssemblyServiceStub, screen_pb2.ScreenProteinsRequest),
 }

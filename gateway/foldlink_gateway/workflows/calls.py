@@ -25,7 +25,7 @@ from foldlink_gateway.context import Gateway, RunningJob
 from foldlink_gateway.scheduling.dispatch import Dispatch
 from foldlink_gateway.scheduling.replicas import Needs
 from foldlink_gateway.scheduling.routes import ROUTES, method_of
-from foldlink_gateway.store import cache, stages
+from foldlink_gateway.store import cache, jobs, stages
 from foldlink_gateway.store.records import Failure, Outcome, StageRef, Success, outcome_of
 from foldlink_gateway.store.stages import Claim
 
@@ -116,6 +116,22 @@ async def start(job: RunningJob, title: str, request: Message, memory: int = 0) 
         gateway.queues.wake(tier)
         return StartedCall(gateway, stage_id, None)
     return StartedCall(gateway, stage_id, claim)
+
+
+async def agree_on_parts(job: RunningJob, whole: Json, proposal: int) -> int:
+    """Return among how many calls to share out a request.
+
+    That is `proposal`, unless an equal request has been shared out before. It is then cut the same
+    way, so that its parts are found in the cache.
+    """
+
+    def settle(connection: sa.Connection) -> int:
+        if not jobs.lock_if_live(connection, job.ticket.id):
+            return proposal
+        key = cache.digest(job.ticket.owner, whole)
+        return cache.first_choice(connection, key, job.ticket.id, proposal)
+
+    return await job.gateway.database.run(settle)
 
 
 async def _await_replica(job: RunningJob, stage: StageRef) -> Claim | Outcome:

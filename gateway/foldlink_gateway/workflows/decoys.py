@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import sqlalchemy as sa
 from google.protobuf.message import Message
 
 from foldlink.core.effort import CHAIN_MODELS, PEERS, Effort
@@ -25,7 +24,6 @@ from foldlink.v1 import folding_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.wire.records import Json, Record, message_to_json
 from foldlink_gateway.context import RunningJob
-from foldlink_gateway.store import cache, jobs
 from foldlink_gateway.workflows import calls
 from foldlink_gateway.workflows.steps import fallible_step, step
 
@@ -171,18 +169,12 @@ class DecoySampler:
         Work is spread over the replicas that are idle. If an equal request has been split before,
         it is split the same way, so that its parts are found in the cache.
         """
-        gateway, ticket = self.job.gateway, self.job.ticket
-        key = cache.digest(ticket.owner, message_to_json(whole))
-
-        def settle(connection: sa.Connection, proposal: int) -> int:
-            if not jobs.lock_if_live(connection, ticket.id):
-                return proposal
-            return cache.first_choice(connection, key, ticket.id, proposal)
+        request = message_to_json(whole)
 
         async def count_parts() -> int:
-            idle = gateway.pools["folding"].idle_replicas
+            idle = self.job.gateway.pools["folding"].idle_replicas
             proposal = max(math.ceil(count / largest), min(count, idle))
-            return await gateway.database.run(settle, proposal)
+            return await calls.agree_on_parts(self.job, request, proposal)
 
         parts = await step("count_parts", count_parts) if count > 1 else 1
         return itertools.pairwise(first + count * k // parts for k in range(parts + 1))

@@ -67,7 +67,10 @@ def build_result(
         rng = np.random.default_rng([settings.seed, cluster.centre])
         return build_complex(setup, own, pose, settings.minimize, rng, rosetta=settings.rosetta)
 
-    complexes = list(problem.cores.map(refine, clusters))
+    complexes: list[Complex] = []
+    for built in problem.cores.map(refine, clusters):
+        complexes.append(built)
+        problem.progress.report("building the models", len(complexes) / len(clusters))
     engine = "dense search" if settings.method is Method.DENSE else "improvised"
     ranking: Ranking = ByProbability(ensemble, clusters)
     if settings.rosetta:

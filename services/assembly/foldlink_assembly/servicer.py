@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
+from foldlink.core.assembly import AssemblySettings
 from foldlink.core.engines import installed_engines, require_engine
 from foldlink.core.machine import memory_bytes
 from foldlink.core.progress import Progress
@@ -16,6 +17,7 @@ from foldlink.runtime.host import Host
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import assembly_pb2, assembly_pb2_grpc, common_pb2, screen_pb2
 from foldlink.wire import assembly as wire
+from foldlink.wire import docked_pairs
 from foldlink.wire.messages import list_engines
 from foldlink.wire.predicted import decode_ranking_call
 from foldlink.wire.screen import decode_screen_call, encode_screened
@@ -44,12 +46,9 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         self, request: assembly_pb2.AssembleComplexRequest, context: grpc.ServicerContext
     ) -> Iterator[assembly_pb2.AssembleComplexResponse]:
         def work(store: ArtifactStore, progress: Progress) -> assembly_pb2.AssemblyResult:
-            call = wire.decode_assembly_call(request, store)
-            settings = wire.decode_settings(request, call.plan)
-            require_engine("rosetta" if settings.rosetta else "built-in", installed_engines())
-            for _, needed in tier_needs(call.plan, "assembly"):
-                require_memory("assembly", needed, memory_bytes(self._host.settings))
+            call, settings = self._accept(request, store)
             subunits = [api.Subunit.of(subunit) for subunit in call.plan.placed]
+            docked = docked_pairs.decode_docked(request.docked, store)
             found = api.assemble(
                 subunits,
                 call.links,
@@ -57,10 +56,31 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
                 predictions=call.plan.predictions,
                 progress=progress,
                 cores=self._cores,
+                docked={name: api.Minima(*minima) for name, minima in docked.items()},
             )
             return wire.encode_assembly(found, call, settings, store)
 
         return self._slots.stream(context, assembly_pb2.AssembleComplexResponse, work)
+
+    def DockPairs(
+        self, request: assembly_pb2.DockPairsRequest, context: grpc.ServicerContext
+    ) -> Iterator[assembly_pb2.DockPairsResponse]:
+        def work(store: ArtifactStore, progress: Progress) -> assembly_pb2.DockPairsResult:
+            part, parts = docked_pairs.decode_share(request)
+            call, settings = self._accept(request.complex, store)
+            found = api.dock_pairs(
+                [api.Subunit.of(subunit) for subunit in call.plan.placed],
+                call.links,
+                settings,
+                part,
+                parts,
+                predictions=call.plan.predictions,
+                progress=progress,
+                cores=self._cores,
+            )
+            return docked_pairs.encode_docked(found, store)
+
+        return self._slots.stream(context, assembly_pb2.DockPairsResponse, work)
 
     def RankModels(
         self, request: assembly_pb2.RankModelsRequest, context: grpc.ServicerContext
@@ -102,3 +122,14 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         self, request: common_pb2.ListEnginesRequest, context: grpc.ServicerContext
     ) -> common_pb2.ListEnginesResponse:
         return list_engines()
+
+    def _accept(
+        self, request: assembly_pb2.AssembleComplexRequest, store: ArtifactStore
+    ) -> tuple[wire.AssemblyCall, AssemblySettings]:
+        """Read a complex, and refuse it if this server lacks the engine or the memory for it."""
+        call = wire.decode_assembly_call(request, store)
+        settings = wire.decode_settings(request, call.plan)
+        require_engine("rosetta" if settings.rosetta else "built-in", installed_engines())
+        for _, needed in tier_needs(call.plan, "assembly"):
+            require_memory("assembly", needed, memory_bytes(self._host.settings))
+        return call, settings

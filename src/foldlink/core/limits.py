@@ -35,6 +35,7 @@ MAX_SUBUNIT_BOX = 500.0  # Å; the edge of a cube as large as the box around a s
 MAX_TABLES = 100  # Crosslink tables in one job.
 MAX_SUBUNITS = 60
 MAX_COMPLEX_RESIDUES = 30_000  # In all the subunits to assemble, with their copies.
+MAX_DOCKING_PARTS = 256  # Calls that share the pair searches of one complex.
 MAX_MODELS = 100
 MAX_DECOYS_PER_CALL = 1_000
 MAX_BATCH_ENTRIES = 200_000

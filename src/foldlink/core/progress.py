@@ -9,6 +9,7 @@ from foldlink.core.errors import CancelledError
 Listener = Callable[[str, float], None]
 
 _PACE_KNOWN_AFTER = 2.0  # Seconds
+_NEW_ROUND = 0.25  # The share by which progress falls back when an activity starts again.
 
 
 class Progress:
@@ -69,7 +70,8 @@ class Countdown:
 
     def seconds_left(self, activity: str, fraction: float, now: float) -> float | None:
         """Take a report made at `now`, in seconds. Return None until the pace is known."""
-        if activity != self._activity or fraction < self._latest:
+        # Threads report a little out of order, but a long way back is another round of the same.
+        if activity != self._activity or fraction < self._latest - _NEW_ROUND:
             self._activity, self._since, self._first = activity, now, fraction
         self._latest, elapsed = fraction, now - self._since
         if elapsed < _PACE_KNOWN_AFTER or fraction <= self._first:

@@ -241,6 +241,7 @@ class AssembleComplexRequest(_message.Message):
     RIGID_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
     SYMMETRIC_PLACES_FIELD_NUMBER: _builtins.int
+    DOCKED_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     models: _builtins.int
@@ -309,6 +310,10 @@ class AssembleComplexRequest(_message.Message):
     def symmetric_places(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """With `links`: the places in `subunits`, from 0, of those that follow the symmetry; none for all."""
 
+    @_builtins.property
+    def docked(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """What DockPairs has found for this request. It saves time, and changes no model."""
+
     def __init__(
         self,
         *,
@@ -331,14 +336,159 @@ class AssembleComplexRequest(_message.Message):
         rigid: _abc.Iterable[_builtins.str] | None = ...,
         details: _abc.Iterable[Global___SubunitDetails] | None = ...,
         symmetric_places: _abc.Iterable[_builtins.int] | None = ...,
+        docked: _abc.Iterable[_common_pb2.Input] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "domains", b"domains", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "symmetric_places", b"symmetric_places", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "docked", b"docked", "domains", b"domains", "effort", b"effort", "engine", b"engine", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "symmetric_places", b"symmetric_places", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssembleComplexRequest: _TypeAlias = AssembleComplexRequest  # noqa: Y015
+
+@_typing.final
+class DockPairsRequest(_message.Message):
+    """A share of the pair searches of a complex."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COMPLEX_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    part: _builtins.int
+    """Which share, from 0."""
+    parts: _builtins.int
+    """The number of shares, up to 256."""
+    @_builtins.property
+    def complex(self) -> Global___AssembleComplexRequest:
+        """The complex."""
+
+    def __init__(
+        self,
+        *,
+        complex: Global___AssembleComplexRequest | None = ...,
+        part: _builtins.int = ...,
+        parts: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["complex", b"complex"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["complex", b"complex", "part", b"part", "parts", b"parts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DockPairsRequest: _TypeAlias = DockPairsRequest  # noqa: Y015
+
+@_typing.final
+class DockPairsResponse(_message.Message):
+    """One event of docking pairs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> _common_pb2.Progress:
+        """Docking is under way."""
+
+    @_builtins.property
+    def result(self) -> Global___DockPairsResult:
+        """Docking is done."""
+
+    def __init__(
+        self,
+        *,
+        progress: _common_pb2.Progress | None = ...,
+        result: Global___DockPairsResult | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "progress", b"progress", "result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "progress", b"progress", "result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["progress", "result"]  # noqa: Y015
+    _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
+
+Global___DockPairsResponse: _TypeAlias = DockPairsResponse  # noqa: Y015
+
+@_typing.final
+class DockPairsResult(_message.Message):
+    """What a share of the pair searches found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOCKED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def docked(self) -> _common_pb2.Artifact:
+        """A serialized DockedPairs, for the field `docked` of AssembleComplexRequest."""
+
+    def __init__(
+        self,
+        *,
+        docked: _common_pb2.Artifact | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["docked", b"docked"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["docked", b"docked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DockPairsResult: _TypeAlias = DockPairsResult  # noqa: Y015
+
+@_typing.final
+class DockedPairs(_message.Message):
+    """The content of a DockPairsResult's artifact."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Pair(_message.Message):
+        """The minima of one pair of rigid bodies."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        POSES_FIELD_NUMBER: _builtins.int
+        HALVES_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """What the tier calls this search."""
+        @_builtins.property
+        def poses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+            """(n_minima, 2, 3, 4) each body's rotation and then its translation in Å, row by row."""
+
+        @_builtins.property
+        def halves(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+            """(n_minima, 2) which halves of the sampling found each minimum."""
+
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            poses: _abc.Iterable[_builtins.float] | None = ...,
+            halves: _abc.Iterable[_builtins.bool] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["halves", b"halves", "name", b"name", "poses", b"poses"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PAIRS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def pairs(self) -> _containers.RepeatedCompositeFieldContainer[Global___DockedPairs.Pair]:
+        """The pairs of this share."""
+
+    def __init__(
+        self,
+        *,
+        pairs: _abc.Iterable[Global___DockedPairs.Pair] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pairs", b"pairs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DockedPairs: _TypeAlias = DockedPairs  # noqa: Y015
 
 @_typing.final
 class SubunitDetails(_message.Message):

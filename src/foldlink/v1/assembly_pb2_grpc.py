@@ -42,6 +42,11 @@ class AssemblyServiceStub:
                 request_serializer=foldlink_dot_v1_dot_assembly__pb2.AssembleComplexRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_assembly__pb2.AssembleComplexResponse.FromString,
                 _registered_method=True)
+        self.DockPairs = channel.unary_stream(
+                '/foldlink.v1.AssemblyService/DockPairs',
+                request_serializer=foldlink_dot_v1_dot_assembly__pb2.DockPairsRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_assembly__pb2.DockPairsResponse.FromString,
+                _registered_method=True)
         self.RankModels = channel.unary_stream(
                 '/foldlink.v1.AssemblyService/RankModels',
                 request_serializer=foldlink_dot_v1_dot_assembly__pb2.RankModelsRequest.SerializeToString,
@@ -70,6 +75,13 @@ class AssemblyServiceServicer:
 
     def AssembleComplex(self, request, context):
         """Builds and ranks complexes. Streams progress, then one result. Hanging up cancels it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DockPairs(self, request, context):
+        """Does a share of a complex's pair searches, so that several replicas can work on it at once.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -110,6 +122,11 @@ def add_AssemblyServiceServicer_to_server(servicer, server):
                     servicer.AssembleComplex,
                     request_deserializer=foldlink_dot_v1_dot_assembly__pb2.AssembleComplexRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_assembly__pb2.AssembleComplexResponse.SerializeToString,
+            ),
+            'DockPairs': grpc.unary_stream_rpc_method_handler(
+                    servicer.DockPairs,
+                    request_deserializer=foldlink_dot_v1_dot_assembly__pb2.DockPairsRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_assembly__pb2.DockPairsResponse.SerializeToString,
             ),
             'RankModels': grpc.unary_stream_rpc_method_handler(
                     servicer.RankModels,
@@ -160,6 +177,33 @@ class AssemblyService:
             '/foldlink.v1.AssemblyService/AssembleComplex',
             foldlink_dot_v1_dot_assembly__pb2.AssembleComplexRequest.SerializeToString,
             foldlink_dot_v1_dot_assembly__pb2.AssembleComplexResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DockPairs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/foldlink.v1.AssemblyService/DockPairs',
+            foldlink_dot_v1_dot_assembly__pb2.DockPairsRequest.SerializeToString,
+            foldlink_dot_v1_dot_assembly__pb2.DockPairsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -20,6 +20,8 @@ class AssemblyServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     AssembleComplex: _grpc.UnaryStreamMultiCallable[_assembly_pb2.AssembleComplexRequest, _assembly_pb2.AssembleComplexResponse]
     """Builds and ranks complexes. Streams progress, then one result. Hanging up cancels it."""
+    DockPairs: _grpc.UnaryStreamMultiCallable[_assembly_pb2.DockPairsRequest, _assembly_pb2.DockPairsResponse]
+    """Does a share of a complex's pair searches, so that several replicas can work on it at once."""
     RankModels: _grpc.UnaryStreamMultiCallable[_assembly_pb2.RankModelsRequest, _assembly_pb2.RankModelsResponse]
     """Orders existing models of one complex, unmoved. Streams progress, then one result."""
     ScoreCrosslinks: _grpc.UnaryUnaryMultiCallable[_assembly_pb2.ScoreCrosslinksRequest, _assembly_pb2.ScoreCrosslinksResponse]
@@ -39,6 +41,14 @@ class AssemblyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_assembly_pb2.AssembleComplexResponse]:
         """Builds and ranks complexes. Streams progress, then one result. Hanging up cancels it."""
+
+    @_abc_1.abstractmethod
+    def DockPairs(
+        self,
+        request: _assembly_pb2.DockPairsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_assembly_pb2.DockPairsResponse]:
+        """Does a share of a complex's pair searches, so that several replicas can work on it at once."""
 
     @_abc_1.abstractmethod
     def RankModels(

@@ -34,15 +34,15 @@ def measure_links(
     ca, solvent = alpha_carbons(structure), Solvent(structure) if paths else None
     shortest = [link.shortest(ca) for link in links]
 
-    def surface_distance(pair: SitePair) -> float | None:
-        progress.report("measuring the links")
+    def surface_distance(place: int, pair: SitePair) -> float | None:
+        progress.report("measuring the links", place / len(pairs))
         length = solvent.surface_distance(*pair) if solvent else None
         return length and round(length, 1)
 
     # A tethered link has no path: its end has no place on the surface.
     direct = (found for link, found in zip(links, shortest, strict=True) if not link.tethers)
     pairs = list(dict.fromkeys(SitePair(*found[1]) for found in direct if found))
-    lengths = dict(zip(pairs, cores.map(surface_distance, pairs), strict=True))
+    lengths = dict(zip(pairs, cores.map(surface_distance, range(len(pairs)), pairs), strict=True))
     measured = []
     for link, found in zip(links, shortest, strict=True):
         assert found
