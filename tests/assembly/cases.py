@@ -33,7 +33,10 @@ def link(firsts, a, seconds, b, bound=30.0):
 
 
 def subunits_of(structures, predicted=False):
-    return [Subunit.whole(structure, predicted=predicted) for structure in structures]
+    return [
+        one if isinstance(one, Subunit) else Subunit.whole(one, predicted=predicted)
+        for one in structures
+    ]
 
 
 def problem_of(structures, links, predicted=False):
@@ -50,6 +53,16 @@ def run(structures, links, *, predicted=False, starts=1000, models=5, restraints
         restraints=restraints,
         cores=CORES,
     )
+
+
+def true_links(whole, pairs, count, rng):
+    """Simulate links between lysines of some pairs of chains."""
+    ca = alpha_carbons(whole)
+    lysines = [s for s in ca if whole[0][s.chain][str(s.residue)][0].name == "LYS"]
+    for first, second in pairs:
+        ends = [(a, b) for a in lysines for b in lysines if (a.chain, b.chain) == (first, second)]
+        near = [(a, b) for a, b in ends if np.linalg.norm(ca[a] - ca[b]) < 25]
+        yield from (near[k] for k in rng.permutation(len(near))[:count])
 
 
 def false_links(found, links):

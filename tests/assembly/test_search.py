@@ -7,7 +7,7 @@ from foldlink.core.assembly import SPARSE_SEARCH, ImprovisedSettings, Method, Mi
 from foldlink.core.structure import alpha_carbons, ca_trace, join, with_chain_names
 from foldlink.core.superposition import rmsd, superpose
 from foldlink_assembly.analysis.surface_distances import Solvent
-from tests.assembly.cases import error, false_links, link, random_pose, run, site
+from tests.assembly.cases import error, false_links, link, random_pose, run, site, true_links
 from tests.support import pyrosetta
 
 FALSE = link("A", 61, "B", 82)  # Over 40 Å in 4HHB.
@@ -15,16 +15,6 @@ FALSE = link("A", 61, "B", 82)  # Over 40 Å in 4HHB.
 
 def positions(structure, chain):
     return np.array([atom.pos.tolist() for residue in structure[0][chain] for atom in residue])
-
-
-def true_links(whole, pairs, count, rng):
-    """Simulate links between lysines of some pairs of chains."""
-    ca = alpha_carbons(whole)
-    lysines = [s for s in ca if whole[0][s.chain][str(s.residue)][0].name == "LYS"]
-    for first, second in pairs:
-        ends = [(a, b) for a in lysines for b in lysines if (a.chain, b.chain) == (first, second)]
-        near = [(a, b) for a, b in ends if np.linalg.norm(ca[a] - ca[b]) < 25]
-        yield from (near[k] for k in rng.permutation(len(near))[:count])
 
 
 @pytest.fixture(scope="module")

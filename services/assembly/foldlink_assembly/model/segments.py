@@ -42,6 +42,21 @@ class Hold(NamedTuple):
         return coil + math.sqrt(self.squares)
 
 
+def loosened(max_distance: float, slack: float) -> float:
+    """Return the bound between the anchors of a link whose ends are on flexible segments, Å.
+
+    A segment seldom points straight at the link's other end, so its length is not simply added.
+    About nine in ten of a Gaussian chain's conformations that make the link lie within this bound.
+
+    Args:
+        max_distance: The link's own bound, Å.
+        slack: The root-mean-square length of the segments, Å.
+    """
+    if not slack:
+        return max_distance
+    return min(round(math.sqrt(max_distance**2 + 1.5 * slack**2) + 0.2 * slack), _LONGEST_BOUND)
+
+
 class Holding:
     """What holds each residue of the subunits, when only some domains are placed.
 
@@ -66,26 +81,29 @@ class Holding:
                 self._follow_chain(list(sites), ca)
 
     def anchored(self, link: Link) -> Link | None:
-        """Turn a link into one between placed residues, with a bound that is longer by the slack.
+        """Turn a link into one between placed residues, with a bound that allows for slack.
 
         The result is written in one way, so that models do not depend on how a table lists it.
         None if nothing that is placed holds its ends.
         """
-        link = link.anchored()
+        unresolved = {tether.site: tether.anchors[0] for tether in link.tethers}
+
+        def hold_of(site: Site) -> Hold | None:
+            site, separation = unresolved.get(site, (site, 0))
+            placed = self._domain_of.get(site) in self._placed
+            hold = Hold(site) if placed else self.holds.get(site)
+            return hold and hold._replace(flexible=hold.flexible + separation)
+
         ends = [
             (first, second)
             for pair in link.pairs
-            if (first := self._hold(pair[0])) and (second := self._hold(pair[1]))
+            if (first := hold_of(pair[0])) and (second := hold_of(pair[1]))
         ]
         if not ends:
             return None
-        slack = round(max(first.slack + second.slack for first, second in ends))
+        slack = max(math.hypot(first.slack, second.slack) for first, second in ends)
         pairs = tuple((first.anchor, second.anchor) for first, second in ends)
-        bound = min(link.max_distance + slack, _LONGEST_BOUND) if slack else link.max_distance
-        return canonical(Link(pairs, bound, link.contact))
-
-    def _hold(self, site: Site) -> Hold | None:
-        return Hold(site) if self._domain_of.get(site) in self._placed else self.holds.get(site)
+        return canonical(Link(pairs, loosened(link.max_distance, slack), link.contact))
 
     def _follow_chain(self, sites: list[Site], ca: Mapping[Site, Floats]) -> None:
         for forwards in (True, False):

@@ -27,7 +27,7 @@ from foldlink_assembly.scoring.contacts import Contacts
 # what that gains, kT, so that only links or an outstanding fit can pay for the move.
 _MOVING_COST, _BENDING_COST = 8.0, 4.0
 # Å of RMSD within which a body still lies as given, and within which it has bent at its hinge.
-_AS_GIVEN_WITHIN, _BENT_WITHIN = 1.5, 8.0
+_AS_GIVEN_WITHIN, _BENT_WITHIN = 1.0, 8.0
 _PROPOSALS = 600
 _BEND_ANGLE = np.radians(20)  # The standard deviation of each component of a proposed bend.
 
