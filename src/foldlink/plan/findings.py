@@ -234,7 +234,7 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
     return Check(
         inputs=tuple(
             _describe_file([unit for unit in plan.subunits if unit.file is file])
-            for file in request.inputs
+            for file in request.inputs or dict.fromkeys(unit.file for unit in plan.subunits)
         ),
         crosslinks=_describe_mapping(plan.crosslinks) if plan.crosslinks else None,
         notices=tuple(notices),
