@@ -12,6 +12,7 @@ from foldlink.core.structure import ca_trace, from_model
 from foldlink.formats.files import InputFile
 from foldlink.formats.predictor_names import load_input
 from foldlink.molecule.contact_network import ContactNetwork
+from foldlink.molecule.subunits import Conformer, Subunit
 from foldlink.plan.estimate import estimate
 from foldlink.plan.findings import check_files
 from foldlink.plan.job import Request, examine
@@ -69,6 +70,34 @@ def test_a_wholly_disordered_chain_still_has_a_body():
     (body,) = split_of(as_file(protein((100, 30)))).bodies
 
     assert 25 <= len(body) < 50
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_chains_with_any_confidence_get_bodies_that_hold_every_chain(seed):
+    rng = np.random.default_rng(seed)
+    lengths = rng.choice([1, 2, 9, 30, 120], rng.integers(1, 4))
+    model, coil = gemmi.Model(1), protein((120, 0))
+    for name, length in zip("ABC", lengths, strict=False):
+        chain = [residue.clone() for residue in coil[0][0]][:length]
+        steps = rng.normal(size=(length, 3)) * rng.choice([0.0, 1.0, 2.2, 20.0])
+        plddt = (rng.uniform(20, 90) + rng.normal(0, 8, length).cumsum()).clip(0, 100)
+        for residue, place, value in zip(chain, steps.cumsum(axis=0), plddt, strict=True):
+            residue[0].pos, residue[0].b_iso = gemmi.Position(*place), value
+        model.add_chain(gemmi.Chain(name))
+        model[name].append_residues(chain)
+    pae = rng.uniform(0, 30, (lengths.sum(),) * 2).astype(np.float32) if seed % 2 else None
+    conformer = Conformer(name="", structure=from_model(model), pae=pae)
+
+    split = split_subunit(
+        Subunit(name="X", kind="structure", file=FASTA, chains=(), conformers=(conformer,)), []
+    )
+
+    sites = [site for body in split.bodies for site in body]
+    assert len(sites) == len(set(sites))
+    assert {site.chain for site in sites} == set("ABC"[: len(lengths)])
+    assert sorted(split.bodies, key=len, reverse=True) == list(split.bodies)
+    assert split.as_given == pytest.approx(split.as_given.T)
+    assert ((split.as_given > 0) & (split.as_given <= 1)).all()
 
 
 def test_a_sure_linker_makes_the_given_arrangement_likelier_and_is_left_long_enough_to_rebuild():

@@ -236,13 +236,13 @@ def _with_decoys(
     drawn = rng.choice(len(network), (_DRAWS, 2), p=weights / weights.sum())
     lengths = Pairs(drawn, np.zeros(_DRAWS)).excess(network.ca)
     is_within = np.equal(*subunits[drawn.T])
-    blocks = []
+    blocks: list[Ints] = []
     own = links.take(tested)
     bands = np.digitize(own.excess(network.ca), _EXCESS_BANDS)
     for ends, bound, band in zip(*own, bands, strict=True):
         is_as_long = np.digitize(lengths - bound, _EXCESS_BANDS) == band
         alike = drawn[is_as_long & (is_within == np.equal(*subunits[ends]))]
-        blocks += [[ends], rng.choice(alike if len(alike) else [ends], width - 1)]
+        blocks += [ends[None], rng.choice(alike if len(alike) else ends[None], width - 1)]
     return Pairs(np.concatenate(blocks), np.repeat(links.bounds[tested], width))
 
 

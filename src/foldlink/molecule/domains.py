@@ -100,14 +100,16 @@ def contact_trust(
     if support is None:
         plddt = np.minimum(network.b_factors[first], network.b_factors[second])
         support = np.interp(plddt, [_LOW_PLDDT, _HIGH_PLDDT - 10], [0, 1])
-    return np.maximum(support, _MIN_TRUST)
+    trust: Floats = np.maximum(support, _MIN_TRUST)
+    return trust
 
 
 def support_of_contacts(network: ContactNetwork, maps: Floats) -> Floats:
     """Return (n_contacts,) `support` for a chain that Foldlink folded, from `Geometry.maps`."""
     first, second = network.pairs.T
     by_distance = np.interp(maps[second, first], [CONTACT_DISTANCE + 2, REACH - 4], [1, 0])
-    return np.maximum(maps[first, second], by_distance)
+    support: Floats = np.maximum(maps[first, second], by_distance)
+    return support
 
 
 def without_fragments(network: ContactNetwork, labels: Ints) -> Ints:
@@ -219,7 +221,8 @@ def _mean_errors(parts: list[Ints], pae: Floats) -> Floats:
     for row, part in zip(means, parts, strict=True):
         row[part] = 1 / len(part)
     errors = (means @ pae @ means.T).astype(float)
-    return np.minimum(errors, errors.T)
+    lower: Floats = np.minimum(errors, errors.T)
+    return lower
 
 
 def _joined_by_pae(parts: list[Ints], pae: Floats) -> list[Ints]:
@@ -260,7 +263,8 @@ def _is_held(
         return is_sure
     frames = (labels == label for label in np.unique(labels[span]) if label != FLEXIBLE)
     errors = np.min([pae[:, span].mean(axis=0, where=frame[:, None]) for frame in frames], axis=0)
-    return is_sure & (errors < _HALF_LIKELY_PAE)
+    is_sure &= errors < _HALF_LIKELY_PAE
+    return is_sure
 
 
 def _absorb_loops_and_tails(labels: Ints, span: slice, is_held: Bools) -> None:

@@ -80,8 +80,8 @@ class Rearrangements:
 
     def involves(self, links: Pairs) -> Bools:
         """Return (n_links,) whether each link joins the part to what it is placed against."""
-        joins: Bools = (self.moved[links.ends] & self.against[links.ends[:, ::-1]]).any(axis=1)
-        return joins
+        joins = self.moved[links.ends] & self.against[links.ends[:, ::-1]]
+        return np.asarray(joins.any(axis=1))
 
     def take(self, places: Ints | Bools) -> "Rearrangements":
         """Select some of the places."""
@@ -141,7 +141,8 @@ def hinge_motions(
             translations=translations[sound],
             firmness=firmness,
         )
-        keeps = (motions.excess(satisfied.take(motions.involves(satisfied))) <= STRAIN).all(axis=0)
+        across = satisfied.take(motions.involves(satisfied))
+        keeps = motions.excess(across).max(axis=0, initial=0) <= STRAIN
         yield motions.take(keeps)
         yield replace(motions.take(~keeps), cause=Cause.ANOTHER_STATE)
 

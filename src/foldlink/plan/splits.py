@@ -128,4 +128,5 @@ def _after_links(as_given: Floats, bodies: Ints, excess: Floats) -> Floats:
     log_ratios = np.zeros_like(as_given)
     np.add.at(log_ratios, tuple(bodies[across].T), np.log(ratios[across]))
     weight = as_given * np.exp((log_ratios + log_ratios.T).clip(-20, 0))
-    return np.maximum(weight / (weight + 1 - as_given), np.minimum(as_given, _LEAST_LIKELY))
+    lowered: Floats = weight / (weight + 1 - as_given)
+    return lowered.clip(np.minimum(as_given, _LEAST_LIKELY))

@@ -1,6 +1,5 @@
 """What the assembly tier needs to know of a subunit that one structure file cannot say."""
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -83,19 +82,20 @@ def decode_subunit(
 def _decode_split(subunit: Subunit, details: assembly_pb2.SubunitDetails) -> Split:
     require_at_most(len(details.bodies), MAX_BODIES, "rigid bodies")
     places = {site: place for place, site in enumerate(subunit.sites)}
-    is_taken = np.zeros(len(places), dtype=bool)
+    taken: set[int] = set()
     bodies = []
     for body in details.bodies:
-        spans = []
+        members: list[int] = []
         for ends in body.ranges:
             first, last = decode_site(ends.first), decode_site(ends.second)
             if first not in places or last not in places:
                 raise InputError(f"the subunit has no range {first} to {last}")
-            spans.append(slice(places[first], places[last] + 1))
-            if is_taken[spans[-1]].any():
+            span = range(places[first], places[last] + 1)
+            if not taken.isdisjoint(span):
                 raise InputError(f"the range {first} to {last} overlaps another")
-            is_taken[spans[-1]] = True
-        bodies.append(tuple(itertools.chain(*(subunit.sites[span] for span in sorted(spans)))))
+            taken.update(span)
+            members += span
+        bodies.append(tuple(subunit.sites[place] for place in sorted(members)))
         if len(bodies[-1]) < min(MIN_ORIENTED_RESIDUES, len(places)):
             raise InputError(f"a rigid body has fewer than {MIN_ORIENTED_RESIDUES} residues")
         if len(body.as_given) != len(details.bodies) or not all(0 <= p <= 1 for p in body.as_given):
