@@ -80,9 +80,9 @@ def test_the_density_of_the_uncertain_subunit_lies_in_the_frame_of_the_model(
     (density,) = assessment.densities
     assert (density.path, density.ranges) == ("densities/C_1-141.mrc", ("C:1-141",))
     mean = np.average(voxels, axis=0, weights=values.ravel())
-    assert mean == pytest.approx(centre + 0.3 * AWAY, abs=0.5)
+    assert mean == pytest.approx(centre + 0.3 * AWAY, abs=1)
     assert values[values >= density.level].sum() / values.sum() == pytest.approx(0.9, abs=0.01)
-    assert values.max() == pytest.approx(0.7, abs=0.25)
+    assert values.max() == pytest.approx(0.7, abs=0.05)
 
 
 def test_copies_that_changed_places_are_given_their_roles_back(deposited):

@@ -31,8 +31,8 @@ ENCLOSED = 0.9  # The share of a density that its suggested contour encloses.
 _MOST_POSES = 300  # The likeliest; more do not change a map that is this coarse.
 _MOST_PLACES, _MAIN_PLACE_FROM = 4, 0.05
 _FINEST_SPACING, _MOST_VOXELS = 3.0, 48  # Å; and along an edge, so that a file is under 0.5 MB.
-_BLUR = 3.0  # Å; the standard deviation that fills the space between Cα atoms.
-_RESIDUE_VOLUME = 135.0  # Å³; 110 Da at 1.21 Å³ per Da.
+_BLUR = 3.0  # Å; the standard deviation that smooths a map.
+_CELL = 3.5  # Å; nearly every cube of this edge inside a protein holds a heavy atom.
 _NEGLIGIBLE = 1e-3  # Places with less probability than this together do not widen a map.
 
 
@@ -47,7 +47,7 @@ class Places(NamedTuple):
 class DensityMap(NamedTuple):
     """The probability that each voxel lies inside a body."""
 
-    values: Floats  # (nx, ny, nz) from 0 to about 1.
+    values: Floats  # (nx, ny, nz) from 0 to 1.
     first_voxel: Ints  # (3,) where values[0, 0, 0] lies, in voxels from the origin.
     spacing: float  # Å
 
@@ -138,16 +138,17 @@ def density_map(places: Places) -> DensityMap:
     """Add up a body's volume over its places."""
     order = np.argsort(places.weights, kind="stable")
     kept = order[np.cumsum(places.weights[order]) > _NEGLIGIBLE]
-    points = apply(places.transforms[kept], places.body.ca).reshape(-1, 3)
+    cells = _CELL * np.unique(np.rint(places.body.positions / _CELL), axis=0)
+    points = apply(places.transforms[kept], cells).reshape(-1, 3)
     low, high = points.min(axis=0) - 3 * _BLUR, points.max(axis=0) + 3 * _BLUR
     # Two voxels at each end stay empty, so that every contour is closed.
     spacing = max(_FINEST_SPACING, round(float((high - low).max()) / (_MOST_VOXELS - 6) + 0.05, 1))
     first = np.floor(low / spacing).astype(np.int64) - 2
     values = np.zeros(np.ceil(high / spacing).astype(np.int64) + 2 - first)
     voxels = np.rint(points / spacing).astype(np.int64) - first
-    np.add.at(values, tuple(voxels.T), np.repeat(places.weights[kept], len(places.body.ca)))
+    np.add.at(values, tuple(voxels.T), np.repeat(places.weights[kept], len(cells)))
     blurred = gaussian_filter(values, max(_BLUR / spacing, 0.5), mode="constant")
-    return DensityMap(blurred * _RESIDUE_VOLUME / spacing**3, first, spacing)
+    return DensityMap((blurred * (_CELL / spacing) ** 3).clip(0, 1), first, spacing)
 
 
 def _in_frame_of(
