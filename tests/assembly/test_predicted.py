@@ -45,7 +45,7 @@ def test_a_proposal_lays_the_bodies_as_predicted_and_only_that_pose_gains(dimer)
     bodies = [to_body(part) for part in parts]
     odd = PredictedComplex(name="p", structure=relabelled(dimer, {"B": "X", "A": "B"}, 50, 4))
     once, often = (
-        PredictedInterfaces([odd] * n, subunits_of(parts), fitted_weights()) for n in (1, 5)
+        PredictedInterfaces([odd] * n, subunits_of(parts), (), fitted_weights()) for n in (1, 5)
     )
 
     (place,) = often.proposals(*bodies)
@@ -74,13 +74,14 @@ def test_a_prediction_supplies_the_pose_that_a_thin_search_misses(dimer):
     assert error(best.structure, dimer) < 1.5
 
 
-def test_confident_predictions_that_the_links_contradict_lose(dimer):
+@pytest.mark.parametrize("n_links", [3, 10])
+def test_confident_predictions_that_the_links_contradict_lose(dimer, n_links):
     predicted = [as_file(f"wrong{k}.pdb", turned(dimer), plddt=98) for k in range(5)]
 
-    best = assemble([], table_of(dimer), predicted).models[0]
+    best = assemble([], table_of(dimer, n_links), predicted).models[0]
 
     assert best.source is None
-    assert error(best.structure, dimer) < 5
+    assert best.violated_links <= 1
 
 
 def overlapping_pairs(whole):

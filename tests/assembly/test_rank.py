@@ -68,6 +68,12 @@ def test_when_no_model_fits_none_is_believed_and_no_link_is_blamed(dimer):
     assert not any(link.suspect for link in found.assessment.links)
 
 
+def test_links_within_chains_alone_allow_a_ranking_but_no_confidence(dimer):
+    found = rank([as_file("m.pdb", dimer)], text_file("t.csv", HEADER + "A,7,A,11,DSS,30\n"))
+
+    assert "no link needs two subunits to be satisfied" in found.assessment.doubts
+
+
 def test_repeating_a_model_adds_nothing_to_its_probability(dimer):
     one, many = (rank([as_file("m.pdb", dimer)] * n, table_of(dimer, 3)) for n in (1, 4))
 

@@ -27,7 +27,6 @@ from foldlink_assembly.sampling.libraries import run_searches
 from foldlink_assembly.sampling.pairwise import Minima
 from foldlink_assembly.scoring.grids import TableCache
 from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score
-from foldlink_assembly.scoring.predicted_interfaces import PredictedInterfaces
 from foldlink_assembly.scoring.predicted_models import PredictionWeights, fitted_weights
 from foldlink_assembly.scoring.setup import Setup
 
@@ -67,7 +66,7 @@ def assemble(
     """
     settings = settings or AssemblySettings()
     config = replace(SearchConfig.from_settings(settings), docked=docked or {})
-    predicted, whole = sort_predictions(predictions, subunits, settings.symmetry)
+    predicted, whole = sort_predictions(predictions, subunits, links, settings.symmetry)
     with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
         setup = Setup(
             layout=Layout(subunits, links),
@@ -107,11 +106,12 @@ def dock_pairs(
     Returns:
         The minima of each pair, by a name that `assemble` knows. Empty for two bodies.
     """
+    predicted, _ = sort_predictions(predictions, subunits, links, settings.symmetry)
     with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
         setup = Setup(
             layout=Layout(subunits, links),
             links=links,
-            restraints=[PredictedInterfaces(predictions, subunits)] if predictions else [],
+            restraints=[predicted] if predicted else [],
             progress=progress or Progress(),
             cores=pool,
         )

@@ -23,14 +23,13 @@ from foldlink.core.progress import Progress
 from foldlink.crosslinks.mapping import Fate
 from foldlink_assembly.analysis.agreement import chain_rmsds
 from foldlink_assembly.analysis.measurement import measure_links
-from foldlink_assembly.analysis.model_odds import Contest, distinct_form
+from foldlink_assembly.analysis.model_odds import FITS_FROM, Contest, distinct_form
 from foldlink_assembly.analysis.sensitivity import BOUND_SHIFT
 from foldlink_assembly.analysis.violations import with_violation_groups
 from foldlink_assembly.scoring.predicted_models import PredictionWeights
 
 _MIN_CONFIDENT_PROBABILITY = 0.75
 _MIN_SATISFIED_SHARE = 0.5
-_FITS_FROM = -1.5  # The links' log likelihood, against pairs drawn blindly.
 _DOUBTED_BELOW = -0.3  # A predictor's confidence, on the scale from −1 to 1.
 _MAX_CLASHES_PER_CHAIN = 100  # For each chain after the first. Most predictions are unrelaxed.
 _USUALLY_FALSE = 0.1  # The probability that a link is false, when no model can judge it.
@@ -166,7 +165,7 @@ def _find_doubts(contest: Contest, standing: _Standing) -> list[str]:
     def fits(model: int) -> bool:
         enough = sum(satisfied[model]) >= _MIN_SATISFIED_SHARE * len(satisfied[model])
         # Slack for unsure residues is in the likelihood, and not in the count.
-        return contest.links[model].between() >= (_FITS_FROM if enough else 0.0)
+        return contest.links[model].between() >= (FITS_FROM if enough else 0.0)
 
     probability = standing.pose_weights[first]
     others = sum(standing.pose_weights.values()) - probability

@@ -215,7 +215,7 @@ def _plan_ranking(request: Request) -> Plan:
         placed=subunits,
         crosslinks=mapped,
         notices=[*predicted.reading_notices(read), *relabelled, *mapping_notices(mapped, subunits)],
-        refusal=refusal(mapped, subunits, joined=bool(mapped.links(Fate.USED))),
+        refusal=refusal(mapped, subunits, joined=True),
         predictions=conformed,
     )
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from foldlink.core.crosslinks import Link, ResidueId, Site, Table, Tether
 from foldlink.core.errors import InputError
-from foldlink.crosslinks.mapping import Fate, LinkMap, TableOptions, map_crosslinks
+from foldlink.crosslinks.mapping import LinkMap, TableOptions, map_crosslinks
 from foldlink.crosslinks.notices import refusal
 from foldlink.molecule.predicted import PredictedComplex
 from foldlink.molecule.subunits import Chain, Subunit
@@ -133,7 +133,7 @@ def _fit(tables: list[Table], subunits: list[Subunit], options: TableOptions) ->
         mapped = map_crosslinks(tables, subunits, options)
     except InputError:
         return -1, 0
-    if refusal(mapped, subunits, joined=bool(mapped.links(Fate.USED))):
+    if refusal(mapped, subunits, joined=True):
         return -1, 0
     chains = {chain.name: chain for subunit in subunits for chain in subunit.chains}
     links = [row.link for row in mapped.rows if row.link and not row.remark]

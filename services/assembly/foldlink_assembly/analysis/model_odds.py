@@ -26,6 +26,8 @@ from foldlink_assembly.scoring.predicted_models import (
 # Links of 30 Å are satisfied as well by many poses that no model has. So however many there are,
 # they add no more than this to the log odds that a model is right, rather than none.
 MOST_FROM_LINKS = 3.0
+# The links contradict a model in which their log likelihood, against pairs drawn blindly, is lower.
+FITS_FROM = -1.5
 # The likelihood of a violated link within one chain, against 1 for a satisfied one.
 _VIOLATED_WITHIN = 0.25
 # What it costs a model to fall into pieces, in log odds.

@@ -15,7 +15,7 @@ import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Symmetry
-from foldlink.core.crosslinks import Site
+from foldlink.core.crosslinks import Link, Site
 from foldlink.core.structure import alpha_carbons, amino_acids, from_model, is_amino_acid, site_of
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.molecule.predicted import PredictedComplex
@@ -23,7 +23,7 @@ from foldlink.molecule.subunits import Conformer
 from foldlink.plan.chain_matching import protein_chains, relabel, renumbering, stand_ins
 from foldlink_assembly.analysis.comparison import body_rmsds
 from foldlink_assembly.analysis.ensemble import DISTINCT_ABOVE, SHARPNESS, Ensemble
-from foldlink_assembly.analysis.model_odds import MOST_FROM_LINKS, Contest
+from foldlink_assembly.analysis.model_odds import FITS_FROM, MOST_FROM_LINKS, Contest
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.subunits import Subunit
 from foldlink_assembly.scoring.predicted_interfaces import PredictedInterfaces, superpose_robustly
@@ -37,7 +37,10 @@ _MIN_PRESENT = 0.5  # The share of a chain's residues that a prediction must hav
 
 
 def sort_predictions(
-    predictions: Sequence[PredictedComplex], subunits: Sequence[Subunit], symmetry: Symmetry
+    predictions: Sequence[PredictedComplex],
+    subunits: Sequence[Subunit],
+    links: Sequence[Link],
+    symmetry: Symmetry,
 ) -> tuple[PredictedInterfaces | None, list[PredictedComplex]]:
     """Return the restraint that all predictions make, and those that can join the ensemble."""
     if not predictions:
@@ -46,7 +49,7 @@ def sort_predictions(
     relabelled = (as_whole_complex(one, subunits) for one in predictions if symmetry.size == 1)
     whole = list(filter(None, relabelled))
     members = {one.name for one in whole}
-    return PredictedInterfaces(predictions, subunits, fitted_weights(), members), whole
+    return PredictedInterfaces(predictions, subunits, links, fitted_weights(), members), whole
 
 
 def as_whole_complex(
@@ -114,8 +117,10 @@ def join_ensemble(
     for place, choice in zip(best, choices, strict=True):
         if not (member := _as_member(setup, choice, predictions[place])):
             continue
-        odds = np.exp(prior[place] + weights.links * member.link_evidence[0] - handicap)
-        if odds < _NEGLIGIBLE:
+        evidence = member.link_evidence[0]
+        odds = np.exp(prior[place] + weights.links * evidence - handicap)
+        # One that the links contradict has only its chance as a docked pose.
+        if odds < _NEGLIGIBLE or evidence < min(usual, 0.0) + FITS_FROM:
             continue
         # It stands for the docked poses beside it, unless they have more weight than it has.
         rmsds = body_rmsds(docked.problem, member.poses, docked.poses)[0]

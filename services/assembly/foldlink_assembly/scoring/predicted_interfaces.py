@@ -18,7 +18,7 @@ from scipy.spatial.distance import cdist
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.assembly import Assembly, ComplexModel
-from foldlink.core.crosslinks import Site
+from foldlink.core.crosslinks import Link, Site, is_satisfied
 from foldlink.core.structure import alpha_carbons
 from foldlink.core.superposition import superpose
 from foldlink.molecule.predicted import PredictedComplex
@@ -41,6 +41,8 @@ _MIN_RESIDUES = 3  # To superpose on.
 _LOCAL_WITHIN = 20.0  # Å from an interface at which a residue counts half in a superposition
 _OUTLIER_FROM = 2.0  # Å of deviation at which it does
 _WIDTH = 3.0  # Å: the standard deviation of a pose's closeness to a predicted interface
+_GRACE = 5.0  # Å by which a true link may be too long in a right prediction
+_CONTRADICTION = 2.3  # Log odds lost for each violated link that no satisfied one makes up for.
 _FOLLOWS_WITHIN = 5.0  # Å of RMSD at the interface
 _SAME_WITHIN = 1.0  # Å. Proposals that are nearer to each other than this are tried once.
 
@@ -104,6 +106,7 @@ class PredictedInterfaces:
         self,
         predictions: Sequence[PredictedComplex],
         subunits: Sequence[Subunit],
+        links: Sequence[Link],
         weights: PredictionWeights,
         members: Collection[str] = (),
     ) -> None:
@@ -112,6 +115,7 @@ class PredictedInterfaces:
         Args:
             predictions: Complexes of any of the subunits.
             subunits: The job's.
+            links: The crosslinks and contacts. An interface that they contradict loses its odds.
             weights: What each piece of evidence counts.
             members: The names of the predictions that will join the ensemble themselves. They bring
                 their prior odds there, and so do not give them to other poses as well.
@@ -121,6 +125,10 @@ class PredictedInterfaces:
         self._interfaces: dict[tuple[str, str], list[_Interface]] = defaultdict(list)
         # The predictions of a pair share its odds: 25 that agree say little more than one.
         self._n_predictions: Counter[tuple[str, str]] = Counter()
+        only_between = defaultdict(list)
+        for link in links:
+            if len(joined := {frozenset((a.chain, b.chain)) for a, b in link.pairs}) == 1:
+                only_between[joined.pop()].append(link)
         for prediction in predictions:
             chains = protein_chains(prediction.structure)
             found = {name: own for name, own in stand_ins(chains, given).items() if own}
@@ -129,7 +137,8 @@ class PredictedInterfaces:
             for one in _read_interfaces(prediction, found, given, own):
                 first, second = (side.chain for side in one.sides)
                 if self._subunit_of[first] != self._subunit_of[second]:
-                    self._interfaces[first, second].append(one)
+                    tested = _tested(one, only_between[frozenset((first, second))])
+                    self._interfaces[first, second].append(tested)
         self._between = functools.cache(self._between_bodies)
 
     def log_likelihood(self, poses: Poses) -> Floats:
@@ -248,6 +257,17 @@ def _read_interfaces(
                 contacts=contacts / contacts.sum(),
                 log_odds=log_odds,
             )
+
+
+def _tested(interface: _Interface, links: Sequence[Link]) -> _Interface:
+    """Lower an interface's odds if it violates most of the links between its two chains."""
+    if not links:
+        return interface
+    ca = {site: side.ca[row] for side in interface.sides for site, row in side.rows.items()}
+    measured = ((link.length(ca), link.max_distance + _GRACE) for link in links)
+    satisfied = [is_satisfied(length, bound) for length, bound in measured if length is not None]
+    excess = max(satisfied.count(False) - satisfied.count(True), 0)
+    return replace(interface, log_odds=interface.log_odds - _CONTRADICTION * excess)
 
 
 def _place(interface: _Interface, *bodies: _Trace) -> tuple[Floats, Floats, float] | None:
