@@ -9,6 +9,7 @@ import gemmi
 import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
 from scipy.special import softmax
 
 from foldlink.core.arrays import Floats, Ints
@@ -33,6 +34,7 @@ _MOST_PLACES, _MAIN_PLACE_FROM = 4, 0.05
 _FINEST_SPACING, _MOST_VOXELS = 3.0, 48  # Å; and along an edge, so that a file is under 0.5 MB.
 _BLUR = 3.0  # Å; the standard deviation that smooths a map.
 _CELL = 3.5  # Å; nearly every cube of this edge inside a protein holds a heavy atom.
+_SKEW = Rotation.from_rotvec([0.4, 0.5, 0.6])  # Cubes in line with the voxels would give a moiré.
 _NEGLIGIBLE = 1e-3  # Places with less probability than this together do not widen a map.
 
 
@@ -138,7 +140,8 @@ def density_map(places: Places) -> DensityMap:
     """Add up a body's volume over its places."""
     order = np.argsort(places.weights, kind="stable")
     kept = order[np.cumsum(places.weights[order]) > _NEGLIGIBLE]
-    cells = _CELL * np.unique(np.rint(places.body.positions / _CELL), axis=0)
+    cells = np.unique(np.rint(_SKEW.apply(places.body.positions) / _CELL), axis=0)
+    cells = _SKEW.apply(_CELL * cells, inverse=True)
     points = apply(places.transforms[kept], cells).reshape(-1, 3)
     low, high = points.min(axis=0) - 3 * _BLUR, points.max(axis=0) + 3 * _BLUR
     # Two voxels at each end stay empty, so that every contour is closed.
