@@ -52,11 +52,14 @@ class Conformer:
         structure: Its atoms, with the chain names of the models.
         pae: (n_residues, n_residues) predicted aligned error in Å, as float32, in the order of
             `core.structure.amino_acids`; None if the predictor gave none.
+        in_complex: Whether it is cut from a prediction of the whole complex, and is used only in
+            that pose. Its tails and loops then stay where they were predicted.
     """
 
     name: str
     structure: gemmi.Structure
     pae: Floats | None = None
+    in_complex: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

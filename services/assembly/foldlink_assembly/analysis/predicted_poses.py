@@ -158,7 +158,8 @@ def _with_conformers(
         for subunit, own in zip(subunits, conformers, strict=True):
             structure = _in_predicted_shape(subunit, residues, has_plddt=prediction.has_plddt)
             choice.append(len(own) if structure else 0)
-            own += [Conformer(name=prediction.name, structure=structure)] if structure else []
+            if structure:
+                own.append(Conformer(name=prediction.name, structure=structure, in_complex=True))
         choices.append(choice)
     return [
         replace(s, conformers=own) for s, own in zip(subunits, conformers, strict=True)

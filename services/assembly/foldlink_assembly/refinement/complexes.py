@@ -71,12 +71,16 @@ def build_complex(
     """
     problem.progress.raise_if_cancelled()
     layout = setup.layout
+    chosen = zip(layout.subunits, problem.conformers, strict=True)
+    is_predicted = all(subunit.conformers[k].in_complex for subunit, k in chosen)
     # A subunit outside the symmetry would push the symmetric ones unequally.
-    if not is_partly_symmetric(problem, pose):
+    if not (is_predicted or is_partly_symmetric(problem, pose)):
         pose = separate_bodies(problem, pose)
     transforms = place_loose_domains(setup, problem.conformers, pose, rng)
     structure = place_subunits(layout, problem.conformers, transforms)
-    structure, unclosed = with_flexible_segments(layout, structure, setup.links, rng)
+    structure, unclosed = with_flexible_segments(
+        layout, structure, setup.links, rng, only_gaps=is_predicted
+    )
     heavy = structure.clone() if minimize is Minimize.RIGID else structure
     heavy.remove_hydrogens()
     piece_of = {site: k for k, domain in enumerate(layout.domains) for site in domain.sites}

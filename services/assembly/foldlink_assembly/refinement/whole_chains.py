@@ -53,19 +53,33 @@ def place_subunits(
 
 
 def with_flexible_segments(
-    layout: Layout, structure: gemmi.Structure, links: Sequence[Link], rng: np.random.Generator
+    layout: Layout,
+    structure: gemmi.Structure,
+    links: Sequence[Link],
+    rng: np.random.Generator,
+    *,
+    only_gaps: bool = False,
 ) -> tuple[gemmi.Structure, Sequence[Segment]]:
     """Rebuild the tails, linkers and loops of a placed complex, within their links if possible.
+
+    With `only_gaps`, a segment whose residues are all in the structure stays as it is.
 
     Returns:
         The complex with whole chains, and the linkers and loops that could not be closed.
     """
-    if not layout.segments:
+    ca = alpha_carbons(structure)
+    segments = [
+        one
+        for one in layout.segments
+        if not (only_gaps and all(Site(one.chain, residue) in ca for residue in one.residues))
+    ]
+    if not segments:
         return structure, ()
-    tethers = _tethers(layout, alpha_carbons(structure), links)
-    rebuilt = rebuild_segments(structure, layout.segments, tethers, rng, b_factor=FLEXIBLE_PLDDT)
+    tethers = _tethers(layout, ca, links)
+    rebuilt = rebuild_segments(structure, segments, tethers, rng, b_factor=FLEXIBLE_PLDDT)
     measured = {c.name for unit in layout.subunits if not unit.predicted for c in unit.structure[0]}
-    unchanged = {Site(one.chain, residue) for one in rebuilt.kept for residue in one.residues}
+    kept = [*rebuilt.kept, *(one for one in layout.segments if one not in segments)]
+    unchanged = {Site(one.chain, residue) for one in kept for residue in one.residues}
     given = dict(amino_acids(structure))
     for chain in (chain for chain in rebuilt.structure[0] if chain.name in measured):
         for residue in chain:
