@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
-import gemmi
 from google.protobuf import json_format
 
 from foldlink.core.assembly import (
@@ -16,7 +15,7 @@ from foldlink.core.assembly import (
     SymmetryOption,
     ViolationGroup,
 )
-from foldlink.core.crosslinks import Link
+from foldlink.core.crosslinks import Link, Site
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS
 from foldlink.core.errors import InputError, blame
 from foldlink.core.json_records import to_json
@@ -123,7 +122,8 @@ def encode_assembly(
     answer = _encode_models(found, files, store)
     answer.notices[:0] = plan.notices
     answer.density_files.extend(map(store.put, found.density_files))
-    answer.divisions.extend(_division(unit, found.models[0].structure) for unit in plan.placed)
+    residues = [site for site, _ in amino_acids(found.models[0].structure)]
+    answer.divisions.extend(_division(unit, residues) for unit in plan.placed)
     answer.unplaced.extend(subunit.name for subunit in plan.subunits if subunit not in plan.placed)
     answer.provenance.CopyFrom(provenance(found.engine, call.files, seed=settings.seed))
     return answer
@@ -163,10 +163,10 @@ def _encode_models(
     )
 
 
-def _division(subunit: Subunit, model: gemmi.Structure) -> assembly_pb2.Division:
-    """Write a subunit's split as ranges of a model, which may have residues that it lacks."""
+def _division(subunit: Subunit, residues: Sequence[Site]) -> assembly_pb2.Division:
+    """Write a subunit's split as ranges of a model's `residues`, some of which it may lack."""
     chains = {chain.name for chain in subunit.chains}
-    sites = [site for site, _ in amino_acids(model) if site.chain in chains]
+    sites = [site for site in residues if site.chain in chains]
     bodies = subunit.split.bodies if subunit.split else (subunit.sites,)
     return assembly_pb2.Division(
         rigid_bodies=[RigidBody(ranges=format_ranges(body, sites)) for body in bodies],
