@@ -36,6 +36,7 @@ MAX_RIGID_LOOP = 20  # Likewise a loop, such as an antibody's CDR H3.
 # AlphaFold DB's bands: below the first a residue is often disordered, from the second its main
 # chain is right, and from the third its side chain too.
 _LOW_PLDDT, _CONFIDENT_PLDDT, _HIGH_PLDDT = 50.0, 70.0, 90.0
+_TRUSTED_PLDDT = 80.0  # From which a contact counts in full.
 _NEAR_CORE_PLDDT = 10.0  # An ordered surface scores about this much less than its core.
 _SMOOTHING = 7  # Residues, about two turns of a helix.
 _PACKED = 2.0  # Tertiary contacts of a residue. A core has 4 to 6, and a disordered tail none.
@@ -91,15 +92,19 @@ def contact_trust(
 ) -> Floats:
     """Return (n_contacts,) how much each contact counts, 0 to 1. `find_bodies` has the rest."""
     first, second = network.pairs.T
+
+    def typical(values: Floats) -> float:
+        """A rough model is doubtful throughout, and its better contacts must still hold it."""
+        return float(np.median(values[network.is_tertiary])) if network.is_tertiary.any() else 0.0
+
     if pae is not None:
         error = (pae[first, second] + pae[second, first]).astype(float) / 2
-        # In a rough model every error is large, and its better contacts must still hold it.
-        typical = float(np.median(error[network.is_tertiary])) if network.is_tertiary.any() else 0.0
-        allowed = max(_RIGID_PAE, typical)
+        allowed = max(_RIGID_PAE, typical(error))
         return np.interp(error, [allowed, 2 * allowed], [1, 0])
     if support is None:
         plddt = np.minimum(network.b_factors[first], network.b_factors[second])
-        support = np.interp(plddt, [_LOW_PLDDT, _HIGH_PLDDT - 10], [0, 1])
+        lowered = max(0.0, _TRUSTED_PLDDT - typical(plddt))
+        support = np.interp(plddt + lowered, [_LOW_PLDDT, _TRUSTED_PLDDT], [0, 1])
     trust: Floats = np.maximum(support, _MIN_TRUST)
     return trust
 
