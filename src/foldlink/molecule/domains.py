@@ -92,19 +92,20 @@ def contact_trust(
 ) -> Floats:
     """Return (n_contacts,) how much each contact counts, 0 to 1. `find_bodies` has the rest."""
     first, second = network.pairs.T
-
-    def typical(values: Floats) -> float:
-        """A rough model is doubtful throughout, and its better contacts must still hold it."""
-        return float(np.median(values[network.is_tertiary])) if network.is_tertiary.any() else 0.0
-
+    # A compact but rough model is doubtful throughout, and its better contacts must still hold it.
+    # The few contacts of a mostly disordered one get no such allowance.
+    is_compact = 2 * network.is_tertiary.sum() >= _PACKED * len(network)
     if pae is not None:
         error = (pae[first, second] + pae[second, first]).astype(float) / 2
-        allowed = max(_RIGID_PAE, typical(error))
-        return np.interp(error, [allowed, 2 * allowed], [1, 0])
+        typical = float(np.median(error[network.is_tertiary])) if is_compact else 0.0
+        allowed = max(_RIGID_PAE, typical)
+        by_error: Floats = np.interp(error, [allowed, 2 * allowed], [1, 0])
+        return by_error
     if support is None:
         plddt = np.minimum(network.b_factors[first], network.b_factors[second])
-        lowered = max(0.0, _TRUSTED_PLDDT - typical(plddt))
-        support = np.interp(plddt + lowered, [_LOW_PLDDT, _TRUSTED_PLDDT], [0, 1])
+        if is_compact:
+            plddt += max(0.0, _TRUSTED_PLDDT - np.median(plddt[network.is_tertiary]))
+        support = np.interp(plddt, [_LOW_PLDDT, _TRUSTED_PLDDT], [0, 1])
     trust: Floats = np.maximum(support, _MIN_TRUST)
     return trust
 
