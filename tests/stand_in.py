@@ -111,6 +111,19 @@ def count_parsed_tables():
             module.read_crosslinks = counting
 
 
+def count_sqlite_steps():
+    """Count the instructions that SQLite runs, of which reading a row takes at least three."""
+    from foldlink_gateway.store.database import _Sqlite
+
+    steps, connect = Counter("stand_in_sqlite_steps", "Instructions."), _Sqlite.__init__
+
+    def counting(self, *arguments, **options):
+        connect(self, *arguments, **options)
+        self.set_progress_handler(lambda: steps.inc(1000), 1000)
+
+    _Sqlite.__init__ = counting
+
+
 def poison_screens():
     """Fail any whole call of a screen that has to model the protein POISON."""
     from foldlink_assembly.screening import Screener
@@ -128,6 +141,8 @@ def poison_screens():
 if __name__ == "__main__":
     if "assembly" in sys.argv:
         poison_screens()
+    if os.getenv("COUNT_SQLITE_STEPS"):
+        count_sqlite_steps()
     count_parsed_tables()
     for entry in (
         ("msa", Msa, msa_grpc),

@@ -118,7 +118,7 @@ def _check_text(text: str, field: str) -> None:
 def _require_workers(spec: job_pb2.JobSpec, plan: Plan, tiers: list[str], gateway: Gateway) -> None:
     for pool in (gateway.pools[tier] for tier in tiers):
         try:
-            if not pool.live and not pool.just_refreshed:
+            if (gateway.pace.is_idle or not pool.live) and not pool.just_refreshed:
                 asyncio.run_coroutine_threadsafe(pool.refresh(), gateway.loop).result()
             _require_worker(spec, plan, pool)
         except InputError:

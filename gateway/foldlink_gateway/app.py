@@ -23,11 +23,12 @@ from foldlink_gateway import metrics
 from foldlink_gateway.context import FILE_READERS, Gateway
 from foldlink_gateway.plans import PlanCache
 from foldlink_gateway.scheduling.failover import Peers
-from foldlink_gateway.scheduling.queues import Queues
+from foldlink_gateway.scheduling.pace import Pace
+from foldlink_gateway.scheduling.queues import JOB_QUEUE, Queues
 from foldlink_gateway.scheduling.replicas import Pool
 from foldlink_gateway.scheduling.routes import ROUTES
-from foldlink_gateway.scheduling.watch import StageWatch
-from foldlink_gateway.store import retention
+from foldlink_gateway.scheduling.watch import JobWatch, StageWatch
+from foldlink_gateway.store import census, retention
 from foldlink_gateway.store.database import Database
 from foldlink_gateway.store.tables import FORMAT_VERSION
 from foldlink_gateway.workflows import endings
@@ -41,11 +42,14 @@ _WATCH_SECONDS = 0.2
 _CLEARING_SECONDS = 10.0
 _REWRITE_SIZES_SECONDS = 30.0
 _QUIET_SECONDS = 0.5
+_LOOK_SECONDS = 0.5  # For work that another gateway has queued, or that a failover has freed.
+_IDLE_LOOK_SECONDS, _IDLE_SECONDS = 2.0, 10.0
 
 
 class _Chore(NamedTuple):
     work: Callable[[], Awaitable[None]]
     pause_seconds: float
+    idle_pause_seconds: float = 0.0  # In its place while no job is live; 0 for no change.
 
 
 class App:
@@ -69,6 +73,9 @@ class App:
         register_workflows(gateway)
         DBOS(config=_dbos_config(database, own_id))
         _adopt_logger(logging.getLogger("dbos"))
+        if not database.shared:  # A local command's store is new, and its job would wait a second.
+            DBOS.migrate(database.url)
+            gateway.queues.create(gateway.pools)
         threading.Thread(target=gateway.loop.run_forever, name="workflows", daemon=True).start()
         asyncio.run_coroutine_threadsafe(self._start(), gateway.loop).result()
         # A status call takes the GIL back some twenty times, and would wait 5 ms for each.
@@ -83,16 +90,19 @@ class App:
     async def _start(self) -> None:
         DBOS.launch()  # Launched on this loop, it runs its workflows here.
         await self._resize_queues()
-        self._chores = [asyncio.create_task(_repeat(chore)) for chore in self._list_chores()]
+        pace = self.gateway.pace
+        self._chores = [asyncio.create_task(_repeat(chore, pace)) for chore in self._list_chores()]
 
     def _list_chores(self) -> list[_Chore]:
         gateway, settings = self.gateway, self.gateway.host.settings
         clear = functools.partial(endings.clear_workflows, gateway, list(QUEUED_WORKFLOWS))
         sweep = functools.partial(retention.sweep, gateway.database, gateway.host.storage, settings)
+        pools = gateway.pools.values()
         chores = [
-            *(_Chore(pool.refresh, _DISCOVERY_SECONDS) for pool in gateway.pools.values()),
-            _Chore(self._resize_queues, _DISCOVERY_SECONDS / 4),
-            _Chore(gateway.watch.poll, _WATCH_SECONDS),
+            *(_Chore(pool.refresh, _DISCOVERY_SECONDS, _IDLE_SECONDS) for pool in pools),
+            _Chore(self._resize_queues, _DISCOVERY_SECONDS / 4, _IDLE_SECONDS),
+            _Chore(self._look_for_work, _LOOK_SECONDS, _IDLE_LOOK_SECONDS),
+            _Chore(gateway.watch.poll, _WATCH_SECONDS, _IDLE_SECONDS),
             _Chore(gateway.queues.forget_sizes, _REWRITE_SIZES_SECONDS),
             _Chore(_in_thread(clear), _CLEARING_SECONDS),
             _Chore(_in_thread(sweep), sweep_pause(settings)),
@@ -102,6 +112,11 @@ class App:
             chores.append(_Chore(_in_thread(self._peers.heartbeat), pause))
             chores.append(_Chore(_in_thread(self._peers.fail_over), pause))
         return chores
+
+    async def _look_for_work(self) -> None:
+        tiers = await self.gateway.database.run(census.tiers_with_calls)
+        for queue in () if tiers is None else (JOB_QUEUE, *tiers):
+            self.gateway.queues.wake(queue)
 
     async def _resize_queues(self) -> None:
         slots = {tier: pool.slots for tier, pool in self.gateway.pools.items()}
@@ -132,15 +147,17 @@ def _build_gateway(host: Host) -> Gateway:
         application_name=_APPLICATION,
         lazy=True,
     )
-    addresses = host.tier_addresses
+    addresses, loop, pace = host.tier_addresses, asyncio.new_event_loop(), Pace()
     return Gateway(
         host=host,
         database=database,
-        queues=Queues(client, host.stopping),
+        queues=Queues(client, host.stopping, loop, pace),
         watch=StageWatch(database),
+        job_watch=JobWatch(),
+        pace=pace,
         pools={tier: Pool(tier, addresses[tier], host.settings) for tier in addresses},
         plans=PlanCache(),
-        loop=asyncio.new_event_loop(),
+        loop=loop,
         file_threads=ThreadPoolExecutor(FILE_READERS),
     )
 
@@ -155,6 +172,7 @@ def _dbos_config(database: Database, own_id: str) -> DBOSConfig:
         "executor_id": own_id,
         "serializer": DBOSPortableJSONSerializer(),
         "use_listen_notify": False,
+        "notification_listener_polling_interval_sec": 60.0,  # No workflow waits for a message.
         "enable_otlp": False,
         # They only run queries. More would spend their time contending for the GIL.
         "max_executor_threads": 4,
@@ -162,14 +180,14 @@ def _dbos_config(database: Database, own_id: str) -> DBOSConfig:
     }
 
 
-async def _repeat(chore: _Chore) -> None:
+async def _repeat(chore: _Chore, pace: Pace) -> None:
     while True:
         try:
             with suppress(StorageError, sa.exc.OperationalError):  # An outage, which passes.
                 await chore.work()
         except Exception:
             logger.exception("a chore failed, and will be tried again")
-        await asyncio.sleep(chore.pause_seconds)
+        await pace.pause(chore.pause_seconds, chore.idle_pause_seconds)
 
 
 def _in_thread(work: Callable[[], None]) -> Callable[[], Awaitable[None]]:

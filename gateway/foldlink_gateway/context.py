@@ -11,9 +11,10 @@ from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
 from foldlink_gateway.plans import PlanCache
 from foldlink_gateway.scheduling.dispatch import Backoff
+from foldlink_gateway.scheduling.pace import Pace
 from foldlink_gateway.scheduling.queues import Queues
 from foldlink_gateway.scheduling.replicas import Pool
-from foldlink_gateway.scheduling.watch import StageWatch
+from foldlink_gateway.scheduling.watch import JobWatch, StageWatch
 from foldlink_gateway.store.database import Database
 from foldlink_gateway.store.records import Ticket
 
@@ -31,6 +32,8 @@ class Gateway:
         database: The job store.
         queues: Where jobs and calls wait.
         watch: Tells when stages end.
+        job_watch: Tells when this gateway ends a job.
+        pace: Whether any job has been live of late.
         pools: The replicas of each tier.
         plans: The parsed inputs of live jobs.
         loop: Workflows run on it, and it alone changes the pools.
@@ -41,6 +44,8 @@ class Gateway:
     database: Database
     queues: Queues
     watch: StageWatch
+    job_watch: JobWatch
+    pace: Pace
     pools: Mapping[str, Pool]
     plans: PlanCache
     loop: asyncio.AbstractEventLoop

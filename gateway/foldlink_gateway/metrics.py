@@ -13,9 +13,12 @@ from foldlink.core.errors import KINDS, StorageError
 from foldlink.core.settings import TIERS
 from foldlink.runtime.metrics import SECONDS
 from foldlink.v1 import job_pb2
+from foldlink_gateway.store import census
 from foldlink_gateway.store.database import Database
 from foldlink_gateway.store.jobs import LIVE
-from foldlink_gateway.store.tables import JOBS, STAGES
+
+# Beyond so many jobs that have ended, they are counted every few minutes and not at each scrape.
+_QUICKLY_COUNTED, _RECOUNT_SECONDS = 10_000, 300.0
 
 REPLICAS = Gauge("foldlink_replicas", "Replicas that answer this gateway.", ["tier"])
 STAGE_DURATION = Histogram(
@@ -67,7 +70,7 @@ def export(
         CONFIDENCE.labels(kind)
     for labels in (("succeeded", ""), ("cancelled", ""), *(("failed", why) for why in KINDS)):
         ENDED.labels(*labels)
-    REGISTRY.register(_Backlog(database))
+    REGISTRY.register(_Backlog(database, tiers_by_method))
 
 
 def observe_confidence(result: job_pb2.JobResult) -> None:
@@ -99,37 +102,46 @@ def state_name(state: int) -> str:
 class _Backlog(Collector):
     """Read from the shared store, so every gateway gives the same figures: take their maximum."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, tiers_by_method: Mapping[str, str]) -> None:
+        self._database, self._tiers_by_method = database, tiers_by_method
+        self._ended: dict[int, int] = {}
+        self._counted = 0.0
 
     def collect(self) -> Iterator[Metric]:
         # With the store away, no figure is better than a zero that would scale the tiers down.
         with suppress(StorageError):
-            with self._database.transaction() as connection:
-                found = [*_tasks(connection), _jobs(connection)]
+            with self._database.transaction(reading=True) as connection:
+                found = [*self._calls(connection), self._jobs(connection)]
             yield from found
 
-
-def _tasks(connection: sa.Connection) -> Iterator[Metric]:
-    keys = STAGES.c.tier, STAGES.c.state
-    query = sa.select(*keys, sa.func.count(), sa.func.min(STAGES.c.created)).group_by(*keys)
-    rows = connection.execute(query.where(STAGES.c.state.in_(LIVE), ~STAGES.c.cached))
-    found, now = {(tier, state): (count, first) for tier, state, count, first in rows}, time.time()
-    tasks = GaugeMetricFamily("foldlink_tasks", "Calls of jobs.", labels=["tier", "state"])
-    ages = GaugeMetricFamily(
-        "foldlink_oldest_task_age_seconds", "How long the oldest one has waited.", labels=["tier"]
-    )
-    for tier in TIERS:
+    def _calls(self, connection: sa.Connection) -> Iterator[Metric]:
+        rows, now = census.live_calls(connection), time.time()
+        tasks = GaugeMetricFamily("foldlink_tasks", "Calls of jobs.", labels=["tier", "state"])
+        by_method = GaugeMetricFamily(
+            "foldlink_tasks_by_method", "The same, by kind.", labels=["tier", "method", "state"]
+        )
+        ages = GaugeMetricFamily(
+            "foldlink_oldest_task_age_seconds",
+            "How long the oldest one has waited.",
+            labels=["tier"],
+        )
         for state in LIVE:
-            tasks.add_metric([tier, state_name(state)], found.get((tier, state), (0, now))[0])
-        ages.add_metric([tier], now - found.get((tier, job_pb2.JOB_STATE_QUEUED), (0, now))[1])
-    yield from (tasks, ages)
+            alike, name = [row for row in rows if row.state == state], state_name(state)
+            for tier in TIERS:
+                tasks.add_metric([tier, name], sum(r.calls for r in alike if r.tier == tier))
+            for method, tier in self._tiers_by_method.items():
+                count = sum(row.calls for row in alike if row.method == method)
+                by_method.add_metric([tier, method, name], count)
+        for tier in TIERS:
+            waiting = (r for r in rows if (r.tier, r.state) == (tier, job_pb2.JOB_STATE_QUEUED))
+            ages.add_metric([tier], now - min((row.oldest for row in waiting), default=now))
+        yield from (tasks, by_method, ages)
 
-
-def _jobs(connection: sa.Connection) -> Metric:
-    rows = connection.execute(sa.select(JOBS.c.state, sa.func.count()).group_by(JOBS.c.state))
-    counts = {state: count for state, count in rows}  # noqa: C416
-    family = GaugeMetricFamily("foldlink_jobs", "Jobs in the store.", labels=["state"])
-    for state in filter(None, job_pb2.JobState.values()):
-        family.add_metric([state_name(state)], counts.get(state, 0))
-    return family
+    def _jobs(self, connection: sa.Connection) -> Metric:
+        is_quick = sum(self._ended.values()) < _QUICKLY_COUNTED
+        if is_quick or time.monotonic() > self._counted + _RECOUNT_SECONDS:
+            self._ended, self._counted = census.ended_jobs(connection), time.monotonic()
+        family = GaugeMetricFamily("foldlink_jobs", "Jobs in the store.", labels=["state"])
+        for state, count in (census.live_jobs(connection) | self._ended).items():
+            family.add_metric([state_name(state)], count)
+        return family

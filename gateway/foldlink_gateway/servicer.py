@@ -17,8 +17,7 @@ from foldlink.wire.stored_jobs import encode_job
 from foldlink_gateway.admission import check_labels, within_spec
 from foldlink_gateway.app import App
 from foldlink_gateway.context import Gateway
-from foldlink_gateway.scheduling.queues import JOB_QUEUE
-from foldlink_gateway.store import jobs, stages
+from foldlink_gateway.store import jobs, listing, stages
 from foldlink_gateway.store.records import Failure
 from foldlink_gateway.submission import Submissions
 from foldlink_gateway.workflows import endings
@@ -43,7 +42,6 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
     ) -> job_pb2.Job:
         caller = self._host.gate.identify(context)
         job = self._submissions.create(request, caller)
-        self._gateway.queues.wake(JOB_QUEUE)
         begun = job.name and job.state != job_pb2.JOB_STATE_QUEUED
         return self._get(caller.owner, job.name) if begun else job
 
@@ -84,7 +82,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
     ) -> job_pb2.ListJobsResponse:
         check_labels(request.labels)
         with self._database.transaction(reading=True) as connection:
-            page, token = jobs.page(connection, self._owner(context), request)
+            page, token = listing.page(connection, self._owner(context), request)
         listed = [encode_job(stored, self._host.settings.keep_days) for stored in page]
         return job_pb2.ListJobsResponse(jobs=listed, next_page_token=token)
 
@@ -92,6 +90,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         self, request: job_pb2.WatchJobRequest, context: grpc.ServicerContext
     ) -> Iterator[job_pb2.Job]:
         owner, sent = self._owner(context), None
+        ended = self._gateway.job_watch.ending(request.name.removeprefix("jobs/"))
         while context.is_active():
             job = self._get(owner, request.name)
             if job != sent:
@@ -100,7 +99,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
                 return
             # A screen has hundreds of stages, which are dear to list.
             pause = _WATCH_SECONDS[job.state] * max(len(job.stages) / _STAGES_PER_PAUSE, 1)
-            if self._host.stopping.wait(pause):
+            if not ended.wait(pause) and self._host.stopping.is_set():
                 raise UnavailableError("this gateway is stopping; watch the job again")
 
     def CancelJob(
@@ -109,8 +108,18 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         owner = self._owner(context)
         with self._database.transaction(reading=True) as connection:
             stored = jobs.find(connection, owner, request.name)
-        endings.cancel(self._gateway, stored.id)
+        endings.cancel(self._gateway, owner, [stored.id])
         return self._get(owner, request.name)
+
+    def BatchCancelJobs(
+        self, request: job_pb2.BatchCancelJobsRequest, context: grpc.ServicerContext
+    ) -> job_pb2.BatchCancelJobsResponse:
+        require_at_most(len(request.names), MAX_JOBS_PER_CALL, "names", field="names")
+        owner = self._owner(context)
+        with self._database.transaction(reading=True) as connection:
+            job_ids = jobs.ids_of(connection, owner, request.names)
+        ended = endings.cancel(self._gateway, owner, job_ids)
+        return job_pb2.BatchCancelJobsResponse(cancelled=[f"jobs/{job_id}" for job_id in ended])
 
     def DeleteJob(
         self, request: job_pb2.DeleteJobRequest, context: grpc.ServicerContext

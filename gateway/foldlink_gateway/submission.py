@@ -88,7 +88,7 @@ class Submissions:
     def _find_earlier(self, request: job_pb2.CreateJobRequest, caller: Caller) -> StoredJob | None:
         if not request.request_id:
             return None
-        with self._gateway.database.transaction() as connection:
+        with self._gateway.database.transaction(reading=True) as connection:
             return jobs.find_request(connection, caller.owner, request.request_id)
 
     def _write_order(
@@ -142,6 +142,7 @@ class Submissions:
             )
             if isinstance(admitted, Admitted):  # Before the commit, after which the job may start.
                 gateway.plans.put(job_id, admitted.parsed)
+        gateway.queues.wake(JOB_QUEUE)
         logger.info("job accepted", extra=logs.fields(job=job_id, caller=caller.name))
         return stored
 

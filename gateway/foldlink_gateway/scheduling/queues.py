@@ -2,22 +2,28 @@
 
 Each has a partition for every owner, and DBOS serves partitions in random order. So owners share
 the workers evenly, and priority orders the jobs of one owner alone.
+
+DBOS would poll each queue. That is slow if it is rare and dear if it is not, so the gateway wakes a
+queue whenever work or a free place appears, and DBOS's own poll is only a safety net.
 """
 
+import asyncio
 import math
 import threading
-import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, EnqueueOptions
 
 from foldlink.wire.records import Json
+from foldlink_gateway.scheduling.pace import Pace
 from foldlink_gateway.store.records import Ticket
 from foldlink_gateway.store.tables import FORMAT_VERSION
 
 JOB_QUEUE = "jobs"  # The others are named for their tiers.
-_POLL_SECONDS, _QUIET_SECONDS = 0.5, 0.2
+_POLL_SECONDS = 10.0
+_BETWEEN_WAKES_SECONDS = 0.25  # Taking work from a queue costs the same for one item as for many.
+_FREEING_SECONDS = 0.02  # DBOS frees a workflow's place just after the workflow returns.
 _LEAST_RUNNING_JOBS = 16
 _RANKS_PER_PRIORITY = 500_000_000  # DBOS's priorities end at 2³¹.
 
@@ -33,10 +39,27 @@ def rank(priority: int, number: int) -> int:
 class Queues:
     """This gateway's access to the queues, which all gateways share."""
 
-    def __init__(self, client: DBOSClient, stopping: threading.Event) -> None:
-        self._client, self._stopping = client, stopping
+    def __init__(
+        self,
+        client: DBOSClient,
+        stopping: threading.Event,
+        loop: asyncio.AbstractEventLoop,
+        pace: Pace,
+    ) -> None:
+        self._client, self._stopping, self._loop, self._pace = client, stopping, loop, pace
         self._sizes: dict[str, int] = {}
         self._last_woken: dict[str, float] = {}
+        self._due: set[str] = set()
+
+    def create(self, tiers: Iterable[str]) -> None:
+        """Add the queues that the store lacks. DBOS serves those found at launch at once."""
+        for queue in (JOB_QUEUE, *tiers):
+            self._client.register_queue(
+                queue,
+                partition_worker_concurrency=1,
+                polling_interval_sec=_POLL_SECONDS,
+                on_conflict="never_update",
+            )
 
     def enqueue(
         self,
@@ -60,12 +83,12 @@ class Queues:
         self._client.enqueue_in_transaction(connection, options, *arguments)
 
     def wake(self, queue: str) -> None:
-        """Spare a quiet gateway the wait for its next poll. A busy one is better off with polls."""
-        now = time.monotonic()
-        quiet = now > self._last_woken.get(queue, 0.0) + _QUIET_SECONDS
-        self._last_woken[queue] = now
-        if quiet and not self._stopping.is_set():
-            DBOS.wake_queue(queue)
+        """Have DBOS take work from a queue: at once, unless it has just done so. For any thread."""
+        self._loop.call_soon_threadsafe(self._note_work, queue)
+
+    def note_free_place(self, queue: str) -> None:
+        """Say that a workflow from this queue is about to return. For the workflows' loop."""
+        self._loop.call_later(_FREEING_SECONDS, self._note_work, queue)
 
     async def resize(self, slots: Mapping[str, int], gateways: int) -> None:
         """Set how much of each queue one gateway takes at once.
@@ -90,7 +113,24 @@ class Queues:
                     on_conflict="always_update",
                 )
                 self._sizes[queue] = size
+                self._wake_soon(queue)
 
     async def forget_sizes(self) -> None:
         """Have the next `resize` write every size, over any that a departed gateway wrote."""
         self._sizes.clear()
+
+    def _note_work(self, queue: str) -> None:
+        self._pace.note_work()
+        self._wake_soon(queue)
+
+    def _wake_soon(self, queue: str) -> None:
+        if queue not in self._due:
+            self._due.add(queue)
+            earliest = self._last_woken.get(queue, -math.inf) + _BETWEEN_WAKES_SECONDS
+            self._loop.call_at(max(earliest, self._loop.time()), self._wake_now, queue)
+
+    def _wake_now(self, queue: str) -> None:
+        self._due.remove(queue)
+        self._last_woken[queue] = self._loop.time()
+        if not self._stopping.is_set():
+            DBOS.wake_queue(queue)

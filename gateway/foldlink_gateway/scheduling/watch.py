@@ -1,6 +1,8 @@
-"""Waiting for stages to end, on whichever gateway, with one query for all of them."""
+"""Waiting for stages and jobs to end."""
 
 import asyncio
+import threading
+import weakref
 from collections import defaultdict
 
 from foldlink_gateway.store import stages
@@ -8,8 +10,30 @@ from foldlink_gateway.store.database import Database
 from foldlink_gateway.store.records import Outcome
 
 
+class JobWatch:
+    """Spares those who watch a job the wait for their next poll, if this gateway ends it."""
+
+    def __init__(self) -> None:
+        self._endings = weakref.WeakValueDictionary[str, threading.Event]()
+        self._lock = threading.Lock()
+
+    def ending(self, job_id: str) -> threading.Event:
+        """Return the event that `announce` sets, for as long as someone keeps it."""
+        with self._lock:
+            return self._endings.setdefault(job_id, threading.Event())
+
+    def announce(self, job_id: str) -> None:
+        """Say that a job has ended."""
+        with self._lock:
+            if ending := self._endings.get(job_id):
+                ending.set()
+
+
 class StageWatch:
-    """Wakes the workflows that wait for stages. Use it only on the workflows' event loop."""
+    """Wakes the workflows that wait for stages, on whichever gateway, with one query for all.
+
+    Use it only on the workflows' event loop.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database

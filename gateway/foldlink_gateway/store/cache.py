@@ -6,6 +6,7 @@ stage. An entry belongs to the job that made it, and is deleted with that job.
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,9 +63,9 @@ def release(connection: sa.Connection, stage: StageRef) -> None:
     connection.execute(_RELEASE, {"job_id": stage.job, "stage_id": stage.id})
 
 
-def release_all(connection: sa.Connection, job_id: str) -> None:
-    """Delete all of a job's pending entries."""
-    connection.execute(CACHE.delete().where(CACHE.c.job == job_id, CACHE.c.result.is_(None)))
+def release_all(connection: sa.Connection, job_ids: Collection[str]) -> None:
+    """Delete all the pending entries of some jobs."""
+    connection.execute(CACHE.delete().where(CACHE.c.job.in_(job_ids), CACHE.c.result.is_(None)))
 
 
 def evict_results(connection: sa.Connection, job_id: str) -> None:

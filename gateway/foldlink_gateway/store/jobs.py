@@ -1,25 +1,32 @@
 """Jobs in the job store. A job's row is the truth about it, and it ends exactly once."""
 
+import functools
 import re
 import time
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from foldlink.core.errors import InputError, NotFoundError, QuotaError
+from foldlink.core.errors import NotFoundError, QuotaError
 from foldlink.v1 import job_pb2
 from foldlink.wire.records import message_to_json
 from foldlink.wire.stored_jobs import StoredJob
 from foldlink_gateway.store import references
-from foldlink_gateway.store.database import insert_new, upsert
+from foldlink_gateway.store.database import Insert, insert_new, upsert
 from foldlink_gateway.store.records import Ending, Failure, final_state
 from foldlink_gateway.store.tables import JOBS, LABELS, OWNERS
 
 LIVE = (job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING)
-_DEFAULT_PAGE, _LARGEST_PAGE = 100, 1000
 _EXPIRED_AT_ONCE = 200
 _WITHOUT_RESULT = sa.select(*(column for column in JOBS.c if column.name != "result"))
-_IS_LIVE = sa.and_(JOBS.c.id == sa.bindparam("job_id"), JOBS.c.ended.is_(None))
+_FIND = JOBS.select().where(JOBS.c.id == sa.bindparam("job_id"))
+_FIND_REQUEST = _WITHOUT_RESULT.where(
+    JOBS.c.owner == sa.bindparam("owner"), JOBS.c.request_id == sa.bindparam("request_id")
+)
+# The sum keeps the planner from the index of end times, in which all waiting jobs look alike.
+_NOT_ENDED = (JOBS.c.ended + sa.literal_column("0")).is_(None)
+_IS_LIVE = sa.and_(JOBS.c.id == sa.bindparam("job_id"), _NOT_ENDED)
 _START = JOBS.update().where(_IS_LIVE).values(state=job_pb2.JOB_STATE_RUNNING)
 _END = JOBS.update().where(_IS_LIVE).returning(JOBS.c.owner)
 
@@ -93,46 +100,48 @@ def end(connection: sa.Connection, job_id: str, ending: Ending) -> bool:
     return True
 
 
+def cancel(connection: sa.Connection, owner: str, job_ids: Collection[str]) -> list[str]:
+    """End some jobs of one owner as cancelled. Return those that this call ended."""
+    update = JOBS.update().where(JOBS.c.id.in_(job_ids), _NOT_ENDED).returning(JOBS.c.id)
+    values = {"state": job_pb2.JOB_STATE_CANCELLED, "ended": time.time()}
+    if ended := list(connection.scalars(update, values)):
+        _count_live(connection, owner, -len(ended))
+    return ended
+
+
 def find(connection: sa.Connection, owner: str, name: str) -> StoredJob:
     """Return the job called `name`, with its result.
 
     Raises:
         NotFoundError: There is no such job, or it is another owner's.
     """
-    if found := re.fullmatch("jobs/([0-9a-f]{32})", name):
-        query = JOBS.select().where(JOBS.c.id == found[1], JOBS.c.owner == owner)
-        if row := connection.execute(query).first():
-            return _from_row(row)
+    if (row := connection.execute(_FIND, {"job_id": _id_of(name)}).first()) and row.owner == owner:
+        return _from_row(row)
     raise NotFoundError(f"there is no job {name!r}", field="name")
 
 
 def find_request(connection: sa.Connection, owner: str, request_id: str) -> StoredJob | None:
     """Return the job that an earlier request with this ID made, without its result."""
-    query = _WITHOUT_RESULT.where(JOBS.c.owner == owner, JOBS.c.request_id == request_id)
-    row = connection.execute(query).first()
+    row = connection.execute(_FIND_REQUEST, {"owner": owner, "request_id": request_id}).first()
     return _from_row(row) if row else None
 
 
-def page(
-    connection: sa.Connection, owner: str, request: job_pb2.ListJobsRequest
-) -> tuple[list[StoredJob], str]:
-    """Return a page of jobs, newest first and without results, and the token of the next."""
-    query = _WITHOUT_RESULT.where(JOBS.c.owner == owner).order_by(JOBS.c.number.desc())
-    if request.page_token:
-        if not re.fullmatch("[0-9]{1,18}", request.page_token):
-            raise InputError("this is not the token of a page", field="page_token")
-        query = query.where(JOBS.c.number < int(request.page_token))
-    if request.states:
-        query = query.where(JOBS.c.state.in_(set(request.states)))
-    if request.HasField("min_end_time"):
-        since = request.min_end_time
-        query = query.where(JOBS.c.ended >= since.seconds + since.nanos / 1e9 - 1e-6)
-    for key, value in request.labels.items():
-        labelled = sa.select(LABELS.c.job).where(LABELS.c.key == key, LABELS.c.value == value)
-        query = query.where(JOBS.c.id.in_(labelled))
-    size = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE)
-    found = [_from_row(row) for row in connection.execute(query.limit(size + 1))]
-    return found[:size], str(found[size - 1].number) if len(found) > size else ""
+def ids_of(connection: sa.Connection, owner: str, names: Iterable[str]) -> list[str]:
+    """Return the IDs of those of the named jobs that exist and are the owner's."""
+    query = sa.select(JOBS.c.id, JOBS.c.owner).where(JOBS.c.id.in_(set(map(_id_of, names))))
+    return [row.id for row in connection.execute(query) if row.owner == owner]
+
+
+def by_number(connection: sa.Connection, numbers: Sequence[int]) -> list[StoredJob]:
+    """Return the jobs with these numbers, newest first and without their results."""
+    query = _WITHOUT_RESULT.where(JOBS.c.number.in_(numbers)).order_by(JOBS.c.number.desc())
+    return [_from_row(row) for row in connection.execute(query)]
+
+
+def still_live(connection: sa.Connection, job_ids: Collection[str]) -> set[str]:
+    """Return those of the jobs that have not ended."""
+    rows = connection.execute(sa.select(JOBS.c.id, JOBS.c.state).where(JOBS.c.id.in_(job_ids)))
+    return {row.id for row in rows if row.state in LIVE}
 
 
 def delete(connection: sa.Connection, job_id: str) -> None:
@@ -148,11 +157,20 @@ def expire(connection: sa.Connection, ended_before: float) -> int:
 
 def _count_live(connection: sa.Connection, owner: str, change: int) -> int:
     """Change an owner's count of live jobs, which locks it. Return the new count."""
-    insert = upsert(connection, OWNERS).values(owner=owner, live_jobs=change)
-    update = insert.on_conflict_do_update(
-        index_elements=["owner"], set_={"live_jobs": OWNERS.c.live_jobs + change}
-    )
-    return int(connection.execute(update.returning(OWNERS.c.live_jobs)).scalar_one())
+    values = {"owner": owner, "live_jobs": change}
+    return int(connection.execute(_adding(upsert(connection, OWNERS)), values).scalar_one())
+
+
+@functools.cache
+def _adding(insert: Insert) -> sa.Insert:
+    total = {"live_jobs": OWNERS.c.live_jobs + insert.excluded.live_jobs}
+    update = insert.on_conflict_do_update(index_elements=["owner"], set_=total)
+    return update.returning(OWNERS.c.live_jobs)
+
+
+def _id_of(name: str) -> str:
+    """Return the ID in a job's name, or "", which no job has."""
+    return found[1] if (found := re.fullmatch("jobs/([0-9a-f]{32})", name)) else ""
 
 
 def _from_row(row: sa.Row[Any]) -> StoredJob:

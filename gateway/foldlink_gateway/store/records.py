@@ -38,12 +38,14 @@ class StageRef(Record, frozen=True):
         id: The stage's ID, which is also that of the workflow that makes its call.
         title: What users see, such as "HBA [A]: search". It is unique within the job.
         tier: The tier that is called.
+        method: The tier's method.
     """
 
     job: str
     id: str
     title: str
     tier: str
+    method: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import Enum, auto
 
 import sqlalchemy as sa
@@ -134,10 +134,10 @@ def outcomes(connection: sa.Connection, stage_ids: list[str]) -> dict[str, Outco
     return ended
 
 
-def cancel_all(connection: sa.Connection, job_id: str) -> None:
-    """Cancel the live stages of a job that has ended. Their calls watch for that, and hang up."""
-    cache.release_all(connection, job_id)
-    update = STAGES.update().where(STAGES.c.job == job_id, STAGES.c.state.in_(jobs.LIVE))
+def cancel_all(connection: sa.Connection, job_ids: Collection[str]) -> None:
+    """Cancel the live stages of jobs that have ended. Their calls watch for that, and hang up."""
+    cache.release_all(connection, job_ids)
+    update = STAGES.update().where(STAGES.c.job.in_(job_ids), STAGES.c.state.in_(jobs.LIVE))
     connection.execute(update.values(state=job_pb2.JOB_STATE_CANCELLED))
 
 
@@ -206,6 +206,8 @@ def _describe(
     description = message_to_json(
         job_pb2.Stage(title=stage.title, progress=progress, seconds=seconds)
     )
+    if outcome is None:
+        description["method"] = stage.method  # For the metrics alone.
     if isinstance(outcome, Success):
         description["provenance"] = outcome.result.get("provenance")
     return description

@@ -35,7 +35,8 @@ JOBS = sa.Table(
     sa.Column("error", sa.JSON),
     sa.Column("result", sa.JSON),
     sa.UniqueConstraint("owner", "request_id"),
-    sa.Index("foldlink_jobs_by_owner", "owner", "number"),
+    sa.Index("foldlink_jobs_by_owner_and_state", "owner", "state", "number"),
+    sa.Index("foldlink_jobs_by_owner_and_end", "owner", "ended"),
     sa.Index("foldlink_jobs_by_state", "state"),
     sa.Index("foldlink_jobs_by_end", "ended"),
     sqlite_autoincrement=True,
@@ -111,3 +112,6 @@ def prepare(connection: sa.Connection) -> None:
             f"the job store has format {version}, and this Foldlink reads format {FORMAT_VERSION}; "
             "run the release that wrote it, or a later one"
         )
+    # Indexes are no part of the format: any release works with any of them.
+    for index in JOBS.indexes:
+        index.create(connection, checkfirst=True)

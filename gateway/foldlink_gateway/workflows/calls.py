@@ -33,7 +33,6 @@ logger = logging.getLogger(__name__)
 
 WORKFLOW = "call"
 _WAIT_SECONDS, _RELIST_SECONDS = 0.3, 5.0
-_WAKE_SECONDS = 0.02  # DBOS frees a call's place in its queue just after the call returns.
 
 
 class CallTask(Record, frozen=True):
@@ -89,7 +88,7 @@ async def start(job: RunningJob, title: str, request: Message, memory: int = 0) 
     """
     gateway, ticket, method = job.gateway, job.ticket, method_of(request)
     tier, stage_id = ROUTES[method].tier, f"{ticket.id}-{cache.digest(title)[:16]}"
-    stage = StageRef(job=ticket.id, id=stage_id, title=title, tier=tier)
+    stage = StageRef(job=ticket.id, id=stage_id, title=title, tier=tier, method=method)
     task = CallTask(
         stage=stage,
         owner=ticket.owner,
@@ -194,7 +193,7 @@ async def run(gateway: Gateway, task: CallTask, revision: str | None) -> None:
     finally:
         work.cancel()
         ended.cancel()
-    gateway.loop.call_later(_WAKE_SECONDS, gateway.queues.wake, task.stage.tier)
+    gateway.queues.note_free_place(task.stage.tier)
 
 
 async def _dispatch(gateway: Gateway, task: CallTask, revision: str | None) -> None:

@@ -1,6 +1,7 @@
 """Ending a job, once, with all that is still running for it."""
 
 import logging
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
@@ -21,6 +22,8 @@ _OUT_OF_RECOVERIES = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 _ENDED_STATUSES = ("SUCCESS", "ERROR", "CANCELLED", _OUT_OF_RECOVERIES)
 _SETTLE_SECONDS = 60  # For the children of a workflow that has ended to notice.
 _CLEARED_AT_ONCE = 500
+# With both ends of a range, SQLite reads the workflows that have ended, and not all that wait.
+_LONG_AGO = "2000-01-01T00:00:00+00:00"
 
 
 async def end(job: RunningJob, ending: Ending) -> None:
@@ -29,10 +32,16 @@ async def end(job: RunningJob, ending: Ending) -> None:
         _announce(job.gateway, job.ticket.id, ending)
 
 
-def cancel(gateway: Gateway, job_id: str) -> None:
-    """End a job for its owner and stop its workflows, unless it has ended."""
-    if _end_now(gateway, job_id, Cancellation()):
-        DBOS.cancel_workflow(job_id, cancel_children=True)
+def cancel(gateway: Gateway, owner: str, job_ids: Collection[str]) -> list[str]:
+    """End some jobs of one owner, and stop their workflows. Return those that were still live."""
+    with gateway.database.transaction() as connection:
+        ended = jobs.cancel(connection, owner, job_ids)
+        stages.cancel_all(connection, ended)
+    for job_id in ended:
+        _announce(gateway, job_id, Cancellation())
+    if ended:
+        DBOS.cancel_workflows(ended, cancel_children=True)
+    return ended
 
 
 def clear_workflows(gateway: Gateway, names: list[str]) -> None:
@@ -42,6 +51,7 @@ def clear_workflows(gateway: Gateway, names: list[str]) -> None:
     """
     while True:
         ended = DBOS.list_workflows(
+            completed_after=_LONG_AGO,
             completed_before=(datetime.now(UTC) - timedelta(seconds=_SETTLE_SECONDS)).isoformat(),
             name=names,
             status=list(_ENDED_STATUSES),
@@ -49,9 +59,14 @@ def clear_workflows(gateway: Gateway, names: list[str]) -> None:
             load_input=False,
             load_output=False,
         )
-        for workflow in ended:
-            if workflow.status != "SUCCESS":
-                _fail_broken(gateway, workflow.workflow_id.partition("-")[0], workflow.status)
+        stopped = {
+            w.workflow_id.partition("-")[0]: w.status for w in ended if w.status != "SUCCESS"
+        }
+        if stopped:
+            with gateway.database.transaction(reading=True) as connection:
+                broken = jobs.still_live(connection, list(stopped))
+            for job_id in broken:
+                _fail_broken(gateway, job_id, stopped[job_id])
         if ended:
             DBOS.delete_workflows([each.workflow_id for each in ended], delete_children=True)
         if len(ended) < _CLEARED_AT_ONCE:
@@ -61,16 +76,11 @@ def clear_workflows(gateway: Gateway, names: list[str]) -> None:
 def _fail_broken(gateway: Gateway, job_id: str, status: str) -> None:
     unexpected = Failure(message="the gateway failed unexpectedly")
     failure = GATEWAYS_KEPT_DYING if status == _OUT_OF_RECOVERIES else unexpected
-    if _end_now(gateway, job_id, failure):
-        logger.error("a job's workflow broke", extra=logs.fields(job=job_id, status=status))
-
-
-def _end_now(gateway: Gateway, job_id: str, ending: Ending) -> bool:
     with gateway.database.transaction() as connection:
-        ended = _store(connection, job_id, ending)
+        ended = _store(connection, job_id, failure)
     if ended:
-        _announce(gateway, job_id, ending)
-    return ended
+        _announce(gateway, job_id, failure)
+        logger.error("a job's workflow broke", extra=logs.fields(job=job_id, status=status))
 
 
 def _store(connection: sa.Connection, job_id: str, ending: Ending) -> bool:
@@ -80,12 +90,13 @@ def _store(connection: sa.Connection, job_id: str, ending: Ending) -> bool:
     if _reason(ending) in (ChecksumError.reason, NotFoundError.reason):
         cache.evict_results(connection, job_id)  # Or every later try would meet the same damage.
     if not isinstance(ending, job_pb2.JobResult):
-        stages.cancel_all(connection, job_id)
+        stages.cancel_all(connection, [job_id])
     return True
 
 
 def _announce(gateway: Gateway, job_id: str, ending: Ending) -> None:
     gateway.plans.discard(job_id)
+    gateway.job_watch.announce(job_id)
     state, reason = metrics.state_name(final_state(ending)), _reason(ending)
     metrics.ENDED.labels(state, reason).inc()
     logger.info("job ended", extra=logs.fields(job=job_id, state=state, reason=reason))

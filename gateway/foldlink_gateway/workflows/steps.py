@@ -12,6 +12,7 @@ from dbos import error as dbos_error
 
 from foldlink.wire.records import Json
 from foldlink_gateway.context import RunningJob
+from foldlink_gateway.scheduling.queues import JOB_QUEUE
 from foldlink_gateway.store import jobs
 from foldlink_gateway.store.records import Failure, Outcome, outcome_from_json, outcome_of
 from foldlink_gateway.workflows import endings
@@ -54,4 +55,5 @@ async def failing_the_job(job: RunningJob, work: Awaitable[Json]) -> Outcome:
         jobs.lock_if_live, job.ticket.id
     ):
         await step("fail", lambda: endings.end(job, failure))
+    job.gateway.queues.note_free_place(JOB_QUEUE)
     return outcome

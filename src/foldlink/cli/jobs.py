@@ -2,7 +2,6 @@
 
 import itertools
 import json
-from collections.abc import Iterable
 from datetime import UTC
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,13 @@ from typing import Any
 import click
 
 from foldlink.cli import options
-from foldlink.cli.display import Bars, say, show, show_table
+from foldlink.cli.display import Bars, printable, say, show, show_table
 from foldlink.cli.screen import show_screen
 from foldlink.cli.summary import show_result
 from foldlink.client.client import Client
 from foldlink.client.output import check_folder
 from foldlink.client.screen import screen_progress
+from foldlink.core.limits import MAX_JOBS_PER_CALL
 from foldlink.core.settings import load_settings
 from foldlink.options.kinds import Text
 from foldlink.v1 import job_pb2
@@ -151,8 +151,16 @@ def watch(name: str, output: Path | None, server: str | None) -> None:
 def cancel(names: tuple[str, ...], labels: dict[str, str], server: str | None) -> None:
     """Stop the named jobs, or all with some labels."""
     with _client(server) as client:
-        for name in _chosen(client, names, labels, _LIVE):
-            show(_line(client.cancel(name)))
+        _require_one_choice(names, labels)
+        for name in names:
+            show(_line(client.cancel(_full(name))))
+        # Newest first, so the places that running jobs leave find no waiting job to fill them.
+        live = client.list_jobs(states=_LIVE, labels=labels) if labels else iter(())
+        while some := list(itertools.islice(live, MAX_JOBS_PER_CALL)):
+            cancelled = set(client.cancel_all(some))
+            for job in (job for job in some if job.name in cancelled):
+                job.state = job_pb2.JOB_STATE_CANCELLED
+                click.echo(printable(_line(job)))
 
 
 @jobs.command()
@@ -162,7 +170,9 @@ def cancel(names: tuple[str, ...], labels: dict[str, str], server: str | None) -
 def delete(names: tuple[str, ...], labels: dict[str, str], server: str | None) -> None:
     """Forget the named jobs, or all with some labels. They must have ended."""
     with _client(server) as client:
-        for name in _chosen(client, names, labels, _ENDED):
+        _require_one_choice(names, labels)
+        ended = client.list_jobs(states=_ENDED, labels=labels)
+        for name in [job.name for job in ended] if labels else list(map(_full, names)):
             client.delete(name)
             show(f"Deleted {name}")
 
@@ -171,14 +181,9 @@ def _client(server: str | None) -> Client:
     return Client(server or load_settings().socket_address("gateway"))
 
 
-def _chosen(
-    client: Client, names: tuple[str, ...], labels: dict[str, str], states: Iterable[str]
-) -> list[str]:
+def _require_one_choice(names: tuple[str, ...], labels: dict[str, str]) -> None:
     if bool(names) == bool(labels):
         raise click.UsageError("give either the names of jobs, or --label")
-    if names:
-        return list(map(_full, names))
-    return [job.name for job in client.list_jobs(states=states, labels=labels)]
 
 
 def _full(name: str) -> str:

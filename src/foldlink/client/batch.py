@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -34,6 +34,7 @@ BatchWatcher = Callable[[Ledger, int], None]  # Also given the number of entries
 _ENTRIES_PER_CALL, _BYTES_PER_CALL, _INLINE_BYTES = 100, 8 * MIB, MIB // 16
 _POLL_SECONDS, _SUMMARY_SECONDS, _FULL_QUEUE_SECONDS = 0.5, 2.0, 5.0
 _RECONCILE_SECONDS = 30.0
+_LISTED_PER_SECOND = 500  # On average, so that a large batch does not keep its gateway listing it.
 
 
 @dataclass
@@ -79,9 +80,8 @@ class Batch(JobControl):
         template.labels["options"] = settings_digest(self._options)
         if ledger.is_resumed and (self._address or (ledger.state / "jobs.sqlite").exists()):
             # At once, or they would fill the queue and run first.
-            for job in list(self.list_jobs(labels=self._label, states=["queued", "running"])):
-                if job.labels["options"] != template.labels["options"]:
-                    self._cancel_stale(job)
+            live = self.list_jobs(labels=self._label, states=["queued", "running"])
+            self._cancel_stale(j for j in live if j.labels["options"] != template.labels["options"])
         try:
             self._work(lambda: watch(ledger, len(entries)))
         finally:
@@ -103,9 +103,8 @@ class Batch(JobControl):
                 time.sleep(_POLL_SECONDS)
             if self._running:
                 # Jobs can end out of the order of their times, and someone may delete one.
-                pause = min(
-                    _RECONCILE_SECONDS, 1 + len(self._running) + len(self._ledger.rows) / 500
-                )
+                count = len(self._running) + len(self._ledger.rows)
+                pause = min(_RECONCILE_SECONDS, 1 + len(self._running)) + count / _LISTED_PER_SECOND
                 if time.monotonic() > reconciled_at + pause:
                     self._reconcile(show)
                     reconciled_at = time.monotonic()
@@ -124,24 +123,25 @@ class Batch(JobControl):
 
     def _reconcile(self, show: Callable[[], None]) -> None:
         """Compare all of the batch's jobs on the server with those that this run waits for."""
-        missing = set(self._running)
+        missing, stale = set(self._running), []
         for job in self.list_jobs(labels=self._label):
             missing.discard(job.name)
             if job.state not in LIVE:
                 self._collect(job)
                 show()
             elif job.name not in self._running and not self._waiting:
-                self._cancel_stale(job)
+                stale.append(job)
+        self._cancel_stale(stale)
         for name in missing:
             entry = self._running.pop(name).entry
             self._ledger.fail(entry, NotFoundError.reason, f"{name} was deleted", "cancelled")
 
-    def _cancel_stale(self, job: job_pb2.Job) -> None:
-        self._notify(
-            ["An earlier run's unfinished jobs that this one does not ask for are cancelled."]
-        )
-        self._unfinished = True
-        self.cancel(job.name)
+    def _cancel_stale(self, jobs: Iterable[job_pb2.Job]) -> None:
+        if self.cancel_all(jobs):
+            self._notify(
+                ["An earlier run's unfinished jobs that this one does not ask for are cancelled."]
+            )
+            self._unfinished = True
 
     def _queue_some(self) -> bool:
         """Return whether the server had room for them."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import uuid
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -25,6 +26,7 @@ from foldlink.core.errors import (
     InputError,
     error_for,
 )
+from foldlink.core.limits import MAX_JOBS_PER_CALL
 from foldlink.formats.files import InputFile
 from foldlink.options.declarations import Options, keywords_among
 from foldlink.options.kinds import PathLike, Paths, load_paths
@@ -142,6 +144,19 @@ class JobControl(Session):
         """Stop a job, and return it. One that has ended is left as it is."""
         with self._connect("gateway") as channel:
             return JobServiceStub(channel).CancelJob(job_pb2.CancelJobRequest(name=name))
+
+    def cancel_all(self, jobs: Iterable[job_pb2.Job]) -> list[str]:
+        """Stop many jobs, such as those of `list_jobs`, a thousand at a time.
+
+        Returns:
+            The names of those that had not ended.
+        """
+        names, cancelled = (job.name for job in jobs), list[str]()
+        while some := list(itertools.islice(names, MAX_JOBS_PER_CALL)):
+            request = job_pb2.BatchCancelJobsRequest(names=some)
+            with self._connect("gateway") as channel:
+                cancelled += JobServiceStub(channel).BatchCancelJobs(request).cancelled
+        return cancelled
 
     def delete(self, name: str) -> None:
         """Forget a job that has ended."""

@@ -72,6 +72,11 @@ class JobServiceStub:
                 request_serializer=foldlink_dot_v1_dot_job__pb2.CancelJobRequest.SerializeToString,
                 response_deserializer=foldlink_dot_v1_dot_job__pb2.Job.FromString,
                 _registered_method=True)
+        self.BatchCancelJobs = channel.unary_unary(
+                '/foldlink.v1.JobService/BatchCancelJobs',
+                request_serializer=foldlink_dot_v1_dot_job__pb2.BatchCancelJobsRequest.SerializeToString,
+                response_deserializer=foldlink_dot_v1_dot_job__pb2.BatchCancelJobsResponse.FromString,
+                _registered_method=True)
         self.DeleteJob = channel.unary_unary(
                 '/foldlink.v1.JobService/DeleteJob',
                 request_serializer=foldlink_dot_v1_dot_job__pb2.DeleteJobRequest.SerializeToString,
@@ -134,6 +139,13 @@ class JobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def BatchCancelJobs(self, request, context):
+        """Stops up to 1,000 jobs as CancelJob does, and much sooner. Names of no live job are skipped.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteJob(self, request, context):
         """Forgets a job that has ended. Its artifacts then expire, unless another job has them too.
         """
@@ -178,6 +190,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.CancelJob,
                     request_deserializer=foldlink_dot_v1_dot_job__pb2.CancelJobRequest.FromString,
                     response_serializer=foldlink_dot_v1_dot_job__pb2.Job.SerializeToString,
+            ),
+            'BatchCancelJobs': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchCancelJobs,
+                    request_deserializer=foldlink_dot_v1_dot_job__pb2.BatchCancelJobsRequest.FromString,
+                    response_serializer=foldlink_dot_v1_dot_job__pb2.BatchCancelJobsResponse.SerializeToString,
             ),
             'DeleteJob': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteJob,
@@ -376,6 +393,33 @@ class JobService:
             '/foldlink.v1.JobService/CancelJob',
             foldlink_dot_v1_dot_job__pb2.CancelJobRequest.SerializeToString,
             foldlink_dot_v1_dot_job__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchCancelJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/foldlink.v1.JobService/BatchCancelJobs',
+            foldlink_dot_v1_dot_job__pb2.BatchCancelJobsRequest.SerializeToString,
+            foldlink_dot_v1_dot_job__pb2.BatchCancelJobsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,8 @@ class JobServiceStub:
     """
     CancelJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.CancelJobRequest, _job_pb2.Job]
     """Stops a job and its running tier calls. A job that has ended is left as it is."""
+    BatchCancelJobs: _grpc.UnaryUnaryMultiCallable[_job_pb2.BatchCancelJobsRequest, _job_pb2.BatchCancelJobsResponse]
+    """Stops up to 1,000 jobs as CancelJob does, and much sooner. Names of no live job are skipped."""
     DeleteJob: _grpc.UnaryUnaryMultiCallable[_job_pb2.DeleteJobRequest, _job_pb2.DeleteJobResponse]
     """Forgets a job that has ended. Its artifacts then expire, unless another job has them too."""
 
@@ -100,6 +102,14 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _job_pb2.Job:
         """Stops a job and its running tier calls. A job that has ended is left as it is."""
+
+    @_abc_1.abstractmethod
+    def BatchCancelJobs(
+        self,
+        request: _job_pb2.BatchCancelJobsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _job_pb2.BatchCancelJobsResponse:
+        """Stops up to 1,000 jobs as CancelJob does, and much sooner. Names of no live job are skipped."""
 
     @_abc_1.abstractmethod
     def DeleteJob(
