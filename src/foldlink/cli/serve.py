@@ -6,6 +6,7 @@ import queue
 import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -114,11 +115,18 @@ def serve(
         say(f"Callers need the token in {server.token_file}. Your own commands find it there.")
     if attached:
         threading.Thread(target=_stop_at_end_of_input, args=[graces], daemon=True).start()
-    grace = graces.get()
+    grace = _await_stop(graces)
     signal.signal(signal.SIGINT, lambda *_: os._exit(130))
     server.stop(grace)
     # Jobs are durable, so nothing is left to save, and threads in a long solve need not be awaited.
     os._exit(0)
+
+
+def _await_stop(graces: queue.SimpleQueue[float]) -> float:
+    """The system may give a signal to any thread, but its handler runs only once this one wakes."""
+    while True:
+        with suppress(queue.Empty):
+            return graces.get(timeout=1.0)
 
 
 def _stop_at_end_of_input(graces: queue.SimpleQueue[float]) -> None:
