@@ -13,6 +13,7 @@ from foldlink.core.structure import amino_acids, from_model, site_of
 from foldlink.formats import chains, force_fields
 from foldlink.formats.atom_records import Records, parse_records
 from foldlink.formats.files import InputFile
+from foldlink.formats.stray_atoms import remove_stray_atoms
 from foldlink.formats.unresolved import unresolved_residues
 
 CONFIDENCE_REMARK = "REMARK   3 B-FACTORS ARE PREDICTED LDDT (PLDDT), FROM 0 TO 100"
@@ -53,7 +54,7 @@ def read_coordinates(
     Args:
         file: The file, which may be gzipped.
         max_conformers: Models of an ensemble beyond this many are left out.
-        keep_ions: Keep even the ions that touch nothing, because a PAE matrix counts them.
+        keep_ions: Keep even stray atoms and free ions, because a PAE matrix counts them.
 
     Raises:
         InputError: It is unreadable, holds no protein, or has a residue twice.
@@ -100,6 +101,8 @@ def _clean(
         notices.append("residues with a force field's names are read as the standard ones.")
     if not keep_ions and force_fields.remove_free_ions(model, simulated=simulated or any(renamed)):
         notices.append("ions that belong to the solution are left out.")
+    if not keep_ions and (strays := remove_stray_atoms(model)):
+        notices.append(strays)
 
     structure = gemmi.Structure()
     separate = structure.add_model(gemmi.Model(1))
