@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,20 @@ from google.protobuf import json_format
 
 from foldlink.cli import options
 from foldlink.cli.display import show, show_table
+from foldlink.cli.startup import lasting_objects
 from foldlink.client.client import Client
 from foldlink.core.assembly import MeasuredLink, ViolationGroup
+from foldlink.core.progress import Progress
+from foldlink.core.settings import load_settings
 from foldlink.core.structure import amino_acids
 from foldlink.crosslinks.mapping import Fate
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
+from foldlink.options.declarations import Options
+from foldlink.options.kinds import File
 from foldlink.results.links import count_links, describe_violation_groups
+from foldlink.v1 import assembly_pb2, common_pb2
+from foldlink.wire.requests import score_request
 from foldlink.wire.results import from_message
 
 
@@ -31,8 +39,11 @@ def score(structure: Path, as_json: bool, server: str | None, **table: Any) -> N
 
     Links between chains are counted apart from those within one, which test no interface.
     """
-    with Client(server) as client:
-        scored = client.score(structure, **table)
+    if server:
+        with Client(server) as client:
+            scored = client.score(structure, **table)
+    else:
+        scored = _score_here(structure, Options(**table))
     rows = [from_message(row, MeasuredLink) for row in scored.crosslinks]
     links = [row for row in rows if row.pair and row.fate != Fate.DUPLICATE]
     residues = amino_acids(read_structure(InputFile.load(structure)))
@@ -59,6 +70,31 @@ def score(structure: Path, as_json: bool, server: str | None, **table: Any) -> N
         groups, links, lambda members: f"group {members[0].violation_group} in the table"
     ):
         show(sentence)
+
+
+def _score_here(structure: Path, given: Options) -> assembly_pb2.ScoreCrosslinksResponse:
+    """Answer as the assembly tier does, whose server would take longer to start than this takes."""
+    with lasting_objects():
+        from foldlink_assembly.servicer import score_crosslinks
+
+    files = _LocalFiles()
+    request = score_request(File().check(structure), given, files.send)
+    with ThreadPoolExecutor(load_settings().threads) as cores:
+        progress = Progress()
+        try:
+            return score_crosslinks(request, files, progress, cores)
+        finally:
+            progress.cancel()  # After Ctrl-C, the links that are left are not waited for.
+
+
+class _LocalFiles:
+    """Stands where an artifact store would, for a request that never leaves this process."""
+
+    def send(self, file: InputFile) -> common_pb2.Input:
+        return common_pb2.Input(filename=file.filename, content=file.data)
+
+    def read(self, given: common_pb2.Input, field: str) -> InputFile:
+        return InputFile(given.filename, given.content, field)
 
 
 def _columns(links: Sequence[MeasuredLink]) -> dict[str, list[str]]:
