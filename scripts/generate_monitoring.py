@@ -32,6 +32,10 @@ LIVE = 'sum(max by (state) (foldlink_jobs{state=~"queued|running"}))'
 PACE = rate("foldlink_jobs_ended_total", window="10m")
 FAILED = 'foldlink_jobs_ended_total{state="failed"}'
 QUICK = '{method=~"CreateJob|GetJob|ListJobs|CancelJob|GetArtifact"}'
+WAITING = 'max by (method) (foldlink_tasks_by_method{state="queued"})'
+WORKED_BY_KIND = rate("foldlink_stage_duration_seconds_sum", "method", "10m")
+SCREENED = "increase(foldlink_screened_pairs_total[1d])"
+MODELLED = 'foldlink_stage_duration_seconds_count{method=~"AssembleComplex|RankModels"}'
 ROWS = {
     "When will the batch end?": [
         Panel("Jobs left", "Queued and running.", "short", {"": LIVE}, "stat"),
@@ -126,6 +130,32 @@ ROWS = {
             {"{{instance}}": rate("foldlink_cpu_seconds_total", "instance")},
         ),
         Panel("Memory", "With subprocesses.", "bytes", {"{{instance}}": "foldlink_memory_bytes"}),
+    ],
+    "Which kind of work is it?": [
+        Panel(
+            "Calls waiting, by kind",
+            "A screen's calls each hold many pairs.",
+            "short",
+            {"{{method}}": f"{WAITING} > 0"},
+        ),
+        Panel(
+            "Share of the workers' time",
+            "Of the calls that ended in the last ten minutes.",
+            "percentunit",
+            {"{{method}}": f"({WORKED_BY_KIND} > 0) / scalar(sum({WORKED_BY_KIND}))"},
+        ),
+        Panel(
+            "Assemblies and rankings, an hour",
+            "Without those from the cache.",
+            "short",
+            {"{{method}}": f"3600 * {rate(MODELLED, 'method', '10m')}"},
+        ),
+        Panel(
+            "Screened pairs, in the last day",
+            "A screen's pairs are counted when it ends.",
+            "short",
+            {"{{outcome}}": f"round(sum by (outcome) ({SCREENED}))"},
+        ),
     ],
     "What is failing?": [
         Panel(
