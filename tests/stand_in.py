@@ -141,6 +141,10 @@ def poison_screens():
 if __name__ == "__main__":
     if "assembly" in sys.argv:
         poison_screens()
+    if os.getenv("CLEAR_AT_ONCE"):
+        from foldlink_gateway.workflows import endings
+
+        endings._SETTLE_SECONDS = 0
     if os.getenv("COUNT_SQLITE_STEPS"):
         count_sqlite_steps()
     count_parsed_tables()

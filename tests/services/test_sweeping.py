@@ -101,3 +101,19 @@ def test_tiers_sweep_only_a_store_that_no_job_can_depend_on(tmp_path, history, n
 
     assert old.exists() != swept
     assert storage.of(OWNER).get(young.name) == b"young"
+
+
+def test_what_a_killed_server_half_wrote_or_half_deleted_is_removed_once_old(tmp_path):
+    storage = Storage(Settings(state=tmp_path))
+    owner = tmp_path / "artifacts" / ("a" * 32)
+    owner.mkdir()
+    old = [owner / f"{'b' * 64}#1", owner.parent / f"deleting-{'a' * 32}-{'b' * 64}"]
+    kept = [owner / ("b" * 64), owner / "notes#1", owner / f"{'c' * 64}#1"]
+    for path in (*old, *kept):
+        path.touch()
+    for path in (*old, *kept[:2]):
+        os.utime(path, (0, 0))
+
+    storage.remove_unfinished(storage.cutoff())
+
+    assert {path for path in owner.parent.rglob("*") if path.is_file()} == set(kept)

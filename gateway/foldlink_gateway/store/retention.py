@@ -22,6 +22,7 @@ def sweep(database: Database, storage: Storage, settings: Settings) -> None:
             deleted = jobs.expire(connection, time.time() - 86_400 * settings.keep_days)
     # A younger one may be an upload that waits for its job, or the work of a call still running.
     cutoff = storage.cutoff()
+    storage.remove_unfinished(cutoff)
     for old in storage.written_before(cutoff):
         by_owner = defaultdict(set)
         for owner, digest in old:

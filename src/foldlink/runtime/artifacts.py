@@ -35,6 +35,7 @@ from foldlink.wire.errors import CHUNK_BYTES
 logger = logging.getLogger(__name__)
 
 NAME = re.compile("artifacts/([0-9a-f]{64})")
+_DELETION_MARK = re.compile("deleting-[0-9a-f]{32}-[0-9a-f]{64}")
 _PART_BYTES = 5 * MIB  # The least that S3 takes.
 _SPARED_BYTES = 32 * MIB  # On a laptop the job store shares the disk, and must record the failure.
 _STALL_SECONDS = 30  # S3 has stalled if it sends nothing for this long.
@@ -146,6 +147,17 @@ class Storage:
                     obstore.delete(self.objects, path)
             finally:
                 obstore.delete(self.objects, _deletion_mark(path))
+
+    def remove_unfinished(self, cutoff: datetime) -> None:
+        """Delete what servers that were killed before `cutoff` had half written or half deleted."""
+        with self.reaching(), suppress(FileNotFoundError):  # Another sweeper was quicker.
+            # obstore writes a file as NAME#1 and then renames it. Its lists leave those out.
+            for path in self._folder.glob(f"*/{'[0-9a-f]' * 64}#*") if self._folder else ():
+                if path.stat().st_mtime < cutoff.timestamp():
+                    path.unlink()
+            for entry in obstore.list_with_delimiter(self.objects)["objects"]:
+                if _DELETION_MARK.fullmatch(entry["path"]) and entry["last_modified"] < cutoff:
+                    obstore.delete(self.objects, entry["path"])
 
     def mark(self, name: str) -> None:
         """Leave an empty object at the top of the store, for other servers to find."""

@@ -29,6 +29,7 @@ def sweep_without_gateway(storage: Storage, settings: Settings, stopping: thread
         with suppress(StorageError):  # An outage, which has been logged and will pass.
             _claim(storage, settings)
             cutoff = storage.cutoff()
+            storage.remove_unfinished(cutoff)
             for old in storage.written_before(cutoff) if _is_ours(storage) else ():
                 for owner, digest in old:
                     if not _is_ours(storage):
