@@ -97,7 +97,8 @@ class ModelSet:
                 names |= dict(zip(own, own if set(own) == set(wanted) else wanted, strict=True))
                 numbers |= {chain.name: renumbering(chain, slots[protein][0]) for chain in chains}
             found = model.to_complex()
-            if any(list(step) != list(step.values()) for step in (names, *numbers.values())):
+            renumbered = any(list(own) != list(own.values()) for own in numbers.values())
+            if renumbered or list(names) != list(names.values()):
                 found = relabel(found, names, numbers)
                 changed.append(model.name)
             complexes.append(found)

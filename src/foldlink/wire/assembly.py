@@ -154,7 +154,9 @@ def _encode_models(
                 interface=map(encode_site, model.interface),
                 source=model.source,
                 conformers=model.conformers,
-                evidence=model.evidence and assembly_pb2.Evidence(**asdict(model.evidence)),
+                evidence=assembly_pb2.Evidence(**asdict(model.evidence))
+                if model.evidence
+                else None,
             )
             for model, content in zip(found.models, files, strict=True)
         ],

@@ -174,7 +174,7 @@ class PredictedInterfaces:
         for name, group in itertools.groupby(ca, key=lambda site: site.chain):
             rows = {site: row for row, site in enumerate(group)}
             traces[name] = _Trace(rows, np.array([ca[site] for site in rows]))
-        followed = defaultdict(list)
+        followed: dict[tuple[int, int], list[tuple[bool, float, str]]] = defaultdict(list)
         for first, second in itertools.combinations(traces, 2):
             if targets := self._targets(traces[first], traces[second], [(first, second)]):
                 rmsds = targets.deviations(IDENTITY[None])[0].tolist()
