@@ -7,7 +7,7 @@ from foldlink.formats.coordinates import write_pdb
 from foldlink.formats.modelcif import write_modelcif
 from foldlink.results import exports, scripts, table
 from foldlink.results.outcome import Outcome
-from foldlink.results.report.page import render_report
+from foldlink.results.report.page import CarriedModels, render_report
 from foldlink.results.result import write_result_json
 
 
@@ -16,9 +16,18 @@ def write_files(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
 
     Those are large, and are copied as the tiers wrote them, under the names of `chain_paths`.
     """
+    paths, carried = [], CarriedModels()
+    for path, content in _files_beside_report(outcome):
+        paths.append(path)
+        if path.endswith(".cif"):
+            carried.offer(path, content)
+        yield path, content
+    yield "report.html", render_report(outcome, paths=paths, carried=carried)
+
+
+def _files_beside_report(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
     plan = outcome.plan
     yield "result.json", write_result_json(outcome.result)
-    yield "report.html", render_report(outcome)
     yield "crosslinks.csv", table.write_link_table(outcome)
     yield "view.cxc", scripts.write_chimerax(outcome)
     yield "view.pml", scripts.write_pymol(outcome)

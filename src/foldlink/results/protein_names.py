@@ -10,11 +10,15 @@ class ProteinNames:
     """Names for the chains and residues of a result's models."""
 
     def __init__(self, subunits: Iterable[SubunitSummary]) -> None:
-        self._names = {chain: unit.name for unit in subunits for chain in unit.chains}
+        self._subunits = {chain: unit for unit in subunits for chain in unit.chains}
 
     def protein(self, chain: str) -> str:
         """Return the name of a chain's subunit, such as "HBA"."""
-        return self._names[chain]
+        return self._subunits[chain].name
+
+    def group(self, chain: str) -> str:
+        """Return a name that the copies of a protein share, and no other chain of its subunit."""
+        return self.chain(chain) if len(self._subunits[chain].chains) > 1 else self.protein(chain)
 
     def chain(self, chain: str) -> str:
         """Return a name such as "HBA (A)"."""

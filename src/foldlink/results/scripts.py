@@ -8,13 +8,11 @@ from collections.abc import Iterator
 
 from foldlink.core.assembly import Density
 from foldlink.core.structure import ca_trace, is_amino_acid, site_of
+from foldlink.results.colours import CONFIDENCE_COLOURS, LINK_COLOURS
 from foldlink.results.densities import chimerax_commands, pymol_commands
 from foldlink.results.links import most_telling
 from foldlink.results.outcome import Outcome
 
-LINK_COLOURS = {"satisfied": "2867b2", "violated": "d9480f"}
-# The bands of confidence, from the lowest, and the colours that AlphaFold DB has made customary.
-CONFIDENCE_COLOURS = {0: "ff7d45", 50: "ffdb13", 70: "65cbf3", 90: "0053d6"}
 _MOST_LINKS = 2000
 
 

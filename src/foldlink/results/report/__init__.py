@@ -1,1 +1,1 @@
-"""report.html: the page, its plots and its 3D viewer."""
+"""report.html. Python gathers its data and writes its text; the modules in scripts/ draw it."""

@@ -5,8 +5,8 @@ from foldlink.core.errors import InputError
 from foldlink.core.structure import alpha_carbons
 from foldlink.crosslinks.mapping import Fate
 from foldlink.results.links import measure_links
-from foldlink.results.report.page import render
-from foldlink.results.report.viewer import viewer_data
+from foldlink.results.report.page import render, view_data
+from foldlink.results.report.scene import Scene
 from foldlink.results.result import Result
 
 
@@ -36,5 +36,5 @@ def _render_view(result: Result) -> str:
         for row in table[table["fate"].isin([Fate.USED, Fate.WITHIN])].to_dict("records")
     ]
     subunit_of = {chain: k for k, unit in enumerate(result.subunits) for chain in unit.chains}
-    data = viewer_data(result, [structure], [measure_links(links, ca, subunit_of)])
+    data = view_data(result, Scene(result, [structure]), [measure_links(links, ca, subunit_of)])
     return render("view.html.jinja", result, data=data)

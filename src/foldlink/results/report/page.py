@@ -1,24 +1,30 @@
 """report.html: one page that needs no network."""
 
 import base64
-import functools
-import hashlib
-from importlib import resources
+import gzip
+import json
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jinja2
 
-from foldlink.crosslinks.mapping import MappedRow
-from foldlink.formats.tables.writer import site_cells
-from foldlink.results.links import most_telling
-from foldlink.results.outcome import Outcome, table_names
+from foldlink.results.colours import CONFIDENCE_COLOURS, DISTINCT_COLOURS, LINK_COLOURS
+from foldlink.results.links import ModelLink
+from foldlink.results.opening import write_opening
+from foldlink.results.outcome import Outcome
+from foldlink.results.protein_names import ProteinNames
 from foldlink.results.ranking import format_probability, ranking_columns
-from foldlink.results.report import figures
-from foldlink.results.report.viewer import viewer_data
+from foldlink.results.report.bundle import report_script, script_hash
+from foldlink.results.report.folded_chains import folded_chain_data
+from foldlink.results.report.link_rows import link_data
+from foldlink.results.report.scene import Scene
 from foldlink.results.result import Result
 from foldlink.results.verdict import overall_grade
 
-_MAX_ROWS = 500  # crosslinks.csv has them all.
+__all__ = ["CarriedModels", "render", "render_report", "report_script", "view_data"]
+
+_MAX_CARRIED_BYTES = 1_500_000  # Of gzipped model files.
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "templates"),
     autoescape=True,
@@ -27,64 +33,129 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters["probability"] = format_probability
 
 
-def render(template: str, result: Result, **values: Any) -> str:
-    """Fill a template with a result, its ranking, the viewer's script and further `values`."""
-    script, script_hash = _script()
-    return _TEMPLATES.get_template(template).render(
-        result=result,
-        ranking=ranking_columns(result),
-        overall_grade=overall_grade(result),
-        script=script,
-        # A page runs this script and no other, whatever text reaches it.
-        script_hash=script_hash,
-        **values,
-    )
+class CarriedModels:
+    """The best models' files, as many as a page can carry and still be mailed.
+
+    Attributes:
+        packed: The content of each file by its name, gzipped and in base64.
+    """
+
+    def __init__(self) -> None:
+        self.packed: dict[str, str] = {}
+        self._room = _MAX_CARRIED_BYTES
+
+    def offer(self, name: str, content: bytes) -> None:
+        """Take the next model's file, unless the page is full."""
+        if self._room > 0:
+            packed = _pack(content)
+            self._room -= len(packed) * 3 // 4
+            if self._room > 0:
+                self.packed[name] = packed
 
 
-def render_report(outcome: Outcome) -> bytes:
-    """Return the content of report.html."""
-    links = outcome.best_links
+def render_report(
+    outcome: Outcome,
+    *,
+    paths: Sequence[str],
+    carried: CarriedModels | None = None,
+    script_url: str = "",
+    overview_url: str = "",
+) -> bytes:
+    """Return the content of report.html.
+
+    Args:
+        outcome: The result, with its atoms and rows.
+        paths: The other files of its folder.
+        carried: The model files that download from the page itself.
+        script_url: Where the page finds `report_script`, if many pages share one copy.
+        overview_url: The page that leads to this one, if any.
+    """
+    result = outcome.result
+    scene = Scene(result, outcome.models)
+    data = view_data(result, scene, outcome.links, outcome)
+    data["folded"] = [
+        folded_chain_data(chain, outcome.models)
+        for chain in outcome.folded
+        if outcome.models[0][0].find_chain(chain.structure[0][0].name)
+    ]
+    data["interfaces"] = [
+        sorted(scene.residue_index[site] for site in sites if site in scene.residue_index)
+        for sites in outcome.interfaces
+    ]
     page = render(
         "report.html.jinja",
-        outcome.result,
-        data=viewer_data(outcome.result, outcome.models, outcome.links, outcome.folded),
-        chains=list(map(figures.chain_plots, outcome.folded)),
-        link_map=links and figures.link_map(outcome.models[0], links),
-        histograms=figures.histograms(links, is_complex=outcome.result.is_complex),
-        rows=[
-            (mapped, site_cells(mapped.row), outcome.measured(mapped), outcome.assessed(mapped))
-            for mapped in _listed_rows(outcome)
-        ],
-        all_rows=len(outcome.rows),
-        pooled=len(table_names(outcome.plan)) > 1,
-        width=figures.PLOT_WIDTH,
-        height=figures.PLOT_HEIGHT,
+        result,
+        data=data,
+        opening=write_opening(result),
+        paths=paths,
+        carried=carried.packed if carried else {},
+        digests=_named_digests(outcome),
+        script_url=script_url,
+        overview_url=overview_url,
     )
     return page.encode()
 
 
-def _listed_rows(outcome: Outcome) -> list[MappedRow]:
-    """Choose the rows of the page's table: links between subunits, links within, and the rest."""
-    crosslinks = [found for found in outcome.best_links if not found.link.contact]
-    chosen = set(most_telling(crosslinks, _MAX_ROWS))
+def view_data(
+    result: Result,
+    scene: Scene,
+    links: Sequence[Sequence[ModelLink]],
+    outcome: Outcome | None = None,
+) -> dict[str, Any]:
+    """Gather what the 3D view needs, as values that JSON can hold. scripts/data.js lists them."""
+    return {
+        "isComplex": result.is_complex,
+        "colours": {
+            "links": {state: f"#{colour}" for state, colour in LINK_COLOURS.items()},
+            "confidence": [[low, f"#{colour}"] for low, colour in CONFIDENCE_COLOURS.items()],
+            "distinct": [f"#{colour}" for colour in DISTINCT_COLOURS],
+        },
+        "sources": [model.source for model in result.models],
+        "folded": [],
+        "interfaces": [],
+        **scene.data(),
+        **link_data(links, scene.residue_index, outcome),
+    }
 
-    def place(mapped: MappedRow) -> int:
-        found = outcome.measured(mapped)
-        return 2 if found is None or found not in chosen else 0 if found.between_subunits else 1
 
-    return sorted(outcome.rows, key=place)[:_MAX_ROWS]
-
-
-@functools.cache
-def _script() -> tuple[str, str]:
-    """Return the page's one script, and its hash."""
-    files = resources.files(__package__)
-    licence, library, ours = (
-        files.joinpath(name).read_text(encoding="utf-8")
-        for name in ("vendor/3Dmol-LICENSE.txt", "vendor/3Dmol-min.js", "templates/report.js")
+def render(template: str, result: Result, *, script_url: str = "", **values: Any) -> str:
+    """Fill a template with a result, its ranking, the page's script and further `values`."""
+    return _TEMPLATES.get_template(template).render(
+        result=result,
+        names=ProteinNames(result.subunits),
+        ranking=ranking_columns(result),
+        overall_grade=overall_grade(result),
+        script=report_script(),
+        script_url=script_url,
+        # A page runs this script and no other, whatever text reaches it.
+        script_source="'self' file:" if script_url else f"'{script_hash()}'",
+        **values,
     )
-    script = f"/*\n{licence.replace('*/', '')}*/\n{library}\n{ours}"
-    return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+def _named_digests(outcome: Outcome) -> list[tuple[str, str]]:
+    """Name each input by its file, or else by its role in words."""
+    plan = outcome.plan
+    files = {unit.file.field: unit.file.filename for unit in plan.subunits}
+    for matched in plan.crosslinks.tables if plan.crosslinks else ():
+        files[matched.table.request_field] = matched.table.file
+
+    def in_words(role: str) -> str:
+        numbered = re.sub(r"\[(\d+)\]", lambda index: f" {int(index[1]) + 1}", role)
+        return numbered.rpartition(".")[2].replace("_", " ")
+
+    digests = outcome.result.provenance.input_digests
+    return sorted((files.get(role) or in_words(role), digest) for role, digest in digests.items())
+
+
+def _pack(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()
+
+
+def _pack_json(values: Any) -> str:
+    return _pack(json.dumps(values, separators=(",", ":"), allow_nan=False).encode())
+
+
+_TEMPLATES.filters |= {"probability": format_probability, "packed": _pack_json}

@@ -1,0 +1,46 @@
+"""The page's one script: the 3D library, and the modules of scripts/ joined together."""
+
+import base64
+import functools
+import graphlib
+import hashlib
+import re
+from importlib import resources
+
+_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:const|function) (\w+))", re.MULTILINE)
+
+
+@functools.cache
+def report_script() -> str:
+    """Return the script that every report runs.
+
+    A page that is one file cannot import modules. So each is run in a scope of its own, after
+    those that it imports, and hands its exports to the rest. No two may export the same name.
+    """
+    files = resources.files(__package__)
+    licence, library = (
+        files.joinpath("vendor", name).read_text(encoding="utf-8")
+        for name in ("3Dmol-LICENSE.txt", "3Dmol-min.js")
+    )
+    sources = {
+        file.name: file.read_text(encoding="utf-8")
+        for file in sorted(files.joinpath("scripts").iterdir(), key=lambda file: file.name)
+    }
+    imports = {name: _IMPORT.findall(source) for name, source in sources.items()}
+    order = graphlib.TopologicalSorter(imports).static_order()
+    modules = "".join(_scoped(sources[name]) for name in order)
+    ours = f'(async () => {{\n"use strict";\n{modules}}})();'
+    return f"/*\n{licence.replace('*/', '')}*/\n{library}\n;{ours}\n"
+
+
+@functools.cache
+def script_hash() -> str:
+    """Return the script's SHA-256, as a content security policy names it."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(report_script().encode()).digest()).decode()
+
+
+def _scoped(source: str) -> str:
+    exports = ", ".join(_EXPORT.findall(source))
+    body = _EXPORT.sub("", _IMPORT.sub("", source))
+    return f"const {{ {exports} }} = await (async () => {{\n{body}return {{ {exports} }};\n}})();\n"

@@ -1,0 +1,117 @@
+"""The page's links: every row of the tables, and each link as measured in each model."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from foldlink.core.crosslinks import Link, Site
+from foldlink.crosslinks.rows import Fate, MappedRow
+from foldlink.formats.tables.writer import site_cells
+from foldlink.results.links import ModelLink
+from foldlink.results.outcome import Outcome
+from foldlink.results.protein_names import ProteinNames
+
+# Why a row is not used. docs/crosslinks.md says more.
+REASONS = {
+    Fate.DUPLICATE: "Another row joins the same residues with as tight a bound.",
+    Fate.DECOY: "The table marks it as a decoy, or names a decoy protein.",
+    Fate.FILTERED: "It fails a filter, or the search engine's own threshold.",
+    Fate.MONOLINK: "The reagent is attached at one site only.",
+    Fate.LINEAR: "The peptide carries no reagent.",
+    Fate.SAME_RESIDUE: "It could only join two copies of the protein, and there is one.",
+    Fate.OTHER_PROTEIN: "It names a protein that is not among the inputs.",
+    Fate.UNRESOLVED: "One of its residues is not in the structure, and cannot be tethered to it.",
+    Fate.OUT_OF_RANGE: "One of its positions lies outside the protein.",
+    Fate.WRONG_RESIDUE: "The table gives a residue that the protein does not have there.",
+    Fate.UNPLACED: "No link joins its subunit to those in the models.",
+}
+# Fields of a MeasuredLink that the page shows.
+_ASSESSED = (
+    "path_length",
+    "false_probability",
+    "suspect",
+    "essential",
+    "shift_if_dropped",
+    "shift_if_perturbed",
+)
+
+
+def link_data(
+    links: Sequence[Sequence[ModelLink]],
+    residue_index: Mapping[Site, int],
+    outcome: Outcome | None = None,
+) -> dict[str, Any]:
+    """Return the parts of the page's data that scripts/data.js describes as links.
+
+    Args:
+        links: For each model, the links that it can measure.
+        residue_index: The place of each residue among the scene's.
+        outcome: If given, every row of its tables is listed too.
+    """
+    distinct = dict.fromkeys(found.link for model in links for found in model)
+    place = {link: k for k, link in enumerate(distinct)}
+    unlisted = {(link.file, link.line): k for link, k in place.items() if not link.contact}
+    described = list(map(_describe_link, distinct))
+    unused = []
+    if outcome:
+        group_of = _groups(outcome)
+        for mapped in outcome.rows:
+            given = _describe_row(mapped, group_of)
+            if (k := unlisted.get((mapped.row.file, mapped.row.line))) is None:
+                unused.append(given)
+                continue
+            described[k] |= given
+            if assessed := outcome.assessed(mapped):
+                described[k] |= {name: getattr(assessed, name) for name in _ASSESSED}
+    return {
+        "links": described,
+        "unusedRows": unused,
+        "reasons": REASONS,
+        "measurements": [_measurements(model, place, residue_index) for model in links],
+    }
+
+
+def _describe_link(link: Link) -> dict[str, Any]:
+    return {
+        "fate": "contact" if link.contact else Fate.USED,
+        "bound": link.max_distance,
+        "candidates": len(link.pairs),
+        "tethered": bool(link.tethers),
+    }
+
+
+def _describe_row(mapped: MappedRow, group_of: Mapping[str, str]) -> dict[str, Any]:
+    row = mapped.row
+    protein1, residue1, protein2, residue2 = site_cells(row)
+    ends = row.pairs[0] if row.pairs else ()
+    return {
+        "file": row.file,
+        "line": row.line,
+        "given": [f"{protein1} {residue1}".strip(), f"{protein2} {residue2}".strip()],
+        "proteins": [group_of.get(end.protein, end.protein) for end in ends],
+        "reagent": mapped.reagent.name if mapped.reagent else row.linker,
+        "score": row.score,
+        "fate": mapped.fate,
+        "remark": mapped.remark,
+    }
+
+
+def _groups(outcome: Outcome) -> dict[str, str]:
+    """Translate the tables' names of proteins to the page's."""
+    names = ProteinNames(outcome.result.subunits)
+    proteins = outcome.plan.crosslinks.proteins if outcome.plan.crosslinks else {}
+    return {name: names.group(found[0].chain.name) for name, found in proteins.items() if found}
+
+
+def _measurements(
+    links: Sequence[ModelLink], place: Mapping[Link, int], residue_index: Mapping[Site, int]
+) -> dict[str, list[Any]]:
+    """Write one model's links as columns. `link` says which of the page's links each is."""
+    drawn = [one for one in links if one.first in residue_index and one.second in residue_index]
+    return {
+        "link": [place[found.link] for found in drawn],
+        "first": [residue_index[found.first] for found in drawn],
+        "second": [residue_index[found.second] for found in drawn],
+        "distance": [round(found.distance, 2) for found in drawn],
+        "satisfied": [bool(found.satisfied) for found in drawn],
+        "between": [found.between_subunits for found in drawn],
+    }

@@ -1,0 +1,85 @@
+// The page's data, as scene.py, link_rows.py, folded_chains.py and page.py write it. Lengths are in Å.
+//
+// The scene    chains, bodies (their names), residues, atoms, bonds (of ligands), and for each model
+//              that the page carries, coordinates. Residues are amino acids, known by their index.
+// Links        links (each distinct one, with its row), unusedRows, reasons (for each fate), and for
+//              each model, measurements.
+// The rest     colours, folded (chains), and for each model, sources and interfaces.
+//
+// Models go by their rank, from 1.
+import { byId } from "./dom.js";
+
+/** Return the bytes that an element holds, gzipped and in base64. */
+export function unpack(id) {
+  const bytes = Uint8Array.from(atob(byId(id).textContent), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
+}
+
+export const data = await unpack("data").json();
+
+/** Turn an object of columns into a list of rows. */
+function rowsOf(columns) {
+  const names = Object.keys(columns);
+  return columns[names[0]].map((_, k) => Object.fromEntries(names.map((name) => [name, columns[name][k]])));
+}
+
+/** Wrap a function of one argument, so that it works each answer out once. */
+export function remembered(compute) {
+  const known = new Map();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key);
+  };
+}
+
+export const FLEXIBLE = -1; // A residue's body, if it has none.
+export const ranks = data.measurements.map((_, k) => k + 1);
+export const atoms = rowsOf(data.atoms);
+export const chains = data.chains.map((chain, index) => ({ ...chain, index, residues: [] }));
+export const residues = rowsOf(data.residues).map((one, index) => ({ ...one, index, chain: chains[one.chain] }));
+for (const residue of residues) residue.chain.residues.push(residue);
+export const proteinChains = chains.filter((chain) => chain.residues.length);
+
+/** Name a residue, as in "HBA 127 (A)". */
+export const residueName = ({ chain, number }) => `${chain.protein} ${number}${chain.label.slice(chain.protein.length)}`;
+
+/** The links, and after them the rows that are not used. `index` is the place in this list. */
+export const linkRows = [...data.links, ...data.unusedRows].map((row, index) => ({
+  ...row,
+  index,
+  used: index < data.links.length,
+}));
+
+const measurementsOf = remembered((rank) => {
+  const byLink = [];
+  for (const one of rowsOf(data.measurements[rank - 1])) {
+    const status = one.satisfied ? "satisfied" : "violated";
+    byLink[one.link] = { ...one, status, row: linkRows[one.link], ends: [residues[one.first], residues[one.second]] };
+  }
+  return byLink;
+});
+
+/** Return a row's {ends, distance, status, between} in a model; undefined if it has none there. */
+export const measured = (row, rank) => (row && rank ? measurementsOf(rank)[row.index] : undefined);
+
+/** Return a model's position {x, y, z} of each atom and of each residue; null for what it lacks. */
+export const positionsIn = remembered((rank) => {
+  const { steps, absent } = data.coordinates[rank - 1];
+  const [sums, scale] = [[0, 0, 0], data.stepsPerAngstrom];
+  const ofAtoms = atoms.map((_, k) => {
+    const [x, y, z] = [0, 1, 2].map((axis) => (sums[axis] += steps[3 * k + axis]) / scale);
+    return { x, y, z };
+  });
+  for (const k of absent) ofAtoms[k] = null;
+  return { ofAtoms, ofResidues: ofAtoms.filter((_, k) => atoms[k].kind === "protein" && atoms[k].name === "CA") };
+});
+
+/** Whether the page has a model's atoms. It leaves out the last of many large models. */
+export const isCarried = (rank) => rank >= 1 && rank <= data.coordinates.length;
+
+/** Return a residue's confidence in a model, from 0 to 100; undefined if it has none. */
+export const confidenceOf = (residue, rank) =>
+  residue.chain.hasConfidence ? data.coordinates[rank - 1]?.confidence[residue.index] : undefined;
+
+const interfaceOf = remembered((rank) => new Set(data.interfaces[rank - 1]));
+export const isInInterface = (residue, rank) => interfaceOf(rank).has(residue.index);

@@ -1,0 +1,75 @@
+// Which links pass the filters, and how a link is put into words.
+import { data, linkRows, measured, residueName } from "./data.js";
+import { angstroms } from "./dom.js";
+import { NO_FILTERS, selection } from "./selection.js";
+
+/** The parts of the selection that decide which links are shown, and how they measure. */
+export const LINK_KEYS = ["model", ...Object.keys(NO_FILTERS)];
+
+export const pickedLink = () => measured(linkRows[selection.link], selection.model);
+
+/** Name a row's two ends: as the selected model has them, or else as the table gives them. */
+export const endNames = (row) => measured(row, selection.model)?.ends.map(residueName) ?? row.given ?? ["", ""];
+
+export const proteinsOf = (row) =>
+  measured(row, selection.model)?.ends.map((end) => end.chain.group) ?? row.proteins ?? [];
+
+export const statusOf = (row) => measured(row, selection.model)?.status ?? "unused";
+
+/** Say why a row has no distance, or what is amiss with one that has. */
+export function reasonOf(row) {
+  const absent = row.used && !measured(row, selection.model) && "This model lacks one of its residues.";
+  return [absent || data.reasons[row.fate], row.remark && `${row.remark}.`].filter(Boolean).join(" ");
+}
+
+function joinsChosenProteins(row) {
+  const [first, second] = proteinsOf(row);
+  const fits = (one, other) =>
+    (!selection.protein || one === selection.protein) && (!selection.partner || other === selection.partner);
+  return fits(first, second) || fits(second, first);
+}
+
+/** A number must match a whole residue number or line; any other word, part of a name. */
+function hasWords(row, words) {
+  const text = [...endNames(row), ...(row.given ?? []), row.line, row.file].join(" ").toLowerCase();
+  return words.every((word) => (/^\d+$/.test(word) ? text.split(/[ ;]/).includes(word) : text.includes(word)));
+}
+
+let last = { key: null, rows: [] };
+
+/** Return the rows that pass the filters. The picked one does only if it passes like any other. */
+export function filteredRows() {
+  const key = JSON.stringify(LINK_KEYS.map((name) => selection[name]));
+  if (key !== last.key) {
+    const words = selection.search.toLowerCase().split(/\s+/).filter(Boolean);
+    const passes = (row) =>
+      (!selection.status || statusOf(row) === selection.status) &&
+      (!selection.fate || row.fate === selection.fate) &&
+      joinsChosenProteins(row) &&
+      (!words.length || hasWords(row, words));
+    last = { key, rows: linkRows.filter(passes) };
+  }
+  return last.rows;
+}
+
+/** Measure the rows that pass the filters in a model. Those to be drawn on top come last. */
+export function shownLinks(rank = selection.model) {
+  const prominence = (link) => 2 * link.between + !link.satisfied;
+  const links = filteredRows().map((row) => measured(row, rank));
+  return links.filter(Boolean).sort((a, b) => prominence(a) - prominence(b));
+}
+
+/** Whether a link lies within one subunit of a complex, so that it says nothing of the pose. */
+export const isInner = (link) => data.isComplex && !link.between;
+
+/** Give a row's distance in the selected model and in the overlaid one. */
+export function describeDistances(row) {
+  const inModel = (rank) => {
+    const link = measured(row, rank);
+    return link ? `${angstroms(link.distance)} in model ${rank}, ${link.status}` : `not in model ${rank}`;
+  };
+  const distances = [selection.model, selection.overlay].filter(Boolean).map(inModel);
+  return `${distances.join("; ")} (bound ${row.bound} Å${row.tethered ? ", tethered" : ""})`;
+}
+
+export const describeLink = (row) => `${endNames(row).join(" – ")}\n${describeDistances(row)}`;

@@ -1,0 +1,98 @@
+// What the 3D view holds: the selected model, the overlaid one, and the links.
+import { GREY, OVERLAY_COLOUR, PICKED_COLOUR, linkColours, residueColour } from "./colouring.js";
+import { FLEXIBLE, atoms, chains, data, positionsIn, residues } from "./data.js";
+import { angstroms } from "./dom.js";
+import { isInner } from "./links.js";
+import { selection } from "./selection.js";
+
+const SAME_PLACE = 1; // Å. A chain that lies closer than this all along is not drawn twice.
+const LONGEST_STEP = 4.5; // Å between Cα atoms. Past that, the cartoon breaks.
+const CYLINDERS_PER_SHAPE = 40; // The library's time for a shape grows with the square of this.
+// Points for each residue of a cartoon. Fewer keep a large complex quick to turn.
+const QUALITY = residues.length > 10_000 ? 3 : residues.length > 2_500 ? 5 : 10;
+// Links are thicker in a large complex, which is seen from farther away.
+const THICKNESS = Math.max(1, Math.cbrt(residues.length / 1500));
+
+const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y, a.z - b.z);
+
+/** Describe a model's atoms as 3Dmol.js wants them. */
+function libraryAtoms(rank, isDrawn, styleOf) {
+  const { ofAtoms, ofResidues } = positionsIn(rank);
+  const secondary = data.coordinates[rank - 1].secondary;
+  // The library joins residues whose numbers follow each other.
+  let number = 0;
+  const numbers = ofResidues.map((here, k) => (number += here && ofResidues[k - 1] && distance(here, ofResidues[k - 1]) < LONGEST_STEP ? 1 : 2));
+  const hasOxygen = new Set(atoms.filter((atom, k) => atom.name === "O" && ofAtoms[k]).map((atom) => atom.chain));
+  const described = atoms.map((atom, index) => {
+    if (!ofAtoms[index] || !isDrawn(chains[atom.chain])) return null;
+    const residue = residues[atom.residue];
+    return {
+      ...ofAtoms[index],
+      index,
+      chain: String(atom.chain),
+      resi: residue ? numbers[residue.index] : atom.number,
+      resn: atom.residue_name,
+      atom: atom.name,
+      elem: atom.element,
+      hetflag: atom.kind === "ligand",
+      ss: residue && residue.body !== FLEXIBLE ? secondary[residue.index] : "c",
+      bonds: [],
+      // A chain of Cα atoms alone has no direction for a ribbon.
+      style: styleOf(atom, residue, residue && !hasOxygen.has(atom.chain) ? "trace" : "rectangle"),
+    };
+  });
+  for (const [a, b] of data.bonds) {
+    described[a]?.bonds.push(b);
+    described[b]?.bonds.push(a);
+  }
+  return described.filter(Boolean);
+}
+
+function addAtoms(viewer, described) {
+  viewer.addModel("", "xyz", { cartoonQuality: QUALITY }).addAtoms(described);
+}
+
+export function drawModel(viewer) {
+  addAtoms(viewer, libraryAtoms(selection.model, () => true, (atom, residue, style) => {
+    if (atom.kind === "ligand") return { stick: { radius: 0.22 }, sphere: { scale: 0.22 } };
+    const color = residue ? residueColour(residue) : selection.colouring === "protein" ? chains[atom.chain].colour : GREY;
+    return { cartoon: { color, style, arrows: true } };
+  }));
+}
+
+/** Draw the chains that the overlaid model has elsewhere, in grey. */
+export function drawOverlay(viewer) {
+  const [own, other] = [selection.model, selection.overlay].map((rank) => positionsIn(rank).ofAtoms);
+  const hasMoved = (k) => other[k] && (!own[k] || distance(own[k], other[k]) > SAME_PLACE);
+  const moved = new Set(atoms.filter((_, k) => hasMoved(k)).map((atom) => atom.chain));
+  addAtoms(viewer, libraryAtoms(selection.overlay, (chain) => moved.has(chain.index), (atom, _, style) =>
+    atom.kind === "ligand" ? { stick: { radius: 0.15, color: OVERLAY_COLOUR } } : { cartoon: { color: GREY, style, arrows: true, opacity: 0.75 } },
+  ));
+}
+
+export const endsOf = (link, rank = selection.model) => link.ends.map((end) => positionsIn(rank).ofResidues[end.index]);
+
+/** Draw links as rods, and return their shapes. */
+export function drawLinks(viewer, links) {
+  const shapes = [];
+  links.forEach((link, k) => {
+    if (k % CYLINDERS_PER_SHAPE === 0) shapes.push(viewer.addShape({}));
+    const [start, end] = endsOf(link);
+    shapes.at(-1).addCylinder({ start, end, radius: THICKNESS * (isInner(link) ? 0.13 : 0.28), color: linkColours[link.status] });
+  });
+  return shapes;
+}
+
+/** Draw the picked link in a model, thick and with its distance, and return its shape. */
+export function drawPickedLink(viewer, link, rank) {
+  const [start, end] = endsOf(link, rank);
+  const isOverlay = rank !== selection.model;
+  const shape = viewer.addShape({});
+  shape.addCylinder({ start, end, radius: 0.55 * THICKNESS, color: isOverlay ? OVERLAY_COLOUR : linkColours[link.status] });
+  for (const center of [start, end]) shape.addSphere({ center, radius: 1.4 * THICKNESS, color: PICKED_COLOUR });
+  const share = isOverlay ? 0.75 : 0.4; // Along the link, so that two labels do not cover each other.
+  const position = Object.fromEntries(["x", "y", "z"].map((axis) => [axis, start[axis] + share * (end[axis] - start[axis])]));
+  const colours = { fontColor: "black", backgroundColor: isOverlay ? GREY : PICKED_COLOUR, backgroundOpacity: 0.95 };
+  viewer.addLabel(angstroms(link.distance), { position, ...colours, fontSize: 14, inFront: true }, undefined, true);
+  return shape;
+}

@@ -1,0 +1,63 @@
+// What all tables share, and the rows that stand for models.
+import { unpack } from "./data.js";
+import { html } from "./dom.js";
+import { save, saveCsv } from "./saving.js";
+import { select, selection, watch } from "./selection.js";
+
+const textOf = (cell) => cell.textContent.trim().replace(/\s+/g, " ");
+
+/** Turn a table's rows into cards if it is too wide for its place, so that nothing is cut off. */
+export function fitTable(table) {
+  const headings = [...table.tHead.rows[0].cells].map(textOf);
+  for (const row of table.tBodies[0].rows) {
+    if (row.cells.length > 1) headings.forEach((heading, k) => (row.cells[k].dataset.label = heading));
+  }
+  table.classList.remove("stacked");
+  table.classList.toggle("stacked", table.offsetWidth > table.parentElement.clientWidth);
+}
+
+export function fitTables() {
+  document.querySelectorAll("table[data-saves]").forEach(fitTable);
+}
+
+/** Let the up and down keys move between the rows' buttons, and press the one that they reach. */
+export function stepWithArrows(table, selector) {
+  table.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const buttons = [...table.querySelectorAll(selector)];
+    const next = step && buttons.includes(event.target) && buttons[buttons.indexOf(event.target) + step];
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
+    next.click();
+  });
+}
+
+function markModelRows() {
+  for (const row of document.querySelectorAll("tr[data-rank]")) {
+    const rank = Number(row.dataset.rank);
+    row.classList.toggle("shown", rank === selection.model);
+    row.classList.toggle("overlaid", rank === selection.overlay);
+    row.querySelector("button").setAttribute("aria-pressed", rank === selection.model);
+  }
+}
+
+async function onModelRowClick(event) {
+  const rank = Number(event.currentTarget.dataset.rank);
+  const file = event.target.dataset.download;
+  if (file) save(file, await unpack(file).blob());
+  else if (event.shiftKey) select({ overlay: rank === selection.overlay ? 0 : rank });
+  else if (!event.target.href) select({ model: rank });
+}
+
+export function startTables() {
+  for (const table of document.querySelectorAll("table[data-saves]")) {
+    const onclick = () => saveCsv(table.dataset.saves, [...table.rows].map((row) => [...row.cells].map(textOf)));
+    table.parentElement.after(html("button", { class: "save", onclick, "aria-label": `Save ${table.dataset.saves}` }, "Save CSV"));
+    stepWithArrows(table, "button[data-model]");
+  }
+  for (const row of document.querySelectorAll("tr[data-rank]")) row.onclick = onModelRowClick;
+  for (const details of document.querySelectorAll("details")) details.ontoggle = fitTables;
+  fitTables();
+  watch(["model", "overlay"], markModelRows);
+}
