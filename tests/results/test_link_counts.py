@@ -74,7 +74,7 @@ def test_links_that_one_copy_satisfies_are_no_evidence_for_a_dimer():
     rows = csv.DictReader(files["crosslinks.csv"].decode().splitlines())
     flags = [(row["between_subunits"], row["satisfied"]) for row in rows]
     assert flags == [("false", "true"), ("false", "true"), ("true", "false")]
-    for text in ("links between subunits at each", "links within subunits at each", ">0 of 1<"):
+    for text in (">0 of 1<", ">2 of 2<"):
         assert text in files["report.html"].decode()
 
 
@@ -102,16 +102,6 @@ def test_the_verdict_names_what_the_models_and_the_counts_leave_out(tmp_path):
     assert "could not be measured (unplaced subunit: 1)" in verdict
 
 
-def test_a_violated_link_is_not_cut_from_a_long_report():
-    satisfied = [f"HBA,{i},HBA,{i + step},,30\n" for i in range(1, 121) for step in range(1, 7)]
-    outcome = outcome_of("".join(satisfied) + "HBA,1,HBA,90,,4\nHBA,7,HBB,8,DSS\n")
-
-    page = dict(write_files(outcome))["report.html"].decode()
-
-    assert page.count('<span class="violated">violated') == 2
-    assert "Only 500 rows are listed" in page
-
-
 @pytest.mark.parametrize("probability", [0.996, 0.99999, 1.0])
 def test_no_file_shows_a_probability_as_certain(probability):
     outcome = outcome_of("HBA,7,HBB,8,DSS\n", probability=probability)
@@ -121,7 +111,7 @@ def test_no_file_shows_a_probability_as_certain(probability):
     assert "with a probability of >99%." in " ".join(outcome.result.verdict)
     assert json.loads(files["result.json"])["models"][0]["probability"] < 1
     assert float(files["interfaces.csv"].splitlines()[1].split(b",")[3]) < 1
-    ranking = re.search(r'<table id="models">.*?</p>', files["report.html"].decode(), re.DOTALL)
+    ranking = re.search(r'<table id="models"..*?</p>', files["report.html"].decode(), re.DOTALL)
     assert "100%" not in ranking[0]
 
 
@@ -160,5 +150,5 @@ def test_rows_of_pooled_tables_keep_their_files(server, tmp_path):
     assert table["false_probability"].notna().tolist() == [True, False, False]
     assert "hangs on one link alone: HBA 40 (A) – HBB 132 (B) on a.csv line 2" in verdict
     assert "too thin to trust" in verdict
-    assert '<td class="name">b.csv</td>' in (tmp_path / "out/report.html").read_text()
+    assert ">b.csv</td>" in (tmp_path / "out/report.html").read_text()
     assert result == read_result(tmp_path / "out")

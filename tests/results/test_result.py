@@ -19,7 +19,7 @@ from foldlink.core.structure import alpha_carbons
 from foldlink.results.result import write_result_json
 from foldlink.v1 import job_pb2
 from foldlink.wire.results import decode_result, encode_result
-from tests.results.pages import colours, open_offline
+from tests.results.pages import colours, drawn, open_offline
 
 SAMPLE = Path(__file__).parent / "format-1"
 MARKUP = '"></iframe><script>document.title=1</script><b>$x$'
@@ -145,8 +145,8 @@ def test_two_results_in_one_notebook_each_draw_and_show_text_as_text(browser, re
 
     with open_offline(browser, notebook) as page:
         views = page.main_frame.child_frames
-        drawn = {view.locator("#viewer").get_attribute("data-drawn") for view in views}
-        assert drawn == {"36 residues, 3 links", "36 residues, 1 links"}
+        counts = {drawn(view).get_attribute("data-drawn") for view in views}
+        assert counts == {"36 residues, 3 links", "36 residues, 1 links"}
         assert all(colours(view, "#viewer canvas") > 50 for view in views)
         first, second = page.locator(".foldlink-result").all_inner_texts()
         assert "not a confident answer" in first

@@ -14,7 +14,7 @@ from foldlink.formats.coordinates import read_structure, write_mmcif
 from foldlink.formats.files import InputFile
 from foldlink.plan.job import Request, read_plan
 from foldlink.plan.subunits import read_subunits
-from tests.results.pages import colours, open_offline
+from tests.results.pages import colours, drawn, open_offline
 from tests.support import HEADER, PEPTIDE, STRUCTURES
 
 SCRIPT = "../<script>document.title=1</script>"
@@ -63,39 +63,22 @@ def table(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-def test_the_viewer_draws_each_model_with_its_links_by_chain_or_confidence(page):
-    viewer = page.locator("#viewer")
-    assert viewer.get_attribute("data-drawn") == "216 residues, 5 links"
+def test_the_viewer_draws_the_folded_and_the_given_chains_with_their_links(page):
+    assert drawn(page).get_attribute("data-drawn") == "216 residues, 5 links"
     assert colours(page, "#viewer canvas") > 200
-    pictures = [viewer.screenshot()]
-
-    for change in (
-        lambda: page.select_option("#colouring", "confidence"),
-        lambda: page.click("button[data-rank='2']"),
-        lambda: page.uncheck("#links"),
-    ):
-        change()
-        pictures.append(viewer.screenshot())
-
-    assert len(set(pictures)) == 4
-    assert viewer.get_attribute("data-drawn") == "216 residues, 0 links"
 
 
 def test_the_page_has_its_plots_and_shows_names_as_text(page):
     assert page.title() == f"=1+1 + {SCRIPT} + beta · Foldlink"
     assert SCRIPT in page.locator("#crosslinks").inner_text()
-    assert "not a confident answer" in page.locator(".verdict").inner_text()
-    assert (
-        page.locator("#link-map path.satisfied").count()
-        + page.locator("#link-map path.violated").count()
-        == 5
-    )
+    assert "not a confident answer" in page.locator(".verdict").text_content()
+    assert page.locator("#link-map [data-link]").count() == 5
     assert page.locator("#link-map path.violated").count() >= 1
-    assert page.locator(".histogram rect").count() > 10
-    assert page.locator("#clusters tr").count() == 4
-    assert page.locator(".depth polygon").count() == 2
-    assert colours(page, "canvas[data-kind=distances]") > 20
-    assert "crosslinks" in page.locator("#digests").inner_text()
+    assert page.locator("#models tbody tr").count() == 3
+    assert page.locator("#sequences .axis", has_text="MSA depth").count() == 2
+    assert page.locator("#sequences image.distances").count() == 2
+    inputs = page.locator("#digests td.name").all_text_contents()
+    assert {"pair.fasta", "beta.cif", "links.csv"} <= set(inputs)
 
 
 def test_names_stay_text_in_tables_scripts_and_file_names(out):

@@ -29,3 +29,13 @@ def write_mrc(values: Floats, first_voxel: Ints, spacing: float) -> bytes:
         path = Path(scratch, "map.mrc")
         mrc.write_ccp4_map(str(path))
         return path.read_bytes()
+
+
+def read_mrc(content: bytes) -> tuple[Floats, Ints, float]:
+    """Read a map that `write_mrc` wrote, and return that function's three arguments."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "map.mrc")
+        path.write_bytes(content)
+        mrc = gemmi.read_ccp4_map(str(path))
+    first_voxel = np.array([mrc.header_i32(word) for word in _FIRST_VOXEL_WORDS])
+    return np.array(mrc.grid.array), first_voxel, mrc.grid.unit_cell.a / mrc.grid.nu

@@ -54,6 +54,7 @@ def build_outcome(
     provenance: Provenance,
     effort: str,
     divisions: Sequence[Division] = (),
+    density_files: Sequence[bytes] = (),
     folded_with_links: bool = False,
     restraint_kind: str = "all",
     engine: str = "built-in",
@@ -70,6 +71,7 @@ def build_outcome(
         provenance: The job's seed and inputs. The network's weights are added from `folded`.
         effort: "fast", "standard" or "paper".
         divisions: After assembly, how each placed subunit was divided.
+        density_files: The MRC file of each of the assessment's densities.
         folded_with_links: Whether the links within a chain restrained its folding.
         restraint_kind: What chains were folded from: "all", "distance" or "orientation".
         engine: What folded them: "built-in" or "rosetta".
@@ -122,6 +124,7 @@ def build_outcome(
         links=links,
         interfaces=[model.interface for model in models],
         folded=[subunit for k, subunit in folded.items() if not plan.subunits[k].copy],
+        density_files=density_files,
     )
 
 

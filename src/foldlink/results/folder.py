@@ -11,10 +11,11 @@ from foldlink.results.report.page import CarriedModels, render_report
 from foldlink.results.result import write_result_json
 
 
-def write_files(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
+def write_files(outcome: Outcome, *, screen_url: str = "") -> Iterator[tuple[str, bytes]]:
     """Yield the path and content of each file, but for the chains' alignments and geometry.
 
     Those are large, and are copied as the tiers wrote them, under the names of `chain_paths`.
+    `screen_url` is as in `render_report`.
     """
     paths, carried = [], CarriedModels()
     for path, content in _files_beside_report(outcome):
@@ -22,7 +23,7 @@ def write_files(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
         if path.endswith(".cif"):
             carried.offer(path, content)
         yield path, content
-    yield "report.html", render_report(outcome, paths=paths, carried=carried)
+    yield "report.html", render_report(outcome, paths=paths, carried=carried, screen_url=screen_url)
 
 
 def _files_beside_report(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
@@ -37,6 +38,7 @@ def _files_beside_report(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
         if outcome.has_pdb_files:
             yield f"model_{model.rank}.pdb", write_pdb(structure, predicted=predicted)
         yield f"model_{model.rank}.cif", modelcif
+    yield from ((density.path, content) for density, content in outcome.densities)
     if plan.crosslinks:
         yield "links/xiview.csv", exports.write_xiview(outcome)
     if plan.is_complex:

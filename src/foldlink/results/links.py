@@ -6,6 +6,7 @@ from typing import NamedTuple
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Cause, MeasuredLink, ViolationGroup
 from foldlink.core.crosslinks import Link, Site, is_satisfied
+from foldlink.results.protein_names import ProteinNames
 
 _MAX_NAMED_RANGES = 6
 _MEANINGS = {
@@ -93,12 +94,15 @@ def describe_violation_groups(
     groups: Sequence[ViolationGroup],
     links: Sequence[MeasuredLink],
     name: Callable[[Sequence[MeasuredLink]], str],
+    names: ProteinNames,
 ) -> Iterator[str]:
     """Say of each group what it suggests, and which of the links are in it, listed by `name`."""
     for number, group in enumerate(groups, start=1):
         members = [link for link in links if link.violation_group == number]
         more = len(group.residues) - _MAX_NAMED_RANGES
-        residues = ", ".join(group.residues[:_MAX_NAMED_RANGES]) + f" and {more} more" * (more > 0)
+        residues = names.ranges(group.residues[:_MAX_NAMED_RANGES]) + f" and {more} more" * (
+            more > 0
+        )
         yield (
             f"{len(members)} violated links agree with each other, and are probably true: "
             f"{name(members)}. They suggest {_MEANINGS[Cause(group.cause)].format(residues)}."

@@ -1,9 +1,12 @@
 """The verdict's first three sentences: what to believe, what not to, and what to do next."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, Assessment
+from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, Assessment, Cause
 from foldlink.core.confidence import grade
+from foldlink.results.parts import find_parts
 from foldlink.results.protein_names import ProteinNames, in_words
 from foldlink.results.ranking import format_probability
 from foldlink.results.records import Model, SubunitSummary
@@ -26,6 +29,9 @@ def write_opening(result: Result) -> Opening:
         return _of_chain(result, result.subunits[0])
     if result.assessment.confident and result.models[0].measured_links:
         return _of_confident_complex(result, result.assessment)
+    parts = find_parts(result)
+    if len(parts) > 1 and len(parts[0].subunits) > 1 and not _folded_with_grade(result, "poor"):
+        return _of_partly_sure_complex(result, result.assessment, parts[0].subunits)
     return Opening(
         _what_holds(result, result.assessment),
         _what_is_open(result, result.assessment),
@@ -72,11 +78,24 @@ def _of_confident_complex(result: Result, assessment: Assessment) -> Opening:
         doubt += f", or on where the flexible segments of {in_words(flexible)} lie"
     if left_out := [unit.name for unit in result.subunits if not unit.placed]:
         doubt += f"; the models say nothing of {in_words(left_out)}"
-    if suspects := sum(link.suspect for link in assessment.links):
+    if assessment.violation_groups:
+        next_step = _follow_violations(assessment)
+    elif suspects := sum(link.suspect for link in assessment.links):
         next_step = f"Next, check the spectra of the {_count(suspects, 'link')} that may be false."
     else:
         next_step = "Next, test the interface by experiment, such as by mutating its residues."
     return Opening(believe, f"{doubt}.", next_step)
+
+
+def _of_partly_sure_complex(
+    result: Result, assessment: Assessment, sure: Sequence[SubunitSummary]
+) -> Opening:
+    unsure = [unit for unit in result.subunits if unit.placed and unit not in sure]
+    return Opening(
+        f"Model 1 likely shows how {_name_subunits(result, sure)} fit together.",
+        f"Do not rely on where it puts {_name_subunits(result, unsure)}.",
+        _how_to_decide(result, assessment),
+    )
 
 
 def _what_holds(result: Result, assessment: Assessment) -> str:
@@ -103,12 +122,20 @@ def _how_to_decide(result: Result, assessment: Assessment) -> str:
         return f"Next, give a structure of {in_words(rough)}, such as from {_BETTER_PREDICTOR}."
     if SPARSE_SEARCH in assessment.doubts:
         return "Next, run the dense search at standard effort."
+    if assessment.violation_groups:
+        return _follow_violations(assessment)
     if _fits_badly(result.models[0], assessment):
         return "Next, check the table's names and numbering, and whether a subunit changes shape."
     if assessment.suggestions:
         pair = ProteinNames(result.subunits).pair(assessment.suggestions[0].pair)
         return f"Next, look for crosslinks that tell the models apart, above all {pair}."
     return "Next, add evidence: more crosslinks, a known contact, or predicted complexes."
+
+
+def _follow_violations(assessment: Assessment) -> str:
+    cause = Cause(assessment.violation_groups[0].cause)
+    suggested = f"a {cause}" if cause is Cause.MOVED_DOMAIN else cause
+    return f"Next, look at the violated links that agree with each other: they suggest {suggested}."
 
 
 def _fits_badly(best: Model, assessment: Assessment) -> bool:
@@ -126,8 +153,20 @@ def _folded_with_grade(result: Result, *grades: str) -> list[str]:
 
 
 def _proteins(result: Result) -> str:
-    names = [unit.name for unit in result.subunits if unit.placed]
-    return f"{len(names)} copies of {names[0]}" if len(set(names)) == 1 else in_words(names)
+    return _name_subunits(result, [unit for unit in result.subunits if unit.placed])
+
+
+def _name_subunits(result: Result, subunits: Sequence[SubunitSummary]) -> str:
+    """Name subunits, and count the copies of any that the complex has several of."""
+    copies = Counter(unit.name for unit in result.subunits)
+    chosen = Counter(unit.name for unit in subunits)
+    return in_words(
+        (
+            name if copies[name] == 1 else f"{count} {'copies' if count > 1 else 'copy'} of {name}"
+            for name, count in chosen.items()
+        ),
+        most=6,
+    )
 
 
 def _satisfies(model: Model) -> str:

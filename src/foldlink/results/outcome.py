@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import gemmi
 
 from foldlink.core.arrays import Floats
-from foldlink.core.assembly import MeasuredLink
+from foldlink.core.assembly import Density, MeasuredLink
 from foldlink.core.crosslinks import Naming, Site
 from foldlink.core.sequence import Alignment
 from foldlink.crosslinks.mapping import MappedRow
@@ -81,6 +81,7 @@ class Outcome:
         links: For each model, each distinct crosslink and then each contact.
         interfaces: For each model, the residues of its interfaces.
         folded: The subunits that were folded, without their copies.
+        density_files: The MRC file of each of the assessment's densities.
     """
 
     plan: Plan
@@ -90,11 +91,18 @@ class Outcome:
     links: Sequence[list[ModelLink]]
     interfaces: Sequence[Sequence[Site]]
     folded: Sequence[FoldedSubunit]
+    density_files: Sequence[bytes] = ()
 
     @property
     def rows(self) -> list[MappedRow]:
         """Every row of every crosslink table."""
         return self.plan.crosslinks.rows if self.plan.crosslinks else []
+
+    @property
+    def densities(self) -> list[tuple[Density, bytes]]:
+        """Each localization density, with its file."""
+        described = self.result.assessment.densities if self.result.assessment else ()
+        return list(zip(described, self.density_files, strict=True))
 
     @property
     def best_links(self) -> list[ModelLink]:

@@ -32,6 +32,16 @@ class ProteinNames:
         """Return a name such as "HBA 127 (A) – HBB 132 (B)"."""
         return " – ".join(map(self.site, pair))
 
+    def ranges(self, written: Iterable[str]) -> str:
+        """Name ranges such as "A:5-120" and "A:300-340": "HBA 5-120, 300-340 (A)"."""
+        by_chain: dict[str, list[str]] = {}
+        for chain, _, numbers in (one.rpartition(":") for one in written):
+            by_chain.setdefault(chain, []).append(numbers)
+        return "; ".join(
+            f"{self.protein(chain)} {', '.join(numbers)}{self._letter(chain)}"
+            for chain, numbers in by_chain.items()
+        )
+
     def _letter(self, chain: str) -> str:
         return "" if self.protein(chain) == chain else f" ({chain})"
 

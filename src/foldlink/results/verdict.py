@@ -156,7 +156,10 @@ def _judge_links(result: Result, assessment: Assessment, *, pooled: bool) -> Ite
     best, names = result.models[0], ProteinNames(result.subunits)
     crosslinks = [link for link in assessment.links if link.line]
     yield from describe_violation_groups(
-        assessment.violation_groups, crosslinks, lambda members: _name(members, names, pooled)
+        assessment.violation_groups,
+        crosslinks,
+        lambda members: _name(members, names, pooled),
+        names,
     )
     if suspect := [link for link in crosslinks if link.suspect]:
         yield f"Judged over all likely poses, these may be false: {_name(suspect, names, pooled)}."

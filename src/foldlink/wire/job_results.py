@@ -57,6 +57,7 @@ def build_result(
         provenance=from_message(made_by, Provenance),
         effort=from_enum(common_pb2.Effort, spec.effort or common_pb2.EFFORT_STANDARD),
         divisions=[from_message(one, Division) for one in assembled.divisions] if assembled else (),
+        density_files=[store.get(one.name) for one in assembled.density_files] if assembled else (),
         folded_with_links=spec.fold_with_links,
         restraint_kind=decode_restraints(spec.restraints),
         engine=decode_engine(spec.engine),
@@ -64,10 +65,6 @@ def build_result(
     result = encode_result(outcome.result)
     for path, content in write_files(outcome):
         result.files.add(path=path, artifact=store.put(content))
-    if assembled:
-        densities = assembled.assessment.densities
-        for density, artifact in zip(densities, assembled.density_files, strict=True):
-            result.files.add(path=density.path, artifact=artifact)
     originals = [index for index in chain_of if not plan.subunits[index].copy]
     for path, index in zip(chain_paths(outcome), originals, strict=True):
         result.files.add(path=f"{path}.npz", artifact=store.describe(chain_of[index].geometry))

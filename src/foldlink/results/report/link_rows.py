@@ -30,6 +30,7 @@ _ASSESSED = (
     "false_probability",
     "suspect",
     "essential",
+    "violation_group",
     "shift_if_dropped",
     "shift_if_perturbed",
 )

@@ -4,7 +4,7 @@ import base64
 import gzip
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jinja2
@@ -16,14 +16,14 @@ from foldlink.results.outcome import Outcome
 from foldlink.results.protein_names import ProteinNames
 from foldlink.results.ranking import format_probability, ranking_columns
 from foldlink.results.report.bundle import report_script, script_hash
+from foldlink.results.report.clouds import cloud_data
 from foldlink.results.report.folded_chains import folded_chain_data
 from foldlink.results.report.link_rows import link_data
 from foldlink.results.report.scene import Scene
 from foldlink.results.result import Result
 from foldlink.results.verdict import overall_grade
 
-__all__ = ["CarriedModels", "render", "render_report", "report_script", "view_data"]
-
+SHARED_SCRIPT = "viewer.js"  # At the top of a screen's folder: a copy of `report_script`.
 _MAX_CARRIED_BYTES = 1_500_000  # Of gzipped model files.
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "templates"),
@@ -60,8 +60,7 @@ def render_report(
     *,
     paths: Sequence[str],
     carried: CarriedModels | None = None,
-    script_url: str = "",
-    overview_url: str = "",
+    screen_url: str = "",
 ) -> bytes:
     """Return the content of report.html.
 
@@ -69,8 +68,9 @@ def render_report(
         outcome: The result, with its atoms and rows.
         paths: The other files of its folder.
         carried: The model files that download from the page itself.
-        script_url: Where the page finds `report_script`, if many pages share one copy.
-        overview_url: The page that leads to this one, if any.
+        screen_url: For a result of a screen, the way to the screen's folder, such as "../..".
+            The page then leads back to the overview. Unless it carries models, it also loads the
+            `SHARED_SCRIPT` from there, which makes it small.
     """
     result = outcome.result
     scene = Scene(result, outcome.models)
@@ -84,6 +84,8 @@ def render_report(
         sorted(scene.residue_index[site] for site in sites if site in scene.residue_index)
         for sites in outcome.interfaces
     ]
+    names = ProteinNames(result.subunits)
+    data["clouds"] = [cloud_data(density, mrc, names) for density, mrc in outcome.densities]
     page = render(
         "report.html.jinja",
         result,
@@ -92,8 +94,8 @@ def render_report(
         paths=paths,
         carried=carried.packed if carried else {},
         digests=_named_digests(outcome),
-        script_url=script_url,
-        overview_url=overview_url,
+        screen_url=screen_url,
+        script_url=f"{screen_url}/{SHARED_SCRIPT}" if screen_url and not carried else "",
     )
     return page.encode()
 
@@ -105,6 +107,7 @@ def view_data(
     outcome: Outcome | None = None,
 ) -> dict[str, Any]:
     """Gather what the 3D view needs, as values that JSON can hold. scripts/data.js lists them."""
+    groups = result.assessment.violation_groups if result.assessment else ()
     return {
         "isComplex": result.is_complex,
         "colours": {
@@ -113,6 +116,8 @@ def view_data(
             "distinct": [f"#{colour}" for colour in DISTINCT_COLOURS],
         },
         "sources": [model.source for model in result.models],
+        "causes": [group.cause for group in groups],
+        "clouds": [],
         "folded": [],
         "interfaces": [],
         **scene.data(),

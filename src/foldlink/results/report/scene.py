@@ -122,23 +122,26 @@ class Scene:
             for chain in self._chains
         ]
 
-    def _rigid_bodies(self) -> tuple[list[str], list[int]]:
+    def _rigid_bodies(self) -> tuple[list[dict[str, str]], list[int]]:
         """Name each rigid body, and give each residue's body. An undivided subunit is one."""
         index = {str(site): k for site, k in self.residue_index.items()}
         chains = np.array([site.chain for site in self.residue_index])
         names = ProteinNames(self._result.subunits)
-        labels: list[str] = []
+        bodies: list[dict[str, str]] = []
         body_of = np.full(len(index), FLEXIBLE)
         for unit in (unit for unit in self._result.subunits if unit.placed):
             label = names.chain(unit.chains[0]) if len(unit.chains) == 1 else unit.name
             if not unit.rigid_bodies:
-                body_of[np.isin(chains, unit.chains)] = len(labels)
-                labels.append(label)
+                body_of[np.isin(chains, unit.chains)] = len(bodies)
+                bodies.append({"name": label, "number": ""})
             for number, body in enumerate(unit.rigid_bodies, start=1):
                 for first, last in map(range_ends, body.ranges):
-                    body_of[index[first] : index[last] + 1] = len(labels)
-                labels.append(f"{label}, body {number}" if len(unit.rigid_bodies) > 1 else label)
-        return labels, body_of.tolist()
+                    body_of[index[first] : index[last] + 1] = len(bodies)
+                if len(unit.rigid_bodies) > 1:
+                    bodies.append({"name": f"{label}, body {number}", "number": str(number)})
+                else:
+                    bodies.append({"name": label, "number": ""})
+        return bodies, body_of.tolist()
 
     def _held_still(self, body_of: Sequence[int]) -> list[int]:
         """Choose the residues to superpose on: the largest body of the largest subunit."""

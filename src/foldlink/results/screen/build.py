@@ -8,6 +8,8 @@ from foldlink.core.json_records import to_json
 from foldlink.formats.tables.writer import write_csv
 from foldlink.results.ranking import round_probability
 from foldlink.results.records import Provenance
+from foldlink.results.report.bundle import report_script
+from foldlink.results.report.page import SHARED_SCRIPT
 from foldlink.results.screen import calibration
 from foldlink.results.screen.findings import (
     Finding,
@@ -51,6 +53,7 @@ def build_screen(
 def write_screen_files(screen: Screen) -> Iterator[tuple[str, bytes]]:
     """Yield the path and content of each file at the top of a screen's folder."""
     yield "index.html", render_overview(screen)
+    yield SHARED_SCRIPT, report_script().encode()
     yield "proteins.csv", _write_rows(ScreenedProtein, screen.proteins)
     if screen.groups:
         yield "groups.csv", _write_rows(ScreenedGroup, screen.groups)

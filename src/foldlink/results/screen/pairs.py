@@ -19,7 +19,7 @@ from foldlink.results.table import write_link_table
 
 Files = list[tuple[str, bytes]]  # Paths below a screen's folder, and their content.
 
-VIEWER_SCRIPT = "viewer.js"  # At the top of a screen's folder. All its reports share it.
+_TO_SCREEN = "../.."  # From a result's folder.
 _SURE_PLDDT = 70.0  # A link to a residue below this cannot contradict the structure.
 _ASSUMES_BINDING = (
     "This result is part of a screen. It assumes that the proteins bind; the screen's index.html "
@@ -83,6 +83,7 @@ def describe_complex(
         stages=[],
         provenance=provenance,
         effort=effort,
+        density_files=found.density_files,
     )
     between = [link for link in outcome.best_links if link.between_subunits]
     satisfied = [link.link for link in between if link.satisfied]
@@ -100,15 +101,17 @@ def describe_complex(
         link_evidence=round(found.link_evidence, 2),
         interface_score=round(found.interface_score, 2),
     )
-    files = write_files(outcome) if promising else _small_folder(outcome)
+    files = write_files(outcome, screen_url=_TO_SCREEN) if promising else small_folder(outcome)
     return finding, [(f"{folder}/{path}", content) for path, content in files]
 
 
-def _small_folder(outcome: Outcome) -> Files:
+def small_folder(outcome: Outcome) -> Files:
+    """Write the few files that a pair gets if it is not promising."""
     modelcif = write_modelcif(outcome.models[0], outcome.plan.scored_chains, None)
-    return [
+    files = [
         ("result.json", write_result_json(outcome.result)),
-        ("report.html", render_report(outcome)),
         ("crosslinks.csv", write_link_table(outcome)),
         ("model_1.cif.gz", gzip.compress(modelcif, compresslevel=6, mtime=0)),
     ]
+    report = render_report(outcome, paths=[path for path, _ in files], screen_url=_TO_SCREEN)
+    return [*files, ("report.html", report)]

@@ -17,7 +17,7 @@ const bands = data.colours.confidence;
 
 export const bodyColour = (body) => (body === FLEXIBLE ? GREY : data.colours.distinct[body % data.colours.distinct.length]);
 export const confidenceColour = (value) => (value === undefined ? GREY : bands.findLast(([low]) => value >= low)[1]);
-export const isDivided = hasFlexible || data.bodies.some((name) => / body 2$/.test(name));
+export const isDivided = hasFlexible || data.bodies.some((body) => body.number);
 
 // Each has its name in the menu, whether this result has it, a residue's colour, and [text, colour] keys.
 const COLOURINGS = {
@@ -40,11 +40,11 @@ const COLOURINGS = {
     name: "rigid body",
     offered: isDivided,
     of: (residue) => bodyColour(residue.body),
-    keys: [...data.bodies.map((name, k) => [name, bodyColour(k)]), ...(hasFlexible ? [["flexible", GREY]] : [])],
+    keys: [...data.bodies.map(({ name }, k) => [name, bodyColour(k)]), ...(hasFlexible ? [["flexible", GREY]] : [])],
   },
   interface: {
     name: "interface",
-    offered: data.interfaces.some((sites) => sites.length),
+    offered: data.isComplex && data.interfaces.length > 0,
     of: (residue) => (isInInterface(residue, selection.model) ? residue.chain.colour : GREY),
     keys: [...chainKeys, ["not in an interface", GREY]],
   },
@@ -59,7 +59,7 @@ export function describeResidue(residue) {
   return [
     `${residueName(residue)}${residue.letter && `, ${residue.letter}`}`,
     confidence !== undefined && `Confidence ${confidence} of 100`,
-    isDivided && (residue.body === FLEXIBLE ? "In a flexible segment" : `Rigid body: ${data.bodies[residue.body]}`),
+    isDivided && (residue.body === FLEXIBLE ? "In a flexible segment" : `Rigid body: ${data.bodies[residue.body].name}`),
     isInInterface(residue, selection.model) && "In an interface",
   ].filter(Boolean).join("\n");
 }

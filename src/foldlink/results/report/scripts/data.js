@@ -1,10 +1,11 @@
-// The page's data, as scene.py, link_rows.py, folded_chains.py and page.py write it. Lengths are in Å.
+// The page's data, as scene.py, page.py and their neighbours write it. Lengths are in Å.
 //
-// The scene    chains, bodies (their names), residues, atoms, bonds (of ligands), and for each model
+// The scene    chains, bodies, residues, atoms, bonds (of ligands), and for each model
 //              that the page carries, coordinates. Residues are amino acids, known by their index.
 // Links        links (each distinct one, with its row), unusedRows, reasons (for each fate), and for
 //              each model, measurements.
-// The rest     colours, folded (chains), and for each model, sources and interfaces.
+// The rest     colours, folded (chains), clouds (densities), causes (of groups of violations), and
+//              for each model, sources and interfaces.
 //
 // Models go by their rank, from 1.
 import { byId } from "./dom.js";

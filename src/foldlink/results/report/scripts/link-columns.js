@@ -25,6 +25,7 @@ function statusCell(row) {
     row.fate === "contact" && "your contact",
     isInner(link) && "within a subunit",
     row.tethered && "tethered",
+    row.violation_group && `group ${row.violation_group}: ${data.causes[row.violation_group - 1]}`,
     row.suspect && "may be false",
     row.remark,
   ];
@@ -68,6 +69,7 @@ export function linkDetails(row, width) {
     row.score != null && `Its score is ${row.score}.`,
     row.candidates > 1 && `Of ${row.candidates} candidate pairs, each model is measured at its nearest.`,
     row.tethered && "It ends on a missing loop or tail, so it is drawn from the nearest resolved residue, and its distance is less by the reach of those between.",
+    row.violation_group && "Model 1 violates it together with others that agree with it, so it is probably true.",
     row.essential && "A subunit could not be placed without it.",
     row.shift_if_dropped != null && `Without it, the best pose moves by ${angstroms(row.shift_if_dropped)}.`,
     row.shift_if_perturbed != null && `With its bound 3 Å tighter or looser, by up to ${angstroms(row.shift_if_perturbed)}.`,
@@ -91,7 +93,7 @@ export function linkRecords(rows) {
     max_distance: (row) => row.bound,
     ...Object.fromEntries(ranks.map((rank) => [`distance_${rank}`, distanceIn(rank)])),
     ...Object.fromEntries(
-      ["path_length", "false_probability", "shift_if_dropped", "shift_if_perturbed"].filter(has).map((name) => [name, (row) => row[name]]),
+      ["path_length", "false_probability", "violation_group", "shift_if_dropped", "shift_if_perturbed"].filter(has).map((name) => [name, (row) => row[name]]),
     ),
   };
   return [Object.keys(fields), ...rows.map((row) => Object.values(fields).map((value) => value(row)))];

@@ -3,7 +3,7 @@ import { PICKED_COLOUR, colourKeys, describeResidue, residueColour } from "./col
 import { FLEXIBLE, data, proteinChains, residues } from "./data.js";
 import { byId, shortened, svg } from "./dom.js";
 import { LINK_KEYS, isInner, pickedLink, shownLinks } from "./links.js";
-import { figure, label, line, linearScale, linkStroke, pathsByColour, runsOf, textWidth } from "./plotting.js";
+import { columnWidth, figure, label, line, linearScale, linkStroke, pathsByColour, runsOf, textWidth } from "./plotting.js";
 import { select, selection, watch } from "./selection.js";
 
 const IS_LARGE = proteinChains.length > 6; // Then names point outwards, and the plot takes a whole row.
@@ -82,7 +82,7 @@ function residueAt({ x, y }, radius) {
 }
 
 function drawLinkMap() {
-  const width = Math.min(byId("link-map").clientWidth, IS_LARGE ? 680 : 440);
+  const width = Math.min(columnWidth(byId("link-map")), IS_LARGE ? 680 : 440);
   const margin = IS_LARGE ? 14 + Math.max(...proteinChains.map((chain) => textWidth(nameOf(chain, width)))) : 42;
   const [middle, radius] = [width / 2, Math.round(width / 2 - margin)];
   const links = shownLinks();

@@ -2,7 +2,8 @@
 import { chains, data, linkRows, measured } from "./data.js";
 import { byId, count, counted, html, options } from "./dom.js";
 import { linkColumns, linkDetails, linkRecords } from "./link-columns.js";
-import { LINK_KEYS, filteredRows, isInner } from "./links.js";
+import { LINK_KEYS, filteredRows, isInner, statusesOf } from "./links.js";
+import { columnWidth } from "./plotting.js";
 import { saveCsv } from "./saving.js";
 import { NO_FILTERS, select, selection, togglePick, watch } from "./selection.js";
 import { fitTable, stepWithArrows } from "./tables.js";
@@ -35,10 +36,15 @@ function heading(column) {
 
 function bodyRow(row, columns) {
   const cells = columns.map((column) => html("td", { class: column.class }, column.cell(row)));
-  if (!row.used) return html("tr", { class: "unused" }, cells);
+  if (!row.used) {
+    // It has no figures, so its reason takes their place.
+    const status = columns.findIndex(({ key }) => key === "status");
+    cells[status].colSpan = columns.length - status;
+    return html("tr", { class: "unused" }, cells.slice(0, status + 1));
+  }
   cells[0].firstChild.id = `pick-${row.index}`;
   const isPicked = row.index === selection.link;
-  const width = Math.min(table.parentElement.clientWidth - 24, 560);
+  const width = Math.min(columnWidth(table.parentElement) - 24, 560);
   return [
     html("tr", { "data-link": row.index, class: isPicked ? "picked" : null, onclick: () => togglePick(row.index) }, cells),
     isPicked && html("tr", { class: "details" }, html("td", { colspan: columns.length }, linkDetails(row, width))),
@@ -88,7 +94,7 @@ function fillFilters() {
   const modelled = new Set(chains.filter((chain) => chain.residues.length).map((chain) => chain.group));
   const others = new Set(linkRows.flatMap((row) => row.proteins ?? []).filter((name) => !modelled.has(name)));
   for (const id of ["protein", "partner"]) fill(id, [...modelled, ...[...others].sort(collator.compare)]);
-  fill("status", ["violated", "satisfied", "unused"]);
+  fill("status", [...new Set(["violated", "satisfied", "unused", ...linkRows.flatMap(statusesOf).sort()])]);
   fill("fate", [...new Set(linkRows.map((row) => row.fate))]);
 }
 

@@ -16,6 +16,10 @@ export const proteinsOf = (row) =>
 
 export const statusOf = (row) => measured(row, selection.model)?.status ?? "unused";
 
+/** List all that the filter by status can know a row by. */
+export const statusesOf = (row) =>
+  [statusOf(row), row.suspect && "may be false", row.violation_group && `group ${row.violation_group}`].filter(Boolean);
+
 /** Say why a row has no distance, or what is amiss with one that has. */
 export function reasonOf(row) {
   const absent = row.used && !measured(row, selection.model) && "This model lacks one of its residues.";
@@ -43,7 +47,7 @@ export function filteredRows() {
   if (key !== last.key) {
     const words = selection.search.toLowerCase().split(/\s+/).filter(Boolean);
     const passes = (row) =>
-      (!selection.status || statusOf(row) === selection.status) &&
+      (!selection.status || statusesOf(row).includes(selection.status)) &&
       (!selection.fate || row.fate === selection.fate) &&
       joinsChosenProteins(row) &&
       (!words.length || hasWords(row, words));

@@ -75,24 +75,25 @@ export const endsOf = (link, rank = selection.model) => link.ends.map((end) => p
 /** Draw links as rods, and return their shapes. */
 export function drawLinks(viewer, links) {
   const shapes = [];
-  links.forEach((link, k) => {
-    if (k % CYLINDERS_PER_SHAPE === 0) shapes.push(viewer.addShape({}));
-    const [start, end] = endsOf(link);
-    shapes.at(-1).addCylinder({ start, end, radius: THICKNESS * (isInner(link) ? 0.13 : 0.28), color: linkColours[link.status] });
-  });
+  for (const [status, color] of Object.entries(linkColours)) {
+    links.filter((link) => link.status === status).forEach((link, k) => {
+      if (k % CYLINDERS_PER_SHAPE === 0) shapes.push(viewer.addShape({ color }));
+      const [start, end] = endsOf(link);
+      shapes.at(-1).addCylinder({ start, end, radius: THICKNESS * (isInner(link) ? 0.13 : 0.28) });
+    });
+  }
   return shapes;
 }
 
-/** Draw the picked link in a model, thick and with its distance, and return its shape. */
+/** Draw the picked link in a model, thick and with its distance, and return its shapes. */
 export function drawPickedLink(viewer, link, rank) {
   const [start, end] = endsOf(link, rank);
   const isOverlay = rank !== selection.model;
-  const shape = viewer.addShape({});
-  shape.addCylinder({ start, end, radius: 0.55 * THICKNESS, color: isOverlay ? OVERLAY_COLOUR : linkColours[link.status] });
-  for (const center of [start, end]) shape.addSphere({ center, radius: 1.4 * THICKNESS, color: PICKED_COLOUR });
+  const rod = viewer.addCylinder({ start, end, radius: 0.6 * THICKNESS, color: isOverlay ? OVERLAY_COLOUR : linkColours[link.status] });
+  const balls = [start, end].map((center) => viewer.addSphere({ center, radius: 1.4 * THICKNESS, color: PICKED_COLOUR }));
   const share = isOverlay ? 0.75 : 0.4; // Along the link, so that two labels do not cover each other.
   const position = Object.fromEntries(["x", "y", "z"].map((axis) => [axis, start[axis] + share * (end[axis] - start[axis])]));
   const colours = { fontColor: "black", backgroundColor: isOverlay ? GREY : PICKED_COLOUR, backgroundOpacity: 0.95 };
   viewer.addLabel(angstroms(link.distance), { position, ...colours, fontSize: 14, inFront: true }, undefined, true);
-  return shape;
+  return [rod, ...balls];
 }

@@ -8,6 +8,7 @@ import { togglePick } from "./selection.js";
 
 export const INK = "#3a4552";
 const LETTER_WIDTH = 6.3; // px, on average
+const LEAST_WIDTH = 280; // px. In less room, a plot is scaled down.
 const LINE_HEIGHT = 16; // px
 export const textWidth = (text) => LETTER_WIDTH * text.length;
 
@@ -104,11 +105,11 @@ export function figure({ name, caption, width, height, marks, keys = [], describ
   return html("figure", {}, picture, html("figcaption", {}, html("span", {}, caption), button));
 }
 
-/** The width of each of the columns that a grid of plots has in an element. */
+/** The width for a plot in an element, or in one of its columns if it is a grid. */
 export function columnWidth(grid) {
   const { display, gridTemplateColumns } = getComputedStyle(grid);
   const columns = display === "grid" ? gridTemplateColumns.split(" ").map(parseFloat) : [grid.clientWidth];
-  return Math.floor(Math.max(...columns));
+  return Math.floor(Math.max(...columns, LEAST_WIDTH));
 }
 
 /** Group items that follow each other and have the same key, as {key, first, last}. */

@@ -12,6 +12,7 @@ const DEFAULTS = {
   chain: proteinChains[0].index, // The one whose sequence is plotted, if there are too many for all.
   colouring: !data.isComplex && chains[0].hasConfidence ? "confidence" : "protein",
   showLinks: true,
+  density: "", // "all", or the index of one.
   ...NO_FILTERS,
 };
 

@@ -21,7 +21,7 @@ function colouredRuns(chain, colourOf) {
 
 /** A link within the chain is an arch. One to another chain is a pin, whose head has that chain's colour. */
 function linkTrack(chain, x) {
-  const height = 46;
+  const height = 52;
   const touches = (link) => link?.ends.some((end) => end.chain === chain);
   const links = shownLinks().filter(touches);
   const draw = (top) => {
@@ -58,6 +58,18 @@ function bandTrack(name, chain, x, colourOf) {
   return { height: 12, draw };
 }
 
+/** The chain itself, with the number of each rigid body if its subunit has several. */
+function bodyTrack(chain, x) {
+  const colourOf = ({ body }) => (body === FLEXIBLE || selection.colouring === "body" ? bodyColour(body) : chain.colour);
+  const band = bandTrack(isDivided ? "Bodies" : "Chain", chain, x, colourOf);
+  const numbers = (top) => runsOf(chain.residues, (residue) => residue.body).map(({ key, first, last }) => {
+    const [from, to] = [first, last].map((residue) => x(numberOf(residue)));
+    const style = { "font-size": 11, stroke: "white", "stroke-width": 3, "paint-order": "stroke" };
+    return to - from > 14 && data.bodies[key]?.number && label((from + to) / 2, top + 9, data.bodies[key].number, style);
+  });
+  return { ...band, draw: (top) => [band.draw(top), numbers(top)] };
+}
+
 function profileTrack(name, chain, x, { valueOf, colourOf, most }) {
   const height = 76;
   const draw = (top) => {
@@ -77,9 +89,7 @@ export function sequencePlot(chain, depth, width) {
   const depthOf = (residue) => depth[residue.index - chain.residues[0].index];
   const tracks = [
     linkTrack(chain, x),
-    isDivided
-      ? bandTrack("Bodies", chain, x, (residue) => bodyColour(residue.body))
-      : bandTrack("Chain", chain, x, () => chain.colour),
+    bodyTrack(chain, x),
     data.isComplex && bandTrack("Interface", chain, x, (residue) => isInInterface(residue, selection.model) && chain.colour),
     chain.hasConfidence && isCarried(selection.model) &&
       profileTrack("Confidence", chain, x, { valueOf: confidence, colourOf: (one) => confidenceColour(confidence(one)), most: 100 }),
@@ -87,7 +97,11 @@ export function sequencePlot(chain, depth, width) {
   ].filter(Boolean);
 
   let top = 18;
-  const marks = tracks.map((track) => track.draw((top += track.height + 3) - track.height - 3));
+  const marks = [];
+  for (const track of tracks) {
+    marks.push(track.draw(top));
+    top += track.height + 3;
+  }
   const notes = [
     data.isComplex && data.links.length && "A pin is a link to the chain whose colour it has.",
     chain.residues.some((residue) => residue.body === FLEXIBLE) && "Flexible segments are thin and grey.",

@@ -11,7 +11,7 @@ const SHOWS_ALL = proteinChains.length <= 3;
 
 function drawSequences() {
   const section = byId("sequences");
-  const [width, before] = [section.clientWidth, [...section.children]];
+  const [width, before] = [columnWidth(section), [...section.children]];
   // The old plots go last, so that the page never gets shorter and loses its place.
   for (const chain of SHOWS_ALL ? proteinChains : [chains[selection.chain]]) {
     const folded = data.folded.find((one) => one.chain === chain.name);
@@ -33,5 +33,5 @@ export function startSequences() {
   byId("chain").append(...options(proteinChains.map((chain) => [chain.index, chain.label])));
   byId("chain").closest(".controls").hidden = SHOWS_ALL;
   if (!SHOWS_ALL) watch(["link"], followPickedLink);
-  watch([...LINK_KEYS, "link", "chain", "width"], drawSequences);
+  watch([...LINK_KEYS, "link", "chain", "colouring", "width"], drawSequences);
 }

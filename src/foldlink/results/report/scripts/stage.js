@@ -1,4 +1,5 @@
 // The words around the 3D view: which model it shows, its keys, and the picked link.
+import { shownClouds } from "./clouds.js";
 import { GREY, colourKeys, linkColours } from "./colouring.js";
 import { data, linkRows } from "./data.js";
 import { byId, html } from "./dom.js";
@@ -11,6 +12,7 @@ export function stageKeys() {
   return [
     ...(links.length ? Object.entries(linkColours).map(([status, colour]) => [`${status} link`, colour]) : []),
     ...(selection.overlay ? [[`model ${selection.overlay}, where it differs`, GREY]] : []),
+    ...(shownClouds().length ? [["clear surfaces: where a part may be", "transparent"]] : []),
     ...colourKeys(),
     ...(links.some(isInner) ? [["thin links: within a subunit", "transparent"]] : []),
   ];
@@ -38,6 +40,6 @@ function showPicked(zoomToLink) {
 }
 
 export function startStage(zoomToLink) {
-  watch([...LINK_KEYS, "overlay", "colouring", "showLinks"], showKeys);
+  watch([...LINK_KEYS, "overlay", "colouring", "showLinks", "density"], showKeys);
   watch(["model", "overlay", "link"], () => showPicked(zoomToLink));
 }

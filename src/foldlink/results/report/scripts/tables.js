@@ -1,8 +1,8 @@
 // What all tables share, and the rows that stand for models.
 import { unpack } from "./data.js";
-import { html } from "./dom.js";
+import { byId, html } from "./dom.js";
 import { save, saveCsv } from "./saving.js";
-import { select, selection, watch } from "./selection.js";
+import { NO_FILTERS, select, selection, watch } from "./selection.js";
 
 const textOf = (cell) => cell.textContent.trim().replace(/\s+/g, " ");
 
@@ -10,7 +10,7 @@ const textOf = (cell) => cell.textContent.trim().replace(/\s+/g, " ");
 export function fitTable(table) {
   const headings = [...table.tHead.rows[0].cells].map(textOf);
   for (const row of table.tBodies[0].rows) {
-    if (row.cells.length > 1) headings.forEach((heading, k) => (row.cells[k].dataset.label = heading));
+    if (row.cells.length > 1) for (const cell of row.cells) cell.dataset.label = headings[cell.cellIndex];
   }
   table.classList.remove("stacked");
   table.classList.toggle("stacked", table.offsetWidth > table.parentElement.clientWidth);
@@ -52,11 +52,20 @@ async function onModelRowClick(event) {
 
 export function startTables() {
   for (const table of document.querySelectorAll("table[data-saves]")) {
-    const onclick = () => saveCsv(table.dataset.saves, [...table.rows].map((row) => [...row.cells].map(textOf)));
+    const isData = (cell) => !["", "File"].includes(textOf(table.rows[0].cells[cell.cellIndex]));
+    const onclick = () => saveCsv(table.dataset.saves, [...table.rows].map((row) => [...row.cells].filter(isData).map(textOf)));
     table.parentElement.after(html("button", { class: "save", onclick, "aria-label": `Save ${table.dataset.saves}` }, "Save CSV"));
     stepWithArrows(table, "button[data-model]");
   }
   for (const row of document.querySelectorAll("tr[data-rank]")) row.onclick = onModelRowClick;
+  for (const button of document.querySelectorAll("button[data-select]")) {
+    button.onclick = () => {
+      const changes = JSON.parse(button.dataset.select);
+      // A button that sets one filter clears the others.
+      select({ ...(Object.keys(changes).some((key) => key in NO_FILTERS) && NO_FILTERS), ...changes });
+      byId("viewer").scrollIntoView({ block: "nearest" });
+    };
+  }
   for (const details of document.querySelectorAll("details")) details.ontoggle = fitTables;
   fitTables();
   watch(["model", "overlay"], markModelRows);

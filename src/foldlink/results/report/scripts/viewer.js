@@ -1,5 +1,6 @@
 // The 3D view: it redraws what a change of the selection touches, and saves itself as a picture.
 import { connectCamera, fitView, isInView, resetRotation } from "./camera.js";
+import { cloudPoints, drawCloud, shownClouds } from "./clouds.js";
 import { isCarried, linkRows, measured, positionsIn } from "./data.js";
 import { byId, html } from "./dom.js";
 import { LINK_KEYS, pickedLink, shownLinks } from "./links.js";
@@ -13,13 +14,14 @@ import { stageKeys } from "./stage.js";
 const PNG_SIDE = 3200; // px along the longer side: 27 cm at 300 dots an inch.
 const element = byId("viewer");
 const stale = new Set(); // The layers to redraw, and "view" if the models may have left it.
-const shapes = { links: [], picked: [] };
+const shapes = { links: [], clouds: [], picked: [] };
 let viewer;
 let links = [];
 let hasBeenFitted = false;
 
 const shownRanks = () => (isCarried(selection.model) ? [selection.model, selection.overlay].filter(isCarried) : []);
-const shownPoints = () => shownRanks().flatMap((rank) => positionsIn(rank).ofAtoms).filter(Boolean);
+const shownPoints = () =>
+  shownRanks().flatMap((rank) => positionsIn(rank).ofAtoms).filter(Boolean).concat(shownClouds().flatMap(cloudPoints));
 
 function fit(points = shownPoints()) {
   if (points.length && element.clientHeight) fitView(viewer, points, element.clientWidth / element.clientHeight, shownPoints());
@@ -56,10 +58,11 @@ function redraw() {
     links = ranks.length && selection.showLinks ? shownLinks() : [];
     replaceShapes("links", () => drawLinks(viewer, links));
   }
+  if (stale.has("clouds")) replaceShapes("clouds", () => shownClouds().map((cloud) => drawCloud(viewer, cloud)));
   viewer.removeAllLabels();
   replaceShapes("picked", () => ranks.flatMap((rank) => {
     const link = measured(linkRows[selection.link], rank);
-    return link ? [drawPickedLink(viewer, link, rank)] : [];
+    return link ? drawPickedLink(viewer, link, rank) : [];
   }));
   viewer.render();
   if (stale.has("view")) keepInView();
@@ -123,7 +126,8 @@ export function startViewer() {
   byId("save-png").onclick = savePng;
   new ResizeObserver(() => element.dataset.drawn && keepInView()).observe(element);
   watch(["model", "overlay", "colouring"], () => invalidate("models"));
-  watch(["model", "overlay"], () => invalidate("view"));
+  watch(["model", "overlay", "density"], () => invalidate("view"));
+  watch(["density"], () => invalidate("clouds"));
   watch([...LINK_KEYS, "showLinks"], () => invalidate("links"));
   watch(["link"], () => invalidate("picked"));
 }

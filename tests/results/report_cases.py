@@ -1,0 +1,218 @@
+"""Simulated results for the report's tests, made from the haemoglobin example without a search."""
+
+from dataclasses import replace
+
+import gemmi
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.transform import RigidTransform, Rotation
+
+from foldlink.core.assembly import (
+    Assessment,
+    Density,
+    Interface,
+    MeasuredLink,
+    Placement,
+    SitePair,
+    ViolationGroup,
+)
+from foldlink.core.crosslinks import ResidueId, Site
+from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace, join, with_chain_names
+from foldlink.formats.coordinates import read_structure, write_mmcif
+from foldlink.formats.files import InputFile
+from foldlink.formats.mrc import write_mrc
+from foldlink.plan.job import Request, read_plan
+from foldlink.results.build import BuiltModel, build_outcome
+from foldlink.results.folder import write_files
+from foldlink.results.outcome import FoldedSubunit
+from foldlink.results.records import Division, Model, Provenance, RigidBody
+from tests.support import HEADER, STRUCTURES, text_file
+
+HOSTILE = "=<img src=x onerror=alert(1)>"
+
+
+def write_folder(outcome, folder):
+    for path, content in write_files(outcome):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    return folder / "report.html"
+
+
+def _centred(path):
+    structure = read_structure(InputFile.load(path))
+    for place in structure[0].all():
+        place.atom.b_iso = 20
+    shift = RigidTransform.from_translation(-ca_trace(structure).mean(axis=0))
+    return join([structure], [shift])
+
+
+def _placed(position, seed):
+    return RigidTransform.from_components(position, Rotation.random(rng=seed))
+
+
+def _interface(structure):
+    ca = alpha_carbons(structure)
+    sites = list(ca)
+    pairs = ((sites[i], sites[j]) for i, j in KDTree(list(ca.values())).query_pairs(8))
+    return sorted({site for pair in pairs if pair[0].chain != pair[1].chain for site in pair})
+
+
+def _assessment(plan, **fields):
+    placements = [Placement(chains=(unit.chains[0].name,), spread=6.0) for unit in plan.placed]
+    plain = {"links": (), "suggestions": (), "rivals": 0, "farthest_rival": 0.0}
+    doubts = ("other poses score nearly as well",)
+    return Assessment(
+        confident=False, doubts=doubts, placements=tuple(placements), **plain | fields
+    )
+
+
+def _outcome(plan, models, **arguments):
+    digests = {unit.file.field: unit.file.digest for unit in plan.subunits}
+    plain = {"folded": {}, "assessment": None, "notices": [], "stages": [], "effort": "standard"}
+    provenance = Provenance(version="0", seed=0, input_digests=digests)
+    return build_outcome(plan, models, provenance=provenance, **plain | arguments)
+
+
+def chain():
+    """HBA as if folded, in three models that swell by a tenth each."""
+    native = _centred(STRUCTURES[0])
+    residues = [residue for _, residue in amino_acids(native)]
+    for number, residue in enumerate(residues):
+        for atom in residue:
+            atom.b_iso = 70 + 28 * np.sin(number / 15)
+    sequence = gemmi.one_letter_code([residue.name for residue in residues])
+    table = HEADER + "HBA,7,HBA,11,DSS\nHBA,16,HBA,60,DSS,15\nHBA,11,HBA,90,DSS,20\n"
+    plan = read_plan(
+        Request(
+            inputs=[text_file("HBA.a3m", f">HBA\n{sequence}\n>half\n{sequence[:70]}{'-' * 71}\n")],
+            crosslinks=[text_file("links.csv", table)],
+        )
+    )
+    models = []
+    for k in range(3):
+        structure = native.clone()
+        swelling = gemmi.Mat33((np.eye(3) * (1 + k / 10)).tolist())
+        structure[0].transform_pos_and_adp(gemmi.Transform(swelling, gemmi.Vec3(40 * k, 0, 0)))
+        figures = Model(rank=k + 1, score=k - 100.0, estimated_tm_score=0.7)
+        models.append(BuiltModel(figures=figures, structure=structure))
+    trace = ca_trace(native)
+    distances = np.linalg.norm(trace[:, None] - trace, axis=2)
+    folded = FoldedSubunit(
+        name="HBA",
+        sequence=sequence,
+        structure=native,
+        alignment=plan.subunits[0].alignment,
+        maps=np.triu(1 / (1 + np.exp(distances - 8)), 1) + np.tril(distances),
+        prediction=None,
+        contact_probability=0.8,
+        decoys=3,
+        agreement=0.8,
+        estimated_tm_score=0.7,
+    )
+    return _outcome(plan, models, folded={0: folded})
+
+
+def dimer():
+    """HBB on four sides of HBA, which is divided. HBB's file has a name that is markup."""
+    alpha, beta = map(_centred, STRUCTURES)
+    name = f"{HOSTILE}.cif"
+    files = [("HBA.cif", alpha), (name, beta)]
+    inputs = [
+        InputFile(filename, write_mmcif(structure), field=f"inputs[{k}]")
+        for k, (filename, structure) in enumerate(files)
+    ]
+    pairs = [(11, 120), (16, 120), (40, 8), (56, 132), (99, 61), (127, 82)]
+    rows = [f"HBA,{a},{HOSTILE},{b},DSS,{60 if a < 90 else 12}" for a, b in pairs]
+    rows += ["HBA,7,HBA,11,DSS", "HBA,7,HBA,11,DSS", "HBA,7,stranger,5,DSS"]
+    plan = read_plan(
+        Request(inputs=inputs, crosslinks=[text_file("links.csv", HEADER + "\n".join(rows))])
+    )
+    sides = [(30, 0, 0), (30, 4, 0), (0, 0, 32), (0, 110, 0)]
+    models = []
+    for k, side in enumerate(sides):
+        structure = join([alpha, beta], [RigidTransform.identity(), _placed(side, 0)])
+        figures = Model(
+            rank=k + 1,
+            score=k,
+            probability=0.4 / 2**k,
+            clashes=0,
+            rmsd_to_best=float(np.linalg.norm(np.subtract(side, sides[0]))),
+            source=f"prediction_{k + 1}.cif",
+        )
+        models.append(
+            BuiltModel(figures=figures, structure=structure, interface=_interface(structure))
+        )
+    grouped = [
+        MeasuredLink(
+            line=line,
+            pair=SitePair(Site("A", ResidueId(a)), Site("B", ResidueId(b))),
+            violation_group=1,
+        )
+        for line, (a, b) in enumerate(pairs[4:], start=6)
+    ]
+    offsets = 4.0 * (np.indices((15, 15, 15)) - 7)
+    cloud = np.exp(-np.square(offsets).sum(axis=0) / 400)
+    assessment = _assessment(
+        plan,
+        links=grouped,
+        interfaces=(Interface(chains=("A", "B"), probability=0.42),),
+        densities=(Density(path="densities/B.mrc", chains=("B",), ranges=("B:1-146",), level=0.3),),
+        violation_groups=(
+            ViolationGroup(cause="moved domain", residues=("A:95-135",), chance=0.02),
+        ),
+    )
+    bodies = (RigidBody(ranges=("A:1-88",)), RigidBody(ranges=("A:95-135",)))
+    return _outcome(
+        plan,
+        models,
+        assessment=assessment,
+        divisions=[Division(rigid_bodies=bodies, flexible_segments=("A:89-94", "A:136-141"))],
+        density_files=[write_mrc(cloud, np.array([1, -7, -7]), 4.0)],
+    )
+
+
+def large_complex(subunits=8, links=600, models=3, repeats=1):
+    """Subunits on a grid, each a row of `repeats` globins. Links are mostly between neighbours."""
+    globin = _centred(STRUCTURES[1])
+    shifts = [RigidTransform.from_translation([0, 0, 33.0 * k]) for k in range(repeats)]
+    row = join([with_chain_names(globin, [f"R{k}"]) for k in range(repeats)], shifts)
+    whole = gemmi.Chain("A")
+    for number, (_, residue) in enumerate(amino_acids(row), start=1):
+        whole.add_residue(residue).seqid = gemmi.SeqId(number, " ")
+    del row[0][:]
+    row[0].add_chain(whole)
+    content = write_mmcif(with_chain_names(row, "A"))
+    names = [f"Rpb{k + 1}" for k in range(subunits)]
+    side = int(np.ceil(np.sqrt(subunits)))
+    places = 34.0 * np.array([[k % side, k // side, 0] for k in range(subunits)])
+    trace = ca_trace(row)
+    points = (places[:, None] + trace).reshape(-1, 3)
+    rng = np.random.default_rng(0)
+    first = rng.choice(len(points), links, replace=False)
+    aimed = points[first] + rng.normal(0, 12, (links, 3))
+    sites = [f"{name},{number + 1}" for name in names for number in range(len(trace))]
+    pairs = zip(first, KDTree(points).query(aimed)[1], strict=True)
+    lines = [f"{sites[a]},{sites[b]},,30" for a, b in pairs]
+    plan = read_plan(
+        Request(
+            inputs=[InputFile(f"{name}.cif", content) for name in names],
+            crosslinks=[text_file("links.csv", HEADER + "\n".join(lines))],
+            rigid=names,
+        )
+    )
+    parts = [unit.structure for unit in plan.subunits]
+    built = []
+    for k in range(models):
+        moved = places + np.outer(np.arange(subunits) == subunits - 1, [60.0 * k, 0, 0])
+        structure = join(parts, map(RigidTransform.from_translation, moved))
+        figures = Model(
+            rank=k + 1, score=k, probability=0.2 / 2**k, clashes=0, rmsd_to_best=12.0 * k
+        )
+        built.append(BuiltModel(figures=figures, structure=structure))
+    built[0] = replace(built[0], interface=_interface(built[0].structure))
+    chains = [unit.chains[0].name for unit in plan.subunits]
+    interfaces = [
+        Interface(chains=(chains[k], chains[k + 1]), probability=0.95 if k < 2 else 0.2)
+        for k in range(subunits - 1)
+    ]
+    return _outcome(plan, built, assessment=_assessment(plan, interfaces=tuple(interfaces)))
