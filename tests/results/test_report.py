@@ -1,6 +1,7 @@
 """report.html as a user works with it in Chromium: a chain, a dimer, a large complex, a screen."""
 
 import csv
+import functools
 import io
 import re
 import shutil
@@ -43,21 +44,20 @@ def reports(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def open_pages(browser, reports):
-    """Each report is opened once, since a 3D view is slow to start without a GPU."""
+def opened(browser, reports):
+    """Open each report only once, since a 3D view is slow to start without a GPU."""
     script = reports["screen"].parents[2] / "viewer.js"
     with ExitStack() as stack:
-        yield {
-            name: stack.enter_context(
-                open_offline(browser, path, may_load=[script], viewport=DESKTOP)
+        yield functools.cache(
+            lambda case: stack.enter_context(
+                open_offline(browser, reports[case], may_load=[script], viewport=DESKTOP)
             )
-            for name, path in reports.items()
-        }
+        )
 
 
 @pytest.fixture
-def page(request, open_pages, reports):
-    page = open_pages[request.param]
+def page(request, opened, reports):
+    page = opened(request.param)
     page.folder = reports[request.param].parent
     drawn(page)
     yield page

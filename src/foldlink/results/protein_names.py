@@ -13,12 +13,16 @@ class ProteinNames:
         self._subunits = {chain: unit for unit in subunits for chain in unit.chains}
 
     def protein(self, chain: str) -> str:
-        """Return the name of a chain's subunit, such as "HBA"."""
-        return self._subunits[chain].name
+        """Return the name of a chain's subunit, such as "HBA".
+
+        A ranked model may have chains of no subunit, such as ligands. They keep their own names.
+        """
+        return self._subunits[chain].name if chain in self._subunits else chain
 
     def group(self, chain: str) -> str:
         """Return a name that the copies of a protein share, and no other chain of its subunit."""
-        return self.chain(chain) if len(self._subunits[chain].chains) > 1 else self.protein(chain)
+        is_alone = chain in self._subunits and len(self._subunits[chain].chains) == 1
+        return self.protein(chain) if is_alone else self.chain(chain)
 
     def chain(self, chain: str) -> str:
         """Return a name such as "HBA (A)"."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from foldlink.core.assembly import Density
 from foldlink.core.structure import ca_trace, is_amino_acid, site_of
-from foldlink.results.colours import CONFIDENCE_COLOURS, LINK_COLOURS
+from foldlink.results.colours import CONFIDENCE_COLOURS, LINK_COLOURS, chain_colours
 from foldlink.results.densities import chimerax_commands, pymol_commands
 from foldlink.results.links import most_telling
 from foldlink.results.outcome import Outcome
@@ -25,11 +25,14 @@ def write_chimerax(outcome: Outcome) -> bytes:
     if _by_confidence(outcome):
         lines.append(f"color bfactor {model} palette alphafold")
     else:
-        lines.append(f"color {model} bychain")
+        # Each command colours a chain and all after it, which the next ones colour again.
+        lines += [
+            f"color {model}@@serial_number>={a} #{colour}" for a, _, colour in _chains(outcome)
+        ]
     for first, second, group in _links(outcome):
         atoms = f"{model}@@serial_number={first} {model}@@serial_number={second}"
         lines.append(f"pbond {atoms} color #{LINK_COLOURS[group]} radius 0.3 dashes 0 name {group}")
-    lines += chimerax_commands(_densities(outcome), name)
+    lines += chimerax_commands(_densities(outcome), name, _colours(outcome))
     lines += ["set bgColor white", f"view {model}", f"rename {model} model_1.cif"]
     return "\n".join([*lines, ""]).encode()
 
@@ -43,7 +46,7 @@ def write_pymol(outcome: Outcome) -> bytes:
         for low, colour in CONFIDENCE_COLOURS.items():
             lines.append(f"color 0x{colour}, {model} and not b < {low}")
     else:
-        lines.append(f"util.cbc {model}")
+        lines += [f"color 0x{colour}, {model} and id {a}-{b}" for a, b, colour in _chains(outcome)]
     links = list(_links(outcome))
     for first, second, group in links:
         lines.append(f"distance {model}_{group}, {model} and id {first}, {model} and id {second}")
@@ -51,7 +54,7 @@ def write_pymol(outcome: Outcome) -> bytes:
         style = {"dash_color": f"0x{LINK_COLOURS[group]}", "dash_gap": 0, "dash_radius": 0.3}
         lines += [f"set {setting}, {value}, {model}_{group}" for setting, value in style.items()]
         lines.append(f"hide labels, {model}_{group}")
-    lines += pymol_commands(_densities(outcome), model)
+    lines += pymol_commands(_densities(outcome), model, _colours(outcome))
     return "\n".join([*lines, "bg_color white", f"orient {model}", ""]).encode()
 
 
@@ -59,6 +62,19 @@ def _unique_name(outcome: Outcome) -> str:
     """Name model 1 after its coordinates."""
     digest = hashlib.sha256(ca_trace(outcome.models[0]).round(2).tobytes())
     return f"model_1_{digest.hexdigest()[:6]}"
+
+
+def _colours(outcome: Outcome) -> dict[str, str]:
+    """Give each chain the colour that it has in the report."""
+    return chain_colours(dict.fromkeys(chain.name for chain in outcome.models[0][0]))
+
+
+def _chains(outcome: Outcome) -> Iterator[tuple[int, int, str]]:
+    """Yield the serial numbers of each chain's first and last atoms, and its colour."""
+    colours, last = _colours(outcome), 0
+    for chain in outcome.models[0][0]:
+        first, last = last + 1, last + chain.count_atom_sites()
+        yield first, last, colours[chain.name]
 
 
 def _densities(outcome: Outcome) -> tuple[Density, ...]:

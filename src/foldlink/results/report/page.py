@@ -2,12 +2,12 @@
 
 import base64
 import gzip
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import jinja2
+import pydantic_core
 
 from foldlink.results.colours import CONFIDENCE_COLOURS, DISTINCT_COLOURS, LINK_COLOURS
 from foldlink.results.links import ModelLink
@@ -160,7 +160,7 @@ def _pack(content: bytes) -> str:
 
 
 def _pack_json(values: Any) -> str:
-    return _pack(json.dumps(values, separators=(",", ":"), allow_nan=False).encode())
+    return _pack(pydantic_core.to_json(values, inf_nan_mode="null"))
 
 
 _TEMPLATES.filters |= {"probability": format_probability, "packed": _pack_json}

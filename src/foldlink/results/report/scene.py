@@ -109,7 +109,8 @@ class Scene:
 
     def _describe_chains(self) -> list[dict[str, Any]]:
         names, colours = ProteinNames(self._result.subunits), chain_colours(self._chains)
-        unit_of = {chain: unit for unit in self._result.subunits for chain in unit.chains}
+        predicted = (unit for unit in self._result.subunits if unit.mean_confidence is not None)
+        has_confidence = {chain for unit in predicted for chain in unit.chains}
         return [
             {
                 "name": chain,
@@ -117,7 +118,7 @@ class Scene:
                 "label": names.chain(chain),
                 "group": names.group(chain),
                 "colour": f"#{colours[chain]}",
-                "hasConfidence": unit_of[chain].mean_confidence is not None,
+                "hasConfidence": chain in has_confidence,
             }
             for chain in self._chains
         ]

@@ -1,5 +1,5 @@
 // The colour of each residue, which the 3D view and the plots share.
-import { FLEXIBLE, chains, confidenceOf, data, isInInterface, remembered, residueName, residues } from "./data.js";
+import { FLEXIBLE, chains, confidenceOf, data, isInInterface, proteinChains, remembered, residueName, residues } from "./data.js";
 import { byId, options } from "./dom.js";
 import { selection } from "./selection.js";
 
@@ -12,7 +12,7 @@ const paler = remembered((colour) =>
   colour.replace(/\w\w/g, (level) => Math.round((parseInt(level, 16) + 1.4 * 255) / 2.4).toString(16)),
 );
 const hasFlexible = residues.some((residue) => residue.body === FLEXIBLE);
-const chainKeys = chains.map((chain) => [chain.label, chain.colour]);
+const chainKeys = chains.filter((chain) => chain.isPolymer).map((chain) => [chain.label, chain.colour]);
 const bands = data.colours.confidence;
 
 export const bodyColour = (body) => (body === FLEXIBLE ? GREY : data.colours.distinct[body % data.colours.distinct.length]);
@@ -33,7 +33,7 @@ const COLOURINGS = {
     of: (residue) => confidenceColour(confidenceOf(residue, selection.model)),
     keys: [
       ...bands.map(([low, colour], k) => [`${k ? "" : "confidence "}${low}–${bands[k + 1]?.[0] ?? 100}`, colour]),
-      ...(chains.every((chain) => chain.hasConfidence) ? [] : [["not predicted", GREY]]),
+      ...(proteinChains.every((chain) => chain.hasConfidence) ? [] : [["not predicted", GREY]]),
     ],
   },
   body: {

@@ -39,6 +39,7 @@ export const atoms = rowsOf(data.atoms);
 export const chains = data.chains.map((chain, index) => ({ ...chain, index, residues: [] }));
 export const residues = rowsOf(data.residues).map((one, index) => ({ ...one, index, chain: chains[one.chain] }));
 for (const residue of residues) residue.chain.residues.push(residue);
+for (const atom of atoms) chains[atom.chain].isPolymer ||= atom.kind !== "ligand";
 export const proteinChains = chains.filter((chain) => chain.residues.length);
 
 /** Name a residue, as in "HBA 127 (A)". */

@@ -30,6 +30,7 @@ addEventListener("resize", () => {
   redrawPlots();
 });
 
+matchMedia("print").onchange = fitTables;
 let opened = [];
 addEventListener("beforeprint", () => {
   opened = [...document.querySelectorAll("details:not([open])")];

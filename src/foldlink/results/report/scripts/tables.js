@@ -6,18 +6,20 @@ import { NO_FILTERS, select, selection, watch } from "./selection.js";
 
 const textOf = (cell) => cell.textContent.trim().replace(/\s+/g, " ");
 
-/** Turn a table's rows into cards if it is too wide for its place, so that nothing is cut off. */
+/** Tighten a table that is too wide for its place, or else turn its rows into cards. */
 export function fitTable(table) {
   const headings = [...table.tHead.rows[0].cells].map(textOf);
   for (const row of table.tBodies[0].rows) {
     if (row.cells.length > 1) for (const cell of row.cells) cell.dataset.label = headings[cell.cellIndex];
   }
-  table.classList.remove("stacked");
-  table.classList.toggle("stacked", table.offsetWidth > table.parentElement.clientWidth);
+  const isCut = () => table.parentElement.scrollWidth > table.parentElement.clientWidth;
+  table.classList.remove("tight", "stacked");
+  if (isCut()) table.classList.add("tight");
+  if (isCut()) table.classList.replace("tight", "stacked");
 }
 
 export function fitTables() {
-  document.querySelectorAll("table[data-saves]").forEach(fitTable);
+  document.querySelectorAll("table:has(thead tr)").forEach(fitTable);
 }
 
 /** Let the up and down keys move between the rows' buttons, and press the one that they reach. */

@@ -59,7 +59,7 @@ function redraw() {
     replaceShapes("links", () => drawLinks(viewer, links));
   }
   if (stale.has("clouds")) replaceShapes("clouds", () => shownClouds().map((cloud) => drawCloud(viewer, cloud)));
-  viewer.removeAllLabels();
+  if (shapes.picked.length) viewer.removeAllLabels(); // It draws a frame, even with none to remove.
   replaceShapes("picked", () => ranks.flatMap((rank) => {
     const link = measured(linkRows[selection.link], rank);
     return link ? drawPickedLink(viewer, link, rank) : [];

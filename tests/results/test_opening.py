@@ -1,0 +1,85 @@
+"""The verdict's opening says what to believe, what not to, and what to do next."""
+
+from dataclasses import replace
+
+import pytest
+
+from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH
+from foldlink.results.opening import write_opening
+from foldlink.results.protein_names import in_words
+from foldlink.results.verdict import write_verdict
+from tests.results import report_cases
+
+
+@pytest.fixture(scope="module")
+def dimer():
+    result = report_cases.dimer().result
+    subunits = (result.subunits[0], replace(result.subunits[1], name="HBB"))
+    assessment = replace(result.assessment, links=(), violation_groups=())
+    return replace(result, subunits=subunits, assessment=assessment)
+
+
+def assessed(result, **changes):
+    return replace(result, assessment=replace(result.assessment, **changes))
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        (
+            {"confident": True, "doubts": ()},
+            ("likely shows how HBA and HBB bind", "flexible segments of HBA", "by experiment"),
+        ),
+        ({}, ("one way in which HBA and HBB", "(probability 40%), since other", "add evidence")),
+        ({"doubts": (SPARSE_SEARCH,)}, ("4 of 6 links", "too sparse", "standard effort")),
+        ({"doubts": (NONE_FITS,)}, ("do not support", "Do not trust any", "numbering")),
+    ],
+)
+def test_the_opening_of_a_dimer_follows_its_assessment(dimer, changes, expected):
+    result = assessed(dimer, **changes)
+
+    for words, sentence in zip(expected, write_verdict(result)[:3], strict=True):
+        assert words in sentence
+
+
+def test_a_poor_fold_outweighs_what_the_links_say_of_a_pose(dimer):
+    poor = replace(dimer.subunits[1], estimated_tm_score=0.2)
+
+    opening = write_opening(replace(dimer, subunits=(dimer.subunits[0], poor)))
+
+    assert opening.doubt == "Do not trust the models: the fold of HBB is probably wrong."
+    assert opening.next_step.startswith("Next, give a structure of HBB")
+
+
+@pytest.mark.parametrize(
+    ("tm_score", "doubt"), [(0.2, "probably wrong"), (0.5, "may be wrong"), (0.8, "side chains")]
+)
+def test_the_opening_of_a_chain_follows_its_estimated_accuracy(tm_score, doubt):
+    result = report_cases.chain().result
+    chain = replace(result.subunits[0], estimated_tm_score=tm_score)
+
+    opening = write_opening(replace(result, subunits=(chain,)))
+
+    assert "HBA" in opening.believe
+    assert doubt in opening.doubt
+
+
+def test_a_large_complex_is_believed_only_where_its_interfaces_are_sure():
+    believe, doubt, *_ = report_cases.large_complex(subunits=5, links=100, models=1).result.verdict
+
+    assert believe == "Model 1 likely shows how Rpb1, Rpb2 and Rpb3 fit together."
+    assert doubt == "Do not rely on where it puts Rpb4 and Rpb5."
+
+
+def test_alternative_poses_that_are_not_listed_are_counted_apart(dimer):
+    verdict = " ".join(write_verdict(assessed(dimer, rivals=3)))
+
+    assert "3 alternative poses satisfy about as many (model 3, and 2 that a run" in verdict
+
+
+@pytest.mark.parametrize(
+    ("items", "words"),
+    [("A", "A"), ("ABA", "A and B"), ("ABCD", "A, B, C and D"), ("ABCDE", "A, B, C and 2 more")],
+)
+def test_lists_read_as_words(items, words):
+    assert in_words(items) == words
