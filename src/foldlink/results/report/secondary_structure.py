@@ -10,7 +10,7 @@ from foldlink.core.arrays import Bools, Floats
 # be off: the values of TM-align (Zhang and Skolnick 2005), with a tighter limit for helices.
 _HELIX, _HELIX_TOLERANCE = (5.45, 5.18, 6.37), 1.2
 _STRAND, _STRAND_TOLERANCE = (6.1, 10.4, 13.0), 1.42
-_PAIRING_DISTANCE = 5.7  # Å between the Cα atoms of neighbouring strands
+_PAIRING_DISTANCE = 6.0  # Å between the Cα atoms of neighbouring strands
 _WINDOW = 5  # residues
 
 
@@ -27,7 +27,14 @@ def secondary_structure(trace: Floats) -> str:
     # A disordered tail is extended too, but has no strand beside it.
     rows = np.flatnonzero(extended)
     pairs = rows[KDTree(trace[rows]).query_pairs(_PAIRING_DISTANCE, output_type="ndarray")]
-    paired = np.isin(np.arange(len(trace)), pairs[pairs[:, 1] - pairs[:, 0] > 2])
+    near = {(i, j) for i, j in pairs.tolist() if j - i > 2}
+    # Strands run side by side, in the same direction or in opposite ones.
+    rungs = [
+        (i, j)
+        for i, j in near
+        if any({(i - 1, j - way), (i + 1, j + way)} <= near for way in (1, -1))
+    ]
+    paired = np.isin(np.arange(len(trace)), rungs)
     sheet = binary_opening(extended & binary_dilation(paired), np.ones(3))
     return "".join(np.select([binary_opening(helix, np.ones(4)), sheet], ["h", "s"], "c"))
 
