@@ -19,7 +19,8 @@ def write_mrc(values: Floats, first_voxel: Ints, spacing: float) -> bytes:
         first_voxel: (3,) where `values[0, 0, 0]` lies, in voxels from the origin.
         spacing: The edge of a voxel, Å.
     """
-    cell = gemmi.UnitCell(*(spacing * np.array(values.shape)), 90, 90, 90)
+    a, b, c = (spacing * voxels for voxels in values.shape)
+    cell = gemmi.UnitCell(a, b, c, 90, 90, 90)
     mrc = gemmi.Ccp4Map()
     mrc.grid = gemmi.FloatGrid(values.astype(np.float32), cell, gemmi.SpaceGroup("P1"))
     mrc.update_ccp4_header()

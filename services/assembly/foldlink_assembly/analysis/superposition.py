@@ -72,7 +72,9 @@ def closeness(rmsds: Floats) -> Floats:
 
 
 def _landmarks(body: RigidBody) -> Floats:
-    return body.ca[np.linspace(0, len(body.ca) - 1, _LANDMARKS).astype(int)]
+    """Return (n_landmarks, 3) Cα atoms from all along a body, Å."""
+    spread: Floats = body.ca[np.linspace(0, len(body.ca) - 1, _LANDMARKS).astype(int)]
+    return spread
 
 
 def _placed(pose: Floats, landmarks: Floats) -> Floats:

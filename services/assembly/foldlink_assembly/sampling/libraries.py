@@ -162,6 +162,7 @@ class Libraries:
 def run_searches(problem: Problem, searches: Sequence[PairSearch]) -> Mapping[str, Minima]:
     """Dock some pairs, each on a core of its own. Returns their minima by name."""
     found = {}
+    problem.progress.report("docking pairs of subunits")
     alone = problem.on_one_core() if searches else problem
     for search, minima in zip(
         searches, problem.cores.map(lambda one: one.run(alone), searches), strict=True
