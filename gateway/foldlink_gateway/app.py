@@ -114,7 +114,7 @@ class App:
         return chores
 
     async def _look_for_work(self) -> None:
-        tiers = await self.gateway.database.run(census.tiers_with_calls)
+        tiers = await self.gateway.database.run_alone(census.tiers_with_calls)
         for queue in () if tiers is None else (JOB_QUEUE, *tiers):
             self.gateway.queues.wake(queue)
 

@@ -59,6 +59,6 @@ class StageWatch:
     async def poll(self) -> None:
         """Ask the job store which of the awaited stages have ended."""
         if self._waiting:
-            ended = await self._database.run(stages.outcomes, list(self._waiting))
+            ended = await self._database.run_alone(stages.outcomes, list(self._waiting))
             for stage_id, outcome in ended.items():
                 self.announce(stage_id, outcome)

@@ -96,10 +96,18 @@ class Database:
         self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Do `work` in a transaction, and wait out any outage as DBOS does for its own."""
+        return await self._insist(lambda connection: work(connection, *args, **kwargs), False)
 
+    async def run_alone(
+        self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """As `run`, for work whose statements need no transaction. It spares two round trips."""
+        return await self._insist(lambda connection: work(connection, *args, **kwargs), True)
+
+    async def _insist(self, work: Callable[[sa.Connection], T], alone: bool) -> T:
         def attempt() -> T:
-            with self.transaction() as connection:
-                return work(connection, *args, **kwargs)
+            with self.transaction(reading=alone) as connection:
+                return work(connection)
 
         while True:
             try:

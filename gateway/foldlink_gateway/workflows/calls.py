@@ -109,7 +109,7 @@ async def start(job: RunningJob, title: str, request: Message, memory: int = 0) 
             claim = await _claim(job, task, key, revision)
         if claim is not Claim.WAITING:
             break
-        while key is not None and await gateway.database.run(cache.is_pending, key):
+        while key is not None and await gateway.database.run_alone(cache.is_pending, key):
             await asyncio.sleep(_WAIT_SECONDS)
     if isinstance(claim, Claim):
         gateway.queues.wake(tier)
@@ -200,7 +200,7 @@ async def _dispatch(gateway: Gateway, task: CallTask, revision: str | None) -> N
     stage, method = task.stage, task.method
 
     async def report(state: int, progress: Progress) -> None:
-        if not await gateway.database.run(stages.report, stage, state, progress):
+        if not await gateway.database.run_alone(stages.report, stage, state, progress):
             raise CancelledError("the stage has ended")
 
     request = message_from_json(task.request, ROUTES[method].request)

@@ -97,7 +97,7 @@ async def _finish(
     assembled: assembly_pb2.AssemblyResult | None,
 ) -> None:
     """Write the files of the result folder, and end the job."""
-    listed = await job.gateway.database.run(stages.of_job, job.ticket.id)
+    listed = await job.gateway.database.run_alone(stages.of_job, job.ticket.id)
 
     def write_result(store: ArtifactStore) -> job_pb2.JobResult:
         parsed = job.gateway.plans.get(job.ticket.id, spec, store)

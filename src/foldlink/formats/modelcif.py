@@ -3,7 +3,6 @@
 import io
 import itertools
 from collections.abc import Collection, Iterator
-from importlib.metadata import version
 from typing import Any
 
 import gemmi
@@ -14,6 +13,7 @@ import modelcif.model
 import modelcif.protocol
 from modelcif import qa_metric
 
+from foldlink.core.release import foldlink_version
 from foldlink.core.structure import code_of, is_amino_acid
 
 _STANDARD_COMPONENTS = {
@@ -46,7 +46,7 @@ def write_modelcif(
         classification="model building",
         description="Protein structures and complexes from sequences and crosslinks",
         location=None,
-        version=version("foldlink"),
+        version=foldlink_version(),
     )
     units = _asym_units(structure)
     model = modelcif.model.Model(modelcif.Assembly(units.values()), name="model")

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from foldlink.core.effort import Effort
 from foldlink.core.errors import LimitError
 from foldlink.core.limits import MAX_FOUND_ROWS
+from foldlink.core.structure import alpha_carbons
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan.decoys import HYBRIDS_PER_ROUND, REFINEMENT_ROUNDS, refinement_threshold
 from foldlink.plan.job import Plan
 
+_START_SECONDS = 4  # For the servers, and for the result folder.
+_LINK_SECONDS = 1.6e-6  # For each link and each docking start.
+_GRID_MARGIN = 12.0  # Å around a rigid body
 _GATEWAY_BYTES = 0.25e9  # With the command itself.
 _IDLE_BYTES = {"inference": 1.0e9, "folding": 0.5e9, "assembly": 0.65e9}  # A server that is ready.
 
@@ -40,9 +46,16 @@ def folding_bytes(length: int) -> int:
     return int(_IDLE_BYTES["folding"]) + 1300 * length**2
 
 
-def assembly_bytes(residues: int) -> int:
-    """Estimate an assembly server's peak. Grids are coarser for large subunits, so stop growing."""
-    return int(_IDLE_BYTES["assembly"] + min(5e4 * residues, 0.8e9) + 2e4 * residues)
+def assembly_bytes(plan: Plan) -> int:
+    """Estimate an assembly server's peak, from the residues and from the space that they span.
+
+    Grids of energy are coarser for large bodies, so stop growing. Maps of distance do not.
+    """
+    distinct = [unit for unit in plan.placed if not unit.copy]
+    residues = sum(unit.residues for unit in distinct)
+    volume = sum(_boxed_volume(unit) for unit in distinct)
+    grids = max(min(5e4 * residues, 0.8e9), min(20 * volume, 0.25e9) + 5 * volume)
+    return int(_IDLE_BYTES["assembly"] + grids + 2e4 * residues)
 
 
 def tier_needs(
@@ -55,7 +68,7 @@ def tier_needs(
     if tier == "folding":
         return [(unit.name, folding_bytes(unit.residues)) for unit in chains]
     if tier == "assembly" and plan.is_complex:
-        return [("the complex", assembly_bytes(sum(u.residues for u in plan.placed if not u.copy)))]
+        return [("the complex", assembly_bytes(plan))]
     return []
 
 
@@ -94,14 +107,28 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     )
     if plan.is_complex:
         # Each rigid body after the first is docked.
-        bodies = (len(u.split.bodies if u.split else u.domains) or 1 for u in plan.placed)
-        cpu_seconds += (sum(bodies) - 1) * (2 + 4e-4 * effort.docking_starts)
-    seconds = 9 + cpu_seconds / cores
+        bodies = [len(u.split.bodies if u.split else u.domains) or 1 for u in plan.placed]
+        # Every start is scored against every link.
+        per_start = (sum(bodies) - 1) * 4e-4 + _LINK_SECONDS * len(plan.restraints())
+        cpu_seconds += 2 * (sum(bodies) - 1) + per_start * effort.docking_starts
+    seconds = _START_SECONDS + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
-    idle = _IDLE_BYTES["folding"] * bool(chains) + _IDLE_BYTES["assembly"] * plan.is_complex
-    servers = _GATEWAY_BYTES + idle
+    assembly = assembly_bytes(plan) if plan.is_complex else 0
+    servers = _GATEWAY_BYTES + _IDLE_BYTES["folding"] * bool(chains) + assembly
     return Estimate(seconds=round(seconds), memory_bytes=int(servers) + max(peaks, default=0))
+
+
+def _boxed_volume(unit: Subunit) -> float:
+    """Add up the boxes that the grids around a structure's rigid bodies fill, Å³."""
+    if unit.structure is None:
+        return 0.0
+    if unit.split and unit.split.bodies and len(unit.split.bodies[0]) < unit.residues:
+        ca = alpha_carbons(unit.structure)
+        sizes = [np.ptp([ca[site] for site in body], axis=0) for body in unit.split.bodies]
+    else:
+        sizes = [np.array(unit.structure.calculate_box().get_size().tolist())]
+    return float(sum(np.prod(size + 2 * _GRID_MARGIN) for size in sizes))
 
 
 def _chain_bytes(unit: Subunit, crop: int, searched: bool) -> int:

@@ -1,12 +1,12 @@
 """Conversions that several servicers share."""
 
 from collections.abc import Iterable
-from importlib.metadata import version
 
 from google.protobuf.message import Message
 
 from foldlink.core.effort import EFFORTS, Effort
 from foldlink.core.engines import installed_engines
+from foldlink.core.release import foldlink_version
 from foldlink.formats.files import InputFile
 from foldlink.v1 import common_pb2, folding_pb2
 from foldlink.wire.enums import from_enum, to_enum
@@ -16,7 +16,7 @@ def provenance(
     engine: str, inputs: Iterable[InputFile], *, seed: int | None = None, weights_digest: str = ""
 ) -> common_pb2.Provenance:
     return common_pb2.Provenance(
-        version=version("foldlink"),
+        version=foldlink_version(),
         engine=engine,
         device="cpu",
         weights_digest=weights_digest,
