@@ -19,22 +19,15 @@ from foldlink import Client
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
 from tests import backends
+from tests.deep_queue import request
 from tests.support import (
     CHAIN_TIERS,
-    inline,
-    numbered,
     serving,
     side_by_side,
     stand_in,
     tiers_at,
     until,
 )
-
-
-def request(number: int) -> job_pb2.CreateJobRequest:
-    spec = {"database": "db", "effort": "EFFORT_FAST", "models": 1}
-    query = inline(f">job{number}\n{numbered(number)}\n")
-    return job_pb2.CreateJobRequest(spec=spec | {"inputs": [query]}, request_id=str(number))
 
 
 def measure(count: int, database: str, scratch: Path) -> tuple[float, float]:
