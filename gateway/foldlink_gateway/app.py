@@ -43,7 +43,7 @@ _CLEARING_SECONDS = 10.0
 _REWRITE_SIZES_SECONDS = 30.0
 _QUIET_SECONDS = 0.5
 _LOOK_SECONDS = 0.5  # For work that another gateway has queued, or that a failover has freed.
-_IDLE_LOOK_SECONDS, _IDLE_SECONDS = 2.0, 10.0
+_IDLE_LOOK_SECONDS, _IDLE_SECONDS = 5.0, 10.0
 
 
 class _Chore(NamedTuple):

@@ -21,7 +21,7 @@ from foldlink_gateway.store.records import Ticket
 from foldlink_gateway.store.tables import FORMAT_VERSION
 
 JOB_QUEUE = "jobs"  # The others are named for their tiers.
-_POLL_SECONDS = 10.0
+_POLL_SECONDS = 30.0
 _BETWEEN_WAKES_SECONDS = 0.25  # Taking work from a queue costs the same for one item as for many.
 _FREEING_SECONDS = 0.02  # DBOS frees a workflow's place just after the workflow returns.
 _LEAST_RUNNING_JOBS = 16
