@@ -4,9 +4,13 @@ import pytest
 
 from foldlink.core.assembly import Symmetry, SymmetryKind
 from foldlink.core.errors import InputError
+from foldlink.core.settings import Settings
 from foldlink.options.declarations import Options
+from foldlink.runtime.artifacts import Storage
 from foldlink.v1.common_pb2 import Input
+from foldlink.wire.assembly import decode_assembly_call, decode_settings
 from foldlink.wire.specs import decode_options, encode_spec
+from foldlink.wire.tier_requests import assembly_request
 from tests.plan.cases import FILES, plan
 
 ROW = "HBA,7,HBB,8,DSS"
@@ -58,3 +62,14 @@ def test_symmetry_applies_to_the_named_subunits_or_those_with_the_copies(
 def test_symmetry_without_the_copies_for_it_is_refused(symmetry, message):
     with pytest.raises(InputError, match=message):
         plan(FILES, ROW, copies={"HBA": 2}, symmetry=symmetry)
+
+
+def test_the_assembly_tier_learns_which_subunits_follow_the_symmetry(tmp_path):
+    store = Storage(Settings(state=tmp_path)).of("0" * 32)
+    found = plan(FILES, ROW, copies={"HBB": 4}, symmetry="HBB=D2")
+    spec = encode_spec([], Options(symmetry="HBB=D2"), lambda _: Input())
+
+    request = assembly_request(spec, found, [], store)
+
+    settings = decode_settings(request, decode_assembly_call(request, store).plan)
+    assert settings.symmetry == Symmetry(kind=SymmetryKind.DIHEDRAL, order=2, subunits=(1, 2, 3, 4))
