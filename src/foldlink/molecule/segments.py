@@ -35,6 +35,8 @@ from foldlink.molecule.residues import (
 )
 
 _CLASH = 0.75  # Å of overlap. Less leaves room for disulfides, metals and a prediction's flaws.
+_DEEP_CLASH = 1.5  # Å of overlap that a minimization will not remove.
+_TETHER_SHARES = (1.0, 1.0, 0.6, 0.3, 0.0)  # Of a segment's tethers, in one attempt after another.
 # Å between atoms of a residue and of the next, if a peptide bond joins them, cis or trans.
 _PEPTIDE = {
     (Atom.C, Atom.N): (1.15, 1.55),
@@ -323,17 +325,28 @@ class _Builder:
         names = residue_names(run.segment.sequence)
         templates = [template_name(name) for name in names]
         goals = self._goals(run)
-        atoms, is_closed = build_coil(
-            templates,
-            run.slots[0].serial,
-            before=run.before,
-            after=run.after,
-            name_after=run.name_after,
-            origin=np.zeros(3) if any(run.anchors()) else self._free_origin(run, goals),
-            goals=goals,
-            grid=self._grid,
-            rng=self._rng,
-        )
+        n_far_anchors, attempts = int(len(list(run.anchors())) == 2), []
+        # Tethers can drag a coil into a protein. Then the last of them are given up.
+        for share in _TETHER_SHARES if len(goals) > n_far_anchors else (1.0,):
+            atoms, is_closed = build_coil(
+                templates,
+                run.slots[0].serial,
+                before=run.before,
+                after=run.after,
+                name_after=run.name_after,
+                origin=np.zeros(3) if any(run.anchors()) else self._free_origin(run, goals),
+                goals=goals[: n_far_anchors + int(share * (len(goals) - n_far_anchors))],
+                grid=self._grid,
+                rng=self._rng,
+            )
+            flaws = (
+                bool(n_far_anchors) and not is_closed,
+                max(worst_overlap(self._grid, atoms), _DEEP_CLASH),
+            )
+            attempts.append((flaws, atoms, is_closed))
+            if flaws == (False, _DEEP_CLASH):
+                break
+        _, atoms, is_closed = min(attempts, key=lambda attempt: attempt[0])
         positions = iter(atoms[:, :3].round(3).tolist())
         for slot, name, template in zip(run.slots, names, templates, strict=True):
             own = list(itertools.islice(positions, len(AMINO_ACID[template].atoms)))
