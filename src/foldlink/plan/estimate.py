@@ -12,7 +12,8 @@ from foldlink.molecule.subunits import Subunit
 from foldlink.plan.decoys import HYBRIDS_PER_ROUND, REFINEMENT_ROUNDS, refinement_threshold
 from foldlink.plan.job import Plan
 
-_START_SECONDS = 4  # For the servers, and for the result folder.
+_START_SECONDS, _NETWORK_SECONDS = 4, 5  # To start the servers, and to load the network.
+_RESIDUE_SECONDS = 2e-3  # To build, measure and write the models of a complex.
 _LINK_SECONDS = 1.6e-6  # For each link and each docking start.
 _GRID_MARGIN = 12.0  # Å around a rigid body
 _GATEWAY_BYTES = 0.25e9  # With the command itself.
@@ -55,7 +56,7 @@ def assembly_bytes(plan: Plan) -> int:
     residues = sum(unit.residues for unit in distinct)
     volume = sum(_boxed_volume(unit) for unit in distinct)
     grids = max(min(5e4 * residues, 0.8e9), min(20 * volume, 0.25e9) + 5 * volume)
-    return int(_IDLE_BYTES["assembly"] + grids + 2e4 * residues)
+    return int(_IDLE_BYTES["assembly"] + grids + 2e4 * sum(unit.residues for unit in plan.placed))
 
 
 def tier_needs(
@@ -111,7 +112,8 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         # Every start is scored against every link.
         per_start = (sum(bodies) - 1) * 4e-4 + _LINK_SECONDS * len(plan.restraints())
         cpu_seconds += 2 * (sum(bodies) - 1) + per_start * effort.docking_starts
-    seconds = _START_SECONDS + cpu_seconds / cores
+        cpu_seconds += _RESIDUE_SECONDS * sum(unit.residues for unit in plan.placed)
+    seconds = _START_SECONDS + _NETWORK_SECONDS * bool(chains) + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
     assembly = assembly_bytes(plan) if plan.is_complex else 0
