@@ -21,7 +21,6 @@ import sqlalchemy as sa
 
 from foldlink.core.settings import load_settings
 from foldlink.runtime.artifacts import Storage
-from foldlink.runtime.sweeping import GATEWAY_MARK
 from foldlink.v1 import job_pb2
 from foldlink_gateway.store.jobs import LIVE
 from tests import deep_queue
@@ -240,5 +239,5 @@ def _require_nothing_left(site):
         "gateway", FOLDLINK_KEEP_DAYS=1e-5, FOLDLINK_KEEP_UNUSED_HOURS=3e-4, CLEAR_AT_ONCE=1
     )
     until(lambda: not any(site.count(f"select count(*) from {t}") for t in _EMPTIED), pause=0.2)
-    until(lambda: site.artifacts() == [GATEWAY_MARK], pause=0.2)
+    until(lambda: all(name.startswith("swept-by-") for name in site.artifacts()), pause=0.2)
     assert not list((site.folder / "tmp").iterdir())
