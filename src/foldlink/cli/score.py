@@ -24,6 +24,7 @@ from foldlink.formats.files import InputFile
 from foldlink.options.declarations import Options
 from foldlink.options.kinds import File
 from foldlink.results.links import count_links, describe_violation_groups
+from foldlink.results.protein_names import ProteinNames
 from foldlink.v1 import assembly_pb2, common_pb2
 from foldlink.wire.requests import score_request
 from foldlink.wire.results import from_message
@@ -67,7 +68,10 @@ def score(structure: Path, as_json: bool, server: str | None, **table: Any) -> N
         show(sentence)
     groups = [from_message(group, ViolationGroup) for group in scored.violation_groups]
     for sentence in describe_violation_groups(
-        groups, links, lambda members: f"group {members[0].violation_group} in the table"
+        groups,
+        links,
+        lambda members: f"group {members[0].violation_group} in the table",
+        ProteinNames(()),
     ):
         show(sentence)
 
