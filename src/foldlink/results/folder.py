@@ -11,22 +11,22 @@ from foldlink.results.report.page import CarriedModels, render_report
 from foldlink.results.result import write_result_json
 
 
-def write_files(outcome: Outcome, *, screen_url: str = "") -> Iterator[tuple[str, bytes]]:
+def write_files(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
     """Yield the path and content of each file, but for the chains' alignments and geometry.
 
     Those are large, and are copied as the tiers wrote them, under the names of `chain_paths`.
-    `screen_url` is as in `render_report`.
     """
     paths, carried = [], CarriedModels()
-    for path, content in _files_beside_report(outcome):
+    for path, content in files_beside_report(outcome):
         paths.append(path)
         if path.endswith(".cif"):
             carried.offer(path, content)
         yield path, content
-    yield "report.html", render_report(outcome, paths=paths, carried=carried, screen_url=screen_url)
+    yield "report.html", render_report(outcome, paths=paths, carried=carried)
 
 
-def _files_beside_report(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
+def files_beside_report(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
+    """As `write_files`, without report.html."""
     plan = outcome.plan
     yield "result.json", write_result_json(outcome.result)
     yield "crosslinks.csv", table.write_link_table(outcome)

@@ -30,8 +30,9 @@ MIN_PROMISING_LINKS = 3  # With fewer distinct links, a pair gets only a fast se
 # longer in a large screen rather than more numerous.
 _USUAL_CALLS, _FEWEST_PAIRS_PER_CALL, _MOST_PAIRS_PER_CALL = 200, 4, 50
 _PROTEINS_PER_CALL = 50
-# CPU seconds at standard effort, from docs/benchmarks.md, and what the servers need.
-_FAST_SEARCH_SECONDS, _FULL_SEARCH_SECONDS, _PROTEIN_SECONDS, _START_SECONDS = 1.2, 2.6, 0.3, 9
+# CPU seconds, from docs/benchmarks.md: for any pair, for a promising one on top of that at standard
+# effort, for a protein, and for the servers to start.
+_FAST_SEARCH_SECONDS, _FULL_SEARCH_SECONDS, _PROTEIN_SECONDS, _START_SECONDS = 1.2, 2.0, 0.1, 9
 _MEMORY_BYTES = 2_000_000_000
 
 

@@ -16,7 +16,7 @@ from foldlink.results.screen.findings import Finding
 
 MIN_CONFIDENT_PROBABILITY = 0.8
 # Of `features`, fitted by `python -m benchmarks.screen` to as many random pairs as true ones.
-WEIGHTS = (-3.0, 0.3, 0.3, 0.8, -0.8)
+WEIGHTS = (-4.353, 0.518, 0.462, -0.701)
 _MOST_LINKS = 12  # The fit has no pair with more, so further links count only through their share.
 # Decoys say how many links are falsely identified, but a true link may also join proteins that do
 # not touch. So they raise the odds by at most this factor, and lower them without such a limit.
@@ -29,9 +29,9 @@ _VIOLATED_IF_RIGHT, _CONTRADICTION_LEVEL = 0.15, 0.05
 def features(finding: Finding) -> list[float]:
     """Describe a modelled pair by the numbers that `WEIGHTS` multiply.
 
-    They are 1; the evidence of the links; that of the interface; and the numbers of satisfied and
-    of violated links. One link's share of the evidence is left out, since the pose was chosen to
-    satisfy it. That keeps large proteins, on which any link says much, from seeming to bind.
+    They are 1, the evidence of the links, that of the interface, and the number of violated links.
+    One link's share of the evidence is left out, since the pose was chosen to satisfy it. That
+    keeps large proteins, on which any link says much, from seeming to bind.
     """
     distinct = finding.distinct_satisfied
     scale = min(_MOST_LINKS / max(finding.measured, 1), 1.0)
@@ -40,7 +40,6 @@ def features(finding: Finding) -> list[float]:
         1.0,
         scale * min(finding.link_evidence * beyond_first, finding.link_evidence),
         -finding.interface_score,
-        scale * distinct,
         scale * (finding.measured - finding.satisfied),
     ]
 

@@ -1,6 +1,7 @@
 """What the assembly tier reports of one task of a screen: its finding, and its result folder."""
 
 import gzip
+import re
 
 from foldlink.core.assembly import Assembly
 from foldlink.core.structure import alpha_carbons, amino_acids
@@ -9,7 +10,7 @@ from foldlink.plan.job import Plan
 from foldlink.plan.screen.complexes import count_distinct_links
 from foldlink.plan.screen.tasks import Task
 from foldlink.results.build import BuiltModel, build_outcome
-from foldlink.results.folder import write_files
+from foldlink.results.folder import files_beside_report
 from foldlink.results.outcome import Outcome
 from foldlink.results.records import Model, Provenance
 from foldlink.results.report.page import render_report
@@ -101,7 +102,7 @@ def describe_complex(
         link_evidence=round(found.link_evidence, 2),
         interface_score=round(found.interface_score, 2),
     )
-    files = write_files(outcome, screen_url=_TO_SCREEN) if promising else small_folder(outcome)
+    files = _fuller_folder(outcome) if promising else small_folder(outcome)
     return finding, [(f"{folder}/{path}", content) for path, content in files]
 
 
@@ -113,5 +114,16 @@ def small_folder(outcome: Outcome) -> Files:
         ("crosslinks.csv", write_link_table(outcome)),
         ("model_1.cif.gz", gzip.compress(modelcif, compresslevel=6, mtime=0)),
     ]
+    return _with_report(outcome, files)
+
+
+def _fuller_folder(outcome: Outcome) -> Files:
+    """Write the files of any result, but only model 1 in PDB format too."""
+    files = files_beside_report(outcome)
+    kept = [(path, content) for path, content in files if not re.match(r"model_[2-9]\.pdb", path)]
+    return _with_report(outcome, kept)
+
+
+def _with_report(outcome: Outcome, files: Files) -> Files:
     report = render_report(outcome, paths=[path for path, _ in files], screen_url=_TO_SCREEN)
     return [*files, ("report.html", report)]
