@@ -74,7 +74,7 @@ def _outcome(plan, models, **arguments):
 
 
 def chain():
-    """HBA as if folded, in three models that swell by a tenth each."""
+    """HBA as if folded, in three models that swell by 5% each."""
     native = _centred(STRUCTURES[0])
     residues = [residue for _, residue in amino_acids(native)]
     for number, residue in enumerate(residues):
@@ -91,7 +91,7 @@ def chain():
     models = []
     for k in range(3):
         structure = native.clone()
-        swelling = gemmi.Mat33((np.eye(3) * (1 + k / 10)).tolist())
+        swelling = gemmi.Mat33((np.eye(3) * (1 + k / 20)).tolist())
         structure[0].transform_pos_and_adp(gemmi.Transform(swelling, gemmi.Vec3(40 * k, 0, 0)))
         figures = Model(rank=k + 1, score=k - 100.0, estimated_tm_score=0.7)
         models.append(BuiltModel(figures=figures, structure=structure))
@@ -203,7 +203,9 @@ def large_complex(subunits=8, links=600, models=3, repeats=1):
     parts = [unit.structure for unit in plan.subunits]
     built = []
     for k in range(models):
-        moved = places + np.outer(np.arange(subunits) == subunits - 1, [60.0 * k, 0, 0])
+        moved = places + np.outer(
+            np.arange(subunits) == subunits - 1, [60.0 * (k - 1) if k > 1 else 2.0 * k, 0, 0]
+        )
         structure = join(parts, map(RigidTransform.from_translation, moved))
         figures = Model(
             rank=k + 1, score=k, probability=0.2 / 2**k, clashes=0, rmsd_to_best=12.0 * k

@@ -56,7 +56,7 @@ export function linkColumns() {
     number("distance", overlay ? `Cα–Cα in ${selection.model} (Å)` : "Cα–Cα (Å)", distanceIn(selection.model)),
     overlay > 0 && number("overlay", `Cα–Cα in ${overlay} (Å)`, distanceIn(overlay)),
     number("bound", "Bound (Å)", (row) => row.bound, String),
-    ranks.length > 1 && number("models", "Models that satisfy it", satisfiedIn, (some) => `${some} of ${ranks.length}`),
+    ranks.length > 1 && number("models", "Satisfied in models", satisfiedIn, (some) => `${some} of ${ranks.length}`),
     has("path_length") && number("sasd", "SASD in 1 (Å)", (row) => row.path_length),
     has("false_probability") && number("false", "Chance false", (row) => row.false_probability, percent),
   ].filter(Boolean);

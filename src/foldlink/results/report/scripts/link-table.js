@@ -93,7 +93,10 @@ function fillFilters() {
   const fill = (id, values) => byId(id).append(...options([["", "any"], ...values.map((value) => [value, value])]));
   const modelled = new Set(chains.filter((chain) => chain.residues.length).map((chain) => chain.group));
   const others = new Set(linkRows.flatMap((row) => row.proteins ?? []).filter((name) => !modelled.has(name)));
-  for (const id of ["protein", "partner"]) fill(id, [...modelled, ...[...others].sort(collator.compare)]);
+  for (const id of ["protein", "partner"]) {
+    fill(id, [...modelled, ...[...others].sort(collator.compare)]);
+    byId(id).parentElement.hidden = modelled.size + others.size === 1;
+  }
   fill("status", [...new Set(["violated", "satisfied", "unused", ...linkRows.flatMap(statusesOf).sort()])]);
   fill("fate", [...new Set(linkRows.map((row) => row.fate))]);
 }
