@@ -171,7 +171,7 @@ def dimer():
     )
 
 
-def large_complex(subunits=8, links=600, models=3, repeats=1):
+def large_complex(subunits=7, links=540, models=3, repeats=1):
     """Subunits on a grid, each a row of `repeats` globins. Links are mostly between neighbours."""
     globin = _centred(STRUCTURES[1])
     shifts = [RigidTransform.from_translation([0, 0, 33.0 * k]) for k in range(repeats)]

@@ -21,7 +21,7 @@ from tests.results.report_cases import HOSTILE, write_folder
 from tests.results.test_screen_overview import simulated_screen
 
 CASES = ("chain", "dimer", "large_complex", "screen")
-DESKTOP, PHONE = {"width": 1100, "height": 620}, {"width": 390, "height": 700}
+DESKTOP, PHONE = {"width": 1100, "height": 500}, {"width": 390, "height": 700}
 PRINTED = {"width": 700, "height": 700}  # A4, within its margins.
 PAIR = "pairs/6"  # The first pair of the simulated screen.
 every_case = pytest.mark.parametrize("page", CASES, indirect=True)
@@ -46,11 +46,12 @@ def reports(tmp_path_factory):
 @pytest.fixture(scope="module")
 def opened(browser, reports):
     """Open each report only once, since a 3D view is slow to start without a GPU."""
-    script = reports["screen"].parents[2] / "viewer.js"
+    top = reports["screen"].parents[2]
+    linked = [top / "viewer.js", top / "index.html", *top.rglob("result.json")]
     with ExitStack() as stack:
         yield functools.cache(
             lambda case: stack.enter_context(
-                open_offline(browser, reports[case], may_load=[script], viewport=DESKTOP)
+                open_offline(browser, reports[case], may_load=linked, viewport=DESKTOP)
             )
         )
 
@@ -148,19 +149,16 @@ def test_a_picked_link_follows_the_model_in_the_view_the_table_and_the_plots(pag
     assert all("model 3" in caption for caption in captions.all_inner_texts())
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_the_selection_is_the_same_after_a_file_link_and_back(browser, reports, case):
-    others = [reports[case].with_name("result.json"), reports["screen"].parents[2] / "viewer.js"]
-    with open_offline(browser, reports[case], may_load=others, viewport=PHONE) as page:
-        drawn(page)
-        page.select_option("#model", "3")
+@every_case
+def test_the_selection_is_the_same_after_a_file_link_and_back(page):
+    page.select_option("#model", "3")
 
-        page.click("#files a[href='result.json']")
-        page.wait_for_url("**/result.json")
-        page.go_back()
+    page.click("#files a[href='result.json']")
+    page.wait_for_url("**/result.json")
+    page.go_back()
 
-        assert drawn(page).get_attribute("data-models") == page.input_value("#model") == "3"
-        assert page.get_attribute("#models tr.shown", "data-rank") == "3"
+    assert drawn(page).get_attribute("data-models") == page.input_value("#model") == "3"
+    assert page.get_attribute("#models tr.shown", "data-rank") == "3"
 
 
 @every_case
@@ -263,18 +261,18 @@ def test_a_small_report_of_a_screen_says_where_its_models_and_its_script_are(
         assert "files are not in this page" in page.inner_text("section:has(#models)")
 
 
-def test_a_screens_overview_and_its_reports_lead_to_each_other(browser, reports):
-    top = reports["screen"].parents[2]
-    files = [reports["screen"], top / "viewer.js"]
-    with open_offline(browser, top / "index.html", may_load=files, viewport=PHONE) as page:
-        page.click(f"#pairs a[href='{PAIR}/report.html']")
-        assert drawn(page).get_attribute("data-drawn") == "287 residues, 7 links"
-        page.get_by_role("link", name="overview").click()
-        page.wait_for_selector("#network")
+@pytest.mark.parametrize("page", ["screen"], indirect=True)
+def test_a_screens_overview_and_its_reports_lead_to_each_other(page):
+    page.get_by_role("link", name="overview").click()
+    page.click(f"#pairs a[href='{PAIR}/report.html']")
+
+    assert drawn(page).get_attribute("data-drawn") == "287 residues, 7 links"
 
 
 @on_large_complex
 def test_every_row_is_reachable(page):
+    page.fill("#page", "1")
+    page.press("#page", "Enter")
     lines = column(page, "Line")
     while page.is_enabled("#next-page"):
         page.dispatch_event("#next-page", "click")

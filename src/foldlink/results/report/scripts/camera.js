@@ -7,11 +7,14 @@ const CAMERA_Z = 150;
 const HALF_VIEW = Math.tan((10 * Math.PI) / 180);
 const RIBBON_REACH = 4; // Å by which a cartoon may stand out from its atoms.
 const FILL = 0.9; // The share of the view's height or width that a fitted model takes.
+const LEAST_FILL = 0.55; // With less, or with less of a margin than this, a model is fitted anew.
+const MARGIN = 0.03;
 const ZOOM_STEP = 1.25;
 const TURN_STEP = 15; // Degrees for a key.
 
-const turned = ({ x, y, z }, quaternion) => new $3Dmol.Vector3(x, y, z).applyQuaternion(quaternion);
-const rotationOf = (viewer) => new $3Dmol.Quaternion(...viewer.getView().slice(4, 8));
+const extent = (values) => [values.reduce((a, b) => Math.min(a, b), Infinity), values.reduce((a, b) => Math.max(a, b), -Infinity)];
+export const turned = ({ x, y, z }, quaternion) => new $3Dmol.Vector3(x, y, z).applyQuaternion(quaternion);
+export const rotationOf = (viewer) => new $3Dmol.Quaternion(...viewer.getView().slice(4, 8));
 
 /**
  * Move the camera, without turning it, until some points fill the view.
@@ -22,8 +25,8 @@ export function fitView(viewer, points, aspect, everything = points) {
   const rotation = rotationOf(viewer);
   const seen = points.map((point) => turned(point, rotation));
   const middle = (axis) => {
-    const values = seen.map((point) => point[axis]);
-    return (values.reduce((a, b) => Math.min(a, b)) + values.reduce((a, b) => Math.max(a, b))) / 2;
+    const [low, high] = extent(seen.map((point) => point[axis]));
+    return (low + high) / 2;
   };
   const centre = new $3Dmol.Vector3(middle("x"), middle("y"), middle("z"));
   let distance = 0;
@@ -42,14 +45,15 @@ export function resetRotation(viewer) {
   viewer.setView([...viewer.getView().slice(0, 4), ...data.orientation]);
 }
 
-/** Say whether all the points lie inside an element. */
-export function isInView(viewer, points, element) {
+/** Say whether the points all lie inside an element, and take up much of it. */
+export function fillsView(viewer, points, element) {
   const box = element.getBoundingClientRect();
-  const margin = 0.025 * Math.min(box.width, box.height);
-  const [left, top] = [box.left + scrollX + margin, box.top + scrollY + margin];
-  return viewer.modelToScreen(points).every(
-    ({ x, y }) => x > left && x < left + box.width - 2 * margin && y > top && y < top + box.height - 2 * margin,
-  );
+  const onScreen = viewer.modelToScreen(points);
+  const spans = [
+    extent(onScreen.map(({ x }) => (x - box.left - scrollX) / box.width)),
+    extent(onScreen.map(({ y }) => (y - box.top - scrollY) / box.height)),
+  ];
+  return spans.every(([low, high]) => low > MARGIN && high < 1 - MARGIN) && spans.some(([low, high]) => high - low > LEAST_FILL);
 }
 
 /** Turn the models by some degrees to the right, and downwards. */

@@ -1,4 +1,5 @@
 // What lies under the pointer in the 3D view. A link is thin, so near is enough.
+import { rotationOf, turned } from "./camera.js";
 import { describeResidue } from "./colouring.js";
 import { isCarried, positionsIn, residues } from "./data.js";
 import { byId, onHover } from "./dom.js";
@@ -26,8 +27,7 @@ function residueAt(viewer, point) {
   const present = residues.filter((residue) => positions[residue.index]);
   const onScreen = viewer.modelToScreen(present.map((residue) => positions[residue.index]));
   const near = present.filter((_, k) => Math.hypot(onScreen[k].x - point.x, onScreen[k].y - point.y) < 1.5 * REACH);
-  const rotation = new $3Dmol.Quaternion(...viewer.getView().slice(4, 8));
-  const depth = ({ index }) => new $3Dmol.Vector3().copy(positions[index]).applyQuaternion(rotation).z;
+  const depth = ({ index }) => turned(positions[index], rotationOf(viewer)).z;
   return near.sort((a, b) => depth(b) - depth(a))[0];
 }
 

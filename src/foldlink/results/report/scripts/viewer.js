@@ -1,5 +1,5 @@
 // The 3D view: it redraws what a change of the selection touches, and saves itself as a picture.
-import { connectCamera, fitView, isInView, resetRotation } from "./camera.js";
+import { connectCamera, fillsView, fitView, resetRotation } from "./camera.js";
 import { cloudPoints, drawCloud, shownClouds } from "./clouds.js";
 import { isCarried, linkRows, measured, positionsIn } from "./data.js";
 import { byId, html } from "./dom.js";
@@ -27,9 +27,9 @@ function fit(points = shownPoints()) {
   if (points.length && element.clientHeight) fitView(viewer, points, element.clientWidth / element.clientHeight, shownPoints());
 }
 
-/** Leave the camera as it is if it has everything in view, so that a fixed subunit stays put. */
+/** Leave the camera as it is if the models fit it, so that a fixed subunit stays put. */
 function keepInView() {
-  if (!hasBeenFitted || !isInView(viewer, shownPoints(), element)) fit();
+  if (!hasBeenFitted || !fillsView(viewer, shownPoints(), element)) fit();
   hasBeenFitted ||= element.clientHeight > 0;
 }
 
