@@ -19,10 +19,10 @@ from foldlink import Client
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.fasta import split_records
 from foldlink.formats.files import InputFile
+from scripts.chain_cases import BACKGROUND
 from scripts.reference_data import DATA, manifest
 from tests.support import Running, serving
 
-BACKGROUND = Path("/usr/share/doc/mmseqs2/example-data/DB.fasta.gz")
 TARGETS = [entry["id"] for entry in manifest("fold") if int(entry["msa_rows"]) > 1]
 Records = list[tuple[str, str]]
 

@@ -5,27 +5,34 @@ The geometry takes about half an hour of CPU time, and is kept under .cache/.
 
 import difflib
 import functools
+import gzip
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import gemmi
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
+from foldlink.core.effort import EFFORTS
 from foldlink.core.geometry import Geometry
+from foldlink.core.inference import InferenceOptions
 from foldlink.core.sequence import AMINO_ACIDS, Alignment
 from foldlink.core.settings import load_settings
 from foldlink.core.structure import alpha_carbons
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
 from foldlink.formats.npz import read_geometry, write_geometry
+from foldlink_msa.backends import profiles
 from scripts import fetch_test_weights
 from scripts.reference_data import DATA, ROOT, interface_chains, load_structure, manifest
 
 CACHE = ROOT / ".cache/chain-cases"
+# 20,000 sequences of UniProt, from Debian's mmseqs2-examples.
+BACKGROUND = Path("/usr/share/doc/mmseqs2/example-data/DB.fasta.gz")
 _THINNED_ROWS = (1, 6, 24)
 _LENGTHS = range(55, 176)
 
@@ -39,11 +46,12 @@ class Case:
     native: Floats  # (n, 3) their Cα atoms
     alignment: Callable[[], Alignment]
 
-    def geometry(self) -> Geometry:
-        path = CACHE / f"{self.name}.npz"
+    def geometry(self, effort: str = "standard") -> Geometry:
+        path = CACHE / f"{self.name}-{effort}.npz"
         if not path.exists():
             CACHE.mkdir(parents=True, exist_ok=True)
-            predicted = write_geometry(_predictor().predict([self.alignment()]).geometry)
+            options = InferenceOptions(effort=EFFORTS[effort])
+            predicted = write_geometry(_predictor().predict([self.alignment()], options).geometry)
             path.with_suffix(".part").write_bytes(predicted)
             path.with_suffix(".part").rename(path)
         return read_geometry(InputFile.load(path), len(self.letters))
@@ -64,15 +72,43 @@ def calibration_cases() -> Iterator[Case]:
                 native=np.array(list(ca.values())),
                 alignment=functools.partial(_thin, whole, rows),
             )
+    yield from _interface_cases("1", lambda query: query)
+
+
+def searched_cases() -> Iterator[Case]:
+    """The small chains of data/interfaces, with their few homologues there and in BACKGROUND."""
+    return _interface_cases("searched", _search)
+
+
+def _interface_cases(label: str, align: Callable[[Alignment], Alignment]) -> Iterator[Case]:
     for name, letters, ca in _interface_chains():
         yield Case(
-            name=f"{name}-1",
+            name=f"{name}-{label}",
             chain=name,
             letters=letters,
             resolved=np.arange(len(letters)),
             native=ca,
-            alignment=functools.partial(Alignment, (name,), (letters,)),
+            alignment=functools.partial(align, Alignment((name,), (letters,))),
         )
+
+
+def _search(query: Alignment) -> Alignment:
+    targets, letters = _targets(), query.rows[0]
+    hits = profiles.score(profiles.build_profile(query), targets, 1e-3 / len(targets), 1)
+    found = (domain.row for hit in hits for domain in profiles.rows_of(hit, len(letters)))
+    rows = tuple(dict.fromkeys([letters, *found]))
+    return Alignment(tuple(map(str, range(len(rows)))), rows)
+
+
+@functools.cache
+def _targets():
+    records = (
+        f">{name}\n{gemmi.one_letter_code([r.name for r in chain if r.get_ca()])}\n"
+        for name, chain in interface_chains("bound")
+    )
+    return profiles.read_targets(
+        gzip.decompress(BACKGROUND.read_bytes()) + "".join(records).encode()
+    )
 
 
 def _interface_chains() -> list[tuple[str, str, Floats]]:

@@ -1,9 +1,11 @@
 """Fit the coefficients in foldlink_folding.confidence, and measure their error on unseen chains.
 
 It also tries the signal of Yang et al. 2020: how alike the best models stay when relaxed again
-without restraints.
+without restraints. With --one-network it fits the coefficients for fast effort.
 """
 
+import argparse
+import functools
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -21,8 +23,8 @@ from foldlink.core.settings import load_settings
 from foldlink.core.superposition import lddt, tm_score
 from foldlink_folding.built_in import BuiltIn
 from foldlink_folding.confidence import signals
-from foldlink_folding.protocol import Target
-from scripts.chain_cases import Case, calibration_cases
+from foldlink_folding.protocol import FoldedBackbone, Target
+from scripts.chain_cases import Case, calibration_cases, searched_cases
 
 _SIGNALS = ("contacts", "agreement", "expected lDDT", "drift")
 
@@ -33,20 +35,16 @@ class Measured(NamedTuple):
     truth: Floats  # (n,)
 
 
-def measure(case: Case) -> tuple[Measured, Measured]:
-    target = Target(sequence=case.letters, geometry=case.geometry())
+def measure(effort: str, case: Case) -> tuple[Measured, Measured]:
+    target = Target(sequence=case.letters, geometry=case.geometry(effort))
     engine = BuiltIn(target, Progress())
-    decoys = [engine.fold(index, 0) for index in range(EFFORTS["standard"].decoys)]
+    decoys = [engine.fold(index, 0) for index in range(EFFORTS[effort].decoys)]
     best = sorted(decoys, key=lambda decoy: decoy.energy)[:3]
     model = engine.add_side_chains(best[0].backbone, 0)[0]
     peers = [decoy.backbone[:, 1] for decoy in decoys[:PEERS] if decoy is not best[0]]
     whole, local = signals(target.geometry, model, peers)
 
-    shape = (len(model), len(model), 1)
-    nothing = Geometry(**{key: np.tile(np.eye(n)[0], shape) for key, n in BINS.items()})
-    free = BuiltIn(replace(target, geometry=nothing), Progress())
-    drifted = [free.add_side_chains(decoy.backbone, 0)[0][:, 1] for decoy in best]
-    drift = np.mean([tm_score(*pair) for pair in itertools.combinations(drifted, 2)])
+    drift = measure_drift(target, best) if effort == "standard" else np.nan
     trace = model[case.resolved, 1]
     return (
         Measured(
@@ -56,6 +54,14 @@ def measure(case: Case) -> tuple[Measured, Measured]:
         ),
         Measured(case.chain, local[case.resolved], lddt(trace, case.native)),
     )
+
+
+def measure_drift(target: Target, best: list[FoldedBackbone]) -> float:
+    shape = (len(target.sequence), len(target.sequence), 1)
+    nothing = Geometry(**{key: np.tile(np.eye(n)[0], shape) for key, n in BINS.items()})
+    free = BuiltIn(replace(target, geometry=nothing), Progress())
+    drifted = [free.add_side_chains(decoy.backbone, 0)[0][:, 1] for decoy in best]
+    return np.mean([tm_score(*pair) for pair in itertools.combinations(drifted, 2)])
 
 
 def report(label: str, cases: list[Measured], columns: list[int]) -> None:
@@ -79,15 +85,20 @@ def report(label: str, cases: list[Measured], columns: list[int]) -> None:
 
 
 def main() -> None:
-    cases = list(calibration_cases())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--one-network", action="store_true")
+    effort = "fast" if parser.parse_args().one_network else "standard"
+    cases = list(searched_cases() if effort == "fast" else calibration_cases())
     for case in cases:
-        case.geometry()
+        case.geometry(effort)
     with threadpoolctl.threadpool_limits(1), ThreadPoolExecutor(load_settings().threads) as pool:
-        models, residues = map(list, zip(*pool.map(measure, cases), strict=True))
+        measured = pool.map(functools.partial(measure, effort), cases)
+        models, residues = map(list, zip(*measured, strict=True))
     print(
         f"{len(cases)} cases of {len({case.chain for case in cases})} chains, each left out in turn"
     )
-    for columns in ([0], [0, 3], [0, 1], [0, 1, 2], [0, 1, 3]):
+    with_drift = [[0, 3], [0, 1, 3]] if effort == "standard" else []
+    for columns in ([0], [0, 1], [0, 1, 2], *with_drift):
         report("TM-score", models, columns)
     report("lDDT", residues, [0, 1, 2])
 

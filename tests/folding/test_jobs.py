@@ -17,7 +17,7 @@ from foldlink.formats.npz import write_geometry
 from foldlink.plan.decoys import choose_for_relaxation
 from foldlink.v1.folding_pb2 import Decoy
 from foldlink_folding.protocol import cutoff_and_schedule
-from tests.support import HEADER, foldlink, pyrosetta, serving, traces
+from tests.support import HEADER, PEPTIDE, foldlink, pyrosetta, serving, traces
 
 
 @pytest.fixture(scope="module")
@@ -148,3 +148,18 @@ def test_the_doctor_folds_a_helix(server, engine):
 
     assert done.returncode == 0, done.stdout
     assert f"{engine}: works. 181 atoms" in done.stdout
+
+
+def test_one_network_gets_lower_estimates_for_the_same_model_and_no_warning(server, tmp_path):
+    (tmp_path / "q.fasta").write_text(f">q\n{PEPTIDE}\n")
+    options = {"effort": "fast", "models": 1}
+
+    with Client(server.address) as client:
+        fast = client.predict(
+            tmp_path / "q.fasta", single_sequence=True, output=tmp_path / "fast", **options
+        )
+    given = fold(server.address, tmp_path, "fast/chains/q.npz", tmp_path / "given", **options)
+
+    assert not fast.uncalibrated
+    assert fast.models[0].score == given.models[0].score
+    assert fast.models[0].estimated_tm_score < given.models[0].estimated_tm_score - 0.05

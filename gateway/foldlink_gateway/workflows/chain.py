@@ -39,14 +39,14 @@ async def fold(job: RunningJob, task: ChainTask, spec: job_pb2.JobSpec, models: 
         memory=folding_bytes(task.residues),
     )
     decoys, last = await sampler.sample(tier_requests.decoys_request(spec, task, geometry))
-    relaxed = await sampler.relax(tier_requests.relax_request(spec, task, geometry), decoys)
+    relax = tier_requests.relax_request(spec, task, geometry)
+    relax.one_network = predicted is not None and predicted.networks == 1
+    relaxed = await sampler.relax(relax, decoys)
     hybrids = 0
     if task.refine_above is not None and relaxed[0].estimated_tm_score > task.refine_above:
         request = tier_requests.refine_request(spec, task, geometry)
         pool, hybrids = await sampler.refine(request, relaxed, decoys)
-        relaxed = await sampler.relax(
-            tier_requests.relax_request(spec, task, geometry), decoys, pool
-        )
+        relaxed = await sampler.relax(relax, decoys, pool)
     return FoldedChain(
         subunits=task.subunits,
         predicted=predicted,

@@ -1,5 +1,6 @@
 """Folding, refining and relaxing a chain's decoys, spread over the folding replicas."""
 
+import copy
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -133,13 +134,14 @@ class DecoySampler:
         """Relax the best decoys, or the best of a refined pool.
 
         Args:
-            request: Complete but for the structures and their peers, which are set here.
+            request: Complete but for the structures, their peers and the pool.
             decoys: Lowest energy first.
             pool: What `refine` made of them, if it ran.
 
         Returns:
             The relaxed models, lowest energy first.
         """
+        request = copy.deepcopy(request)
         if pool:
             activity, best = "relax hybrids", pool[: max(CHAIN_MODELS, self.models)]
             request.pool.extend(Input(artifact=decoy.structure.name) for decoy in pool[:POOL_SIZE])

@@ -15,7 +15,7 @@ from foldlink.wire.records import AsJson, Json, Record, message_to_json
 from foldlink_gateway.context import RunningJob
 from foldlink_gateway.store import stages
 from foldlink_gateway.store.records import Failure, outcome_from_json
-from foldlink_gateway.workflows import assembly, calls, chain, endings
+from foldlink_gateway.workflows import assembly, calls, chain, endings, fitting
 from foldlink_gateway.workflows.steps import step
 
 WORKFLOW = "job"
@@ -34,6 +34,7 @@ class Order(Record, frozen=True):
         assembly_memory: The bytes that an assembly replica needs for it.
         load_weights: Whether to have the network loaded before the first search.
         conformers: How many models each folded chain of a complex brings to assembly.
+        fit_chains: Whether to fit those chains into the best models, and assemble them again.
     """
 
     spec: Annotated[job_pb2.JobSpec, AsJson]
@@ -42,6 +43,7 @@ class Order(Record, frozen=True):
     assembly_memory: int
     load_weights: bool
     conformers: int = 1
+    fit_chains: bool = False
 
     @property
     def models_per_chain(self) -> int:
@@ -67,6 +69,11 @@ async def run(job: RunningJob, order: Order, chain_workflow: ChainWorkflow) -> J
     assembled = None
     if order.is_complex:
         assembled = await assembly.assemble(job, order.spec, chains, order.assembly_memory)
+        if order.fit_chains:
+            # Assembling again leaves nothing stale: the fitted shapes compete with the first ones,
+            # and the order, the links and the clashes are all found anew.
+            chains = await fitting.fit_chains(job, order.spec, order.chains, chains, assembled)
+            assembled = await assembly.assemble(job, order.spec, chains, order.assembly_memory)
     await step("finish", lambda: _finish(job, order.spec, chains, assembled))
     return {}
 

@@ -20,6 +20,9 @@ _RANDOM_TM_SCORE, _MAX_ESTIMATE = 0.17, 0.95
 # A constant, and then one coefficient for each of the signals that `signals` returns.
 _TM_SCORE = (-0.032, 0.364, 0.542)
 _LDDT = (-0.069, 0.201, 0.177, 0.858)
+# One network is surer than the mean of five, and its decoys agree more, without being more right.
+_ONE_NETWORK_TM_SCORE = (-0.101, 0.350, 0.521)
+_ONE_NETWORK_LDDT = (-0.053, 0.239, 0.103, 0.727)
 _SMOOTHING = 2.0  # Residues.
 
 
@@ -29,27 +32,29 @@ class Confidence(NamedTuple):
     residues: Floats  # (n_residues,) the estimated Cα lDDT, from 0 to 100
 
 
-def estimate(geometry: Geometry, backbone: Floats, peers: list[Floats]) -> Confidence:
+def estimate(
+    geometry: Geometry, backbone: Floats, peers: list[Floats], *, one_network: bool = False
+) -> Confidence:
     """Estimate a model's TM-score, and the lDDT of each residue.
 
     Args:
         geometry: The prediction that it was folded from.
         backbone: (n_residues, 3 or more, 3) N, CA and C, Å.
         peers: Each (n_residues, 3) Cα atoms of a decoy from another start, Å.
+        one_network: Whether the prediction is that of one network, as at fast effort.
     """
     whole, residues = signals(geometry, backbone, peers)
     _, agreement = whole
+    tm, local = (_ONE_NETWORK_TM_SCORE, _ONE_NETWORK_LDDT) if one_network else (_TM_SCORE, _LDDT)
     return Confidence(
-        tm_score=float(
-            np.clip(_TM_SCORE[0] + whole @ _TM_SCORE[1:], _RANDOM_TM_SCORE, _MAX_ESTIMATE)
-        ),
+        tm_score=float(np.clip(tm[0] + whole @ tm[1:], _RANDOM_TM_SCORE, _MAX_ESTIMATE)),
         agreement=float(agreement),
-        residues=100 * np.clip(_LDDT[0] + residues @ _LDDT[1:], 0.0, _MAX_ESTIMATE),
+        residues=100 * np.clip(local[0] + residues @ local[1:], 0.0, _MAX_ESTIMATE),
     )
 
 
 def signals(geometry: Geometry, backbone: Floats, peers: list[Floats]) -> tuple[Floats, Floats]:
-    """Measure what the estimates are fitted to. The arguments are those of `estimate`.
+    """Measure what the estimates are fitted to. The arguments are as for `estimate`.
 
     Returns:
         (2,) contact probability and agreement, and (n_residues, 3) contact probability, local

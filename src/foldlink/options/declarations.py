@@ -215,8 +215,8 @@ class Options:
     )
     refine: bool = option(
         kinds.Flag(),
-        "Refine folded chains under their predicted distances, by iterative hybridization. Paper "
-        "effort does so anyway for those of up to 250 residues that are likely right.",
+        "Refine folded chains under their predicted distances: by iterative hybridization, and "
+        "then within their complex.",
         default=False,
         commands=("fold",),
     )

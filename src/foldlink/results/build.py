@@ -232,8 +232,6 @@ def _uncalibrated_by(
     causes = [f"the model {name}, which is not the authors' release" for name in other_models]
     if any(prediction.cropped for prediction in predictions):
         causes.append("crops of the chain")
-    if any(prediction.networks == 1 for prediction in predictions):
-        causes.append("one network alone")
     if restraint_kind != "all":
         causes.append(f"{restraint_kind} restraints alone")
     if engine == "rosetta":

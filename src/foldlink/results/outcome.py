@@ -27,14 +27,12 @@ class Prediction:
         alignments: The alignments that were chosen among.
         uncalibrated: The weights are not the authors' release.
         cropped: The chain was predicted in overlapping crops.
-        networks: How many networks were averaged.
     """
 
     provenance: Provenance = field(default_factory=Provenance)
     alignments: tuple[AlignmentSummary, ...] = ()
     uncalibrated: bool = False
     cropped: bool = False
-    networks: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,9 +43,9 @@ class Result:
         provenance: The seed, the network's weights, and the digests of the inputs.
         effort: "fast", "standard" or "paper".
         assessment: For a complex, how well the data determine model 1. None for a single chain.
-        uncalibrated: The geometry came from other weights than the release, from one network or
-            from crops, or a chain was folded in Rosetta or from one kind of restraint, so the
-            estimates of accuracy and the B-factors may be far off.
+        uncalibrated: The geometry came from other weights than the release or from crops, or a
+            chain was folded in Rosetta or from one kind of restraint, so the estimates of accuracy
+            and the B-factors may be far off.
         files: Where the server keeps the folder's files. Empty after `read_result`.
         folder: The result folder on this machine. None until the result has been downloaded.
     """

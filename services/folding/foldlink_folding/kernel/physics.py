@@ -74,7 +74,7 @@ class EnergyWeights(NamedTuple):
 
 
 @inlined
-def _add_pair_force(wrenches: Floats, body: int, other: int, at: Vector, force: Vector) -> None:
+def add_pair_force(wrenches: Floats, body: int, other: int, at: Vector, force: Vector) -> None:
     """Add a gradient at a point of one body, and its opposite to another."""
     torque = cross(at, force)
     accumulate(wrenches, body, FORCE, force)
@@ -130,22 +130,28 @@ def torsion_energy(
     return energy
 
 
+@inlined
+def link_penalty(excess: float, weight: float) -> tuple[float, float]:
+    """Return the energy of a link that is some Å too long, and its slope.
+
+    It grows with the logarithm, so that a false link's pull fades with distance.
+    """
+    x = excess / LINK_SOFTNESS
+    return weight * math.log1p(x * x), 2 * weight * x / (1 + x * x) / LINK_SOFTNESS
+
+
 @callee
 def link_energy(placed: Floats, chain: SphereChain, weight: float, wrenches: Floats) -> float:
-    """Penalize the logarithm of a link's excess, so that a false link's pull fades with distance.
-
-    `placed` and `wrenches` are as in `pair_energy`.
-    """
+    """Score the links within the chain. `placed` and `wrenches` are as in `pair_energy`."""
     energy = 0.0
     for link in range(len(chain.links)):
         i, j = int(chain.links[link, LINK_FIRST]), int(chain.links[link, LINK_SECOND])
         v = minus(get(placed, j, CA), get(placed, i, CA))
         d = math.sqrt(dot(v, v))
-        excess = (d - chain.links[link, LINK_BOUND]) / LINK_SOFTNESS
-        if excess > 0:
-            energy += weight * math.log1p(excess * excess)
-            slope = 2 * weight * excess / (1 + excess * excess) / LINK_SOFTNESS
-            _add_pair_force(
+        if d > chain.links[link, LINK_BOUND]:
+            penalty, slope = link_penalty(d - chain.links[link, LINK_BOUND], weight)
+            energy += penalty
+            add_pair_force(
                 wrenches,
                 BODIES * j + CORE,
                 BODIES * i + CORE,
@@ -178,7 +184,7 @@ def _hydrogen_bond(
         -4 * energy * off / (near * BOND_WIDTH) - (by_straight * straight + by_facing * facing) / d
     )
     force = add(add(scale(v, along), amide, by_straight / d), carbonyl, by_facing / d)
-    _add_pair_force(wrenches, BODIES * acceptor + CARBONYL, BODIES * donor + AMIDE, o, force)
+    add_pair_force(wrenches, BODIES * acceptor + CARBONYL, BODIES * donor + AMIDE, o, force)
     torque = scale(cross(carbonyl, v), by_facing)
     accumulate(wrenches, BODIES * acceptor + CARBONYL, TORQUE, torque)
     accumulate(wrenches, BODIES * donor + AMIDE, TORQUE, scale(torque, -1.0))
@@ -186,7 +192,7 @@ def _hydrogen_bond(
 
 
 @inlined
-def _apart(first: Floats, a: int, second: Floats, b: int, margin: float) -> bool:
+def apart(first: Floats, a: int, second: Floats, b: int, margin: float) -> bool:
     v = minus(get(first, a), get(second, b))
     return bool(dot(v, v) >= (first[a, RADIUS] + second[b, RADIUS] + margin) ** 2)
 
@@ -215,10 +221,10 @@ def _repulsion(
 ) -> float:
     energy = 0.0
     for a in range(chain.first_spheres[i], chain.first_spheres[i + 1]):
-        if _apart(spheres, a, residues, j, 0.0):
+        if apart(spheres, a, residues, j, 0.0):
             continue
         for b in range(chain.first_spheres[j], chain.first_spheres[j + 1]):
-            if _apart(spheres, a, spheres, b, 0.0):
+            if apart(spheres, a, spheres, b, 0.0):
                 continue
             v = minus(get(spheres, b), get(spheres, a))
             d = math.sqrt(dot(v, v) + 1e-12)
@@ -229,10 +235,26 @@ def _repulsion(
             energy += weight * overlap * overlap
             body = BODIES * j + (CARBONYL if b - chain.first_spheres[j] == OXYGEN else CORE)
             other = BODIES * i + (CARBONYL if a - chain.first_spheres[i] == OXYGEN else CORE)
-            _add_pair_force(
+            add_pair_force(
                 wrenches, body, other, get(spheres, b), scale(v, -2 * weight * overlap / d)
             )
     return energy
+
+
+@callee
+def place_spheres(placed: Floats, chain: SphereChain) -> tuple[Floats, Floats]:
+    """Return the (n_spheres, 4) spheres of placed residues, and (n_residues, 4) one around each."""
+    spheres = np.empty((len(chain.spheres), SPHERE_COLUMNS))
+    residues = np.empty((len(placed), SPHERE_COLUMNS))
+    for i in range(len(placed)):
+        for k in range(chain.first_spheres[i], chain.first_spheres[i + 1]):
+            x, y, z = get(chain.spheres, k)
+            flat = add(add(get(placed, i, CB), get(placed, i, X), x), get(placed, i, Y), y)
+            put(spheres, k, 0, add(flat, get(placed, i, Z), z))
+            spheres[k, RADIUS] = chain.spheres[k, RADIUS]
+        put(spheres, chain.first_spheres[i] + OXYGEN, 0, get(placed, i, O))
+        _enclose(spheres, chain.first_spheres[i], chain.first_spheres[i + 1], residues, i)
+    return spheres, residues
 
 
 @callee
@@ -245,32 +267,21 @@ def contact_energy(
     `wrenches` are as in `pair_energy`.
     """
     length = len(placed)
-    spheres, residues = (
-        np.empty((len(chain.spheres), SPHERE_COLUMNS)),
-        np.empty((length, SPHERE_COLUMNS)),
-    )
+    spheres, residues = place_spheres(placed, chain)
     segments = np.empty(((length + _SEGMENT - 1) // _SEGMENT, SPHERE_COLUMNS))
-    for i in range(length):
-        for k in range(chain.first_spheres[i], chain.first_spheres[i + 1]):
-            x, y, z = get(chain.spheres, k)
-            flat = add(add(get(placed, i, CB), get(placed, i, X), x), get(placed, i, Y), y)
-            put(spheres, k, 0, add(flat, get(placed, i, Z), z))
-            spheres[k, RADIUS] = chain.spheres[k, RADIUS]
-        put(spheres, chain.first_spheres[i] + OXYGEN, 0, get(placed, i, O))
-        _enclose(spheres, chain.first_spheres[i], chain.first_spheres[i + 1], residues, i)
     for s in range(len(segments)):
         _enclose(residues, s * _SEGMENT, min((s + 1) * _SEGMENT, length), segments, s)
 
     energy = 0.0
     for s in range(len(segments)):
         for t in range(s, len(segments)):
-            if _apart(segments, s, segments, t, _BOND_MARGIN):
+            if apart(segments, s, segments, t, _BOND_MARGIN):
                 continue
             for i in range(s * _SEGMENT, min((s + 1) * _SEGMENT, length)):
-                if _apart(residues, i, segments, t, _BOND_MARGIN):
+                if apart(residues, i, segments, t, _BOND_MARGIN):
                     continue
                 for j in range(max(t * _SEGMENT, i + 2), min((t + 1) * _SEGMENT, length)):
-                    if _apart(residues, i, residues, j, _BOND_MARGIN):
+                    if apart(residues, i, residues, j, _BOND_MARGIN):
                         continue
                     energy += _repulsion(
                         spheres, residues, chain, i, j, weights.repulsion, wrenches
