@@ -1,7 +1,8 @@
 """3D models of proteins and their complexes from sequences and crosslinking-MS data.
 
 `check` reads a job's files, `predict` and `assemble` run it and return a `Result`, and
-`read_result` opens a result folder. `screen` models a whole study.
+`read_result` opens a result folder. `screen` models a whole study, and `deposit`
+writes a result for PDB-IHM.
 `Client` does the same on a server.
 """
 
@@ -12,6 +13,7 @@ from foldlink.core.errors import FoldlinkError, InputError
 
 if _typing.TYPE_CHECKING:
     from foldlink.client.client import Client
+    from foldlink.client.deposition import deposit
     from foldlink.client.functions import assemble, check, predict, rank, screen
     from foldlink.plan.findings import Check
     from foldlink.results.result import Result, read_result
@@ -29,6 +31,7 @@ __all__ = [
     "__version__",
     "assemble",
     "check",
+    "deposit",
     "predict",
     "rank",
     "read_result",
@@ -43,6 +46,7 @@ _MODULES = {
     "Screen": "results.screen.screen",
     "assemble": "client.functions",
     "check": "client.functions",
+    "deposit": "client.deposition",
     "predict": "client.functions",
     "rank": "client.functions",
     "read_result": "results.result",

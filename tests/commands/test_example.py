@@ -51,7 +51,7 @@ def test_the_example_passes_through_every_tier_to_ten_ranked_complexes(example):
     assert {path.name for path in example.iterdir()} == {
         *(f"model_{rank}.{kind}" for rank in range(1, 11) for kind in ("pdb", "cif")),
         *("result.json", "report.html", "crosslinks.csv", "interfaces.csv", "chains"),
-        *("view.cxc", "view.pml", "links"),
+        *("view.cxc", "view.pml", "links", "methods.txt"),
     }
     geometry = np.load(example / "chains/HBB.npz")
     assert {key: geometry[key].shape for key in geometry} == {

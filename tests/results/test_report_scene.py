@@ -4,10 +4,11 @@ import gemmi
 import numpy as np
 import pytest
 
+from foldlink.core.splits import range_ends
 from foldlink.core.structure import ca_trace
 from foldlink.results.report import scene
 from foldlink.results.report.page import CarriedModels
-from foldlink.results.report.scene import Scene, range_ends
+from foldlink.results.report.scene import Scene
 from foldlink.results.report.secondary_structure import secondary_structure
 from tests.results import report_cases
 
@@ -78,3 +79,4 @@ def test_a_globin_is_helical_and_a_strand_needs_a_partner(dimer):
 
 def test_a_range_may_have_negative_numbers():
     assert range_ends("A-2:-5--1B") == ("A-2:-5", "A-2:-1B")
+    assert range_ends("A:-5") == ("A:-5", "A:-5")

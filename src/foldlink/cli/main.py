@@ -25,6 +25,7 @@ COMMANDS = {
     "rank": ("compute.rank", "Order existing models of a complex by the evidence."),
     "screen": ("screen.screen", "Model every linked pair of proteins in a study."),
     "score": ("score.score", "Measure crosslinks in an existing complex."),
+    "deposit": ("deposit.deposit", "Write a result as IHMCIF, for PDB-IHM."),
     "restraints": ("compute.export_restraints", "Write a chain's Rosetta constraint file."),
     "check": ("check.check", "Read and map the inputs, and estimate time and memory."),
     "serve": ("serve.serve", "Run services until interrupted."),

@@ -47,3 +47,12 @@ def format_ranges(chosen: Iterable[Site], sites: Iterable[Site]) -> tuple[str, .
         f"{run[0]}-{run[-1].residue}" if len(run) > 1 else str(run[0])
         for run in stretches(chosen, sites)
     )
+
+
+def range_ends(written: str) -> tuple[str, str]:
+    """Return the first and the last site of a range: "A:5" and "A:120" for "A:5-120"."""
+    chain, _, numbers = written.rpartition(":")
+    dash = numbers.find("-", 1)  # The first number may be negative.
+    if dash < 0:
+        return written, written
+    return f"{chain}:{numbers[:dash]}", f"{chain}:{numbers[dash + 1 :]}"

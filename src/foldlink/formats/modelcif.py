@@ -48,7 +48,7 @@ def write_modelcif(
         location=None,
         version=foldlink_version(),
     )
-    units = _asym_units(structure)
+    units = asym_units(structure)
     model = modelcif.model.Model(modelcif.Assembly(units.values()), name="model")
     model.not_modeled_residue_ranges += _gaps(structure, units)
     model.qa_metrics += _scores(structure, units, software, scored_chains, tm_score)
@@ -74,7 +74,7 @@ def write_modelcif(
     return document.as_string().encode()
 
 
-def _asym_units(structure: gemmi.Structure) -> dict[str, Any]:
+def asym_units(structure: gemmi.Structure) -> dict[str, Any]:
     """Describe each polymer and ligand, by its label. Those of one sequence share an entity."""
     entities: dict[tuple[gemmi.EntityType, tuple[str, ...]], Any] = {}
     units = {}

@@ -6,6 +6,7 @@ from foldlink.core.names import safe_stems
 from foldlink.formats.coordinates import write_pdb
 from foldlink.formats.modelcif import write_modelcif
 from foldlink.results import exports, scripts, table
+from foldlink.results.methods import METHODS_FILE, write_methods
 from foldlink.results.outcome import Outcome
 from foldlink.results.report.page import CarriedModels, render_report
 from foldlink.results.result import write_result_json
@@ -30,6 +31,7 @@ def files_beside_report(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
     plan = outcome.plan
     yield "result.json", write_result_json(outcome.result)
     yield "crosslinks.csv", table.write_link_table(outcome)
+    yield METHODS_FILE, f"{write_methods(outcome)}\n".encode()
     yield "view.cxc", scripts.write_chimerax(outcome)
     yield "view.pml", scripts.write_pymol(outcome)
     predicted = all(subunit.predicted for subunit in plan.placed)

@@ -12,6 +12,7 @@ from foldlink.core.crosslinks import Naming, Site
 from foldlink.core.sequence import Alignment
 from foldlink.crosslinks.mapping import MappedRow
 from foldlink.formats.coordinates import fits_pdb
+from foldlink.options.declarations import Options
 from foldlink.plan.job import Plan
 from foldlink.results.links import ModelLink
 from foldlink.results.records import AlignmentSummary, Provenance
@@ -80,6 +81,7 @@ class Outcome:
         interfaces: For each model, the residues of its interfaces.
         folded: The subunits that were folded, without their copies.
         density_files: The MRC file of each of the assessment's densities.
+        options: The job's options, without their files. None for one pair of a screen.
     """
 
     plan: Plan
@@ -90,6 +92,7 @@ class Outcome:
     interfaces: Sequence[Sequence[Site]]
     folded: Sequence[FoldedSubunit]
     density_files: Sequence[bytes] = ()
+    options: Options | None = None
 
     @property
     def rows(self) -> list[MappedRow]:

@@ -55,7 +55,7 @@ def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
             *(
                 row.line,
                 *site_cells(row),
-                row.linker,
+                row.linker or (mapped.reagent.name if mapped.reagent else ""),
                 link.max_distance if link else row.max_distance,
             ),
             *(row.decoy, mapped.fate, mapped.remark, *first, *second),

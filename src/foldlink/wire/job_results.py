@@ -1,6 +1,7 @@
 """From the tiers' replies to a JobResult, with the files of its folder stored as artifacts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from foldlink.core.assembly import Assessment, Evidence
 from foldlink.formats.alignments import read_alignment
@@ -16,6 +17,7 @@ from foldlink.wire.enums import from_enum
 from foldlink.wire.links import decode_site
 from foldlink.wire.messages import decode_engine, decode_restraints, provenance
 from foldlink.wire.results import decode_maps, encode_result, from_message
+from foldlink.wire.specs import decode_options
 
 
 def build_result(
@@ -62,6 +64,7 @@ def build_result(
         restraint_kind=decode_restraints(spec.restraints),
         engine=decode_engine(spec.engine),
     )
+    outcome = replace(outcome, options=decode_options(spec))
     result = encode_result(outcome.result)
     for path, content in write_files(outcome):
         result.files.add(path=path, artifact=store.put(content))

@@ -11,6 +11,7 @@ import pydantic_core
 
 from foldlink.results.colours import CONFIDENCE_COLOURS, DISTINCT_COLOURS, LINK_COLOURS
 from foldlink.results.links import ModelLink
+from foldlink.results.methods import write_methods
 from foldlink.results.opening import write_opening
 from foldlink.results.outcome import Outcome
 from foldlink.results.protein_names import ProteinNames
@@ -91,6 +92,7 @@ def render_report(
         result,
         data=data,
         opening=write_opening(result),
+        methods=write_methods(outcome).split("\n\n"),
         paths=paths,
         carried=carried.packed if carried else {},
         digests=_named_digests(outcome),

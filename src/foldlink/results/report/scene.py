@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Site
+from foldlink.core.splits import range_ends
 from foldlink.core.structure import amino_acids, is_amino_acid, one_letter, site_of
 from foldlink.core.superposition import superpose
 from foldlink.results.colours import chain_colours
@@ -158,13 +159,6 @@ class Scene:
         rows = np.flatnonzero(present & [atom.kind == "ligand" for atom in self._atoms])
         pairs = KDTree(positions[rows]).query_pairs(_LONGEST_BOND, output_type="ndarray")
         return sorted(rows[pairs].tolist())
-
-
-def range_ends(written: str) -> tuple[str, str]:
-    """Return the first and the last site of a range: "A:5" and "A:120" for "A:5-120"."""
-    chain, _, numbers = written.rpartition(":")
-    dash = numbers.index("-", 1)  # The first number may be negative.
-    return f"{chain}:{numbers[:dash]}", f"{chain}:{numbers[dash + 1 :]}"
 
 
 def _cartoon_atoms(structure: gemmi.Structure) -> dict[_Atom, tuple[float, ...]]:

@@ -1,0 +1,46 @@
+"""`foldlink.deposit`."""
+
+import os
+from pathlib import Path
+
+from foldlink.client.output import check_file, staged
+from foldlink.formats.files import InputFile
+from foldlink.results.deposition.ihmcif import write_ihmcif
+from foldlink.results.deposition.metadata import Metadata, read_metadata
+from foldlink.results.result import Result, read_result
+
+
+def deposit(
+    result: Result | str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    metadata: str | os.PathLike[str] | None = None,
+    models: int | None = None,
+) -> tuple[str, ...]:
+    """Write a result as IHMCIF, the format of PDB-IHM. Nothing is sent anywhere.
+
+    Args:
+        result: A result, or its folder.
+        output: The file to write.
+        metadata: A TOML file with the title, the authors and the accessions of the data.
+        models: How many of the best models to include; all by default.
+
+    Returns:
+        What you should know before you submit the file, such as what it still lacks.
+
+    Raises:
+        InputError: The folder is incomplete, the result has no crosslinks, the metadata does not
+            fit it, or the output would replace one of the files that are read.
+    """
+    opened = result if isinstance(result, Result) else read_result(result)
+    folder, path = opened.model_path().parent, Path(output).expanduser()
+    inputs = [*folder.glob("model_*"), folder / "result.json", folder / "crosslinks.csv"]
+    given = Metadata()
+    if metadata is not None:
+        inputs.append(Path(metadata).expanduser())
+        given = read_metadata(InputFile.load(inputs[-1]))
+    check_file(path, inputs)
+    entry = write_ihmcif(opened, given, models)
+    with staged(path) as draft:
+        draft.write_bytes(entry.content)
+    return entry.notices

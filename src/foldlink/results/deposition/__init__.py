@@ -1,0 +1,1 @@
+"""A result folder as IHMCIF, the format of PDB-IHM."""

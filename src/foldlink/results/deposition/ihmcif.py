@@ -1,0 +1,204 @@
+"""One IHMCIF entry, from the files of a result folder."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import gemmi
+import ihm
+import ihm.analysis
+import ihm.dataset
+import ihm.dumper
+import ihm.model
+import ihm.protocol
+
+from foldlink.core.errors import InputError
+from foldlink.formats.coordinates import read_structure
+from foldlink.formats.files import InputFile
+from foldlink.results.deposition.metadata import Metadata, to_ascii
+from foldlink.results.deposition.molecules import Molecules
+from foldlink.results.deposition.restraints import Crosslinks, contact_restraints
+from foldlink.results.methods import METHODS_FILE, engines_of, is_ranking
+from foldlink.results.protein_names import in_words
+from foldlink.results.ranking import format_probability
+from foldlink.results.records import Model
+from foldlink.results.result import Result
+
+# What each tier does, in the order of a job.
+_STEPS = {
+    "msa": "Homologue search",
+    "inference": "Prediction of distances and orientations",
+    "folding": "Folding under predicted restraints",
+}
+
+
+class Entry(NamedTuple):
+    """An IHMCIF file, and what a depositor should know of it, such as what it still lacks."""
+
+    content: bytes
+    notices: tuple[str, ...]
+
+
+class _Model(ihm.model.Model):  # type: ignore[misc]
+    """A model that makes its atoms as they are written, so that they are never all in memory."""
+
+    def __init__(self, structure: gemmi.Structure, molecules: Molecules, **fields: Any):
+        super().__init__(**fields)
+        self._structure, self._molecules = structure, molecules
+        self.not_modeled_residue_ranges += molecules.gaps(structure)
+
+    def get_atoms(self) -> Iterator[Any]:
+        return self._molecules.atoms(self._structure)
+
+
+def write_ihmcif(result: Result, metadata: Metadata, models: int | None = None) -> Entry:
+    """Describe a result for PDB-IHM.
+
+    Args:
+        result: A result whose folder is on this machine.
+        metadata: What the depositor says of it. Whatever that leaves out stays unknown.
+        models: How many of the best models to include; all by default.
+
+    Raises:
+        InputError: The folder lacks a file, the result has no crosslinks, or the metadata does
+            not fit it.
+    """
+    if models is not None and not 1 <= models <= len(result.models):
+        raise InputError(f"--models must be from 1 to {len(result.models)}, not {models}")
+    if not result.crosslink_fates:
+        raise InputError(
+            "the result has no crosslinks, and PDB-IHM takes only models that rest on experimental "
+            "data. Its model_1.cif is ModelCIF, which is the format of ModelArchive"
+        )
+    chosen = result.models[:models]
+    structures = [read_structure(InputFile.load(result.model_path(one.rank))) for one in chosen]
+    folder = result.model_path().parent
+    molecules = Molecules(result, structures, metadata)
+    assembly = ihm.Assembly(molecules.units, name=to_ascii(result.title))
+    representation, protocol = molecules.representation(), ihm.protocol.Protocol("Foldlink")
+    described = {"assembly": assembly, "protocol": protocol, "representation": representation}
+    group = ihm.model.ModelGroup(
+        (
+            _Model(structure, molecules, name=_model_name(model), **described)
+            for model, structure in zip(chosen, structures, strict=True)
+        ),
+        name="Ranked models, best first",
+    )
+    group.representatives.append(ihm.model.ModelRepresentative(group[0], "best scoring model"))
+    ensemble = ihm.model.Ensemble(
+        group, len(result.models), name="Ranked models", details=to_ascii(" ".join(result.verdict))
+    )
+    table = InputFile.load(folder / "crosslinks.csv")
+    links = Crosslinks(table, molecules, structures, ensemble, metadata.crosslinks)
+    assessed = result.assessment.links if result.assessment else ()
+    contacts = list(contact_restraints(assessed, molecules))
+    datasets = [links.dataset, *molecules.starting_data.values(), *(c.dataset for c in contacts)]
+    has_methods = (folder / METHODS_FILE).is_file()
+    methods = InputFile.load(folder / METHODS_FILE).text if has_methods else ""
+    _fill_protocol(protocol, result, ensemble, assembly, list(dict.fromkeys(datasets)))
+
+    system = ihm.System(metadata.title or ihm.unknown, model_details=to_ascii(methods) or None)
+    system.authors += metadata.authors
+    system.entities += dict.fromkeys(unit.entity for unit in molecules.units)
+    system.asym_units += molecules.units
+    system.restraints += [*links.restraints, *contacts]
+    system.state_groups.append(ihm.model.StateGroup([ihm.model.State([group])]))
+    system.ensembles.append(ensemble)
+    text = io.StringIO()
+    ihm.dumper.write(text, [system])
+    notices = (
+        *_missing_metadata(result, metadata, molecules),
+        *links.notices,
+        *_missing_records(result, has_methods=has_methods),
+    )
+    return Entry(text.getvalue().encode(), notices)
+
+
+def _model_name(model: Model) -> str:
+    if model.probability is None:
+        return f"Model {model.rank}"
+    return to_ascii(f"Model {model.rank}, probability {format_probability(model.probability)}")
+
+
+def _fill_protocol(
+    protocol: Any, result: Result, ensemble: Any, assembly: Any, datasets: Sequence[Any]
+) -> None:
+    """Add a step for each kind of work that the result's stages record."""
+    software = ihm.Software(
+        name="Foldlink",
+        classification="integrative model building",
+        description="Protein structures and complexes from sequences and crosslinks",
+        location=None,
+        version=result.provenance.version,
+    )
+    names = {tier: name for tier, name in _STEPS.items() if engines_of(result, tier)}
+    if result.is_complex:
+        names["assembly"] = "Ranking of given models" if is_ranking(result) else "Assembly"
+    data = ihm.dataset.DatasetGroup(datasets, name="Crosslinks and starting models")
+    settings = f"Effort {result.effort}, random seed {result.provenance.seed or 0}"
+    for tier, name in names.items():
+        step = ihm.protocol.Step(
+            assembly,
+            data if tier == "assembly" else None,
+            method=to_ascii("; ".join(engines_of(result, tier))) or name,
+            software=software,
+            name=name,
+            description=settings,
+        )
+        protocol.steps.append(step)
+    if not protocol.steps:  # The stages were not recorded.
+        protocol.steps.append(ihm.protocol.Step(assembly, None, "Folding", software=software))
+    protocol.steps[-1].num_models_end = len(result.models)
+    analysis = ihm.analysis.Analysis()
+    shared = {"num_models_end": len(result.models), "dataset_group": data, "software": software}
+    if not result.is_complex:
+        details = "The crosslinks were measured in each model"
+        last = ihm.analysis.ValidationStep("other", len(result.models), details=details, **shared)
+    elif is_ranking(result):
+        last = ihm.analysis.RescoreStep("energy/score", len(result.models), **shared)
+    else:
+        details = "Weighted poses were clustered; each model stands for one cluster"
+        last = ihm.analysis.ClusterStep("RMSD", None, details=details, **shared)
+        ensemble.clustering_method, ensemble.clustering_feature = "Other", "RMSD"
+    analysis.steps.append(last)
+    protocol.analyses.append(analysis)
+    ensemble.post_process = last
+
+
+def _missing_metadata(result: Result, metadata: Metadata, molecules: Molecules) -> Iterator[str]:
+    given = {
+        "title": metadata.title,
+        "authors": metadata.authors,
+        "crosslinks.accession": metadata.crosslinks.accession,
+    }
+    for unit in result.subunits:
+        if unit.placed and unit.kind == "structure":
+            given[f"subunits.{unit.name}.accession"] = molecules.starting_data[unit.name].location
+    if missing := [key for key, value in given.items() if not value]:
+        yield f"Left unknown, since no metadata gives them: {', '.join(missing)}."
+    if gapped := [
+        unit.strand_id
+        for unit in molecules.polymers
+        if any(component.id == "UNK" for component in unit.entity.sequence)
+    ]:
+        yield (
+            f"Residues that the models lack are UNK in chain {in_words(gapped)}: give "
+            "subunits.NAME.sequence."
+        )
+
+
+def _missing_records(result: Result, *, has_methods: bool) -> Iterator[str]:
+    if not has_methods:
+        yield (
+            f"The folder has no {METHODS_FILE}, so the entry has the programs, effort and seed, "
+            "but not the other options."
+        )
+    if not result.is_complex:
+        yield (
+            "Crosslinks restrain a single chain only with --fold-with-links. Without it they only "
+            "test the model, which is then not an integrative one."
+        )
+    elif not any(unit.rigid_bodies for unit in result.subunits):
+        yield "The folder records no rigid bodies, so each subunit is written as one."
+    if result.assessment and not result.assessment.confident:
+        yield "Model 1 is not a confident answer. The entry carries the verdict."

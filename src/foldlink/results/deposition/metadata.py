@@ -1,0 +1,105 @@
+"""What only the depositor knows: the title, the authors, and where the data are archived."""
+
+import tomllib
+from typing import Annotated, Literal
+
+import pydantic
+
+from foldlink.core.errors import InputError
+from foldlink.formats.files import InputFile
+
+
+def _one_ascii_line(text: str) -> str:
+    line = " ".join(text.split())
+    if not line:
+        raise ValueError("it is empty; leave it out instead")
+    if not (line.isascii() and line.isprintable()):
+        raise ValueError(f"mmCIF holds plain ASCII only; spell {line!r} without accents or symbols")
+    return line
+
+
+_Text = Annotated[str, pydantic.AfterValidator(_one_ascii_line)]
+_Sequence = Annotated[
+    str,
+    pydantic.AfterValidator(lambda letters: "".join(letters.split()).upper()),
+    pydantic.Field(pattern=r"^[ACDEFGHIKLMNPQRSTVWYU]+$"),
+]
+
+
+class _Table(pydantic.BaseModel, frozen=True, extra="forbid"):
+    """A table of the file. A misspelt key is an error, or its value would be lost."""
+
+
+class CrosslinkMetadata(_Table, frozen=True):
+    """Where the crosslinking-MS data are archived.
+
+    Attributes:
+        database: The archive.
+        accession: Their code there.
+        reagent: The reagent of links for which the result names none.
+    """
+
+    database: Literal["PRIDE", "ProteomeXchange", "MassIVE", "jPOST", "iProX", "ProXL"] = "PRIDE"
+    accession: _Text | None = None
+    reagent: _Text | None = None
+
+
+class SubunitMetadata(_Table, frozen=True):
+    """What a subunit is, and where its starting model came from.
+
+    Attributes:
+        description: The protein's name. By default it is the subunit's.
+        sequence: The protein's whole sequence, which names the residues that the models lack.
+        uniprot: The accession of that sequence.
+        database: The archive of the starting model.
+        accession: Its code there.
+        chains: The subunit's chains as that entry names them, if the models name them otherwise.
+    """
+
+    description: _Text | None = None
+    sequence: _Sequence | None = None
+    uniprot: _Text | None = None
+    database: Literal["PDB", "AlphaFoldDB", "ModelArchive"] | None = None
+    accession: _Text | None = None
+    chains: tuple[_Text, ...] = ()
+
+    @pydantic.model_validator(mode="after")
+    def _check_pairs(self) -> "SubunitMetadata":
+        if bool(self.database) != bool(self.accession):
+            raise ValueError("give both database and accession, or neither")
+        if self.uniprot and not self.sequence:
+            raise ValueError("uniprot needs that entry's sequence, as sequence")
+        return self
+
+
+class Metadata(_Table, frozen=True):
+    """The content of a metadata file. docs/deposition.md has an example."""
+
+    title: _Text | None = None
+    authors: tuple[_Text, ...] = ()
+    crosslinks: CrosslinkMetadata = CrosslinkMetadata()
+    subunits: dict[str, SubunitMetadata] = {}
+
+
+def read_metadata(file: InputFile) -> Metadata:
+    """Read a metadata file.
+
+    Raises:
+        InputError: It is not TOML, or has an unknown key or a value that mmCIF cannot hold.
+    """
+    with file.reading():
+        try:
+            return Metadata.model_validate(tomllib.loads(file.text))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f'this is not TOML, as in title = "...": {error}') from None
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            unknown = first["type"] == "extra_forbidden"
+            cause = "no such key" if unknown else first["msg"].removeprefix("Value error, ")
+            raise InputError(f"{'.'.join(map(str, first['loc']))}: {cause}") from None
+
+
+def to_ascii(text: str) -> str:
+    """Spell a result's own text on one line, in the characters that mmCIF allows."""
+    spelled = text.translate({ord("Å"): "angstroms", ord("α"): "-alpha", ord("–"): "-"})
+    return " ".join(spelled.encode("ascii", "backslashreplace").decode().split())

@@ -1,0 +1,250 @@
+"""The entities of a result's models, their atoms, and how each part was represented."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import gemmi
+import ihm
+import ihm.dataset
+import ihm.location
+import ihm.model
+import ihm.reference
+import ihm.source
+import ihm.startmodel
+from ihm.representation import AtomicSegment, Representation
+
+from foldlink.core.errors import InputError
+from foldlink.core.splits import range_ends
+from foldlink.core.structure import from_model, site_of
+from foldlink.formats.modelcif import asym_units
+from foldlink.results.deposition.metadata import Metadata, SubunitMetadata, to_ascii
+from foldlink.results.records import SubunitSummary
+from foldlink.results.result import Result
+
+_LOCATIONS = {
+    "PDB": ihm.location.PDBLocation,
+    "AlphaFoldDB": ihm.location.AlphaFoldDBLocation,
+    "ModelArchive": ihm.location.ModelArchiveLocation,
+}
+
+
+class Molecules:
+    """The chains and ligands that any of the models has, as python-ihm describes them.
+
+    Attributes:
+        units: Each polymer and ligand.
+        residues: The polymer and sequence position of each residue, by its site, such as "A:65".
+        starting_data: The dataset of each subunit's starting model, by the subunit's name.
+    """
+
+    def __init__(self, result: Result, models: Sequence[gemmi.Structure], metadata: Metadata):
+        self._result = result
+        self._subunit_of = {c: unit for unit in result.subunits for c in unit.chains if unit.placed}
+        self._given = {
+            unit.name: metadata.subunits.get(unit.name, SubunitMetadata())
+            for unit in self._subunit_of.values()
+        }
+        if unknown := metadata.subunits.keys() - self._given.keys():
+            raise InputError(
+                f"the metadata describes {min(unknown)!r}, but the models' subunits are "
+                f"{', '.join(self._given)}"
+            )
+        whole = _union(models)
+        by_label = asym_units(whole)
+        self.units = list(by_label.values())
+        self._places = {
+            _key(chain, residue): (by_label[residue.subchain], residue.label_seq)
+            for chain in whole[0]
+            for residue in chain
+        }
+        self.residues = {site: place for (site, _), place in self._places.items() if place[1]}
+        self._describe_entities()
+        self.starting_data = {
+            unit.name: _starting_dataset(unit, self._given[unit.name])
+            for unit in self._subunit_of.values()
+            if result.is_complex
+        }
+
+    @property
+    def polymers(self) -> list[Any]:
+        """The units that are chains."""
+        return [unit for unit in self.units if unit.entity.is_polymeric()]
+
+    def copies(self, polymer: Any) -> list[str]:
+        """Name the chains that a table cannot tell from this one: itself, and its copies."""
+        own = self._subunit_of[polymer.strand_id]
+        index = own.chains.index(polymer.strand_id)
+        return [u.chains[index] for u in self._result.subunits if u.placed and u.name == own.name]
+
+    def atoms(self, model: gemmi.Structure) -> Iterator[Any]:
+        """Yield a model's atoms."""
+        for chain in model[0]:
+            for residue in chain:
+                unit, position = self._places[_key(chain, residue)]
+                for atom in residue:
+                    yield ihm.model.Atom(
+                        *(unit, position, atom.name, atom.element.name.upper(), *atom.pos),
+                        het=residue.het_flag == "H",
+                        biso=atom.b_iso,
+                        occupancy=atom.occ,
+                    )
+
+    def gaps(self, model: gemmi.Structure) -> Iterator[Any]:
+        """Yield the ranges of residues that a model has no atoms for."""
+        present: dict[Any, set[int]] = {unit: set() for unit in self.units}
+        for chain in model[0]:
+            for residue in chain:
+                unit, position = self._places[_key(chain, residue)]
+                present[unit].add(position)
+        for unit in self.polymers:
+            labels = [k in present[unit] for k in range(1, len(unit.entity.sequence) + 1)]
+            for is_present, first, last in _runs(labels):
+                if not is_present:
+                    yield ihm.model.NotModeledResidueRange(unit, first, last)
+
+    def representation(self) -> Any:
+        """Divide each chain into its rigid and flexible segments, each with its starting model."""
+        # For each residue: whether it is rigid, and its part's name. None stands for a gap.
+        parts: dict[Any, list[tuple[bool, str] | None]] = {
+            unit: [None] * len(unit.entity.sequence) for unit in self.polymers
+        }
+        for unit, position in self.residues.values():
+            rigid = self._result.is_complex  # A single chain was folded, every residue free.
+            parts[unit][position - 1] = rigid, self._name(unit)
+        for subunit in self._subunit_of.values():
+            named = [(subunit.flexible_segments, (False, "Flexible segment"))]
+            for number, body in enumerate(subunit.rigid_bodies, start=1):
+                name = f"Rigid body {number} of {to_ascii(subunit.name)} ({subunit.chains[0]})"
+                named.append((body.ranges, (True, name)))
+            for ranges, part in named:
+                for ends in map(range_ends, ranges):
+                    if all(end in self.residues for end in ends):
+                        (unit, first), (_, last) = (self.residues[end] for end in ends)
+                        for k in range(first - 1, last):
+                            parts[unit][k] = parts[unit][k] and part  # A gap stays one.
+        segments = []
+        for unit in self.units:
+            if unit not in parts:
+                segments.append(AtomicSegment(unit, rigid=True))
+                continue
+            start = self._starting_model(unit)
+            for found, first, last in _runs(parts[unit]):
+                if found:
+                    rigid, name = found
+                    segments.append(AtomicSegment(unit(first, last), rigid, start, name))
+        return Representation(segments)
+
+    def _name(self, unit: Any) -> str:
+        return to_ascii(self._subunit_of[unit.strand_id].name)
+
+    def _starting_model(self, polymer: Any) -> Any:
+        subunit = self._subunit_of[polymer.strand_id]
+        if subunit.name not in self.starting_data:
+            return None
+        given = self._given[subunit.name]
+        if given.chains and len(given.chains) != len(subunit.chains):
+            raise InputError(
+                f"subunits.{subunit.name}.chains needs a name for each of its chains, "
+                f"{', '.join(subunit.chains)}"
+            )
+        chain = "A" if given.database == "AlphaFoldDB" else self.copies(polymer)[0]
+        if given.chains:
+            chain = given.chains[subunit.chains.index(polymer.strand_id)]
+        first_number, _ = polymer.auth_seq_id_map[1]
+        dataset = self.starting_data[subunit.name]
+        return ihm.startmodel.StartingModel(polymer, dataset, chain, offset=1 - first_number)
+
+    def _describe_entities(self) -> None:
+        """Name each entity, and complete it from its sequence if the metadata has that."""
+        completed = set()
+        for unit in reversed(self.units):  # An entity of several subunits is named for the first.
+            unit.entity.source = ihm.source.Source()  # Or the library calls it recombinant.
+            if not unit.entity.is_polymeric():
+                unit.entity.description = unit.entity.sequence[0].id
+                continue
+            subunit = self._subunit_of[unit.strand_id]
+            given = self._given[subunit.name]
+            if given.sequence and _complete(unit.entity, given.sequence, given.uniprot):
+                completed.add(subunit.name)
+            name = given.description or self._name(unit)
+            unit.entity.description = name + f", chain {unit.strand_id}" * (len(subunit.chains) > 1)
+        for name, given in self._given.items():
+            if given.sequence and name not in completed:
+                raise InputError(
+                    f"subunits.{name}.sequence does not contain any chain of {name} as the models "
+                    "have it; give the sequence of the construct that was modelled"
+                )
+        # Chains that differed only in their gaps are now one entity.
+        distinct: dict[Any, Any] = {}
+        for unit in self.units:
+            unit.entity = distinct.setdefault(unit.entity, unit.entity)
+
+
+def _key(chain: gemmi.Chain, residue: gemmi.Residue) -> tuple[str, str]:
+    """Identify a residue in every model. A ligand may have the number of an amino acid."""
+    is_polymer = residue.entity_type == gemmi.EntityType.Polymer
+    return str(site_of(chain, residue)), "" if is_polymer else residue.name
+
+
+def _union(models: Sequence[gemmi.Structure]) -> gemmi.Structure:
+    """Gather the residues of all models: conformers and given models can differ in theirs."""
+    whole = models[0][0].clone()
+    for rank, model in enumerate(models[1:], start=2):
+        for chain in model[0]:
+            gathered = whole.find_chain(chain.name) or whole.add_chain(gemmi.Chain(chain.name))
+            known = {_key(chain, one): (k, one.name) for k, one in enumerate(gathered)}
+            after, added = -1, 0
+            for residue in chain:
+                if (key := _key(chain, residue)) not in known:
+                    added += 1
+                    gathered.add_residue(residue, after + added)
+                    continue
+                after, name = known[key]
+                if name != residue.name:
+                    raise InputError(
+                        f"{key[0]} is {residue.name} in model {rank} and {name} in a better one, "
+                        f"and an entry has one sequence; give --models {rank - 1}"
+                    )
+    return from_model(whole)
+
+
+def _complete(entity: Any, sequence: str, uniprot: str | None) -> bool:
+    """Name an entity's unknown residues, if the others lie in `sequence`, and say if they do."""
+    known = [(k, one.code_canonical) for k, one in enumerate(entity.sequence) if one.id != "UNK"]
+    starts = range(len(sequence) - len(entity.sequence) + 1)
+    fitting = (s for s in starts if all(code in (sequence[s + k], "X") for k, code in known))
+    if (start := next(fitting, None)) is None:
+        return False
+    alphabet = ihm.LPeptideAlphabet()
+    entity.sequence = tuple(
+        alphabet[sequence[start + k]] if one.id == "UNK" else one
+        for k, one in enumerate(entity.sequence)
+    )
+    if uniprot:
+        reference = ihm.reference.UniProtSequence(uniprot, uniprot, sequence)
+        last = start + len(entity.sequence)
+        reference.alignments.append(ihm.reference.Alignment(db_begin=start + 1, db_end=last))
+        entity.references = [reference]
+    return True
+
+
+def _starting_dataset(subunit: SubunitSummary, given: SubunitMetadata) -> Any:
+    location = _LOCATIONS[given.database](given.accession) if given.database else None
+    name = to_ascii(subunit.name)
+    if subunit.kind != "structure":
+        return ihm.dataset.DeNovoModelDataset(location, f"{name}, folded by Foldlink")
+    if given.database == "PDB":
+        return ihm.dataset.PDBDataset(location, f"Structure of {name}")
+    if given.database or subunit.mean_confidence is not None:
+        return ihm.dataset.DeNovoModelDataset(location, f"Predicted model of {name}")
+    # B-factors that are not confidence do not prove that a structure was measured.
+    return ihm.dataset.Dataset(None, f"Structure of {name}, of unstated origin")
+
+
+def _runs(labels: Sequence[Any]) -> Iterator[tuple[Any, int, int]]:
+    """Yield each run of equal labels, with its first and last position, counted from 1."""
+    last = 0
+    for label, run in itertools.groupby(labels):
+        first, last = last + 1, last + len(list(run))
+        yield label, first, last

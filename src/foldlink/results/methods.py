@@ -1,0 +1,231 @@
+"""The methods paragraph: how a result was made, with its settings, versions and citations."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+
+from foldlink.core.crosslinks import Link
+from foldlink.core.limits import MAX_SUBUNITS
+from foldlink.crosslinks.rows import Fate
+from foldlink.options import kinds
+from foldlink.options.declarations import OPTIONS, Options
+from foldlink.results.outcome import Outcome
+from foldlink.results.protein_names import in_words
+from foldlink.results.ranking import format_probability
+from foldlink.results.result import Result
+
+METHODS_FILE = "methods.txt"
+
+# A work is listed below the paragraph if the paragraph cites it by this key.
+_REFERENCES = {
+    "Eastman et al., 2024": (
+        "Eastman P, et al. (2024) OpenMM 8: molecular dynamics simulation with machine learning "
+        "potentials. J. Phys. Chem. B 128, 109-116. doi:10.1021/acs.jpcb.3c06662"
+    ),
+    "Larralde and Zeller, 2023": (
+        "Larralde M, Zeller G (2023) PyHMMER: a Python library binding to HMMER for efficient "
+        "sequence analysis. Bioinformatics 39, btad214. doi:10.1093/bioinformatics/btad214"
+    ),
+    "Yang et al., 2020": (
+        "Yang J, et al. (2020) Improved protein structure prediction using predicted interresidue "
+        "orientations. Proc. Natl. Acad. Sci. USA 117, 1496-1503. doi:10.1073/pnas.1914677117"
+    ),
+}
+_PROGRAM_CITATIONS = {"pyhmmer": "Larralde and Zeller, 2023", "OpenMM": "Eastman et al., 2024"}
+_REFINEMENTS = {
+    "rigid": "by rigid-body minimization",
+    "side-chains": "by repacking and minimizing the side chains that clash",
+    "main-chain": "by repacking side chains and minimizing all atoms near a clash",
+    "anneal": "by repacking, minimization and simulated annealing of their interfaces",
+}
+# The paragraph has these in its sentences. A database may be a path, so its stage names it.
+_STATED_ELSEWHERE = ("effort", "seed", "database", "metagenomic")
+
+
+def write_methods(outcome: Outcome) -> str:
+    """Say how a result was made, for the methods section of a paper.
+
+    Returns:
+        One paragraph, and then each work that it cites, with an empty line before each.
+    """
+    result = outcome.result
+    sentences = [
+        f"The models of {result.title} were {'ranked' if is_ranking(result) else 'built'} with "
+        f"Foldlink {result.provenance.version} ({result.effort} effort, random seed "
+        f"{result.provenance.seed or 0}).",
+        *_given_structures(outcome),
+        *_folding(outcome),
+        *_crosslinks(outcome),
+        *_assembly(outcome),
+        *_fit(result),
+    ]
+    if outcome.options:
+        changed = " ".join(_changed_options(outcome.options))
+        sentences.append(
+            f"Options were at their defaults, except for: {changed}."
+            if changed
+            else "All other options were at their defaults."
+        )
+    paragraph = " ".join(sentences)
+    return "\n\n".join([paragraph, *(v for key, v in _REFERENCES.items() if key in paragraph)])
+
+
+def is_ranking(result: Result) -> bool:
+    """Say whether a result's models were given, and only put in order."""
+    return result.models[0].evidence is not None
+
+
+def _given_structures(outcome: Outcome) -> Iterator[str]:
+    if is_ranking(outcome.result):
+        return
+    given = [unit for unit in outcome.plan.placed if unit.kind == "structure"]
+    origins: dict[str, list[str]] = {}
+    for unit in given:
+        by = f" by {unit.predictor}" if unit.predictor else " beforehand"
+        origin = f"structures predicted{by}" if unit.predicted else "given structures"
+        origins.setdefault(origin, []).append(unit.name)
+    for origin, names in origins.items():
+        yield f"For {in_words(names, most=MAX_SUBUNITS)}, modelling started from {origin}."
+
+
+def _folding(outcome: Outcome) -> Iterator[str]:
+    result = outcome.result
+    if not outcome.folded:
+        return
+    if searches := _programs(result, "msa"):
+        yield f"Homologues were found with {searches}."
+    if any(chain.prediction for chain in outcome.folded):
+        yield (
+            "Distances and orientations between residues were predicted with the trRosetta network "
+            f"(Yang et al., 2020), with the weights {result.provenance.model}."
+        )
+    chains = "; ".join(
+        f"{chain.name}: "
+        + (f"MSA depth {chain.alignment.depth:,}, " if chain.alignment else "")
+        + f"{chain.decoys} decoys, "
+        + f"refined with {chain.hybrids} hybrids, " * bool(chain.hybrids)
+        + f"estimated TM-score {chain.estimated_tm_score:.2f}"
+        for chain in outcome.folded
+    )
+    geometry = "these" if outcome.folded[0].prediction else "given"
+    engine = _programs(result, "folding")
+    yield f"Each chain was folded under {geometry} restraints ({chains})."
+    if engine:
+        yield f"The folding engine was {engine}."
+
+
+def engines_of(result: Result, tier: str) -> list[str]:
+    """List the programs that a tier's stages ran, with their versions."""
+    made_by = (stage.provenance for stage in result.stages if stage.tier == tier)
+    return list(dict.fromkeys(one.engine for one in made_by if one and one.engine))
+
+
+def _programs(result: Result, tier: str) -> str:
+    """Name a tier's programs, each with its citation."""
+    return " and ".join(
+        engine + "".join(f" ({key})" for name, key in _PROGRAM_CITATIONS.items() if name in engine)
+        for engine in engines_of(result, tier)
+    )
+
+
+def _crosslinks(outcome: Outcome) -> Iterator[str]:
+    if not outcome.rows:
+        return
+    measured: list[tuple[str, Link]] = [
+        (mapped.reagent.name if mapped.reagent else mapped.row.linker, mapped.link)
+        for mapped in outcome.rows
+        if mapped.link and outcome.measured(mapped)
+    ]
+    bounds: dict[str, set[float]] = {}
+    for reagent, link in measured:
+        bounds.setdefault(reagent, set()).add(link.max_distance)
+    described = [
+        f"{min(values):g}{f' to {max(values):g}' * (len(values) > 1)} Å"
+        + f" for {reagent}" * bool(reagent)
+        for reagent, values in bounds.items()
+    ]
+    others = [
+        f'{count:,} as "{fate}"'
+        for fate, count in outcome.result.crosslink_fates.items()
+        if fate not in (Fate.USED, Fate.WITHIN)
+    ]
+    yield (
+        f"Of {len(outcome.rows):,} rows of crosslinking-MS data, {len(measured):,} were distinct "
+        f"links that could be measured in the models"
+        + f" (set aside were {', '.join(others)})" * bool(others)
+        + "."
+    )
+    if described:
+        yield f"The upper bound between Cα atoms was {in_words(described, most=20)}."
+    if outcome.folded and outcome.options:
+        restrained = "restrained" if outcome.options.fold_with_links else "did not restrain"
+        yield f"Links within a chain {restrained} its folding."
+
+
+def _assembly(outcome: Outcome) -> Iterator[str]:
+    result, options = outcome.result, outcome.options
+    if is_ranking(result):
+        yield (
+            f"{len(result.models)} given models were put in order, unmoved, by the likelihood of "
+            "the crosslinks, their interfaces and their agreement with each other."
+        )
+        return
+    if not result.assessment:
+        return
+    placed = [unit for unit in result.subunits if unit.placed]
+    if bodies := sum(len(unit.rigid_bodies) for unit in placed):
+        flexible = sum(len(unit.flexible_segments) for unit in placed)
+        segments = f" and {flexible} flexible segment{'s' * (flexible > 1)}" * bool(flexible)
+        yield f"The {len(placed)} subunits were represented as {bodies} rigid bodies{segments}."
+    search = (
+        "by distance geometry on subsets of the links (IMPROVISeD)"
+        if options and options.method == "improvised"
+        else "by a dense rigid-body search"
+    )
+    if predictions := len(outcome.plan.predictions):
+        search += f" and from the interfaces of {predictions} predicted complex"
+        search += "es" * (predictions > 1)
+    yield (
+        f"Poses were sampled {search}, weighted by an interface score and by a likelihood of the "
+        "crosslinks that allows for false ones, and clustered."
+    )
+    if options:
+        refinement = _REFINEMENTS[options.minimize]
+        yield f"The models that stand for the best clusters were refined {refinement}."
+        if options.engine == "rosetta":
+            yield "They were then ranked by the ref2015 energy of PyRosetta, and by the links."
+
+
+def _fit(result: Result) -> Iterator[str]:
+    best = result.models[0]
+    if best.measured_links:
+        between = " between subunits" * result.is_complex
+        within = f", and {best.met_inner_links} of {best.inner_links} within them"
+        yield (
+            f"The first of {len(result.models)} model{'s' * (len(result.models) > 1)} satisfies "
+            f"{best.met_links} of {best.measured_links} links{between}"
+            f"{within * bool(best.inner_links)}."
+        )
+    if (assessment := result.assessment) and best.probability is not None:
+        judged = "a confident answer" if assessment.confident else "not a confident answer"
+        reasons = f", since {in_words(assessment.doubts, most=20)}" * bool(assessment.doubts)
+        yield (
+            f"Model 1 has an estimated probability of {format_probability(best.probability)}, and "
+            f"is {judged}{reasons}."
+        )
+
+
+def _changed_options(options: Options) -> Iterator[str]:
+    """Write the options that differ from their defaults as on the command line, without files."""
+    for name, option in OPTIONS.items():
+        value, kind = getattr(options, name), option.kind
+        is_file = isinstance(kind.item if isinstance(kind, kinds.Repeated) else kind, kinds.File)
+        if is_file or not option.flag or name in _STATED_ELSEWHERE or value == option.default:
+            continue
+        if value is True:
+            yield option.flag
+        elif isinstance(value, Mapping):
+            for key, one in value.items():
+                yield shlex.join([option.flag, f"{key}={one}"])
+        else:
+            for one in value if kind.repeats else [value]:
+                yield shlex.join([option.flag, *(one if kind.words > 1 else [str(one)])])

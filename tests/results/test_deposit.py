@@ -1,0 +1,269 @@
+import io
+import math
+import shutil
+import statistics
+from dataclasses import replace
+from pathlib import Path
+
+import gemmi
+import ihm.dictionary
+import ihm.reader
+import pytest
+from click.testing import CliRunner
+from scipy.spatial.transform import RigidTransform
+
+import foldlink
+from foldlink.cli.main import main
+from foldlink.core.assembly import MeasuredLink, SitePair
+from foldlink.core.crosslinks import ResidueId, Site
+from foldlink.core.structure import from_model, join
+from foldlink.crosslinks.mapping import TableOptions
+from foldlink.options.declarations import Options
+from foldlink.plan.job import Request, read_plan
+from foldlink.results.build import BuiltModel
+from foldlink.results.methods import write_methods
+from foldlink.results.records import Model, Provenance, Stage
+from tests.formats.structure_cases import ALPHA, hetero, overwrite, pdb
+from tests.results import report_cases
+from tests.support import EXAMPLE, HEADER, shared, text_file
+
+PDBX_DICTIONARY = Path("/usr/share/libcifpp/mmcif_pdbx.dic")
+RELEASED = Path(__file__).parent / "format-1"
+ALPHA_SEQUENCE = "".join((EXAMPLE / "haemoglobin.fasta").read_text().split(">")[1].splitlines()[1:])
+# The names and codes are placeholders.
+METADATA = f"""
+title = "A test; of 'quotes'"
+authors = ["Author, A.", "Author, B."]
+crosslinks = {{ accession = "PXD000000" }}
+[subunits.alpha]
+description = "Haemoglobin alpha"
+database = "PDB"
+accession = "0XXX"
+uniprot = "P69905"
+sequence = "M{ALPHA_SEQUENCE}"
+"""
+
+
+def trimer():
+    """Three simulated copies with a gap and a zinc ion. Model 2 swaps two, and lacks a residue."""
+    lines = [overwrite(x, 60, " 20.00") for x in ALPHA if int(x[22:26]) not in (50, 51)]
+    near = [float(lines[0][k : k + 8]) + 2.2 for k in (30, 38, 46)]
+    file = replace(pdb(lines, "TER", hetero("ZN", "ZN", 200, near, "ZN")), filename="alpha.pdb")
+    rows = "alpha,7,alpha,7,,\nalpha,16,alpha,60,home-made,25\nalpha,11,alpha,11,PhoX,\n"
+    request = Request(
+        inputs=[file],
+        copies={"alpha": 3},
+        crosslinks=[text_file("links.csv", HEADER + rows)],
+        table=TableOptions(linker="BS3"),
+    )
+    plan = read_plan(request)
+    models = []
+    for rank, shifts in enumerate([(0, 45, 120), (0, 120, 45)], start=1):
+        moves = [RigidTransform.from_translation([x, 0, 0]) for x in shifts]
+        structure = join([unit.structure for unit in plan.subunits], moves)
+        if rank == 2:
+            del structure[0]["A"][1]
+        figures = Model(rank=rank, score=rank, probability=0.2, clashes=0)
+        models.append(BuiltModel(figures=figures, structure=from_model(structure[0])))
+    pair = SitePair(Site("A", ResidueId(60)), Site("B", ResidueId(90)))
+    contact = MeasuredLink(pair=pair, max_distance=10.0, distance=40.0)
+    assessment = report_cases._assessment(plan, links=(contact,))
+    return report_cases._outcome(plan, models, assessment=assessment)
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    top = tmp_path_factory.mktemp("deposit")
+    for make in (trimer, report_cases.dimer, report_cases.chain):
+        report_cases.write_folder(make(), top / make.__name__)
+    (top / "deposit.toml").write_text(METADATA)
+    return top
+
+
+@pytest.fixture(scope="module")
+def entries(folders):
+    """The text and the notices of each case."""
+    found = {}
+    for folder in (folders / "trimer", folders / "dimer", folders / "chain", RELEASED):
+        metadata = folders / "deposit.toml" if folder.name == "trimer" else None
+        notices = foldlink.deposit(folder, folders / "out.cif", metadata=metadata, models=2)
+        found[folder.name] = (folders / "out.cif").read_text(encoding="ascii"), " ".join(notices)
+    return found
+
+
+def read_back(text):
+    (system,) = ihm.reader.read(io.StringIO(text))
+    return system, list(system.ensembles[0].model_group)
+
+
+def read_dictionary(path):
+    with path.open() as file:
+        return ihm.dictionary.read(file)
+
+
+@pytest.mark.ihm_dictionary
+def test_entries_conform_to_the_ihm_dictionary(entries):
+    dictionary = read_dictionary(shared("dictionaries/mmcif_ihm.dic"))
+
+    for text, _ in entries.values():
+        dictionary.validate(io.StringIO(text))
+
+
+def test_what_is_not_particular_to_ihm_conforms_to_the_pdbx_dictionary(entries):
+    if not PDBX_DICTIONARY.exists():
+        pytest.skip("needs the PDBx dictionary, which Debian's libcifpp-data has")
+    dictionary = read_dictionary(PDBX_DICTIONARY)
+    block = gemmi.cif.read_string(entries["trimer"][0])[0]
+    for category in block.get_mmcif_category_names():
+        if category.startswith("_ihm_"):
+            block.find_mmcif_category(category).erase()
+    block.find_values("_atom_site.ihm_model_id").erase()
+    block.find_values("_pdbx_poly_seq_scheme.ihm_model_id_list").erase()
+    block.find_values("_struct.pdbx_structure_determination_methodology").erase()
+    text = block.as_string()
+
+    dictionary.validate(io.StringIO(text))
+    with pytest.raises(ihm.dictionary.ValidatorError, match="ionic"):
+        dictionary.validate(io.StringIO(text.replace("non-polymer", "ionic")))
+
+
+def test_atoms_read_back_as_the_models_have_them(folders, entries):
+    text, _ = entries["trimer"]
+    result = foldlink.read_result(folders / "trimer")
+
+    def atoms(model):
+        return sorted((str(one), round(one.atom.pos.x, 2)) for one in model.all())
+
+    deposited = gemmi.make_structure_from_block(gemmi.cif.read_string(text)[0])
+    assert [atoms(model) for model in deposited] == [atoms(result.structure(k)[0]) for k in (1, 2)]
+
+
+def test_metadata_names_the_entry_and_completes_the_sequence(entries):
+    system, (first, second) = read_back(entries["trimer"][0])
+
+    assert (system.title, system.authors) == ("A test; of 'quotes'", ["Author, A.", "Author, B."])
+    protein, zinc = system.entities
+    assert (protein.description, zinc.description) == ("Haemoglobin alpha", "ZN")
+    assert "".join(one.code for one in protein.sequence) == ALPHA_SEQUENCE
+    assert protein.references[0].alignments[0].db_begin == 2
+    assert system.restraints[0].dataset.location.access_code == "PXD000000"
+    starts = {part.starting_model for part in first.representation} - {None}
+    assert {(s.dataset.location.access_code, s.asym_id) for s in starts} == {("0XXX", "A")}
+    for model, gaps in ((first, {(50, 51)}), (second, {(2, 2), (50, 51)})):
+        assert {(r.seq_id_begin, r.seq_id_end) for r in model.not_modeled_residue_ranges} == gaps
+    assert "unknown" not in entries["trimer"][1]
+
+
+def test_nothing_is_invented_without_metadata(entries):
+    text, notices = entries["dimer"]
+    system, _ = read_back(text)
+
+    assert (system.title, system.authors, system.citations) == (ihm.unknown, [], [])
+    assert "_ihm_dataset_related_db_reference" not in text
+    assert "Experimental model" not in text
+    assert " polymer man " not in text
+    assert "title, authors, crosslinks.accession, subunits.HBA.accession" in notices
+
+
+def test_rigid_and_flexible_parts_are_those_of_the_result(entries):
+    _, (model, _) = read_back(entries["dimer"][0])
+
+    parts = [(p.asym_unit._id, *p.asym_unit.seq_id_range, p.rigid) for p in model.representation]
+    assert parts == [
+        *(("A", 1, 88, True), ("A", 89, 94, False), ("A", 95, 135, True), ("A", 136, 141, False)),
+        ("B", 1, 146, True),
+    ]
+
+
+@pytest.mark.parametrize(("case", "count"), [("dimer", 7), ("chain", 3), ("format-1", 3)])
+def test_the_fit_of_each_link_is_that_of_the_deposited_atoms(entries, case, count):
+    system, models = read_back(entries[case][0])
+    cas = [
+        {(a.asym_unit, a.seq_id): (a.x, a.y, a.z) for a in model.get_atoms() if a.atom_id == "CA"}
+        for model in models
+    ]
+
+    links = [link for restraint in system.restraints for link in restraint.cross_links]
+    assert (system.restraints[0].linker.auth_name, len(links)) == ("DSS", count)
+    for link in links:
+        measured = link.experimental_cross_link
+        ends = (link.asym1, measured.residue1.seq_id), (link.asym2, measured.residue2.seq_id)
+        distances = [math.dist(ca[ends[0]], ca[ends[1]]) for ca in cas]
+        (fit,) = link.fits.values()
+        assert fit.median_distance == pytest.approx(statistics.median(distances), abs=0.02)
+        assert f"in {sum(d <= link.distance.distance for d in distances)} of 2" in fit.details
+
+
+def test_reagents_copies_and_contacts(entries):
+    system, _ = read_back(entries["trimer"][0])
+
+    default, unknown, phox, contact = system.restraints
+    assert [r.linker.auth_name for r in (default, unknown, phox)] == ["BS3", "Other", "DSPP"]
+    assert unknown.linker.common_name == "home-made"
+    either = [{link.asym1.strand_id, link.asym2.strand_id} for link in default.cross_links]
+    assert either == [{"A", "B"}, {"A", "C"}]
+    assert not any(link.restrain_all for link in default.cross_links)
+    assert contact.distance.distance == 10
+
+
+def test_a_folder_of_the_first_release_says_what_it_lacks(entries):
+    assert "no methods.txt" in entries["format-1"][1]
+    assert "no methods.txt" not in entries["dimer"][1]
+    assert "built with Foldlink" in read_back(entries["dimer"][0])[0].model_details
+
+
+@pytest.mark.parametrize(
+    ("metadata", "cause"),
+    [
+        ("titel = 'x'", "titel: no such key"),
+        ("title: x", "not TOML"),
+        ("authors = ['Müller, A.']", "ASCII"),
+        ("[subunits.gamma]", "subunits are alpha"),
+        ("[subunits.alpha]\naccession = '0XXX'", "both database and accession"),
+        ("[subunits.alpha]\nsequence = 'MKV'", "does not contain"),
+    ],
+)
+def test_faulty_metadata_stops_the_command(folders, tmp_path, metadata, cause):
+    (tmp_path / "m.toml").write_text(metadata, encoding="utf-8")
+
+    with pytest.raises(foldlink.InputError, match=cause):
+        foldlink.deposit(folders / "trimer", tmp_path / "o.cif", metadata=tmp_path / "m.toml")
+
+    assert not (tmp_path / "o.cif").exists()
+
+
+def test_the_command_keeps_the_models_and_names_a_missing_file(tmp_path):
+    folder = shutil.copytree(RELEASED, tmp_path / "result")
+
+    def run(output):
+        return CliRunner().invoke(main, ["deposit", str(folder), "--models=1", "-o", str(output)])
+
+    assert "Left unknown" in run(tmp_path / "entry.cif").output
+    assert len(read_back((tmp_path / "entry.cif").read_text())[1]) == 1
+    assert "is one of the inputs" in run(folder / "model_1.cif").output
+    (folder / "crosslinks.csv").unlink()
+    assert "crosslinks.csv" in run(tmp_path / "entry.cif").output
+
+
+def test_the_methods_state_the_settings_and_the_doubts():
+    options = Options(minimize="anneal", copies={"alpha": 3}, contacts=[("A:60", "B:90")], seed=4)
+
+    text = write_methods(replace(trimer(), options=options))
+
+    assert "30 Å for BS3, 25 Å for home-made and 20 Å for PhoX" in text
+    assert "simulated annealing" in text
+    assert "except for: --copies alpha=3 --contact A:60 B:90 --minimize anneal." in text
+    assert "is not a confident answer, since other poses score nearly as well" in text
+    assert "\n" not in text  # Nothing that it could cite was used.
+
+
+def test_the_methods_cite_only_what_ran():
+    outcome = report_cases.chain()
+    made_by = Provenance(engine="built-in, OpenMM 8.6.1")
+    stage = Stage(title="relax", tier="folding", state="succeeded", provenance=made_by)
+
+    text = write_methods(replace(outcome, result=replace(outcome.result, stages=(stage,))))
+
+    paragraph, reference = text.split("\n\n")
+    assert "OpenMM 8.6.1 (Eastman et al., 2024)" in paragraph
+    assert reference.startswith("Eastman P")
