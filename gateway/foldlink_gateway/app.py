@@ -19,6 +19,7 @@ from dbos import error as dbos_error
 from foldlink.core.errors import StorageError
 from foldlink.runtime.host import Host
 from foldlink.runtime.sweeping import sweep_pause
+from foldlink.v1.job_pb2 import JOB_STATE_QUEUED, JOB_STATE_RUNNING
 from foldlink_gateway import metrics
 from foldlink_gateway.context import FILE_READERS, Gateway
 from foldlink_gateway.plans import PlanCache
@@ -42,8 +43,8 @@ _WATCH_SECONDS = 0.2
 _CLEARING_SECONDS = 10.0
 _REWRITE_SIZES_SECONDS = 30.0
 _QUIET_SECONDS = 0.5
-_LOOK_SECONDS = 0.5  # For work that another gateway has queued, or that a failover has freed.
-_IDLE_LOOK_SECONDS, _IDLE_SECONDS = 5.0, 10.0
+_LOOK_SECONDS, _RECOVER_SECONDS = 0.7, 3.0
+_IDLE_SECONDS = 10.0
 
 
 class _Chore(NamedTuple):
@@ -97,11 +98,13 @@ class App:
         gateway, settings = self.gateway, self.gateway.host.settings
         clear = functools.partial(endings.clear_workflows, gateway, list(QUEUED_WORKFLOWS))
         sweep = functools.partial(retention.sweep, gateway.database, gateway.host.storage, settings)
-        pools = gateway.pools.values()
+        pools, look = gateway.pools.values(), self._look_for_work
         chores = [
             *(_Chore(pool.refresh, _DISCOVERY_SECONDS, _IDLE_SECONDS) for pool in pools),
             _Chore(self._resize_queues, _DISCOVERY_SECONDS / 4, _IDLE_SECONDS),
-            _Chore(self._look_for_work, _LOOK_SECONDS, _IDLE_LOOK_SECONDS),
+            # Other gateways queue work, and a restart or a failover queues running work again.
+            _Chore(lambda: look(JOB_STATE_QUEUED), _LOOK_SECONDS, _IDLE_SECONDS),
+            _Chore(lambda: look(JOB_STATE_RUNNING), _RECOVER_SECONDS, _IDLE_SECONDS),
             _Chore(gateway.watch.poll, _WATCH_SECONDS, _IDLE_SECONDS),
             _Chore(gateway.queues.forget_sizes, _REWRITE_SIZES_SECONDS),
             _Chore(_in_thread(clear), _CLEARING_SECONDS),
@@ -113,9 +116,9 @@ class App:
             chores.append(_Chore(_in_thread(self._peers.fail_over), pause))
         return chores
 
-    async def _look_for_work(self) -> None:
-        tiers = await self.gateway.database.run_alone(census.tiers_with_calls)
-        for queue in () if tiers is None else (JOB_QUEUE, *tiers):
+    async def _look_for_work(self, state: int) -> None:
+        has_jobs, tiers = await self.gateway.database.run_alone(census.work_in, state)
+        for queue in [JOB_QUEUE] * has_jobs + tiers:
             self.gateway.queues.wake(queue)
 
     async def _resize_queues(self) -> None:

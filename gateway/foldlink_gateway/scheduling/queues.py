@@ -10,7 +10,9 @@ queue whenever work or a free place appears, and DBOS's own poll is only a safet
 import asyncio
 import math
 import threading
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, EnqueueOptions
@@ -22,7 +24,7 @@ from foldlink_gateway.store.tables import FORMAT_VERSION
 
 JOB_QUEUE = "jobs"  # The others are named for their tiers.
 _POLL_SECONDS = 30.0
-_BETWEEN_WAKES_SECONDS = 0.25  # Taking work from a queue costs the same for one item as for many.
+_BETWEEN_WAKES_SECONDS = 0.5  # Taking work from a queue costs the same for one item as for many.
 _FREEING_SECONDS = 0.02  # DBOS frees a workflow's place just after the workflow returns.
 _LEAST_RUNNING_JOBS = 16
 _RANKS_PER_PRIORITY = 500_000_000  # DBOS's priorities end at 2³¹.
@@ -49,6 +51,7 @@ class Queues:
         self._client, self._stopping, self._loop, self._pace = client, stopping, loop, pace
         self._sizes: dict[str, int] = {}
         self._last_woken: dict[str, float] = {}
+        self._running: Counter[str] = Counter()
         self._due: set[str] = set()
 
     def create(self, tiers: Iterable[str]) -> None:
@@ -86,9 +89,16 @@ class Queues:
         """Have DBOS take work from a queue: at once, unless it has just done so. For any thread."""
         self._loop.call_soon_threadsafe(self._note_work, queue)
 
-    def note_free_place(self, queue: str) -> None:
-        """Say that a workflow from this queue is about to return. For the workflows' loop."""
-        self._loop.call_later(_FREEING_SECONDS, self._note_work, queue)
+    @contextmanager
+    def running(self, queue: str) -> Iterator[None]:
+        """Count a workflow, and fill its place after it if the queue was full. For the loop."""
+        self._running[queue] += 1
+        try:
+            yield
+        finally:
+            if self._running[queue] >= self._sizes.get(queue, 0):
+                self._loop.call_later(_FREEING_SECONDS, self._note_work, queue)
+            self._running[queue] -= 1
 
     async def resize(self, slots: Mapping[str, int], gateways: int) -> None:
         """Set how much of each queue one gateway takes at once.
@@ -113,7 +123,6 @@ class Queues:
                     on_conflict="always_update",
                 )
                 self._sizes[queue] = size
-                self._wake_soon(queue)
 
     async def forget_sizes(self) -> None:
         """Have the next `resize` write every size, over any that a departed gateway wrote."""
@@ -121,9 +130,6 @@ class Queues:
 
     def _note_work(self, queue: str) -> None:
         self._pace.note_work()
-        self._wake_soon(queue)
-
-    def _wake_soon(self, queue: str) -> None:
         if queue not in self._due:
             self._due.add(queue)
             earliest = self._last_woken.get(queue, -math.inf) + _BETWEEN_WAKES_SECONDS

@@ -13,7 +13,13 @@ _LIVE_JOBS = sa.select(_ALL_LIVE.scalar_subquery(), _RUNNING.scalar_subquery())
 _ENDED_JOBS = (
     sa.select(JOBS.c.state, sa.func.count()).where(JOBS.c.state.in_(ENDED)).group_by(JOBS.c.state)
 )
-_BUSY_TIERS = sa.select(STAGES.c.tier).where(STAGES.c.state.in_(LIVE), STAGES.c.dispatched)
+_STATE = sa.bindparam("state", type_=sa.Integer)
+# In the order of its index, or the planner might look for one among all the jobs.
+_FIRST_STATE = sa.select(sa.func.min(JOBS.c.state)).where(JOBS.c.state >= _STATE).scalar_subquery()
+_WORK_IN_STATE = sa.union(
+    sa.select(STAGES.c.tier).where(STAGES.c.state == _STATE, STAGES.c.dispatched),
+    sa.select(sa.literal("")).where(_FIRST_STATE == _STATE),
+)
 _CALLS = (
     sa.select(
         STAGES.c.tier,
@@ -47,8 +53,7 @@ def live_calls(connection: sa.Connection) -> list[sa.Row[tuple[str, str, int, in
     return list(connection.execute(_CALLS))
 
 
-def tiers_with_calls(connection: sa.Connection) -> list[str] | None:
-    """Return the tiers whose queues hold a live call, or None if no job at all is live."""
-    if not connection.scalar(_ALL_LIVE):
-        return None
-    return list(connection.scalars(_BUSY_TIERS.distinct()))
+def work_in(connection: sa.Connection, state: int) -> tuple[bool, list[str]]:
+    """Return whether any job has a JobState, and the tiers in whose queues a call has it."""
+    found = set(connection.scalars(_WORK_IN_STATE, {"state": state}))
+    return "" in found, sorted(found - {""})

@@ -187,13 +187,13 @@ async def run(gateway: Gateway, task: CallTask, revision: str | None) -> None:
     work = asyncio.create_task(_dispatch(gateway, task, revision))
     ended = asyncio.create_task(gateway.watch.outcome(task.stage.id))
     try:
-        await asyncio.wait([work, ended], return_when=asyncio.FIRST_COMPLETED)
+        with gateway.queues.running(task.stage.tier):
+            await asyncio.wait([work, ended], return_when=asyncio.FIRST_COMPLETED)
         if work.done():
             work.result()
     finally:
         work.cancel()
         ended.cancel()
-    gateway.queues.note_free_place(task.stage.tier)
 
 
 async def _dispatch(gateway: Gateway, task: CallTask, revision: str | None) -> None:

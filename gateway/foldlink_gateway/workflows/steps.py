@@ -41,7 +41,8 @@ async def fallible_step(name: str, work: Callable[[], Awaitable[Json]]) -> Json:
 async def failing_the_job(job: RunningJob, work: Awaitable[Json]) -> Outcome:
     """Return the outcome of a workflow's body. If it fails, the whole job does so at once."""
     try:
-        outcome = await outcome_of(work)
+        with job.gateway.queues.running(JOB_QUEUE):
+            outcome = await outcome_of(work)
     except dbos_error.DBOSAwaitedWorkflowCancelledError:
         outcome = Failure(message="part of the job was cancelled")  # As a rule, it has ended.
     except dbos_error.DBOSAwaitedWorkflowMaxRecoveryAttemptsExceeded:
@@ -55,5 +56,4 @@ async def failing_the_job(job: RunningJob, work: Awaitable[Json]) -> Outcome:
         jobs.lock_if_live, job.ticket.id
     ):
         await step("fail", lambda: endings.end(job, failure))
-    job.gateway.queues.note_free_place(JOB_QUEUE)
     return outcome
