@@ -12,8 +12,11 @@ from foldlink.core.polymer import tether_slack
 from foldlink.core.splits import Split
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace, from_model, join
 from foldlink.core.superposition import rigid_transform, rmsd, superpose
+from foldlink.formats.coordinates import write_pdb
+from foldlink.formats.files import InputFile
 from foldlink.molecule.segments import Segment, rebuild_segments
 from foldlink.molecule.subunits import Conformer
+from foldlink.plan.job import Request, read_plan
 from foldlink_assembly.api import Subunit
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.segments import loosened
@@ -200,3 +203,23 @@ def test_a_loosened_bound_holds_most_chains_that_make_the_link(slack):
     within = np.linalg.norm(reagent + chain, axis=1) <= loosened(30, slack)
 
     assert 0.85 < within.mean() < 0.97
+
+
+def test_a_small_domain_between_long_tails_is_found_in_a_file_with_no_header(haemoglobin):
+    chain = haemoglobin[0][0].clone()
+    for place, residue in amino_acids(chain):
+        for atom in residue:
+            atom.b_iso = 88.0 + place.residue.number % 5
+    tails = [
+        Segment(chain="A", residues=tuple(map(ResidueId, run)), sequence="GSK" * 40)
+        for run in (range(-119, 1), range(142, 262))
+    ]
+    whole = rebuild_segments(chain, tails, [], np.random.default_rng(0), b_factor=35.0).structure
+    atoms = [line for line in write_pdb(whole).splitlines() if line.startswith(b"ATOM")]
+
+    (subunit,) = read_plan(Request(inputs=[InputFile("tailed.pdb", b"\n".join(atoms))])).subunits
+
+    (body,) = subunit.split.bodies
+    assert subunit.predicted
+    assert -3 < body[0].residue.number < 5
+    assert 137 < body[-1].residue.number < 145

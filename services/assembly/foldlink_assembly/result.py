@@ -28,7 +28,7 @@ from foldlink_assembly.analysis.localization import localize
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.ranking import ByEnergy, ByProbability, Ranking
 from foldlink_assembly.analysis.sensitivity import LinkInfluence, weigh_links
-from foldlink_assembly.analysis.suggestions import suggest_links
+from foldlink_assembly.analysis.suggestions import measured_in, suggest_links
 from foldlink_assembly.analysis.violations import with_violation_groups
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.domains import MIN_LINKS_TO_DOCK, Domain
@@ -125,6 +125,7 @@ def build_result(
     )
     influences = weigh_links(ensemble, every[0].centre, ranking, shifts=not settings.brief)
     bounds = setup.restraining(setup.layout.docked)
+    traces = [alpha_carbons(model.structure) for model in models]
     assessment = Assessment(
         confident=not doubts,
         doubts=tuple(doubts),
@@ -137,10 +138,7 @@ def build_result(
             )
             for link, one in zip(links, measured, strict=True)
         ),
-        suggestions=tuple(
-            replace(one, distances=tuple(round(d, 1) for d in one.distances[: len(models)]))
-            for one in suggestions
-        ),
+        suggestions=tuple(measured_in(one, traces, problem) for one in suggestions),
         interfaces=interfaces,
         convergence=convergence,
         rivals=alternatives.number,

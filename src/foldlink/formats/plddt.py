@@ -42,7 +42,8 @@ _EXPERIMENT = re.compile(
 _NEIGHBOURHOOD = 10.0  # Å; the Cα atoms this near measure how buried a residue is.
 _MIN_RESIDUES_TO_JUDGE = 20
 _MIN_CORRELATION = 0.2
-_MIN_MEDIAN_PLDDT = 40.0
+_CLEAR_CORRELATION = 0.4
+_MIN_MEDIAN_PLDDT, _FOLDED_PLDDT = 40.0, 70.0
 _MIN_CROWDED_MEDIAN = 75.0
 _AGREEMENT = 5.0  # pLDDT; a residue's score and that of its Cα atom differ by less, as a rule.
 _MAX_MEDIAN_ERROR = 15.0  # Å
@@ -157,7 +158,8 @@ def _looks_like_plddt(structure: gemmi.Structure, values: Floats) -> bool:
     if values.max() <= 1:  # No experiment gives such B-factors; a simulation's RMSF in nm might.
         return bool(correlation > -_MIN_CORRELATION and 100 * np.median(values) > _MIN_MEDIAN_PLDDT)
     if np.median(values) <= _MIN_MEDIAN_PLDDT:
-        return False
+        # A mostly disordered protein still has high values where it is packed.
+        return bool(correlation > _CLEAR_CORRELATION and np.percentile(values, 90) > _FOLDED_PLDDT)
     # Where each atom has its own value, the tip of a side chain is less sure than its Cα atom.
     long = [residue for _, residue in amino_acids(structure) if len(residue) > 6]
     tips = np.array([residue[-1].b_iso - residue.get_ca().b_iso for residue in long])

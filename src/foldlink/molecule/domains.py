@@ -69,6 +69,9 @@ def find_bodies(
     plddt = _smoothed(network, network.b_factors)
     tertiary = network.pairs[network.is_tertiary]
     is_packed = _smoothed(network, np.bincount(tertiary.ravel(), minlength=len(network))) >= _PACKED
+    if support is None and (is_packed & (plddt >= _CONFIDENT_PLDDT)).sum() >= MIN_BODY_RESIDUES:
+        # Beside a confident core, a very doubtful coil is disordered even where it lies on that.
+        is_packed &= plddt >= _LOW_PLDDT
     sure_from = _CONFIDENT_PLDDT
     if is_packed.sum() >= MIN_BODY_RESIDUES:  # A rough model is judged against its own core.
         sure_from = min(sure_from, float(np.median(plddt[is_packed])) - _NEAR_CORE_PLDDT)

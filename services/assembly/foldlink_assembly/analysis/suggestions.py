@@ -1,13 +1,16 @@
 """Which further crosslinks would best tell the models apart."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import SitePair, Suggestion
+from foldlink.core.crosslinks import Site
 from foldlink_assembly.model.transforms import TRANSLATION, apply
 from foldlink_assembly.scoring.crosslinks import Crosslinks
 from foldlink_assembly.scoring.problem import Problem
@@ -53,6 +56,31 @@ def suggest_links(
         stakes *= 1 - 0.9 * np.outer(near[best], far[best])
         near[best] = False
     return picked
+
+
+def measured_in(
+    suggestion: Suggestion, models: Sequence[Mapping[Site, Floats]], problem: Problem
+) -> Suggestion:
+    """Give a suggestion its distances in refined models, between the nearest copies.
+
+    Args:
+        suggestion: The pair of residues.
+        models: For each model, the (3,) position of each residue's Cα atom, Å.
+        problem: It says which bodies are copies.
+    """
+
+    def in_all_copies(site: Site) -> list[Site]:
+        owner = next(k for k, body in enumerate(problem.bodies) if site in body.sites)
+        row, copies = (
+            problem.bodies[owner].sites[site],
+            next(g for g in problem.copies if owner in g),
+        )
+        return [list(problem.bodies[body].sites)[row] for body in copies]
+
+    firsts, seconds = map(in_all_copies, suggestion.pair)
+    pairs = [(a, b) for a in firsts for b in seconds if a.chain != b.chain] or [suggestion.pair]
+    distances = (min(math.dist(ca[a], ca[b]) for a, b in pairs) for ca in models)
+    return replace(suggestion, distances=tuple(round(distance, 1) for distance in distances))
 
 
 def _telling_pairs(

@@ -17,7 +17,9 @@ from foldlink.core.structure import amino_acids
 from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
 
 MIN_LINKS_TO_DOCK = 2  # Links to other subunits. A single one could as well be false.
-_STAYS_FROM = 0.5  # The probability of lying as given from which an unlinked part is not moved.
+# The probability of lying as given from which an unlinked part is fixed to its neighbour. Below it
+# the part still stays where it is, unless a partner needs the room.
+_STAYS_FROM = 0.75
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
