@@ -67,10 +67,11 @@ def _assessment(plan, **fields):
 
 
 def _outcome(plan, models, **arguments):
-    digests = {unit.file.field: unit.file.digest for unit in plan.subunits}
+    inputs = [unit.file for unit in plan.subunits]
+    digests = {file.field: file.digest for file in inputs}
     plain = {"folded": {}, "assessment": None, "notices": [], "stages": [], "effort": "standard"}
     provenance = Provenance(version="0", seed=0, input_digests=digests)
-    return build_outcome(plan, models, provenance=provenance, **plain | arguments)
+    return build_outcome(plan, models, provenance=provenance, inputs=inputs, **plain | arguments)
 
 
 def chain():

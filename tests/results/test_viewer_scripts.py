@@ -8,8 +8,10 @@ import pytest
 from foldlink.core.structure import alpha_carbons
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.modelcif import write_modelcif
+from foldlink.results.colours import chain_colours
 from foldlink.results.scripts import write_chimerax, write_pymol
 from tests.formats.structure_cases import ALPHA, moved, pdb
+from tests.results.report_cases import dimer, write_folder
 from tests.support import program
 
 
@@ -37,6 +39,21 @@ def test_every_chimerax_command_names_the_model_that_the_script_opened():
     assert name not in write_chimerax(outcome(50)).decode()
 
 
+def run_pymol(folder, commands):
+    """Run commands in a folder, and return the JSON that they print after FOUND."""
+    (folder / "test.pml").write_text("\n".join(commands) + "\n")
+    # Debian's launcher takes the first Python on the path.
+    run = subprocess.run(
+        [program("pymol"), "-cqk", "test.pml"],
+        capture_output=True,
+        text=True,
+        cwd=folder,
+        env={"PATH": "/usr/bin:/bin", "HOME": str(folder)},
+    )
+    assert "Error" not in run.stdout + run.stderr
+    return json.loads(re.search(r"(?m)^FOUND (.*)", run.stdout)[1])
+
+
 def test_pymol_shows_two_results_side_by_side(tmp_path):
     commands = []
     for name, shift in (("first", 0), ("second", 50)):
@@ -47,21 +64,26 @@ def test_pymol_shows_two_results_side_by_side(tmp_path):
         commands += [f"cd {tmp_path / name}", "@view.pml", "@view.pml"]
     found = "[[name, cmd.count_states(name), cmd.get_extent(name)[0]] for name in cmd.get_names()]"
     commands.append(f"print('FOUND', __import__('json').dumps({found}))")
-    (tmp_path / "both.pml").write_text("\n".join(commands) + "\n")
 
-    # Debian's launcher takes the first Python on the path.
-    run = subprocess.run(
-        [program("pymol"), "-cqk", tmp_path / "both.pml"],
-        capture_output=True,
-        text=True,
-        env={"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)},
-    )
+    names, states, corners = zip(*run_pymol(tmp_path, commands), strict=True)
 
-    assert "Error" not in run.stdout + run.stderr
-    names, states, corners = zip(
-        *json.loads(re.search(r"(?m)^FOUND (.*)", run.stdout)[1]), strict=True
-    )
     assert [name[len("model_1_abcdef") :] for name in names] == ["", "_satisfied", "_violated"] * 2
     assert set(states) == {1}
     for first, second in zip(corners[:3], corners[3:], strict=True):
         assert second == pytest.approx([x + 50 for x in first], abs=0.01)
+
+
+def test_pymol_shows_a_complex_in_the_reports_colours_with_its_links_and_density(tmp_path):
+    write_folder(dimer(), tmp_path)
+    script = [
+        "@view.pml",
+        "tints = set()",
+        "iterate polymer, tints.add((chain, color & 0xFFFFFF))",
+        "print('FOUND', __import__('json').dumps([sorted(tints), cmd.get_names()]))",
+    ]
+
+    tints, names = run_pymol(tmp_path, script)
+
+    assert tints == [[chain, int(colour, 16)] for chain, colour in chain_colours("AB").items()]
+    endings = [name[len("model_1_abcdef") :] for name in names]
+    assert endings == ["", "_satisfied", "_violated", "_density_B_map", "_density_B"]

@@ -12,6 +12,7 @@ from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.formats.coordinates import fits_pdb
+from foldlink.formats.files import InputFile
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan.job import Plan
 from foldlink.results.exports import export_notices
@@ -55,6 +56,7 @@ def build_outcome(
     effort: str,
     divisions: Sequence[Division] = (),
     density_files: Sequence[bytes] = (),
+    inputs: Sequence[InputFile] = (),
     folded_with_links: bool = False,
     restraint_kind: str = "all",
     engine: str = "built-in",
@@ -72,6 +74,7 @@ def build_outcome(
         effort: "fast", "standard" or "paper".
         divisions: After assembly, how each placed subunit was divided.
         density_files: The MRC file of each of the assessment's densities.
+        inputs: The files that `provenance` has the digests of.
         folded_with_links: Whether the links within a chain restrained its folding.
         restraint_kind: What chains were folded from: "all", "distance" or "orientation".
         engine: What folded them: "built-in" or "rosetta".
@@ -125,6 +128,7 @@ def build_outcome(
         interfaces=[model.interface for model in models],
         folded=[subunit for k, subunit in folded.items() if not plan.subunits[k].copy],
         density_files=density_files,
+        input_names={file.field: file.filename for file in inputs},
     )
 
 

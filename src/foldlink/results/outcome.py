@@ -1,7 +1,7 @@
 """Everything that a result folder is written from."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import gemmi
@@ -81,6 +81,7 @@ class Outcome:
         interfaces: For each model, the residues of its interfaces.
         folded: The subunits that were folded, without their copies.
         density_files: The MRC file of each of the assessment's densities.
+        input_names: The name of each input's file, by its role in the provenance's digests.
         options: The job's options, without their files. None for one pair of a screen.
     """
 
@@ -92,6 +93,7 @@ class Outcome:
     interfaces: Sequence[Sequence[Site]]
     folded: Sequence[FoldedSubunit]
     density_files: Sequence[bytes] = ()
+    input_names: Mapping[str, str] = field(default_factory=dict)
     options: Options | None = None
 
     @property

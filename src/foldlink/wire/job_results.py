@@ -60,6 +60,7 @@ def build_result(
         effort=from_enum(common_pb2.Effort, spec.effort or common_pb2.EFFORT_STANDARD),
         divisions=[from_message(one, Division) for one in assembled.divisions] if assembled else (),
         density_files=[store.get(one.name) for one in assembled.density_files] if assembled else (),
+        inputs=inputs,
         folded_with_links=spec.fold_with_links,
         restraint_kind=decode_restraints(spec.restraints),
         engine=decode_engine(spec.engine),

@@ -144,10 +144,7 @@ def render(template: str, result: Result, *, script_url: str = "", **values: Any
 
 def _named_digests(outcome: Outcome) -> list[tuple[str, str]]:
     """Name each input by its file, or else by its role in words."""
-    plan = outcome.plan
-    files = {unit.file.field: unit.file.filename for unit in plan.subunits}
-    for matched in plan.crosslinks.tables if plan.crosslinks else ():
-        files[matched.table.request_field] = matched.table.file
+    files = outcome.input_names
 
     def in_words(role: str) -> str:
         numbered = re.sub(r"\[(\d+)\]", lambda index: f" {int(index[1]) + 1}", role)

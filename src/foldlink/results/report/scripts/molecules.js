@@ -7,6 +7,7 @@ import { selection } from "./selection.js";
 
 const SAME_PLACE = 1; // Å. A chain that lies closer than this all along is not drawn twice.
 const LONGEST_STEP = 4.5; // Å between Cα atoms. Past that, the cartoon breaks.
+const LABEL_DETAIL = 4; // A label is painted so much larger than it is shown, to stay sharp in a PNG.
 const CYLINDERS_PER_SHAPE = 40; // The library's time for a shape grows with the square of this.
 // Points for each residue of a cartoon. Fewer keep a large complex quick to turn.
 const QUALITY = residues.length > 10_000 ? 3 : residues.length > 2_500 ? 5 : 10;
@@ -49,7 +50,11 @@ function libraryAtoms(rank, isDrawn, styleOf) {
 }
 
 function addAtoms(viewer, described) {
-  viewer.addModel("", "xyz", { cartoonQuality: QUALITY }).addAtoms(described);
+  // The library joins a trace to the end of a nucleic acid that comes before it, so they go apart.
+  for (const isTrace of [false, true]) {
+    const some = described.filter((atom) => (atom.style.cartoon?.style === "trace") === isTrace);
+    if (some.length) viewer.addModel("", "xyz", { cartoonQuality: QUALITY }).addAtoms(some);
+  }
 }
 
 export function drawModel(viewer) {
@@ -94,6 +99,8 @@ export function drawPickedLink(viewer, link, rank) {
   const share = isOverlay ? 0.75 : 0.4; // Along the link, so that two labels do not cover each other.
   const position = Object.fromEntries(["x", "y", "z"].map((axis) => [axis, start[axis] + share * (end[axis] - start[axis])]));
   const colours = { fontColor: "black", backgroundColor: isOverlay ? GREY : PICKED_COLOUR, backgroundOpacity: 0.95 };
-  viewer.addLabel(angstroms(link.distance), { position, ...colours, fontSize: 14, inFront: true }, undefined, true);
+  const size = { fontSize: 14 * LABEL_DETAIL, padding: 3 * LABEL_DETAIL, alignment: "center" };
+  const label = viewer.addLabel(angstroms(link.distance), { position, ...colours, ...size, inFront: true }, undefined, true);
+  label.sprite.scale.multiplyScalar(1 / LABEL_DETAIL);
   return [rod, ...balls];
 }
