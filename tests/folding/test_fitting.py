@@ -122,4 +122,5 @@ def test_refining_a_complex_fits_its_folded_chain_and_assembles_again(server, tm
         "q [q]: fit into model 2",
         "assembly, with fitted chains",
     ]
+    assert any("fitted into the best models" in notice for notice in result.notices)
     assert (result.models[0].met_links, result.models[0].clashes) == (2, 0)

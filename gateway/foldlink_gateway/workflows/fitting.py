@@ -8,6 +8,11 @@ from foldlink.wire.chains import ChainTask, FoldedChain
 from foldlink_gateway.context import RunningJob
 from foldlink_gateway.workflows import calls
 
+_FITTED = (
+    "It was fitted into the best models and docked again. Each fitted shape favours its own pose, "
+    "so the models' probabilities run high."
+)
+
 
 async def fit_chains(
     job: RunningJob,
@@ -43,7 +48,8 @@ async def fit_chains(
         for task, chain in zip(tasks, chains, strict=True)
     ]
     fitted = []
-    for chain, own in zip(chains, started, strict=True):
+    for task, chain, own in zip(tasks, chains, started, strict=True):
         names = [(await call.result(folding_pb2.FitResult)).structure.name for call in own]
-        fitted.append(chain.model_copy(update={"fitted": tuple(names)}))
+        notices = [*chain.notices, f"{task.title}: {_FITTED}"] if names else chain.notices
+        fitted.append(chain.model_copy(update={"fitted": tuple(names), "notices": notices}))
     return fitted

@@ -51,7 +51,7 @@ class Hybridizer:
         first = int(size * rng.random() ** 2)  # The better decoys have more offspring.
         second = (first + rng.integers(1, max(size, 2))) % size
         torsions = self._torsions[first].copy()
-        width = min(rng.integers(_MIN_SEGMENT, max(length // 3, _MIN_SEGMENT) + 1), length)
+        width = min(int(rng.integers(_MIN_SEGMENT, max(length // 3, _MIN_SEGMENT) + 1)), length)
         start = rng.integers(length - width + 1)
         torsions[start : start + width] = self._torsions[second][start : start + width]
         fresh = self._sampler.draw(rng)
