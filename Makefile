@@ -4,7 +4,7 @@ READY := .venv/ready
 # Tests start hundreds of processes, which are three times slower to start without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup example test test-gpu lint stubs reference monitoring release-api lock test-weights
+.PHONY: setup example test test-gpu lint site stubs reference monitoring release-api lock test-weights
 
 setup: $(READY)
 
@@ -32,7 +32,7 @@ test-gpu: $(READY)
 	$(BIN)/python -m benchmarks.inference --device cuda
 	$(BIN)/python -m benchmarks.contacts --device cuda
 
-lint: $(READY)
+lint: $(READY) site
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -43,6 +43,9 @@ lint: $(READY)
 	$(BIN)/python scripts/generate_stubs.py --check
 	$(BIN)/python scripts/generate_reference.py --check
 	$(BIN)/python scripts/generate_monitoring.py --check
+
+site: $(READY)
+	$(BIN)/mkdocs build --strict
 
 stubs: $(READY)
 	$(BIN)/python scripts/generate_stubs.py

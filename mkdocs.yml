@@ -1,0 +1,40 @@
+site_name: Foldlink
+site_description: 3D models of protein complexes from structures, sequences and crosslinking-MS data
+strict: true
+
+# Nothing is fetched from elsewhere: this theme brings its own fonts, and highlight.js would not.
+theme:
+  name: readthedocs
+  highlightjs: false
+extra_css: [site.css]
+plugins: [search]
+hooks: [scripts/site_links.py]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+not_in_nav: /repository/
+
+nav:
+  - Foldlink: index.md
+  - Learn:
+      - Tutorial: tutorial.md
+      - guides/alphafold-models.md
+      - guides/predicted-complexes.md
+      - guides/whole-study.md
+      - guides/not-confident.md
+      - glossary.md
+  - Your data: [inputs.md, tables.md, crosslinks.md]
+  - Complexes: [assembly.md, large-complexes.md, predictions.md, screens.md]
+  - Single chains: [search.md, network.md, folding.md]
+  - Results: [results.md, deposition.md, benchmarks.md]
+  - Reference:
+      - commands.md
+      - options.md
+      - python.md
+      - batches.md
+      - Changelog: repository/CHANGELOG.md
+  - Servers: [servers.md, clients.md, api.md, operations.md, monitoring.md]
+  - Developing: [architecture.md, development.md, data.md]
