@@ -6,6 +6,7 @@ strict: true
 theme:
   name: readthedocs
   highlightjs: false
+  sticky_navigation: false
 extra_css: [site.css]
 plugins: [search]
 hooks: [scripts/site_links.py]

@@ -53,7 +53,7 @@ def test_the_tutorial_shows_what_it_says(clone, tutorial):
     assert "Links between subunits: 12. Within one: 0." in tutorial
     assert [model.met_links for model in first.models] == [12] * 10
     assert first.assessment.rivals > 0
-    assert second.models[0].probability > first.models[0].probability
+    assert "It makes 1 of your 1 contacts." in second.verdict
     assert "the subunits are rough predictions" in second.assessment.doubts
     assert "except for: --contact HBA:111 HBB:119." in tutorial
     assert "_ihm_derived_distance_restraint" in (clone / "results/haemoglobin.cif").read_text()

@@ -50,6 +50,7 @@ def trimer():
     near = [float(lines[0][k : k + 8]) + 2.2 for k in (30, 38, 46)]
     file = replace(pdb(lines, "TER", hetero("ZN", "ZN", 200, near, "ZN")), filename="alpha.pdb")
     rows = "alpha,7,alpha,7,,\nalpha,16,alpha,60,home-made,25\nalpha,11,alpha,11,PhoX,\n"
+    rows += "alpha,50,alpha,99,home-made,25\n"  # In the gap.
     request = Request(
         inputs=[file],
         copies={"alpha": 3},
@@ -204,6 +205,15 @@ def test_reagents_copies_and_contacts(entries):
     assert either == [{"A", "B"}, {"A", "C"}]
     assert not any(link.restrain_all for link in default.cross_links)
     assert contact.distance.distance == 10
+
+
+def test_a_link_in_a_gap_is_named_and_not_moved_to_its_anchor(entries):
+    text, notices = entries["trimer"]
+    system, _ = read_back(text)
+
+    assert "alpha 50 to alpha 99 (home-made)" in system.restraints[0].dataset.details
+    assert len(system.restraints[1].experimental_cross_links) == 1
+    assert "1 link(s) end on residues that model 1 lacks" in notices
 
 
 def test_a_folder_of_the_first_release_says_what_it_lacks(entries):

@@ -38,7 +38,7 @@ _REFINEMENTS = {
     "anneal": "by repacking, minimization and simulated annealing of their interfaces",
 }
 # The paragraph has these in its sentences. A database may be a path, so its stage names it.
-_STATED_ELSEWHERE = ("effort", "seed", "database", "metagenomic")
+_STATED_ELSEWHERE = ("effort", "seed", "rank", "database", "metagenomic")
 
 
 def write_methods(outcome: Outcome) -> str:
@@ -165,8 +165,8 @@ def _assembly(outcome: Outcome) -> Iterator[str]:
     result, options = outcome.result, outcome.options
     if is_ranking(result):
         yield (
-            f"{len(result.models)} given models were put in order, unmoved, by the likelihood of "
-            "the crosslinks, their interfaces and their agreement with each other."
+            "The given models were put in order, unmoved, by the likelihood of the crosslinks, "
+            "their interfaces, any confidence scores and their agreement with each other."
         )
         return
     if not result.assessment:

@@ -115,7 +115,8 @@ class Crosslinks:
         if missing := [site for site in _sites(row) if site not in self._cas[0]]:
             raise InputError(f"line {row['line']} links {missing[0]}, which model 1 lacks")
         direct = math.dist(*(self._cas[0][site] for site in _sites(row)))
-        return row.get("tethered") == "true" and abs(direct - float(row["distance_1"])) > _ROUNDING
+        is_tethered = row.get("tethered", "").lower() == "true"
+        return is_tethered and abs(direct - float(row["distance_1"])) > _ROUNDING
 
     def _add(self, row: Row, restraint: Any, ensemble: Any) -> None:
         bound = float(row["max_distance"])
