@@ -74,8 +74,8 @@ def _outcome(plan, models, **arguments):
     return build_outcome(plan, models, provenance=provenance, inputs=inputs, **plain | arguments)
 
 
-def chain():
-    """HBA as if folded, in three models that swell by 5% each."""
+def chain(*, models=3, linked=True):
+    """HBA as if folded, in models that swell by 5% each."""
     native = _centred(STRUCTURES[0])
     residues = [residue for _, residue in amino_acids(native)]
     for number, residue in enumerate(residues):
@@ -86,16 +86,16 @@ def chain():
     plan = read_plan(
         Request(
             inputs=[text_file("HBA.a3m", f">HBA\n{sequence}\n>half\n{sequence[:70]}{'-' * 71}\n")],
-            crosslinks=[text_file("links.csv", table)],
+            crosslinks=[text_file("links.csv", table)] if linked else [],
         )
     )
-    models = []
-    for k in range(3):
+    built = []
+    for k in range(models):
         structure = native.clone()
         swelling = gemmi.Mat33((np.eye(3) * (1 + k / 20)).tolist())
         structure[0].transform_pos_and_adp(gemmi.Transform(swelling, gemmi.Vec3(40 * k, 0, 0)))
         figures = Model(rank=k + 1, score=k - 100.0, estimated_tm_score=0.7)
-        models.append(BuiltModel(figures=figures, structure=structure))
+        built.append(BuiltModel(figures=figures, structure=structure))
     trace = ca_trace(native)
     distances = np.linalg.norm(trace[:, None] - trace, axis=2)
     folded = FoldedSubunit(
@@ -110,7 +110,7 @@ def chain():
         agreement=0.8,
         estimated_tm_score=0.7,
     )
-    return _outcome(plan, models, folded={0: folded})
+    return _outcome(plan, built, folded={0: folded})
 
 
 def dimer():

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from foldlink.results.colours import LINK_COLOURS
+from foldlink.results.report import scene
 from foldlink.results.screen.build import write_screen_files
 from foldlink.results.screen.pairs import small_folder
 from tests.results import report_cases
@@ -420,3 +421,36 @@ def test_proteins_and_files_go_by_their_names_which_stay_text(page):
     assert f"{HOSTILE}.cif" in page.text_content("#digests")
     assert not re.search(r"inputs\[|\b[AB]:\d", text + page.text_content("header"))
     assert page.locator("img").count() == 0
+
+
+def test_without_webgl_or_links_the_rest_of_the_page_works(browser, tmp_path):
+    report = write_folder(report_cases.chain(models=1, linked=False), tmp_path)
+    with browser.new_context(offline=True) as context:
+        context.add_init_script(
+            """for (const { prototype } of [HTMLCanvasElement, OffscreenCanvas]) {
+                const { getContext } = prototype;
+                prototype.getContext = function (kind) {
+                    return kind === "2d" ? getContext.call(this, kind) : null;
+                };
+            }"""
+        )
+        page = context.new_page()
+        page.goto(report.as_uri())
+        page.wait_for_selector("body[data-started]")
+
+        assert "needs WebGL" in page.inner_text("#viewer-note")
+        assert page.locator("#sequences figure").count() == 3
+        assert page.locator("#link-section").count() == 0
+
+
+def test_a_model_whose_atoms_the_page_lacks_still_has_its_links(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(scene, "_MAX_ATOMS", 1)
+    report = write_folder(report_cases.chain(), tmp_path)
+    with open_offline(browser, report, viewport=PHONE) as page:
+        drawn(page)
+        page.select_option("#model", "2")
+        page.click("#crosslinks tbody button")
+
+        assert drawn(page).get_attribute("data-drawn") == "0 residues, 0 links"
+        assert "model_2.cif, in the result folder" in page.inner_text("#viewer-note")
+        assert "Å in model 2" in page.inner_text("#picked")

@@ -12,8 +12,12 @@ const MARGIN = 0.03;
 const ZOOM_STEP = 1.25;
 const TURN_STEP = 15; // Degrees for a key.
 
-const extent = (values) => [values.reduce((a, b) => Math.min(a, b), Infinity), values.reduce((a, b) => Math.max(a, b), -Infinity)];
-export const turned = ({ x, y, z }, quaternion) => new $3Dmol.Vector3(x, y, z).applyQuaternion(quaternion);
+const extent = (values) => [
+  values.reduce((a, b) => Math.min(a, b), Infinity),
+  values.reduce((a, b) => Math.max(a, b), -Infinity),
+];
+export const turned = ({ x, y, z }, quaternion) =>
+  new $3Dmol.Vector3(x, y, z).applyQuaternion(quaternion);
 export const rotationOf = (viewer) => new $3Dmol.Quaternion(...viewer.getView().slice(4, 8));
 
 /**
@@ -31,13 +35,24 @@ export function fitView(viewer, points, aspect, everything = points) {
   const centre = new $3Dmol.Vector3(middle("x"), middle("y"), middle("z"));
   let distance = 0;
   for (const { x, y, z } of seen) {
-    const across = Math.max((Math.abs(x - centre.x) + RIBBON_REACH) / aspect, Math.abs(y - centre.y) + RIBBON_REACH);
+    const across = Math.max(
+      (Math.abs(x - centre.x) + RIBBON_REACH) / aspect,
+      Math.abs(y - centre.y) + RIBBON_REACH,
+    );
     distance = Math.max(distance, z - centre.z + across / (FILL * HALF_VIEW));
   }
   const target = turned(centre, rotation.clone().inverse());
   const radius = everything.reduce((most, point) => Math.max(most, target.distanceTo(point)), 0);
   viewer.setSlab(-3 * radius - 50, 3 * radius + 50);
-  viewer.setView([-target.x, -target.y, -target.z, CAMERA_Z - distance, ...viewer.getView().slice(4, 8), 0, 0]);
+  viewer.setView([
+    -target.x,
+    -target.y,
+    -target.z,
+    CAMERA_Z - distance,
+    ...viewer.getView().slice(4, 8),
+    0,
+    0,
+  ]);
 }
 
 /** Turn the view back to the side from which model 1 is widest. */
@@ -53,13 +68,20 @@ export function fillsView(viewer, points, element) {
     extent(onScreen.map(({ x }) => (x - box.left - scrollX) / box.width)),
     extent(onScreen.map(({ y }) => (y - box.top - scrollY) / box.height)),
   ];
-  return spans.every(([low, high]) => low > MARGIN && high < 1 - MARGIN) && spans.some(([low, high]) => high - low > LEAST_FILL);
+  return (
+    spans.every(([low, high]) => low > MARGIN && high < 1 - MARGIN) &&
+    spans.some(([low, high]) => high - low > LEAST_FILL)
+  );
 }
 
 /** Turn the models by some degrees to the right, and downwards. */
 function turn(viewer, right, down) {
   const degrees = Math.hypot(right, down);
-  if (degrees) viewer.rotate(degrees, turned({ x: down / degrees, y: right / degrees, z: 0 }, rotationOf(viewer).inverse()));
+  if (degrees)
+    viewer.rotate(
+      degrees,
+      turned({ x: down / degrees, y: right / degrees, z: 0 }, rotationOf(viewer).inverse()),
+    );
 }
 
 /** Connect the buttons, keys, wheel and touch. Plain scrolling is left to the page. */
@@ -88,10 +110,14 @@ export function connectCamera(viewer, reset) {
 
   // The library would take every wheel and touch event for itself, so none is let through to it.
   const intercept = (type, handle = () => {}) =>
-    element.addEventListener(type, (event) => {
-      event.stopPropagation();
-      handle(event);
-    }, { capture: true, passive: false });
+    element.addEventListener(
+      type,
+      (event) => {
+        event.stopPropagation();
+        handle(event);
+      },
+      { capture: true, passive: false },
+    );
   intercept("wheel", (event) => {
     if (!event.ctrlKey && !event.metaKey) return; // A pinch on a touchpad comes with ctrlKey too.
     event.preventDefault();

@@ -1,5 +1,15 @@
 // The colour of each residue, which the 3D view and the plots share.
-import { FLEXIBLE, chains, confidenceOf, data, isInInterface, proteinChains, remembered, residueName, residues } from "./data.js";
+import {
+  FLEXIBLE,
+  chains,
+  confidenceOf,
+  data,
+  isInInterface,
+  proteinChains,
+  remembered,
+  residueName,
+  residues,
+} from "./data.js";
 import { byId, options } from "./dom.js";
 import { selection } from "./selection.js";
 
@@ -9,14 +19,20 @@ export const PICKED_COLOUR = "#ffd400";
 export const linkColours = data.colours.links;
 
 const paler = remembered((colour) =>
-  colour.replace(/\w\w/g, (level) => Math.round((parseInt(level, 16) + 1.4 * 255) / 2.4).toString(16)),
+  colour.replace(/\w\w/g, (level) =>
+    Math.round((parseInt(level, 16) + 1.4 * 255) / 2.4).toString(16),
+  ),
 );
 const hasFlexible = residues.some((residue) => residue.body === FLEXIBLE);
-const chainKeys = chains.filter((chain) => chain.isPolymer).map((chain) => [chain.label, chain.colour]);
+const chainKeys = chains
+  .filter((chain) => chain.isPolymer)
+  .map((chain) => [chain.label, chain.colour]);
 const bands = data.colours.confidence;
 
-export const bodyColour = (body) => (body === FLEXIBLE ? GREY : data.colours.distinct[body % data.colours.distinct.length]);
-export const confidenceColour = (value) => (value === undefined ? GREY : bands.findLast(([low]) => value >= low)[1]);
+export const bodyColour = (body) =>
+  body === FLEXIBLE ? GREY : data.colours.distinct[body % data.colours.distinct.length];
+export const confidenceColour = (value) =>
+  value === undefined ? GREY : bands.findLast(([low]) => value >= low)[1];
 export const isDivided = hasFlexible || data.bodies.some((body) => body.number);
 
 // Each has its name in the menu, whether this result has it, a residue's colour, and [text, colour] keys.
@@ -32,7 +48,10 @@ const COLOURINGS = {
     offered: chains.some((chain) => chain.hasConfidence),
     of: (residue) => confidenceColour(confidenceOf(residue, selection.model)),
     keys: [
-      ...bands.map(([low, colour], k) => [`${k ? "" : "confidence "}${low}–${bands[k + 1]?.[0] ?? 100}`, colour]),
+      ...bands.map(([low, colour], k) => [
+        `${k ? "" : "confidence "}${low}–${bands[k + 1]?.[0] ?? 100}`,
+        colour,
+      ]),
       ...(proteinChains.every((chain) => chain.hasConfidence) ? [] : [["not predicted", GREY]]),
     ],
   },
@@ -40,7 +59,10 @@ const COLOURINGS = {
     name: "rigid body",
     offered: isDivided,
     of: (residue) => bodyColour(residue.body),
-    keys: [...data.bodies.map(({ name }, k) => [name, bodyColour(k)]), ...(hasFlexible ? [["flexible", GREY]] : [])],
+    keys: [
+      ...data.bodies.map(({ name }, k) => [name, bodyColour(k)]),
+      ...(hasFlexible ? [["flexible", GREY]] : []),
+    ],
   },
   interface: {
     name: "interface",
@@ -59,9 +81,14 @@ export function describeResidue(residue) {
   return [
     `${residueName(residue)}${residue.letter && `, ${residue.letter}`}`,
     confidence !== undefined && `Confidence ${confidence} of 100`,
-    isDivided && (residue.body === FLEXIBLE ? "In a flexible segment" : `Rigid body: ${data.bodies[residue.body].name}`),
+    isDivided &&
+      (residue.body === FLEXIBLE
+        ? "In a flexible segment"
+        : `Rigid body: ${data.bodies[residue.body].name}`),
     isInInterface(residue, selection.model) && "In an interface",
-  ].filter(Boolean).join("\n");
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 const offered = Object.entries(COLOURINGS).filter(([, colouring]) => colouring.offered);

@@ -21,7 +21,9 @@ export const data = await unpack("data").json();
 /** Turn an object of columns into a list of rows. */
 function rowsOf(columns) {
   const names = Object.keys(columns);
-  return columns[names[0]].map((_, k) => Object.fromEntries(names.map((name) => [name, columns[name][k]])));
+  return columns[names[0]].map((_, k) =>
+    Object.fromEntries(names.map((name) => [name, columns[name][k]])),
+  );
 }
 
 /** Wrap a function of one argument, so that it works each answer out once. */
@@ -37,13 +39,18 @@ export const FLEXIBLE = -1; // A residue's body, if it has none.
 export const ranks = data.measurements.map((_, k) => k + 1);
 export const atoms = rowsOf(data.atoms);
 export const chains = data.chains.map((chain, index) => ({ ...chain, index, residues: [] }));
-export const residues = rowsOf(data.residues).map((one, index) => ({ ...one, index, chain: chains[one.chain] }));
+export const residues = rowsOf(data.residues).map((one, index) => ({
+  ...one,
+  index,
+  chain: chains[one.chain],
+}));
 for (const residue of residues) residue.chain.residues.push(residue);
 for (const atom of atoms) chains[atom.chain].isPolymer ||= atom.kind !== "ligand";
 export const proteinChains = chains.filter((chain) => chain.residues.length);
 
 /** Name a residue, as in "HBA 127 (A)". */
-export const residueName = ({ chain, number }) => `${chain.protein} ${number}${chain.label.slice(chain.protein.length)}`;
+export const residueName = ({ chain, number }) =>
+  `${chain.protein} ${number}${chain.label.slice(chain.protein.length)}`;
 
 /** The links, and after them the rows that are not used. `index` is the place in this list. */
 export const linkRows = [...data.links, ...data.unusedRows].map((row, index) => ({
@@ -56,7 +63,12 @@ const measurementsOf = remembered((rank) => {
   const byLink = [];
   for (const one of rowsOf(data.measurements[rank - 1])) {
     const status = one.satisfied ? "satisfied" : "violated";
-    byLink[one.link] = { ...one, status, row: linkRows[one.link], ends: [residues[one.first], residues[one.second]] };
+    byLink[one.link] = {
+      ...one,
+      status,
+      row: linkRows[one.link],
+      ends: [residues[one.first], residues[one.second]],
+    };
   }
   return byLink;
 });
@@ -73,7 +85,10 @@ export const positionsIn = remembered((rank) => {
     return { x, y, z };
   });
   for (const k of absent) ofAtoms[k] = null;
-  return { ofAtoms, ofResidues: ofAtoms.filter((_, k) => atoms[k].kind === "protein" && atoms[k].name === "CA") };
+  return {
+    ofAtoms,
+    ofResidues: ofAtoms.filter((_, k) => atoms[k].kind === "protein" && atoms[k].name === "CA"),
+  };
 });
 
 /** Whether the page has a model's atoms. It leaves out the last of many large models. */

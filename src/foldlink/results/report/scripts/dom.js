@@ -12,7 +12,8 @@ function filled(element, attributes, children) {
 }
 
 /** Make an element. A function among `attributes` is a handler, and empty children are skipped. */
-export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -23,7 +24,8 @@ export const options = (pairs) => pairs.map(([value, text]) => html("option", { 
 export const count = (number) => number.toLocaleString("en");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const angstroms = (distance) => `${distance.toFixed(1)} Å`;
-export const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+export const shortened = (text, most) =>
+  text.length > most ? `${text.slice(0, most - 1)}…` : text;
 
 /** Show text at the pointer, or hide it if there is none. */
 export function showTooltip(event, text) {
@@ -31,7 +33,10 @@ export function showTooltip(event, text) {
   tooltip.hidden = !text;
   if (!text) return;
   tooltip.textContent = text;
-  const left = Math.min(event.clientX + 12, document.documentElement.clientWidth - tooltip.offsetWidth - 4);
+  const left = Math.min(
+    event.clientX + 12,
+    document.documentElement.clientWidth - tooltip.offsetWidth - 4,
+  );
   const below = event.clientY + 16 + tooltip.offsetHeight < innerHeight;
   tooltip.style.left = `${Math.max(left, 0)}px`;
   tooltip.style.top = `${below ? event.clientY + 16 : event.clientY - 8 - tooltip.offsetHeight}px`;

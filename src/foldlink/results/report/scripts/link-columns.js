@@ -9,12 +9,22 @@ const isPooled = new Set(linkRows.map((row) => row.file).filter(Boolean)).size >
 const has = (field) => data.links.some((row) => row[field] != null);
 const small = (text) => text && html("small", {}, text);
 const distanceIn = (rank) => (row) => measured(row, rank)?.distance;
-const satisfiedIn = (row) => (row.used ? ranks.filter((rank) => measured(row, rank)?.satisfied).length : undefined);
-const percent = (share) => (share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`);
+const satisfiedIn = (row) =>
+  row.used ? ranks.filter((rank) => measured(row, rank)?.satisfied).length : undefined;
+const percent = (share) =>
+  share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`;
 
 function lineCell(row) {
   const text = row.line ?? "–";
-  const button = () => html("button", { "aria-label": `Pick ${endNames(row).join(" – ")}`, "aria-pressed": row.index === selection.link }, text);
+  const button = () =>
+    html(
+      "button",
+      {
+        "aria-label": `Pick ${endNames(row).join(" – ")}`,
+        "aria-pressed": row.index === selection.link,
+      },
+      text,
+    );
   return [row.used ? button() : text, isPooled && small(row.file)];
 }
 
@@ -29,7 +39,9 @@ function statusCell(row) {
     row.suspect && "may be false",
     row.remark,
   ];
-  const text = link.satisfied ? "satisfied" : `violated by\u00a0${(link.distance - row.bound).toFixed(1)}\u00a0Å`;
+  const text = link.satisfied
+    ? "satisfied"
+    : `violated by\u00a0${(link.distance - row.bound).toFixed(1)}\u00a0Å`;
   return [html("span", { class: link.status }, text), small(notes.filter(Boolean).join(", "))];
 }
 
@@ -44,35 +56,71 @@ function violationOrder(row) {
  * sorts by, and a `cell`. Rows without a value come last, and then go by `fallback`.
  */
 export function linkColumns() {
-  const number = (key, heading, value, format = (one) => one.toFixed(1)) =>
-    ({ key, heading, value, class: "number", descending: true, cell: (row) => (value(row) == null ? "" : format(value(row))) });
-  const end = (key, heading, side) => ({ key, heading, class: "name", value: (row) => endNames(row)[side], cell: (row) => endNames(row)[side] });
+  const number = (key, heading, value, format = (one) => one.toFixed(1)) => ({
+    key,
+    heading,
+    value,
+    class: "number",
+    descending: true,
+    cell: (row) => (value(row) == null ? "" : format(value(row))),
+  });
+  const end = (key, heading, side) => ({
+    key,
+    heading,
+    class: "name",
+    value: (row) => endNames(row)[side],
+    cell: (row) => endNames(row)[side],
+  });
   const overlay = selection.overlay;
   return [
-    { key: "line", heading: "Line", value: (row) => (isPooled && row.line ? `${row.file} ${row.line}` : row.line), cell: lineCell },
+    {
+      key: "line",
+      heading: "Line",
+      value: (row) => (isPooled && row.line ? `${row.file} ${row.line}` : row.line),
+      cell: lineCell,
+    },
     end("from", "From", 0),
     end("to", "To", 1),
-    { key: "status", heading: "Status", value: violationOrder, fallback: (row) => row.fate, descending: true, cell: statusCell },
-    number("distance", overlay ? `Cα–Cα in ${selection.model} (Å)` : "Cα–Cα (Å)", distanceIn(selection.model)),
+    {
+      key: "status",
+      heading: "Status",
+      value: violationOrder,
+      fallback: (row) => row.fate,
+      descending: true,
+      cell: statusCell,
+    },
+    number(
+      "distance",
+      overlay ? `Cα–Cα in ${selection.model} (Å)` : "Cα–Cα (Å)",
+      distanceIn(selection.model),
+    ),
     overlay > 0 && number("overlay", `Cα–Cα in ${overlay} (Å)`, distanceIn(overlay)),
     number("bound", "Bound (Å)", (row) => row.bound, String),
-    ranks.length > 1 && number("models", "Satisfied in models", satisfiedIn, (some) => `${some} of ${ranks.length}`),
+    ranks.length > 1 &&
+      number("models", "Satisfied in models", satisfiedIn, (some) => `${some} of ${ranks.length}`),
     has("path_length") && number("sasd", "SASD in 1 (Å)", (row) => row.path_length),
-    has("false_probability") && number("false", "Chance false", (row) => row.false_probability, percent),
+    has("false_probability") &&
+      number("false", "Chance false", (row) => row.false_probability, percent),
   ].filter(Boolean);
 }
 
 /** Say the rest of what is known of a link, and plot it in every model. */
 export function linkDetails(row, width) {
   const sentences = [
-    row.given && `${row.file}, line ${row.line}, gives ${row.given.join(" – ")}${row.reagent ? ` with ${row.reagent}` : ""}.`,
+    row.given &&
+      `${row.file}, line ${row.line}, gives ${row.given.join(" – ")}${row.reagent ? ` with ${row.reagent}` : ""}.`,
     row.score != null && `Its score is ${row.score}.`,
-    row.candidates > 1 && `Of ${row.candidates} candidate pairs, each model is measured at its nearest.`,
-    row.tethered && "It ends on a missing loop or tail, so it is drawn from the nearest resolved residue, and its distance is less by the reach of those between.",
-    row.violation_group && "Model 1 violates it together with others that agree with it, so it is probably true.",
+    row.candidates > 1 &&
+      `Of ${row.candidates} candidate pairs, each model is measured at its nearest.`,
+    row.tethered &&
+      "It ends on a missing loop or tail, so it is drawn from the nearest resolved residue, and its distance is less by the reach of those between.",
+    row.violation_group &&
+      "Model 1 violates it together with others that agree with it, so it is probably true.",
     row.essential && "A subunit could not be placed without it.",
-    row.shift_if_dropped != null && `Without it, the best pose moves by ${angstroms(row.shift_if_dropped)}.`,
-    row.shift_if_perturbed != null && `With its bound 3 Å tighter or looser, by up to ${angstroms(row.shift_if_perturbed)}.`,
+    row.shift_if_dropped != null &&
+      `Without it, the best pose moves by ${angstroms(row.shift_if_dropped)}.`,
+    row.shift_if_perturbed != null &&
+      `With its bound 3 Å tighter or looser, by up to ${angstroms(row.shift_if_perturbed)}.`,
   ];
   return [sentences.filter(Boolean).join(" "), ranks.length > 1 && distanceByModel(row, width)];
 }
@@ -93,8 +141,19 @@ export function linkRecords(rows) {
     max_distance: (row) => row.bound,
     ...Object.fromEntries(ranks.map((rank) => [`distance_${rank}`, distanceIn(rank)])),
     ...Object.fromEntries(
-      ["path_length", "false_probability", "violation_group", "shift_if_dropped", "shift_if_perturbed"].filter(has).map((name) => [name, (row) => row[name]]),
+      [
+        "path_length",
+        "false_probability",
+        "violation_group",
+        "shift_if_dropped",
+        "shift_if_perturbed",
+      ]
+        .filter(has)
+        .map((name) => [name, (row) => row[name]]),
     ),
   };
-  return [Object.keys(fields), ...rows.map((row) => Object.values(fields).map((value) => value(row)))];
+  return [
+    Object.keys(fields),
+    ...rows.map((row) => Object.values(fields).map((value) => value(row))),
+  ];
 }

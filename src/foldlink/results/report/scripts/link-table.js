@@ -15,10 +15,13 @@ const collator = new Intl.Collator("en", { numeric: true });
 const view = { sortedBy: "status", descending: true, page: 0, pageRows: PAGE_ROWS };
 
 function sortedRows(columns) {
-  const { value, fallback = () => "" } = columns.find(({ key }) => key === view.sortedBy) ?? columns[0];
+  const { value, fallback = () => "" } =
+    columns.find(({ key }) => key === view.sortedBy) ?? columns[0];
   const compare = (a, b) => (typeof a === "number" ? a - b : collator.compare(a, b));
   const keyed = filteredRows().map((row) => ({ row, key: value(row) }));
-  const valued = keyed.filter(({ key }) => key != null).sort((a, b) => compare(a.key, b.key) * (view.descending ? -1 : 1));
+  const valued = keyed
+    .filter(({ key }) => key != null)
+    .sort((a, b) => compare(a.key, b.key) * (view.descending ? -1 : 1));
   const others = keyed.filter(({ key }) => key == null).map(({ row }) => row);
   const byFallback = (a, b) => (fallback(a) > fallback(b)) - (fallback(a) < fallback(b));
   return [...valued.map(({ row }) => row), ...others.sort(byFallback)];
@@ -27,11 +30,19 @@ function sortedRows(columns) {
 function heading(column) {
   const isSorted = column.key === view.sortedBy;
   const onclick = () => {
-    Object.assign(view, { sortedBy: column.key, descending: isSorted ? !view.descending : column.descending, page: 0 });
+    Object.assign(view, {
+      sortedBy: column.key,
+      descending: isSorted ? !view.descending : column.descending,
+      page: 0,
+    });
     drawTable();
   };
   const order = isSorted ? (view.descending ? "descending" : "ascending") : null;
-  return html("th", { class: column.class, "aria-sort": order }, html("button", { id: `sort-${column.key}`, onclick }, column.heading));
+  return html(
+    "th",
+    { class: column.class, "aria-sort": order },
+    html("button", { id: `sort-${column.key}`, onclick }, column.heading),
+  );
 }
 
 function bodyRow(row, columns) {
@@ -46,8 +57,21 @@ function bodyRow(row, columns) {
   const isPicked = row.index === selection.link;
   const width = Math.min(columnWidth(table.parentElement) - 24, 560);
   return [
-    html("tr", { "data-link": row.index, class: isPicked ? "picked" : null, onclick: () => togglePick(row.index) }, cells),
-    isPicked && html("tr", { class: "details" }, html("td", { colspan: columns.length }, linkDetails(row, width))),
+    html(
+      "tr",
+      {
+        "data-link": row.index,
+        class: isPicked ? "picked" : null,
+        onclick: () => togglePick(row.index),
+      },
+      cells,
+    ),
+    isPicked &&
+      html(
+        "tr",
+        { class: "details" },
+        html("td", { colspan: columns.length }, linkDetails(row, width)),
+      ),
   ];
 }
 
@@ -58,46 +82,75 @@ function drawTable({ findPicked = false } = {}) {
   const rows = sortedRows(columns);
   const place = findPicked ? rows.indexOf(linkRows[selection.link]) : -1;
   const pages = Math.max(Math.ceil(rows.length / view.pageRows), 1);
-  view.page = place >= 0 ? Math.floor(place / view.pageRows) : Math.min(Math.max(view.page, 0), pages - 1);
+  view.page =
+    place >= 0 ? Math.floor(place / view.pageRows) : Math.min(Math.max(view.page, 0), pages - 1);
   const first = view.page * view.pageRows;
   const listed = rows.slice(first, first + view.pageRows);
 
-  table.replaceChildren(html("thead", {}, html("tr", {}, columns.map(heading))), html("tbody", {}, listed.map((row) => bodyRow(row, columns))));
+  table.replaceChildren(
+    html("thead", {}, html("tr", {}, columns.map(heading))),
+    html(
+      "tbody",
+      {},
+      listed.map((row) => bodyRow(row, columns)),
+    ),
+  );
   fitTable(table);
-  const ofAll = rows.length < linkRows.length ? ` that pass the filters (${count(linkRows.length)} in all)` : "";
+  const ofAll =
+    rows.length < linkRows.length
+      ? ` that pass the filters (${count(linkRows.length)} in all)`
+      : "";
   byId("page-range").textContent = rows.length
     ? `Rows ${count(first + 1)}–${count(first + listed.length)} of ${count(rows.length)}${ofAll}`
     : "No row passes the filters.";
   Object.assign(byId("page"), { value: view.page + 1, max: pages });
-  for (const control of [byId("previous-page"), byId("next-page"), byId("page").parentElement]) control.hidden = pages === 1;
+  for (const control of [byId("previous-page"), byId("next-page"), byId("page").parentElement])
+    control.hidden = pages === 1;
   byId("previous-page").disabled = view.page === 0;
   byId("next-page").disabled = view.page === pages - 1;
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
 function showCounts() {
-  const links = linkRows.map((row) => row.fate !== "contact" && measured(row, selection.model)).filter(Boolean);
-  const tally = (some, where) => some.length && `${count(some.filter((link) => link.satisfied).length)} of ${counted(some.length, "link")}${where}`;
+  const links = linkRows
+    .map((row) => row.fate !== "contact" && measured(row, selection.model))
+    .filter(Boolean);
+  const tally = (some, where) =>
+    some.length &&
+    `${count(some.filter((link) => link.satisfied).length)} of ${counted(some.length, "link")}${where}`;
   const tallies = [
-    tally(links.filter((link) => !isInner(link)), data.isComplex ? " between subunits" : ""),
+    tally(
+      links.filter((link) => !isInner(link)),
+      data.isComplex ? " between subunits" : "",
+    ),
     tally(links.filter(isInner), " within subunits"),
   ].filter(Boolean);
   const unused = data.unusedRows.length;
   byId("link-counts").textContent = [
     tallies.length && `It satisfies ${tallies.join(", and ")}.`,
-    unused && `${counted(unused, "row")} ${unused === 1 ? "is" : "are"} not used; the table says why.`,
-  ].filter(Boolean).join(" ");
+    unused &&
+      `${counted(unused, "row")} ${unused === 1 ? "is" : "are"} not used; the table says why.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function fillFilters() {
-  const fill = (id, values) => byId(id).append(...options([["", "any"], ...values.map((value) => [value, value])]));
-  const modelled = new Set(chains.filter((chain) => chain.residues.length).map((chain) => chain.group));
-  const others = new Set(linkRows.flatMap((row) => row.proteins ?? []).filter((name) => !modelled.has(name)));
+  const fill = (id, values) =>
+    byId(id).append(...options([["", "any"], ...values.map((value) => [value, value])]));
+  const modelled = new Set(
+    chains.filter((chain) => chain.residues.length).map((chain) => chain.group),
+  );
+  const others = new Set(
+    linkRows.flatMap((row) => row.proteins ?? []).filter((name) => !modelled.has(name)),
+  );
   for (const id of ["protein", "partner"]) {
     fill(id, [...modelled, ...[...others].sort(collator.compare)]);
     byId(id).parentElement.hidden = modelled.size + others.size === 1;
   }
-  fill("status", [...new Set(["violated", "satisfied", "unused", ...linkRows.flatMap(statusesOf).sort()])]);
+  fill("status", [
+    ...new Set(["violated", "satisfied", "unused", ...linkRows.flatMap(statusesOf).sort()]),
+  ]);
   fill("fate", [...new Set(linkRows.map((row) => row.fate))]);
 }
 
@@ -111,7 +164,8 @@ export function startLinkTable() {
   byId("next-page").onclick = () => turnTo(view.page + 1);
   byId("page").onchange = () => turnTo(Math.round(Number(byId("page").value)) - 1);
   byId("clear-filters").onclick = () => select(NO_FILTERS);
-  byId("save-links").onclick = () => saveCsv(`links_model_${selection.model}.csv`, linkRecords(sortedRows(linkColumns())));
+  byId("save-links").onclick = () =>
+    saveCsv(`links_model_${selection.model}.csv`, linkRecords(sortedRows(linkColumns())));
   stepWithArrows(table, "tr[data-link] button");
 
   let pageOnScreen = 0;

@@ -9,7 +9,8 @@ export const LINK_KEYS = ["model", ...Object.keys(NO_FILTERS)];
 export const pickedLink = () => measured(linkRows[selection.link], selection.model);
 
 /** Name a row's two ends: as the selected model has them, or else as the table gives them. */
-export const endNames = (row) => measured(row, selection.model)?.ends.map(residueName) ?? row.given ?? ["", ""];
+export const endNames = (row) =>
+  measured(row, selection.model)?.ends.map(residueName) ?? row.given ?? ["", ""];
 
 export const proteinsOf = (row) =>
   measured(row, selection.model)?.ends.map((end) => end.chain.group) ?? row.proteins ?? [];
@@ -18,25 +19,35 @@ export const statusOf = (row) => measured(row, selection.model)?.status ?? "unus
 
 /** List all that the filter by status can know a row by. */
 export const statusesOf = (row) =>
-  [statusOf(row), row.suspect && "may be false", row.violation_group && `group ${row.violation_group}`].filter(Boolean);
+  [
+    statusOf(row),
+    row.suspect && "may be false",
+    row.violation_group && `group ${row.violation_group}`,
+  ].filter(Boolean);
 
 /** Say why a row has no distance, or what is amiss with one that has. */
 export function reasonOf(row) {
-  const absent = row.used && !measured(row, selection.model) && "This model lacks one of its residues.";
-  return [absent || data.reasons[row.fate], row.remark && `${row.remark}.`].filter(Boolean).join(" ");
+  const absent =
+    row.used && !measured(row, selection.model) && "This model lacks one of its residues.";
+  return [absent || data.reasons[row.fate], row.remark && `${row.remark}.`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function joinsChosenProteins(row) {
   const [first, second] = proteinsOf(row);
   const fits = (one, other) =>
-    (!selection.protein || one === selection.protein) && (!selection.partner || other === selection.partner);
+    (!selection.protein || one === selection.protein) &&
+    (!selection.partner || other === selection.partner);
   return fits(first, second) || fits(second, first);
 }
 
 /** A number must match a whole residue number or line; any other word, part of a name. */
 function hasWords(row, words) {
   const text = [...endNames(row), ...(row.given ?? []), row.line, row.file].join(" ").toLowerCase();
-  return words.every((word) => (/^\d+$/.test(word) ? text.split(/[ ;]/).includes(word) : text.includes(word)));
+  return words.every((word) =>
+    /^\d+$/.test(word) ? text.split(/[ ;]/).includes(word) : text.includes(word),
+  );
 }
 
 let last = { key: null, rows: [] };
@@ -70,7 +81,9 @@ export const isInner = (link) => data.isComplex && !link.between;
 export function describeDistances(row) {
   const inModel = (rank) => {
     const link = measured(row, rank);
-    return link ? `${angstroms(link.distance)} in model ${rank}, ${link.status}` : `not in model ${rank}`;
+    return link
+      ? `${angstroms(link.distance)} in model ${rank}, ${link.status}`
+      : `not in model ${rank}`;
   };
   const distances = [selection.model, selection.overlay].filter(Boolean).map(inModel);
   return `${distances.join("; ")} (bound ${row.bound} Å${row.tethered ? ", tethered" : ""})`;

@@ -22,8 +22,14 @@ function libraryAtoms(rank, isDrawn, styleOf) {
   const secondary = data.coordinates[rank - 1].secondary;
   // The library joins residues whose numbers follow each other.
   let number = 0;
-  const numbers = ofResidues.map((here, k) => (number += here && ofResidues[k - 1] && distance(here, ofResidues[k - 1]) < LONGEST_STEP ? 1 : 2));
-  const hasOxygen = new Set(atoms.filter((atom, k) => atom.name === "O" && ofAtoms[k]).map((atom) => atom.chain));
+  const numbers = ofResidues.map(
+    (here, k) =>
+      (number +=
+        here && ofResidues[k - 1] && distance(here, ofResidues[k - 1]) < LONGEST_STEP ? 1 : 2),
+  );
+  const hasOxygen = new Set(
+    atoms.filter((atom, k) => atom.name === "O" && ofAtoms[k]).map((atom) => atom.chain),
+  );
   const described = atoms.map((atom, index) => {
     if (!ofAtoms[index] || !isDrawn(chains[atom.chain])) return null;
     const residue = residues[atom.residue];
@@ -58,34 +64,60 @@ function addAtoms(viewer, described) {
 }
 
 export function drawModel(viewer) {
-  addAtoms(viewer, libraryAtoms(selection.model, () => true, (atom, residue, style) => {
-    if (atom.kind === "ligand") return { stick: { radius: 0.22 }, sphere: { scale: 0.22 } };
-    const color = residue ? residueColour(residue) : selection.colouring === "protein" ? chains[atom.chain].colour : GREY;
-    return { cartoon: { color, style, arrows: true } };
-  }));
+  addAtoms(
+    viewer,
+    libraryAtoms(
+      selection.model,
+      () => true,
+      (atom, residue, style) => {
+        if (atom.kind === "ligand") return { stick: { radius: 0.22 }, sphere: { scale: 0.22 } };
+        const color = residue
+          ? residueColour(residue)
+          : selection.colouring === "protein"
+            ? chains[atom.chain].colour
+            : GREY;
+        return { cartoon: { color, style, arrows: true } };
+      },
+    ),
+  );
 }
 
 /** Draw the chains that the overlaid model has elsewhere, in grey. */
 export function drawOverlay(viewer) {
-  const [own, other] = [selection.model, selection.overlay].map((rank) => positionsIn(rank).ofAtoms);
+  const [own, other] = [selection.model, selection.overlay].map(
+    (rank) => positionsIn(rank).ofAtoms,
+  );
   const hasMoved = (k) => other[k] && (!own[k] || distance(own[k], other[k]) > SAME_PLACE);
   const moved = new Set(atoms.filter((_, k) => hasMoved(k)).map((atom) => atom.chain));
-  addAtoms(viewer, libraryAtoms(selection.overlay, (chain) => moved.has(chain.index), (atom, _, style) =>
-    atom.kind === "ligand" ? { stick: { radius: 0.15, color: OVERLAY_COLOUR } } : { cartoon: { color: GREY, style, arrows: true, opacity: 0.75 } },
-  ));
+  addAtoms(
+    viewer,
+    libraryAtoms(
+      selection.overlay,
+      (chain) => moved.has(chain.index),
+      (atom, _, style) =>
+        atom.kind === "ligand"
+          ? { stick: { radius: 0.15, color: OVERLAY_COLOUR } }
+          : { cartoon: { color: GREY, style, arrows: true, opacity: 0.75 } },
+    ),
+  );
 }
 
-export const endsOf = (link, rank = selection.model) => link.ends.map((end) => positionsIn(rank).ofResidues[end.index]);
+export const endsOf = (link, rank = selection.model) =>
+  link.ends.map((end) => positionsIn(rank).ofResidues[end.index]);
 
 /** Draw links as rods, and return their shapes. */
 export function drawLinks(viewer, links) {
   const shapes = [];
   for (const [status, color] of Object.entries(linkColours)) {
-    links.filter((link) => link.status === status).forEach((link, k) => {
-      if (k % CYLINDERS_PER_SHAPE === 0) shapes.push(viewer.addShape({ color }));
-      const [start, end] = endsOf(link);
-      shapes.at(-1).addCylinder({ start, end, radius: THICKNESS * (isInner(link) ? 0.13 : 0.28) });
-    });
+    links
+      .filter((link) => link.status === status)
+      .forEach((link, k) => {
+        if (k % CYLINDERS_PER_SHAPE === 0) shapes.push(viewer.addShape({ color }));
+        const [start, end] = endsOf(link);
+        shapes
+          .at(-1)
+          .addCylinder({ start, end, radius: THICKNESS * (isInner(link) ? 0.13 : 0.28) });
+      });
   }
   return shapes;
 }
@@ -94,13 +126,31 @@ export function drawLinks(viewer, links) {
 export function drawPickedLink(viewer, link, rank) {
   const [start, end] = endsOf(link, rank);
   const isOverlay = rank !== selection.model;
-  const rod = viewer.addCylinder({ start, end, radius: 0.6 * THICKNESS, color: isOverlay ? OVERLAY_COLOUR : linkColours[link.status] });
-  const balls = [start, end].map((center) => viewer.addSphere({ center, radius: 1.4 * THICKNESS, color: PICKED_COLOUR }));
+  const rod = viewer.addCylinder({
+    start,
+    end,
+    radius: 0.6 * THICKNESS,
+    color: isOverlay ? OVERLAY_COLOUR : linkColours[link.status],
+  });
+  const balls = [start, end].map((center) =>
+    viewer.addSphere({ center, radius: 1.4 * THICKNESS, color: PICKED_COLOUR }),
+  );
   const share = isOverlay ? 0.75 : 0.4; // Along the link, so that two labels do not cover each other.
-  const position = Object.fromEntries(["x", "y", "z"].map((axis) => [axis, start[axis] + share * (end[axis] - start[axis])]));
-  const colours = { fontColor: "black", backgroundColor: isOverlay ? GREY : PICKED_COLOUR, backgroundOpacity: 0.95 };
+  const position = Object.fromEntries(
+    ["x", "y", "z"].map((axis) => [axis, start[axis] + share * (end[axis] - start[axis])]),
+  );
+  const colours = {
+    fontColor: "black",
+    backgroundColor: isOverlay ? GREY : PICKED_COLOUR,
+    backgroundOpacity: 0.95,
+  };
   const size = { fontSize: 14 * LABEL_DETAIL, padding: 3 * LABEL_DETAIL, alignment: "center" };
-  const label = viewer.addLabel(angstroms(link.distance), { position, ...colours, ...size, inFront: true }, undefined, true);
+  const label = viewer.addLabel(
+    angstroms(link.distance),
+    { position, ...colours, ...size, inFront: true },
+    undefined,
+    true,
+  );
   label.sprite.scale.multiplyScalar(1 / LABEL_DETAIL);
   return [rod, ...balls];
 }

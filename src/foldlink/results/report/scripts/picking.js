@@ -11,7 +11,10 @@ const REACH = 6; // px
 
 function distanceToSegment(point, a, b) {
   const [dx, dy] = [b.x - a.x, b.y - a.y];
-  const along = Math.min(Math.max(((point.x - a.x) * dx + (point.y - a.y) * dy) / (dx * dx + dy * dy || 1), 0), 1);
+  const along = Math.min(
+    Math.max(((point.x - a.x) * dx + (point.y - a.y) * dy) / (dx * dx + dy * dy || 1), 0),
+    1,
+  );
   return Math.hypot(a.x + along * dx - point.x, a.y + along * dy - point.y);
 }
 
@@ -26,7 +29,9 @@ function residueAt(viewer, point) {
   const positions = positionsIn(selection.model).ofResidues;
   const present = residues.filter((residue) => positions[residue.index]);
   const onScreen = viewer.modelToScreen(present.map((residue) => positions[residue.index]));
-  const near = present.filter((_, k) => Math.hypot(onScreen[k].x - point.x, onScreen[k].y - point.y) < 1.5 * REACH);
+  const near = present.filter(
+    (_, k) => Math.hypot(onScreen[k].x - point.x, onScreen[k].y - point.y) < 1.5 * REACH,
+  );
   const depth = ({ index }) => turned(positions[index], rotationOf(viewer)).z;
   return near.sort((a, b) => depth(b) - depth(a))[0];
 }
@@ -45,7 +50,8 @@ export function connectPicking(viewer, drawnLinks) {
   let pressed;
   element.addEventListener("pointerdown", (event) => (pressed = event));
   element.addEventListener("click", (event) => {
-    const dragged = pressed && Math.hypot(event.pageX - pressed.pageX, event.pageY - pressed.pageY) > REACH;
+    const dragged =
+      pressed && Math.hypot(event.pageX - pressed.pageX, event.pageY - pressed.pageY) > REACH;
     const link = !dragged && linkAt(viewer, pointOf(event), drawnLinks());
     if (link) togglePick(link.link);
   });

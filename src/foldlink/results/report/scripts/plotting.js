@@ -23,21 +23,32 @@ export function linearScale([low, high], [start, end]) {
     /** Round whole numbers, at least `spacing` pixels apart. */
     ticks(spacing) {
       const least = Math.max((span * spacing) / Math.abs(end - start), 1);
-      const step = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(least))).find((size) => size >= least);
+      const step = [1, 2, 5, 10]
+        .map((m) => m * 10 ** Math.floor(Math.log10(least)))
+        .find((size) => size >= least);
       const first = Math.ceil(low / step);
-      return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, k) => (first + k) * step + 0);
+      return Array.from(
+        { length: Math.floor(high / step) - first + 1 },
+        (_, k) => (first + k) * step + 0,
+      );
     },
   });
 }
 
-export const label = (x, y, text, attributes = {}) => svg("text", { x, y, "text-anchor": "middle", ...attributes }, text);
-export const line = (d, attributes = {}) => svg("path", { d, fill: "none", stroke: INK, ...attributes });
+export const label = (x, y, text, attributes = {}) =>
+  svg("text", { x, y, "text-anchor": "middle", ...attributes }, text);
+export const line = (d, attributes = {}) =>
+  svg("path", { d, fill: "none", stroke: INK, ...attributes });
 
 /** Draw an axis along the bottom, at height `y`. It needs 34 px below. */
 export function xAxis(scale, y, title) {
   const ticks = scale.ticks(42);
-  return svg("g", { class: "axis" },
-    line(`M${scale.start},${y}H${scale.end}${ticks.map((tick) => `M${scale(tick)},${y}v4`).join("")}`),
+  return svg(
+    "g",
+    { class: "axis" },
+    line(
+      `M${scale.start},${y}H${scale.end}${ticks.map((tick) => `M${scale(tick)},${y}v4`).join("")}`,
+    ),
     ticks.map((tick) => label(scale(tick), y + 15, String(tick))),
     label((scale.start + scale.end) / 2, y + 30, title),
   );
@@ -46,15 +57,28 @@ export function xAxis(scale, y, title) {
 /** Draw an axis up the left, at `x`. It needs 50 px to its left. */
 export function yAxis(scale, x, title) {
   const ticks = scale.ticks(22);
-  return svg("g", { class: "axis" },
-    line(`M${x},${scale.start}V${scale.end}${ticks.map((tick) => `M${x},${scale(tick)}h-4`).join("")}`),
-    ticks.map((tick) => label(x - 6, scale(tick) + 4, tick < 10_000 ? count(tick) : `${tick / 1000}k`, { "text-anchor": "end" })),
-    label(0, 0, title, { transform: `translate(${x - 40},${(scale.start + scale.end) / 2}) rotate(-90)` }),
+  return svg(
+    "g",
+    { class: "axis" },
+    line(
+      `M${x},${scale.start}V${scale.end}${ticks.map((tick) => `M${x},${scale(tick)}h-4`).join("")}`,
+    ),
+    ticks.map((tick) =>
+      label(x - 6, scale(tick) + 4, tick < 10_000 ? count(tick) : `${tick / 1000}k`, {
+        "text-anchor": "end",
+      }),
+    ),
+    label(0, 0, title, {
+      transform: `translate(${x - 40},${(scale.start + scale.end) / 2}) rotate(-90)`,
+    }),
   );
 }
 
 /** How a link's line is drawn. Violated ones are dashed, so that colour is not all that tells. */
-export const linkStroke = (status) => ({ stroke: linkColours[status], "stroke-dasharray": status === "violated" ? "5 2" : null });
+export const linkStroke = (status) => ({
+  stroke: linkColours[status],
+  "stroke-dasharray": status === "violated" ? "5 2" : null,
+});
 
 /** Lay out [text, colour] keys in lines no wider than `width`. A stroke in place of a colour gives a line. */
 export function layOutKeys(keys, width) {
@@ -71,7 +95,9 @@ export function layOutKeys(keys, width) {
 function legend(keys, width, top) {
   const placed = layOutKeys(keys, width - 8);
   const marks = placed.map(({ text, mark, x, y }) =>
-    svg("g", { transform: `translate(${x + 8},${top + y + 12})` },
+    svg(
+      "g",
+      { transform: `translate(${x + 8},${top + y + 12})` },
       typeof mark === "string"
         ? svg("rect", { x: 3, y: -9, width: 10, height: 10, fill: mark })
         : line("M0,-4h14", { "stroke-width": 2, ...mark }),
@@ -89,26 +115,45 @@ function legend(keys, width, top) {
  */
 export function figure({ name, caption, width, height, marks, keys = [], describe = () => "" }) {
   const key = legend(keys, width, height);
-  const size = { width, height: height + key.height, viewBox: `0 0 ${width} ${height + key.height}` };
-  const picture = svg("svg",
-    { ...size, role: "img", "aria-label": caption, "font-family": "Helvetica, Arial, sans-serif", "font-size": 12, fill: INK },
+  const size = {
+    width,
+    height: height + key.height,
+    viewBox: `0 0 ${width} ${height + key.height}`,
+  };
+  const picture = svg(
+    "svg",
+    {
+      ...size,
+      role: "img",
+      "aria-label": caption,
+      "font-family": "Helvetica, Arial, sans-serif",
+      "font-size": 12,
+      fill: INK,
+    },
     marks,
     key.marks,
   );
   const rowAt = (event) => linkRows[event.target.closest("[data-link]")?.dataset.link];
   onHover(picture, (event) => {
-    const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(picture.getScreenCTM().inverse());
+    const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+      picture.getScreenCTM().inverse(),
+    );
     return rowAt(event) ? describeLink(rowAt(event)) : describe(point, event);
   });
   picture.addEventListener("click", (event) => rowAt(event) && togglePick(rowAt(event).index));
-  const button = html("button", { class: "save", onclick: () => saveSvg(`${name}.svg`, picture) }, "Save SVG");
+  const button = html(
+    "button",
+    { class: "save", onclick: () => saveSvg(`${name}.svg`, picture) },
+    "Save SVG",
+  );
   return html("figure", {}, picture, html("figcaption", {}, html("span", {}, caption), button));
 }
 
 /** The width for a plot in an element, or in one of its columns if it is a grid. */
 export function columnWidth(grid) {
   const { display, gridTemplateColumns } = getComputedStyle(grid);
-  const columns = display === "grid" ? gridTemplateColumns.split(" ").map(parseFloat) : [grid.clientWidth];
+  const columns =
+    display === "grid" ? gridTemplateColumns.split(" ").map(parseFloat) : [grid.clientWidth];
   return Math.floor(Math.max(...columns, LEAST_WIDTH));
 }
 
@@ -126,6 +171,7 @@ export function runsOf(items, keyOf) {
 /** Draw runs whose keys are colours, as one path for each colour. */
 export function pathsByColour(runs, outline, attributesOf) {
   const outlines = new Map();
-  for (const run of runs) if (run.key) outlines.set(run.key, (outlines.get(run.key) ?? "") + outline(run));
+  for (const run of runs)
+    if (run.key) outlines.set(run.key, (outlines.get(run.key) ?? "") + outline(run));
   return [...outlines].map(([colour, d]) => svg("path", { d, ...attributesOf(colour) }));
 }

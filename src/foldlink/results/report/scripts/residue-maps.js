@@ -14,7 +14,9 @@ function modelDistance(folded, row, column) {
   const positions = folded.betaCarbons[selection.model - 1];
   const inCell = (k) => positions.slice(k * folded.perCell, (k + 1) * folded.perCell);
   let least = Infinity;
-  for (const a of inCell(row)) for (const b of inCell(column)) least = Math.min(least, Math.hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]));
+  for (const a of inCell(row))
+    for (const b of inCell(column))
+      least = Math.min(least, Math.hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]));
   return least;
 }
 
@@ -31,7 +33,11 @@ function picture(columns, rows, darkness) {
 }
 
 function image(href, box) {
-  const element = svg("image", { ...box, preserveAspectRatio: "none", style: "image-rendering: pixelated" });
+  const element = svg("image", {
+    ...box,
+    preserveAspectRatio: "none",
+    style: "image-rendering: pixelated",
+  });
   element.setAttributeNS("http://www.w3.org/1999/xlink", "xlink:href", href); // Illustrator needs the old name.
   return [element, svg("rect", { ...box, fill: "none", stroke: INK })];
 }
@@ -42,10 +48,18 @@ const pictures = new Map(); // By kind, chain and model. A map is slow to paint,
 export function residueMap(kind, chain, folded, width) {
   const length = chain.residues.length;
   const cells = Math.ceil(length / folded.perCell);
-  const predicted = (name, row, column) => folded[name][row * cells - (row * (row + 1)) / 2 + column - row - 1];
+  const predicted = (name, row, column) =>
+    folded[name][row * cells - (row * (row + 1)) / 2 + column - row - 1];
   const darkness = (row, column) => {
-    if (kind === "contacts") return column > row ? predicted(kind, row, column) : +(modelDistance(folded, row, column) < CONTACT_DISTANCE);
-    return 1 - (column > row ? predicted(kind, row, column) : modelDistance(folded, row, column)) / folded.reach;
+    if (kind === "contacts")
+      return column > row
+        ? predicted(kind, row, column)
+        : +(modelDistance(folded, row, column) < CONTACT_DISTANCE);
+    return (
+      1 -
+      (column > row ? predicted(kind, row, column) : modelDistance(folded, row, column)) /
+        folded.reach
+    );
   };
   const key = [kind, chain.index, selection.model].join();
   if (!pictures.has(key)) pictures.set(key, picture(cells, cells, darkness));
@@ -54,12 +68,26 @@ export function residueMap(kind, chain, folded, width) {
   const first = parseInt(chain.residues[0].number);
   const span = [first - 0.5, first - 0.5 + cells * folded.perCell];
   const [x, y] = [linearScale(span, [LEFT, LEFT + side]), linearScale(span, [TOP, TOP + side])];
-  const dots = shownLinks().filter((link) => link.ends.every((end) => end.chain === chain)).map((link) => {
-    const [low, high] = link.ends.map((end) => parseInt(end.number)).sort((a, b) => a - b);
-    const ring = link === pickedLink() ? { class: "picked", stroke: PICKED_COLOUR, "stroke-width": 3, r: 5.5 } : { stroke: "white", r: 3.5 };
-    return svg("circle", { cx: x(low), cy: y(high), fill: linkColours[link.status], "data-link": link.link, ...ring });
-  });
-  const [scaleName, from, to] = kind === "contacts" ? ["Contact probability", "0", "1"] : ["Cβ distance (Å)", `≥${folded.reach}`, "0"];
+  const dots = shownLinks()
+    .filter((link) => link.ends.every((end) => end.chain === chain))
+    .map((link) => {
+      const [low, high] = link.ends.map((end) => parseInt(end.number)).sort((a, b) => a - b);
+      const ring =
+        link === pickedLink()
+          ? { class: "picked", stroke: PICKED_COLOUR, "stroke-width": 3, r: 5.5 }
+          : { stroke: "white", r: 3.5 };
+      return svg("circle", {
+        cx: x(low),
+        cy: y(high),
+        fill: linkColours[link.status],
+        "data-link": link.link,
+        ...ring,
+      });
+    });
+  const [scaleName, from, to] =
+    kind === "contacts"
+      ? ["Contact probability", "0", "1"]
+      : ["Cβ distance (Å)", `≥${folded.reach}`, "0"];
   const keyTop = TOP + side + 40;
   return figure({
     name: `${kind}_${chain.label}_model_${selection.model}`,
@@ -73,10 +101,15 @@ export function residueMap(kind, chain, folded, width) {
       yAxis(y, LEFT, "Residue"),
       label(LEFT + 86, keyTop + 9, scaleName, { "text-anchor": "end" }),
       label(LEFT + 116, keyTop + 9, from, { "text-anchor": "end" }),
-      image(picture(20, 1, (_, k) => k / 19), { x: LEFT + 120, y: keyTop, width: 70, height: 10 }),
+      image(
+        picture(20, 1, (_, k) => k / 19),
+        { x: LEFT + 120, y: keyTop, width: 70, height: 10 },
+      ),
       label(LEFT + 198, keyTop + 9, to),
     ],
-    keys: dots.length ? Object.entries(linkColours).map(([status, colour]) => [`${status} link`, colour]) : [],
+    keys: dots.length
+      ? Object.entries(linkColours).map(([status, colour]) => [`${status} link`, colour])
+      : [],
     describe(point) {
       const numbers = [x.invert(point.x), y.invert(point.y)].map(Math.round).sort((a, b) => a - b);
       const [row, column] = numbers.map((number) => Math.floor((number - first) / folded.perCell));

@@ -30,10 +30,12 @@ export function select(changes) {
   const before = { ...selection };
   Object.assign(selection, changes);
   // To choose the overlaid model is to swap the two.
-  if (selection.overlay === selection.model) selection.overlay = before.model === selection.model ? 0 : before.model;
+  if (selection.overlay === selection.model)
+    selection.overlay = before.model === selection.model ? 0 : before.model;
   showInControls();
   writeAddress();
-  for (const { keys, draw } of watchers) if (keys.some((key) => selection[key] !== before[key])) draw();
+  for (const { keys, draw } of watchers)
+    if (keys.some((key) => selection[key] !== before[key])) draw();
 }
 
 /** Pick a link, or drop it if it is the one that is picked. */
@@ -48,7 +50,8 @@ export function redrawPlots() {
 export function startSelection() {
   for (const control of controls) {
     const key = control.dataset.selects;
-    control.oninput = () => select({ [key]: control.type === "checkbox" ? control.checked : parse(key, control.value) });
+    control.oninput = () =>
+      select({ [key]: control.type === "checkbox" ? control.checked : parse(key, control.value) });
   }
   addEventListener("hashchange", () => select(readAddress()));
   addEventListener("pageshow", showInControls);
@@ -63,25 +66,41 @@ function parse(key, text) {
 
 function showInControls() {
   for (const control of controls) {
-    const [property, value] = [control.type === "checkbox" ? "checked" : "value", selection[control.dataset.selects]];
+    const [property, value] = [
+      control.type === "checkbox" ? "checked" : "value",
+      selection[control.dataset.selects],
+    ];
     if (control[property] !== value) control[property] = value;
   }
-  for (const span of document.querySelectorAll("[data-shows]")) span.textContent = selection[span.dataset.shows];
+  for (const span of document.querySelectorAll("[data-shows]"))
+    span.textContent = selection[span.dataset.shows];
 }
 
 function isOffered(key, text) {
   if (key === "link") return Boolean(linkRows[Number(text)]?.used);
   const control = controls.find((one) => one.dataset.selects === key);
-  return Boolean(control) && (!control.options || [...control.options].some((option) => option.value === text));
+  return (
+    Boolean(control) &&
+    (!control.options || [...control.options].some((option) => option.value === text))
+  );
 }
 
 function readAddress() {
-  const given = [...new URLSearchParams(location.hash.slice(1))].filter(([key, text]) => isOffered(key, text));
-  return { ...DEFAULTS, ...Object.fromEntries(given.map(([key, text]) => [key, parse(key, text)])) };
+  const given = [...new URLSearchParams(location.hash.slice(1))].filter(([key, text]) =>
+    isOffered(key, text),
+  );
+  return {
+    ...DEFAULTS,
+    ...Object.fromEntries(given.map(([key, text]) => [key, parse(key, text)])),
+  };
 }
 
 function writeAddress() {
   if (window !== top) return; // A notebook's frame has no address to change.
-  const chosen = String(new URLSearchParams(Object.entries(selection).filter(([key, value]) => value !== DEFAULTS[key])));
+  const chosen = String(
+    new URLSearchParams(
+      Object.entries(selection).filter(([key, value]) => value !== DEFAULTS[key]),
+    ),
+  );
   if (chosen !== location.hash.slice(1)) history.replaceState(null, "", `#${chosen}`);
 }

@@ -1,9 +1,26 @@
 // One chain from end to end: its links, rigid bodies, interface, confidence and MSA depth.
-import { GREY, PICKED_COLOUR, bodyColour, confidenceColour, describeResidue, isDivided } from "./colouring.js";
+import {
+  GREY,
+  PICKED_COLOUR,
+  bodyColour,
+  confidenceColour,
+  describeResidue,
+  isDivided,
+} from "./colouring.js";
 import { FLEXIBLE, confidenceOf, data, isCarried, isInInterface } from "./data.js";
 import { count, svg } from "./dom.js";
 import { pickedLink, shownLinks } from "./links.js";
-import { figure, label, line, linearScale, linkStroke, pathsByColour, runsOf, xAxis, yAxis } from "./plotting.js";
+import {
+  figure,
+  label,
+  line,
+  linearScale,
+  linkStroke,
+  pathsByColour,
+  runsOf,
+  xAxis,
+  yAxis,
+} from "./plotting.js";
 import { selection } from "./selection.js";
 
 const LEFT = 68; // px
@@ -14,7 +31,9 @@ const trackName = (y, text) => label(LEFT - 6, y + 4, text, { "text-anchor": "en
 function colouredRuns(chain, colourOf) {
   const unbroken = runsOf(chain.residues, (residue) => numberOf(residue) - residue.index);
   const offset = chain.residues[0].index;
-  return unbroken.flatMap(({ first, last }) => runsOf(chain.residues.slice(first.index - offset, last.index - offset + 1), colourOf));
+  return unbroken.flatMap(({ first, last }) =>
+    runsOf(chain.residues.slice(first.index - offset, last.index - offset + 1), colourOf),
+  );
 }
 
 // Each track has a height, and draws itself from `top` down.
@@ -32,15 +51,31 @@ function linkTrack(chain, x) {
       const style = { ...linkStroke(link.status), "stroke-width": 1.3, ...attributes };
       if (other.chain === chain) {
         const rise = Math.min(10 + Math.abs(to - from) / 5, height - 2);
-        return line(`M${from},${base}Q${(from + to) / 2},${base - 2 * rise} ${to},${base}`, { ...style, "data-link": link.link });
+        return line(`M${from},${base}Q${(from + to) / 2},${base - 2 * rise} ${to},${base}`, {
+          ...style,
+          "data-link": link.link,
+        });
       }
       const head = top + (link.satisfied ? 20 : 6);
-      return svg("g", { "data-link": link.link },
+      return svg(
+        "g",
+        { "data-link": link.link },
         line(`M${from},${base}V${head}`, style),
-        svg("circle", { cx: from, cy: head, r: 3.5, fill: other.chain.colour, stroke: style.stroke }),
+        svg("circle", {
+          cx: from,
+          cy: head,
+          r: 3.5,
+          fill: other.chain.colour,
+          stroke: style.stroke,
+        }),
       );
     };
-    const highlight = { class: "picked", stroke: PICKED_COLOUR, "stroke-width": 6, "stroke-dasharray": null };
+    const highlight = {
+      class: "picked",
+      stroke: PICKED_COLOUR,
+      "stroke-width": 6,
+      "stroke-dasharray": null,
+    };
     const picked = touches(pickedLink()) && [mark(pickedLink(), highlight), mark(pickedLink())];
     return [trackName(top + height / 2, "Links"), links.map((link) => mark(link)), picked];
   };
@@ -53,20 +88,34 @@ function bandTrack(name, chain, x, colourOf) {
       const inset = key === GREY ? 3.5 : 0;
       return `M${x(numberOf(first) - 0.5)},${top + inset}H${x(numberOf(last) + 0.5)}v${10 - 2 * inset}H${x(numberOf(first) - 0.5)}Z`;
     };
-    return [trackName(top + 5, name), pathsByColour(colouredRuns(chain, colourOf), outline, (fill) => ({ fill }))];
+    return [
+      trackName(top + 5, name),
+      pathsByColour(colouredRuns(chain, colourOf), outline, (fill) => ({ fill })),
+    ];
   };
   return { height: 12, draw };
 }
 
 /** The chain itself, with the number of each rigid body if its subunit has several. */
 function bodyTrack(chain, x) {
-  const colourOf = ({ body }) => (body === FLEXIBLE || selection.colouring === "body" ? bodyColour(body) : chain.colour);
+  const colourOf = ({ body }) =>
+    body === FLEXIBLE || selection.colouring === "body" ? bodyColour(body) : chain.colour;
   const band = bandTrack(isDivided ? "Bodies" : "Chain", chain, x, colourOf);
-  const numbers = (top) => runsOf(chain.residues, (residue) => residue.body).map(({ key, first, last }) => {
-    const [from, to] = [first, last].map((residue) => x(numberOf(residue)));
-    const style = { "font-size": 11, stroke: "white", "stroke-width": 3, "paint-order": "stroke" };
-    return to - from > 14 && data.bodies[key]?.number && label((from + to) / 2, top + 9, data.bodies[key].number, style);
-  });
+  const numbers = (top) =>
+    runsOf(chain.residues, (residue) => residue.body).map(({ key, first, last }) => {
+      const [from, to] = [first, last].map((residue) => x(numberOf(residue)));
+      const style = {
+        "font-size": 11,
+        stroke: "white",
+        "stroke-width": 3,
+        "paint-order": "stroke",
+      };
+      return (
+        to - from > 14 &&
+        data.bodies[key]?.number &&
+        label((from + to) / 2, top + 9, data.bodies[key].number, style)
+      );
+    });
   return { ...band, draw: (top) => [band.draw(top), numbers(top)] };
 }
 
@@ -75,8 +124,12 @@ function profileTrack(name, chain, x, { valueOf, colourOf, most }) {
   const draw = (top) => {
     const y = linearScale([0, most], [top + height - 4, top + 10]);
     const runs = chain.residues.map((residue) => ({ key: colourOf(residue), residue }));
-    const outline = ({ residue }) => `M${x(numberOf(residue) - 0.5)},${y(0)}V${y(valueOf(residue))}H${x(numberOf(residue) + 0.5)}V${y(0)}Z`;
-    return [pathsByColour(runs, outline, (fill) => ({ fill, class: "profile" })), yAxis(y, LEFT, name)];
+    const outline = ({ residue }) =>
+      `M${x(numberOf(residue) - 0.5)},${y(0)}V${y(valueOf(residue))}H${x(numberOf(residue) + 0.5)}V${y(0)}Z`;
+    return [
+      pathsByColour(runs, outline, (fill) => ({ fill, class: "profile" })),
+      yAxis(y, LEFT, name),
+    ];
   };
   return { height, draw };
 }
@@ -84,16 +137,35 @@ function profileTrack(name, chain, x, { valueOf, colourOf, most }) {
 /** Plot a chain in the selected model. `depth` is its MSA depth at each residue, if it was folded. */
 export function sequencePlot(chain, depth, width) {
   const numbers = chain.residues.map(numberOf);
-  const x = linearScale([Math.min(...numbers) - 0.5, Math.max(...numbers) + 0.5], [LEFT, width - 14]);
+  const x = linearScale(
+    [Math.min(...numbers) - 0.5, Math.max(...numbers) + 0.5],
+    [LEFT, width - 14],
+  );
   const confidence = (residue) => confidenceOf(residue, selection.model);
   const depthOf = (residue) => depth[residue.index - chain.residues[0].index];
   const tracks = [
     linkTrack(chain, x),
     bodyTrack(chain, x),
-    data.isComplex && bandTrack("Interface", chain, x, (residue) => isInInterface(residue, selection.model) && chain.colour),
-    chain.hasConfidence && isCarried(selection.model) &&
-      profileTrack("Confidence", chain, x, { valueOf: confidence, colourOf: (one) => confidenceColour(confidence(one)), most: 100 }),
-    depth && profileTrack("MSA depth", chain, x, { valueOf: depthOf, colourOf: () => "#aab7c4", most: Math.max(...depth) }),
+    data.isComplex &&
+      bandTrack(
+        "Interface",
+        chain,
+        x,
+        (residue) => isInInterface(residue, selection.model) && chain.colour,
+      ),
+    chain.hasConfidence &&
+      isCarried(selection.model) &&
+      profileTrack("Confidence", chain, x, {
+        valueOf: confidence,
+        colourOf: (one) => confidenceColour(confidence(one)),
+        most: 100,
+      }),
+    depth &&
+      profileTrack("MSA depth", chain, x, {
+        valueOf: depthOf,
+        colourOf: () => "#aab7c4",
+        most: Math.max(...depth),
+      }),
   ].filter(Boolean);
 
   let top = 18;
@@ -104,7 +176,8 @@ export function sequencePlot(chain, depth, width) {
   }
   const notes = [
     data.isComplex && data.links.length && "A pin is a link to the chain whose colour it has.",
-    chain.residues.some((residue) => residue.body === FLEXIBLE) && "Flexible segments are thin and grey.",
+    chain.residues.some((residue) => residue.body === FLEXIBLE) &&
+      "Flexible segments are thin and grey.",
     chain.hasConfidence && "Confidence is pLDDT, from 0 to 100.",
     depth && "MSA depth counts the sequences without a gap.",
   ];
@@ -113,10 +186,17 @@ export function sequencePlot(chain, depth, width) {
     caption: [`${chain.label} in model ${selection.model}.`, ...notes].filter(Boolean).join(" "),
     width,
     height: top + 36,
-    marks: [label(LEFT, 12, chain.label, { "text-anchor": "start", "font-weight": "bold" }), marks, xAxis(x, top, "Residue")],
+    marks: [
+      label(LEFT, 12, chain.label, { "text-anchor": "start", "font-weight": "bold" }),
+      marks,
+      xAxis(x, top, "Residue"),
+    ],
     describe(point) {
       const residue = chain.residues[numbers.indexOf(Math.round(x.invert(point.x)))];
-      return residue && describeResidue(residue) + (depth ? `\nMSA depth ${count(depthOf(residue))}` : "");
+      return (
+        residue &&
+        describeResidue(residue) + (depth ? `\nMSA depth ${count(depthOf(residue))}` : "")
+      );
     },
   });
 }

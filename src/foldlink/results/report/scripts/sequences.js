@@ -19,7 +19,9 @@ function drawSequences() {
     if (!folded) continue;
     const grid = section.appendChild(html("div", { class: "plots" }, html("div"), html("div")));
     const side = columnWidth(grid);
-    grid.replaceChildren(...["contacts", "distances"].map((kind) => residueMap(kind, chain, folded, side)));
+    grid.replaceChildren(
+      ...["contacts", "distances"].map((kind) => residueMap(kind, chain, folded, side)),
+    );
   }
   for (const plot of before) plot.remove();
 }

@@ -10,7 +10,9 @@ import { NO_LINK, select, selection, watch } from "./selection.js";
 export function stageKeys() {
   const links = selection.showLinks ? shownLinks() : [];
   return [
-    ...(links.length ? Object.entries(linkColours).map(([status, colour]) => [`${status} link`, colour]) : []),
+    ...(links.length
+      ? Object.entries(linkColours).map(([status, colour]) => [`${status} link`, colour])
+      : []),
     ...(selection.overlay ? [[`model ${selection.overlay}, where it differs`, GREY]] : []),
     ...(shownClouds().length ? [["clear surfaces: where a part may be", "transparent"]] : []),
     ...colourKeys(),
@@ -19,9 +21,14 @@ export function stageKeys() {
 }
 
 function showKeys() {
-  byId("keys").replaceChildren(...stageKeys().map(([text, colour]) => html("span", { class: "key", style: `--key: ${colour}` }, text)));
+  byId("keys").replaceChildren(
+    ...stageKeys().map(([text, colour]) =>
+      html("span", { class: "key", style: `--key: ${colour}` }, text),
+    ),
+  );
   const source = data.sources[selection.model - 1];
-  byId("shown").textContent = `Model ${selection.model}${selection.overlay ? ` over model ${selection.overlay}` : ""}${source ? ` · ${source}` : ""}`;
+  byId("shown").textContent =
+    `Model ${selection.model}${selection.overlay ? ` over model ${selection.overlay}` : ""}${source ? ` · ${source}` : ""}`;
 }
 
 function showPicked(zoomToLink) {
@@ -29,7 +36,9 @@ function showPicked(zoomToLink) {
   const hint = `Drag to turn. Ctrl and scroll, or pinch, to zoom.${data.links.length ? " Click a link to pick it." : ""}`;
   byId("picked").replaceChildren(
     row
-      ? html("div", {},
+      ? html(
+          "div",
+          {},
           html("strong", {}, endNames(row).join(" – ")),
           html("button", { id: "zoom-to-link", onclick: zoomToLink }, "Zoom to it"),
           html("button", { onclick: () => select({ link: NO_LINK }) }, "Clear"),

@@ -10,7 +10,8 @@ const textOf = (cell) => cell.textContent.trim().replace(/\s+/g, " ");
 export function fitTable(table) {
   const headings = [...table.tHead.rows[0].cells].map(textOf);
   for (const row of table.tBodies[0].rows) {
-    if (row.cells.length > 1) for (const cell of row.cells) cell.dataset.label = headings[cell.cellIndex];
+    if (row.cells.length > 1)
+      for (const cell of row.cells) cell.dataset.label = headings[cell.cellIndex];
   }
   const isCut = () => table.parentElement.scrollWidth > table.parentElement.clientWidth;
   table.classList.remove("tight", "stacked");
@@ -27,7 +28,8 @@ export function stepWithArrows(table, selector) {
   table.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     const buttons = [...table.querySelectorAll(selector)];
-    const next = step && buttons.includes(event.target) && buttons[buttons.indexOf(event.target) + step];
+    const next =
+      step && buttons.includes(event.target) && buttons[buttons.indexOf(event.target) + step];
     if (!next) return;
     event.preventDefault();
     next.focus();
@@ -55,8 +57,18 @@ async function onModelRowClick(event) {
 export function startTables() {
   for (const table of document.querySelectorAll("table[data-saves]")) {
     const isData = (cell) => !["", "File"].includes(textOf(table.rows[0].cells[cell.cellIndex]));
-    const onclick = () => saveCsv(table.dataset.saves, [...table.rows].map((row) => [...row.cells].filter(isData).map(textOf)));
-    table.parentElement.after(html("button", { class: "save", onclick, "aria-label": `Save ${table.dataset.saves}` }, "Save CSV"));
+    const onclick = () =>
+      saveCsv(
+        table.dataset.saves,
+        [...table.rows].map((row) => [...row.cells].filter(isData).map(textOf)),
+      );
+    table.parentElement.after(
+      html(
+        "button",
+        { class: "save", onclick, "aria-label": `Save ${table.dataset.saves}` },
+        "Save CSV",
+      ),
+    );
     stepWithArrows(table, "button[data-model]");
   }
   for (const row of document.querySelectorAll("tr[data-rank]")) row.onclick = onModelRowClick;
@@ -64,7 +76,10 @@ export function startTables() {
     button.onclick = () => {
       const changes = JSON.parse(button.dataset.select);
       // A button that sets one filter clears the others.
-      select({ ...(Object.keys(changes).some((key) => key in NO_FILTERS) && NO_FILTERS), ...changes });
+      select({
+        ...(Object.keys(changes).some((key) => key in NO_FILTERS) && NO_FILTERS),
+        ...changes,
+      });
       byId("viewer").scrollIntoView({ block: "nearest" });
     };
   }

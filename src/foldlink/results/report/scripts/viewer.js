@@ -19,12 +19,17 @@ let viewer;
 let links = [];
 let hasBeenFitted = false;
 
-const shownRanks = () => (isCarried(selection.model) ? [selection.model, selection.overlay].filter(isCarried) : []);
+const shownRanks = () =>
+  isCarried(selection.model) ? [selection.model, selection.overlay].filter(isCarried) : [];
 const shownPoints = () =>
-  shownRanks().flatMap((rank) => positionsIn(rank).ofAtoms).filter(Boolean).concat(shownClouds().flatMap(cloudPoints));
+  shownRanks()
+    .flatMap((rank) => positionsIn(rank).ofAtoms)
+    .filter(Boolean)
+    .concat(shownClouds().flatMap(cloudPoints));
 
 function fit(points = shownPoints()) {
-  if (points.length && element.clientHeight) fitView(viewer, points, element.clientWidth / element.clientHeight, shownPoints());
+  if (points.length && element.clientHeight)
+    fitView(viewer, points, element.clientWidth / element.clientHeight, shownPoints());
 }
 
 /** Leave the camera as it is if the models fit it, so that a fixed subunit stays put. */
@@ -35,7 +40,8 @@ function keepInView() {
 
 export function zoomToLink() {
   if (!viewer || !pickedLink() || !isCarried(selection.model)) return;
-  const around = (end) => [-8, 8].map((shift) => ({ x: end.x + shift, y: end.y + shift, z: end.z + shift }));
+  const around = (end) =>
+    [-8, 8].map((shift) => ({ x: end.x + shift, y: end.y + shift, z: end.z + shift }));
   fit(endsOf(pickedLink()).flatMap(around));
 }
 
@@ -52,23 +58,33 @@ function redraw() {
     if (ranks.length) drawModel(viewer);
     if (ranks.length > 1) drawOverlay(viewer);
     const missing = [selection.model, selection.overlay].find((rank) => rank && !isCarried(rank));
-    byId("viewer-note").textContent = missing ? `This page has no room for model ${missing}'s atoms. They are in model_${missing}.cif, in the result folder.` : "";
+    byId("viewer-note").textContent = missing
+      ? `This page has no room for model ${missing}'s atoms. They are in model_${missing}.cif, in the result folder.`
+      : "";
   }
   if (stale.has("links")) {
     links = ranks.length && selection.showLinks ? shownLinks() : [];
     replaceShapes("links", () => drawLinks(viewer, links));
   }
-  if (stale.has("clouds")) replaceShapes("clouds", () => shownClouds().map((cloud) => drawCloud(viewer, cloud)));
+  if (stale.has("clouds"))
+    replaceShapes("clouds", () => shownClouds().map((cloud) => drawCloud(viewer, cloud)));
   if (shapes.picked.length) viewer.removeAllLabels(); // It draws a frame, even with none to remove.
-  replaceShapes("picked", () => ranks.flatMap((rank) => {
-    const link = measured(linkRows[selection.link], rank);
-    return link ? drawPickedLink(viewer, link, rank) : [];
-  }));
+  replaceShapes("picked", () =>
+    ranks.flatMap((rank) => {
+      const link = measured(linkRows[selection.link], rank);
+      return link ? drawPickedLink(viewer, link, rank) : [];
+    }),
+  );
   viewer.render();
   if (stale.has("view")) keepInView();
   stale.clear();
-  const drawnResidues = ranks.length ? positionsIn(selection.model).ofResidues.filter(Boolean).length : 0;
-  Object.assign(element.dataset, { models: ranks.join(" "), drawn: `${drawnResidues} residues, ${links.length} links` });
+  const drawnResidues = ranks.length
+    ? positionsIn(selection.model).ofResidues.filter(Boolean).length
+    : 0;
+  Object.assign(element.dataset, {
+    models: ranks.join(" "),
+    drawn: `${drawnResidues} residues, ${links.length} links`,
+  });
   element.ariaBusy = "false";
 }
 
@@ -89,7 +105,10 @@ function savePng() {
   Object.defineProperty(window, "devicePixelRatio", { value: scale, configurable: true });
   viewer.resize();
   const keys = layOutKeys(stageKeys(), width - 16);
-  const picture = html("canvas", { width: source.width, height: source.height + scale * (keys.at(-1).y + 24) });
+  const picture = html("canvas", {
+    width: source.width,
+    height: source.height + scale * (keys.at(-1).y + 24),
+  });
   const pen = picture.getContext("2d");
   pen.fillStyle = "white";
   pen.fillRect(0, 0, picture.width, picture.height);
@@ -110,11 +129,16 @@ function savePng() {
 
 export function startViewer() {
   try {
-    viewer = $3Dmol.createViewer(element, { backgroundColor: "white", antialias: true, disableFog: true });
+    viewer = $3Dmol.createViewer(element, {
+      backgroundColor: "white",
+      antialias: true,
+      disableFog: true,
+    });
     resetRotation(viewer);
   } catch {
     viewer = undefined;
-    byId("viewer-note").textContent = "This browser cannot draw in 3D, which needs WebGL. Open a model's file in your own viewer.";
+    byId("viewer-note").textContent =
+      "This browser cannot draw in 3D, which needs WebGL. Open a model's file in your own viewer.";
     element.parentElement.querySelector(".tools").hidden = true;
     return;
   }
