@@ -111,6 +111,11 @@ def _folding(outcome: Outcome) -> Iterator[str]:
     yield f"Each chain was folded under {geometry} restraints ({chains})."
     if engine:
         yield f"The folding engine was {engine}."
+    if any(chain.fitted for chain in outcome.folded):
+        yield (
+            "After a first assembly, the folded chains were minimized within its best models, and "
+            "those shapes were added to their conformers."
+        )
 
 
 def engines_of(result: Result, tier: str) -> list[str]:

@@ -51,6 +51,7 @@ class FoldedSubunit:
         contact_probability: The mean probability of its likeliest contacts.
         decoys: How many decoys were folded.
         hybrids: How many hybrids its refinement made; 0 if it was not refined.
+        fitted: Whether it was fitted into the best models of its complex, and docked again.
         agreement: How well the best model agrees with other decoys, from 0 to 1.
         estimated_tm_score: That of the best model.
     """
@@ -64,6 +65,7 @@ class FoldedSubunit:
     contact_probability: float
     decoys: int
     hybrids: int = 0
+    fitted: bool = False
     agreement: float
     estimated_tm_score: float
 
