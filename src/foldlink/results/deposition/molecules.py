@@ -53,8 +53,9 @@ class Molecules:
         whole = _union(models)
         by_label = asym_units(whole)
         self.units = list(by_label.values())
+        # A ligand has no position, which is 0 here.
         self._places = {
-            _key(chain, residue): (by_label[residue.subchain], residue.label_seq)
+            _key(chain, residue): (by_label[residue.subchain], residue.label_seq or 0)
             for chain in whole[0]
             for residue in chain
         }
@@ -84,7 +85,8 @@ class Molecules:
                 unit, position = self._places[_key(chain, residue)]
                 for atom in residue:
                     yield ihm.model.Atom(
-                        *(unit, position, atom.name, atom.element.name.upper(), *atom.pos),
+                        *(unit, position or None, atom.name, atom.element.name.upper()),
+                        *atom.pos.tolist(),
                         het=residue.het_flag == "H",
                         biso=atom.b_iso,
                         occupancy=atom.occ,
