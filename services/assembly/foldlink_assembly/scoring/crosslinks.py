@@ -5,12 +5,16 @@ drawn from the pairs in reach, or a false one, drawn from all. A pose that puts 
 pairs in reach thus explains the links less well than one that puts few. Neither the share of false
 links nor how strongly a reagent favours short distances is known, so the likelihood is a mean over
 several of each.
+
+That count is of the pairs between the rigid bodies of different subunits. A link on a flexible
+segment, or within a subunit, is drawn from other pairs, of which about as many are in reach in any
+pose. It says only that its own ends are near.
 """
 
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +38,7 @@ _FALSE_SHARES = np.array([0.04, 0.25])
 _LOG_PRIOR = np.log(np.outer([0.4, 0.3, 0.3], [0.7, 0.3]))[..., None]  # Of those two, in turn.
 _LONGEST = 220  # Å; past any bound
 _UNSEEN_PAIRS = 3.0  # Added to the pairs in reach, for reactive residues that the files lack.
+_RADIUS_PER_RESIDUE = 4.1  # Å, times the cube root of their number: a complex's loose outline.
 _USUAL_SHARE = 0.2  # A residue type that has this share of the links' ends is taken as reactive.
 
 
@@ -87,26 +92,43 @@ class CrosslinkFit:
         return np.where(self.idle[links], 0.0, np.log(false + (1 - false) * true))
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Crosslinks(DistanceRestraint):
-    """Links that an experiment measured. Any of them may be false."""
+    """Links that an experiment measured. Any of them may be false.
+
+    Attributes:
+        direct: (n_links,) whether each joins the rigid bodies of two subunits themselves.
+    """
+
+    direct: Bools
 
     @classmethod
-    def between(cls, bodies: Sequence[RigidBody], links: Sequence[Link]) -> "Crosslinks":
-        """Restrain all the bodies of a problem by links between their residues."""
+    def between(
+        cls, bodies: Sequence[RigidBody], links: Sequence[Link], tethered: Container[Link] = ()
+    ) -> "Crosslinks":
+        """Restrain all the bodies of a problem by links between their residues.
+
+        Those in `tethered` stand for links whose ends are on flexible segments.
+        """
         bounds, residues = to_bounds(links, bodies, floor=_VIOLATED_LIKELIHOOD, weight=1.0)
-        return cls(links=links, bounds=bounds, residues=residues)
+        subunits = np.array([body.subunit for body in bodies])[bounds.bodies]
+        crossing = np.logical_or.reduceat(subunits[:, 0] != subunits[:, 1], bounds.starts[:-1])
+        direct = crossing & np.array([link not in tethered for link in links])
+        return cls(links=links, bounds=bounds, residues=residues, direct=direct)
 
     def fit(self, poses: Poses) -> CrosslinkFit:
         """Measure the links in poses of all the bodies."""
         counts = self._reactive_distances(poses)
         distinct, which = np.unique(self.bounds.bounds, return_inverse=True)
         middles = np.arange(_LONGEST + 1)[:, None] + 0.5
-        joined = counts @ _yields(middles, distinct) + _UNSEEN_PAIRS
+        yields = _yields(middles, distinct)
+        in_pose = (counts @ yields + _UNSEEN_PAIRS) / (counts[0].sum() + _UNSEEN_PAIRS)
+        in_any = _distances_in_a_ball(middles[:, 0], poses.bodies)[None] @ yields
         return CrosslinkFit(
             lengths=link_lengths(self.bounds, poses.transforms),
             max_distances=self.bounds.bounds,
             idle=self.bounds.weights == 0,
-            in_reach=joined[..., which] / (counts[0].sum() + _UNSEEN_PAIRS),
+            in_reach=np.where(self.direct, in_pose[..., which], in_any[..., which]),
         )
 
     def reactive_rows(self, bodies: Sequence[RigidBody]) -> list[list[int]]:
@@ -126,14 +148,24 @@ class Crosslinks(DistanceRestraint):
         ]
 
     def _reactive_distances(self, poses: Poses) -> Floats:
-        """Return (n_poses, _LONGEST + 1) counts of reactive pairs between bodies, by whole Å."""
+        """Return (n_poses, _LONGEST + 1) counts of reactive pairs between subunits, by whole Å."""
         rows = self.reactive_rows(poses.bodies)
         points = [body.ca[reactive] for body, reactive in zip(poses.bodies, rows, strict=True)]
         counts = np.zeros((len(poses), _LONGEST + 1))
         for a, b in itertools.combinations(range(len(points)), 2):
+            if poses.bodies[a].subunit == poses.bodies[b].subunit:
+                continue
             transforms = relative(poses.transforms[:, a], poses.transforms[:, b])
             count_in_reach(points[a], points[b], np.ascontiguousarray(transforms), counts)
         return counts
+
+
+def _distances_in_a_ball(lengths: Floats, bodies: Sequence[RigidBody]) -> Floats:
+    """Return (n,) how common (n,) lengths in Å are between two points of a compact complex."""
+    radius = _RADIUS_PER_RESIDUE * np.cbrt(sum(len(body.ca) for body in bodies))
+    fraction = (lengths / (2 * radius)).clip(0, 1)
+    density: Floats = fraction**2 * (1 - fraction) ** 2 * (2 + fraction)
+    return density / density.sum()
 
 
 def _marginalize(sums: Floats) -> Floats:

@@ -17,6 +17,8 @@ from foldlink_assembly.scoring.joints import Connectivity, GivenArrangement, fin
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.symmetry import LikelySymmetry
 
+_LOOSE_FROM = 1.1  # A link whose bound grows by less ends a residue or two from its body.
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Setup:
@@ -51,10 +53,16 @@ class Setup:
         chosen = tuple(conformers) or (0,) * len(layout.subunits)
         domains = domains or layout.docked
         bodies = [layout.body(domain, chosen[domain.subunit]) for domain in domains]
-        joining = sorted(set(self.restraining(domains).values()))
+        bounds = self.restraining(domains)
+        joining = sorted(set(bounds.values()))
+        tethered = {
+            bound
+            for link, bound in bounds.items()
+            if bound.max_distance > _LOOSE_FROM * link.max_distance
+        }
         restraints: list[Restraint] = []
         if crosslinks := [link for link in joining if not link.contact]:
-            restraints.append(Crosslinks.between(bodies, crosslinks))
+            restraints.append(Crosslinks.between(bodies, crosslinks, tethered))
         if contacts := [link for link in joining if link.contact]:
             restraints.append(Contacts.between(bodies, contacts))
         if len(domains) > len(layout.subunits):
