@@ -70,6 +70,20 @@ class Assemblies(NamedTuple):
         ]
         return self.take(distinct_rows(np.hstack(coordinates), radius))
 
+    def distinct_overall(self, problem: Problem, radius: float) -> "Assemblies":
+        """As `distinct`, but by the RMSD of all residues outside the largest body.
+
+        Poses that differ only in a small part thus count as one.
+        """
+        sizes = np.array([len(problem.bodies[body].ca) for body in self.members])
+        seen = relative(self.poses[:, sizes.argmax(), None], self.poses)
+        shares = sizes / (sizes.sum() - sizes.max())
+        coordinates = [
+            np.sqrt(shares[place]) * rmsd_coordinates(seen[:, place], problem.bodies[body].ca)
+            for place, body in enumerate(self.members)
+        ]
+        return self.take(distinct_rows(np.hstack(coordinates), radius))
+
 
 def pooled(parts: Sequence[Assemblies]) -> Assemblies:
     """Put together poses of the same bodies."""
@@ -84,9 +98,10 @@ class Funnel(NamedTuple):
     drawn: int  # These are judged by their pair's score and the restraints.
     checked: int  # These are checked for collisions with third bodies.
     minimized: int
+    evenly: bool = False  # Each pose that is joined gets its share, however far behind it is.
 
 
-WIDE, NARROW = Funnel(16_000, 1_500, 300), Funnel(6_000, 500, 80)
+WIDE, NARROW = Funnel(16_000, 1_500, 300), Funnel(6_000, 600, 100, evenly=True)
 
 
 def join(
@@ -137,10 +152,11 @@ def join(
     scene = problem.group_scene(members, n_fixed)
     costs = apart.interfaces[parents] + pair_scores[options]
     costs += problem.restraint_energies(problem.scene(members, []), poses)
-    kept = np.argsort(costs, kind="stable")[: funnel.checked]
+    groups = parents if funnel.evenly else np.zeros_like(parents)
+    kept = _best_of_each(costs, groups, funnel.checked)
     collisions = grid_energies(problem.grids.shapes, scene, poses[kept]).clip(0)
     # A slight collision with a third body can be minimized away.
-    kept = kept[np.argsort(costs[kept] + 0.1 * collisions, kind="stable")[: funnel.minimized]]
+    kept = kept[_best_of_each(costs[kept] + 0.1 * collisions, groups[kept], funnel.minimized)]
     poses, _ = problem.minimize(scene, poses[kept], _EVALUATIONS)
     interfaces = apart.interfaces[parents[kept]] + scores_across(problem, members, n_fixed, poses)
     return Assemblies.scored(problem, members, poses, interfaces).distinct(problem)
@@ -150,3 +166,10 @@ def scores_across(problem: Problem, members: Sequence[int], n_fixed: int, poses:
     """Return (n_poses,) the scores of the interfaces between the first `n_fixed` and the rest."""
     pairs = itertools.product(range(n_fixed), range(n_fixed, len(members)))
     return problem.interface_scores(members, poses, list(pairs))
+
+
+def _best_of_each(costs: Floats, groups: Ints, count: int) -> Ints:
+    """Pick `count` of (n,) candidates: each group's cheapest, then each one's next, and so on."""
+    order = np.lexsort([costs, groups])
+    ranks = np.arange(len(order)) - groups[order].searchsorted(groups[order])
+    return order[np.argsort(ranks, kind="stable")[:count]]

@@ -40,14 +40,14 @@ class Revision:
         self.seen = [start]
 
     def sweep(self, half: int | None = None) -> float:
-        """Try every cut on the whole population. Returns how far the best energy fell, kT."""
-        before, cuts = self.population.energies[0], self._cuts()
+        """Try every cut on the whole population. Returns how far its mean energy fell, kT."""
+        before, cuts = self.population.energies.mean(), self._cuts()
         for done, moving in enumerate(cuts):
             self._problem.progress.report("revising the complex", done / len(cuts))
             apart, n_fixed = self._cut(self.population, moving)
             if joined := join(self._problem, self._libraries, apart, n_fixed, NARROW, half):
                 self._admit(joined)
-        return float(before - self.population.energies[0])
+        return float(before - self.population.energies.mean())
 
     def relax(self) -> None:
         """Minimize the population with all its bodies free at once."""
@@ -80,7 +80,11 @@ class Revision:
         self.population = self._survivors([self.population, self.seen[-1]])
 
     def _survivors(self, parts: Sequence[Assemblies]) -> Assemblies:
-        return pooled(parts).distinct(self._problem, _DIFFERENT_POSE).take(slice(_POPULATION))
+        """Keep the best poses, and the best of other architectures, which may yet catch up."""
+        every = pooled(parts)
+        best = every.distinct(self._problem, _DIFFERENT_POSE).take(slice(_POPULATION // 2))
+        others = every.distinct_overall(self._problem, _DIFFERENT_POSE).take(slice(_POPULATION))
+        return pooled([best, others]).distinct(self._problem).take(slice(_POPULATION))
 
     def _cut(self, whole: Assemblies, moving: Sequence[int]) -> tuple[Assemblies, int]:
         """List the `moving` bodies last, and take their interfaces with the rest off the score."""
