@@ -240,4 +240,5 @@ def _require_nothing_left(site):
     )
     until(lambda: not any(site.count(f"select count(*) from {t}") for t in _EMPTIED), pause=0.2)
     until(lambda: all(name.startswith("swept-by-") for name in site.artifacts()), pause=0.2)
-    assert not list((site.folder / "tmp").iterdir())
+    left = [path.name for path in (site.folder / "tmp").rglob("*")]
+    assert not left, left

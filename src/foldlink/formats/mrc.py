@@ -1,14 +1,12 @@
 """MRC files: values on a grid, as ChimeraX and PyMOL read them."""
 
-import tempfile
-from pathlib import Path
-
 import gemmi
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 
 _FIRST_VOXEL_WORDS = (5, 6, 7)  # NXSTART, NYSTART and NZSTART of the MRC2014 header
+_CELL_WORD = 11  # The length of the box along x
 
 
 def write_mrc(values: Floats, first_voxel: Ints, spacing: float) -> bytes:
@@ -26,17 +24,14 @@ def write_mrc(values: Floats, first_voxel: Ints, spacing: float) -> bytes:
     mrc.update_ccp4_header()
     for word, start in zip(_FIRST_VOXEL_WORDS, first_voxel.tolist(), strict=True):
         mrc.set_header_i32(word, start)
-    with tempfile.TemporaryDirectory() as scratch:  # gemmi writes maps only to a path.
-        path = Path(scratch, "map.mrc")
-        mrc.write_ccp4_map(str(path))
-        return path.read_bytes()
+    # gemmi reads and writes maps only at a path, which a killed server would leave behind.
+    return bytes(mrc.ccp4_header) + values.astype(np.float32).tobytes(order="F")
 
 
 def read_mrc(content: bytes) -> tuple[Floats, Ints, float]:
     """Read a map that `write_mrc` wrote, and return that function's three arguments."""
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "map.mrc")
-        path.write_bytes(content)
-        mrc = gemmi.read_ccp4_map(str(path))
-    first_voxel = np.array([mrc.header_i32(word) for word in _FIRST_VOXEL_WORDS])
-    return np.array(mrc.grid.array), first_voxel, mrc.grid.unit_cell.a / mrc.grid.nu
+    words = np.frombuffer(content, np.int32)
+    shape, first_voxel = words[:3], words[np.subtract(_FIRST_VOXEL_WORDS, 1)].astype(int)
+    numbers = words.view(np.float32)
+    values = numbers[-shape.prod() :].reshape(shape, order="F").copy()
+    return values, first_voxel, round(float(numbers[_CELL_WORD - 1]), 5) / int(shape[0])
