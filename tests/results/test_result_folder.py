@@ -96,7 +96,7 @@ def test_names_stay_text_in_tables_scripts_and_file_names(out):
 
 
 @pytest.mark.parametrize(
-    ("name", "pattern"), [("view.cxc", r"serial_number=(\d+)"), ("view.pml", r" id (\d+)")]
+    ("name", "pattern"), [("view.cxc", r"serial_number=(\d+)"), ("view.pml", r" id (\d+)\b(?!-)")]
 )
 def test_viewer_scripts_join_the_linked_atoms(out, name, pattern):
     block = gemmi.cif.read(str(out / "model_1.cif")).sole_block()
