@@ -10,7 +10,7 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.crosslinks import Site
-from foldlink.core.structure import amino_acids
+from foldlink.core.structure import amino_acids, is_amino_acid, site_of
 from foldlink.core.superposition import superpose
 from foldlink.molecule.conformations import rotamers
 from foldlink.molecule.internal import frames_of
@@ -41,6 +41,7 @@ class RigidBody:
         presence: (n_atoms,) how much each counts at all, from 0 to 1.
         hardness: (n_atoms,) how strongly each resists overlap, from 0 to 1.
         types: (n_atoms,) places in `ATOM_TYPES`.
+        residue_of: (n_atoms,) each one's row in `ca`, or -1 if it is in no amino acid.
         n_given: The atoms that the file holds. Those after them stand in for missing side chains.
         sites: For each amino acid, its row in the next three.
         ca: (n_residues, 3) Cα atoms, Å.
@@ -55,6 +56,7 @@ class RigidBody:
     presence: Floats
     hardness: Floats
     types: Ints
+    residue_of: Ints
     n_given: int
     sites: dict[Site, int]
     ca: Floats
@@ -103,6 +105,7 @@ class _Atom(NamedTuple):
     type: int
     plddt: float
     occupancy: float
+    residue: int
 
 
 def to_body(
@@ -124,22 +127,26 @@ def to_body(
     lift = max(_PLDDT[1] - float(np.median(plddt)), 0.0)
     given: list[_Atom] = []
     missing: list[_Atom] = []
-    for residue in (residue for chain in structure[0] for residue in chain):
+    row_of = {site: row for row, site in enumerate(residues)}
+    for chain, residue in ((chain, residue) for chain in structure[0] for residue in chain):
         lifted = (
             residue.get_ca().b_iso + lift if predicted and residue.get_ca() else _MEASURED_PLDDT
         )
+        row = row_of.get(site_of(chain, residue), -1) if is_amino_acid(residue) else -1
         given += [
-            _Atom(
-                atom.pos.tolist(), atom_type(residue.name, atom.name, atom.element.name), lifted, 1
-            )
-            for atom in residue
-            if not atom.is_hydrogen()
+            _Atom(a.pos.tolist(), atom_type(residue.name, a.name, a.element.name), lifted, 1, row)
+            for a in residue
+            if not a.is_hydrogen()
         ]
         missing += [
-            _Atom(position, atom_type(residue.name, name, name[0]), lifted, _MISSING_SIDE_CHAIN)
+            _Atom(
+                position, atom_type(residue.name, name, name[0]), lifted, _MISSING_SIDE_CHAIN, row
+            )
             for name, position in _missing_side_chain(residue).items()
         ]
-    positions, types, atom_plddt, occupancy = map(np.array, zip(*given, *missing, strict=True))
+    positions, types, atom_plddt, occupancy, residue_of = map(
+        np.array, zip(*given, *missing, strict=True)
+    )
     centre = positions[: len(given)].mean(axis=0)
     return RigidBody(
         subunit=subunit,
@@ -149,8 +156,9 @@ def to_body(
         presence=np.interp(atom_plddt, _PLDDT, _PRESENCE) * occupancy,
         hardness=np.interp(atom_plddt, _PLDDT, _CONFIDENCE_WEIGHT) * occupancy * HARDNESS[types],
         types=types,
+        residue_of=residue_of,
         n_given=len(given),
-        sites={site: row for row, site in enumerate(residues)},
+        sites=row_of,
         ca=np.array([residue.get_ca().pos.tolist() for residue in residues.values()]) - centre,
         residue_names=[residue.name for residue in residues.values()],
         slack=np.interp(plddt, _PLDDT, _SLACK),
