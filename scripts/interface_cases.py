@@ -76,8 +76,9 @@ class Case:
         true = alpha_carbons(self.bound)
         sites = [[site for site in body.sites if site in true] for body in self.bodies]
         own = [b.ca[[b.sites[s] for s in part]] for b, part in zip(self.bodies, sites, strict=True)]
-        touching = _touching(self.bound, sites[0][0].chain, 5.0)
-        nearby = set(itertools.chain(*_touching(self.bound, sites[0][0].chain, 10.0)))
+        receptor = {site.chain for site in sites[0]}
+        touching = _touching(self.bound, receptor, 5.0)
+        nearby = set(itertools.chain(*_touching(self.bound, receptor, 10.0)))
         atoms = {
             site: apply(body.from_file, np.array([atom.pos.tolist() for atom in residue]))
             for structure, body in zip(self.structures, self.bodies, strict=True)
@@ -162,10 +163,12 @@ def simulate_links(
     return [(Link((pairs[k],), limit), k in false) for k in (*true, *false)]
 
 
-def _touching(structure: gemmi.Structure, receptor: str, cutoff: float) -> list[tuple[Site, Site]]:
+def _touching(
+    structure: gemmi.Structure, receptor: set[str], cutoff: float
+) -> list[tuple[Site, Site]]:
     atoms = [(site, a.pos.tolist()) for site, residue in amino_acids(structure) for a in residue]
     sides = [
-        [atom for atom in atoms if (atom[0].chain == receptor) == first] for first in (True, False)
+        [atom for atom in atoms if (atom[0].chain in receptor) == first] for first in (True, False)
     ]
     first, second = (KDTree([position for _, position in side]) for side in sides)
     found = first.sparse_distance_matrix(second, cutoff, output_type="ndarray")

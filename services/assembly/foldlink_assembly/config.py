@@ -23,7 +23,6 @@ class SearchConfig:
         improvised: How each run goes.
         symmetry: The symmetry that the user sets.
         seed: The random seed.
-        improvised_beside: Whether a few runs of IMPROVISeD join the dense search.
         docked: Pairs that were docked elsewhere, by the name of their search: (n, 2, 3, 4) minima,
             and (n, 2) which halves of the starts led to each.
     """
@@ -34,7 +33,6 @@ class SearchConfig:
     improvised: ImprovisedSettings
     symmetry: Symmetry
     seed: int
-    improvised_beside: bool = True
     docked: Mapping[str, tuple[Floats, Bools]] = field(default_factory=dict)
 
     @classmethod
@@ -47,7 +45,6 @@ class SearchConfig:
             improvised=settings.improvised,
             symmetry=settings.symmetry,
             seed=settings.seed,
-            improvised_beside=not settings.brief,
         )
 
     @property

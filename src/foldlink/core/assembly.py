@@ -131,8 +131,8 @@ class AssemblySettings:
         rosetta: Whether Rosetta ranks the final models again.
         models: The most models to return.
         seed: The random seed.
-        brief: Save time, as a screen does: add no runs of IMPROVISeD to the dense search, and leave
-            out surface distances and how far each link moves the pose.
+        brief: Save time, as a screen does: leave out surface distances, and how far each link
+            moves the pose.
     """
 
     method: Method = Method.DENSE

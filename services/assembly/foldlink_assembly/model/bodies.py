@@ -128,7 +128,7 @@ def to_body(
     given: list[_Atom] = []
     missing: list[_Atom] = []
     row_of = {site: row for row, site in enumerate(residues)}
-    for chain, residue in ((chain, residue) for chain in structure[0] for residue in chain):
+    for chain, residue in ((one, residue) for one in structure[0] for residue in one):
         lifted = (
             residue.get_ca().b_iso + lift if predicted and residue.get_ca() else _MEASURED_PLDDT
         )

@@ -43,7 +43,8 @@ def sample_poses(setup: Setup, config: SearchConfig) -> Sampled:
     poses, halves, all_pruned = _search_with_hinges(setup, problem, config)
     setup.progress.report("scoring")
     repeats = 1 if config.symmetry.subunits else config.symmetry.size
-    parts = [weigh_poses(problem, poses, repeats)]
+    settles = config.method is Method.DENSE and config.symmetry.size == 1
+    parts = [weigh_poses(problem, poses, repeats, second_stage=settles)]
     searched = [problem]
     for choice in _choices_of_conformers(setup, parts):
         setup.progress.report("trying other conformers", len(parts) / _MOST_CHOICES)
@@ -54,16 +55,14 @@ def sample_poses(setup: Setup, config: SearchConfig) -> Sampled:
             poses = minimize_jointly(problem, poses)
         if len(searched) <= _MOST_SEARCHED and _is_new_shape(problem, searched):
             searched.append(problem)
-            fewer = replace(
-                config, starts=config.starts // _SEARCHED_SHARE, improvised_beside=False
-            )
+            fewer = replace(config, starts=config.starts // _SEARCHED_SHARE)
             more = _search_with_hinges(setup, problem, fewer)
             poses = np.concatenate([poses, more.poses])
             halves = (
                 np.concatenate([halves[0], more.halves[0]]),
                 np.concatenate([halves[1], more.halves[1]]),
             )
-        parts.append(weigh_poses(problem, poses, repeats, like=searched[0]))
+        parts.append(weigh_poses(problem, poses, repeats, like=searched[0], second_stage=settles))
         parts[:] = _best_parts(parts)
     return Sampled(_trimmed(parts), halves, all_pruned)
 

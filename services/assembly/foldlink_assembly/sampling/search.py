@@ -20,7 +20,6 @@ from foldlink_assembly.sampling.pairwise import Minima, dock, proposed_poses
 from foldlink_assembly.scoring.clashes import count_clashes
 from foldlink_assembly.scoring.problem import Problem
 
-_IMPROVISED_BESIDE = 12  # Runs that join the dense search of two bodies.
 _JOINT_EVALUATIONS = 40
 
 
@@ -38,16 +37,12 @@ def search(problem: Problem, config: SearchConfig) -> Proposals:
     if config.symmetry.size > 1:
         return Proposals(*search_symmetric(problem, config, rng))
     if config.method is Method.IMPROVISED:
-        poses = _improvised(problem, config.improvised, config.improvised_runs, rng)
+        poses = improvised_poses(problem, config.improvised, config.improvised_runs, rng)
         halves, passing = (poses[::2], poses[1::2]), _passing(problem, poses, config.improvised)
         return Proposals(poses[passing] if passing else poses, halves, all_pruned=not passing)
     if len(problem.bodies) > 2:
         return Proposals(*search_complex(problem, config, rng))
-    poses, halves = _search_pair(problem, config.starts, rng)
-    if config.improvised_beside and len(problem.links.bounds):
-        beside = _improvised(problem, config.improvised, _IMPROVISED_BESIDE, rng)
-        poses = np.concatenate([beside, poses])
-    return Proposals(poses, halves)
+    return Proposals(*_search_pair(problem, config.starts, rng))
 
 
 def minimize_jointly(problem: Problem, poses: Floats, pull: float = 0.0) -> Floats:
@@ -70,9 +65,10 @@ def _search_pair(problem: Problem, starts: int, rng: np.random.Generator) -> tup
     return poses, (poses[halves[:, 0]], poses[halves[:, 1]])
 
 
-def _improvised(
+def improvised_poses(
     problem: Problem, settings: ImprovisedSettings, runs: int, rng: np.random.Generator
 ) -> Floats:
+    """Return (n_poses, n_bodies, 3, 4) minima from some runs of IMPROVISeD."""
     # Bounds of 30 Å leave subunits afloat, so they are first drawn together until they touch.
     touching = minimize_jointly(problem, improvise(problem, settings, runs, rng), pull=1.0)
     return minimize_jointly(problem, touching)

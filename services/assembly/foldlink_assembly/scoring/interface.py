@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from foldlink.core.arrays import Floats
+from foldlink.core.arrays import Floats, Ints
 from foldlink_assembly.kernel.contacts import CELL, Cells, pair_sums
 from foldlink_assembly.kernel.grids import CURVE_STEP
 from foldlink_assembly.model.atom_types import ATOM_TYPES, CHARGES
@@ -70,13 +70,22 @@ def fitted_score() -> InterfaceScore:
     return InterfaceScore(**{name: np.array(values) for name, values in weights.items()})
 
 
-def to_cells(body: RigidBody) -> Cells:
-    """Sort a body's atoms into cells, so that their neighbours are found quickly."""
+def cell_order(body: RigidBody) -> Ints:
+    """Return (n_atoms,) the body's row of each atom of `to_cells`."""
+    return np.argsort(_cells_of(body)[0], kind="stable")
+
+
+def _cells_of(body: RigidBody) -> tuple[Ints, Floats, Ints]:
+    """Return (n_atoms,) each atom's cell, the grid's (3,) corner in Å, and its (3,) sizes."""
     corner = body.positions.min(axis=0)
     places = ((body.positions - corner) // CELL).astype(np.int64)
     sizes = places.max(axis=0) + 1
-    cell = np.ravel_multi_index(places.T, sizes)
-    order = np.argsort(cell, kind="stable")
+    return np.ravel_multi_index(places.T, sizes), corner, sizes
+
+
+def to_cells(body: RigidBody) -> Cells:
+    """Sort a body's atoms into cells, so that their neighbours are found quickly."""
+    (cell, corner, sizes), order = _cells_of(body), cell_order(body)
     starts = cell[order].searchsorted(np.arange(sizes.prod() + 1))
     atoms = np.column_stack([body.positions, body.presence, body.hardness, CHARGES[body.types]])
     return Cells(atoms[order], body.types[order], corner, sizes, starts)

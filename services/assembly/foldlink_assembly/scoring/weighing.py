@@ -9,6 +9,7 @@ from foldlink.core.arrays import Floats
 from foldlink_assembly.model.poses import Poses
 from foldlink_assembly.model.restraints import LinkFit
 from foldlink_assembly.scoring.problem import Problem
+from foldlink_assembly.scoring.second_stage import SETTLED_POSES, fitted_weights, settle
 
 # The interface score is fitted to crystal structures. On rough subunits it is noisier, and so it is
 # scaled by their confidence weight, but by no less than this.
@@ -66,7 +67,12 @@ def best_poses(problem: Problem, poses: Floats) -> tuple[Floats, Floats]:
 
 
 def weigh_poses(
-    problem: Problem, poses: Floats, symmetry: int = 1, like: Problem | None = None
+    problem: Problem,
+    poses: Floats,
+    symmetry: int = 1,
+    like: Problem | None = None,
+    *,
+    second_stage: bool = False,
 ) -> ScoredPoses:
     """Score poses, and keep the best.
 
@@ -75,13 +81,23 @@ def weigh_poses(
         poses: (n_poses, n_bodies, 3, 4).
         symmetry: The order of their cyclic symmetry.
         like: A problem with other conformers, whose poses these will compete with.
+        second_stage: Whether to settle the best poses and score them anew, if there are two
+            subunits. That does not keep a symmetry.
     """
     poses, interfaces = best_poses(problem, poses)
-    interfaces *= max(least_confidence_weight(like or problem), _LEAST_TRUST)
+    if second_stage and problem.bodies[-1].subunit == 1:
+        poses, features = settle(problem, poses[:SETTLED_POSES], interfaces[:SETTLED_POSES])
+        interfaces = np.sum([w * features[name] for name, w in fitted_weights().items()], axis=0)
+    interfaces *= trust_in_interfaces(like or problem)
     if problem.bodies[-1].subunit > 1:
         # A ring repeats each interface, and with it the score's error, but is no surer for that.
         interfaces /= symmetry
     return ScoredPoses(problem=problem, poses=poses, interfaces=interfaces)
+
+
+def trust_in_interfaces(problem: Problem) -> float:
+    """Return the factor on a problem's interface scores, up to 1."""
+    return max(least_confidence_weight(problem), _LEAST_TRUST)
 
 
 def least_confidence_weight(problem: Problem) -> float:

@@ -1,0 +1,85 @@
+"""What each kind of minimization does to models of the unbound complexes of data/interfaces.
+
+The pose is the best-scored acceptable one that scripts/fit_second_stage.py found and settled.
+"""
+
+import argparse
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import gemmi
+import numpy as np
+
+from benchmarks.stereochemistry import inverted_centres
+from foldlink.core.assembly import Minimize
+from foldlink_assembly.model.layout import Layout
+from foldlink_assembly.model.subunits import Subunit
+from foldlink_assembly.refinement.atoms import differ, lengths, pairs_within
+from foldlink_assembly.refinement.complexes import build_complex
+from foldlink_assembly.scoring.second_stage import fitted_weights
+from foldlink_assembly.scoring.setup import Setup
+from scripts.fit_second_stage import Docked, load_unbound, settled
+from scripts.interface_cases import ACCEPTABLE
+from scripts.predicted_cases import heavy_atoms, quality
+from scripts.reference_data import manifest
+
+COLUMNS = "DockQ", "clashes", "CPU s", "bond change, Å", "omega change, °", "inverted centres"
+
+
+def distortion(given: gemmi.Structure, refined: gemmi.Structure) -> tuple[float, float, int]:
+    """Return the largest change in a bond and in a peptide's torsion, and the centres inverted."""
+    flat = [gemmi.FlatStructure(one) for one in (given, refined)]
+    bonds = pairs_within(flat[0].pos, 1.7)
+    bonds = bonds[~differ(flat[0].chain_ids[:, 0], bonds)]
+    bonds = bonds[np.ptp(flat[0].resnums[bonds], axis=1) <= 1]
+    omegas = [
+        [gemmi.calculate_omega(c[k], c[k + 1]) for c in one[0] for k in range(len(c) - 1)]
+        for one in (given, refined)
+    ]
+    is_peptide = np.abs(np.sin(omegas[0])) < 0.5
+    return (
+        np.abs(lengths(flat[0].pos, bonds) - lengths(flat[1].pos, bonds)).max(),
+        np.degrees(np.arccos(np.cos(np.subtract(*omegas))[is_peptide].min())),
+        inverted_centres(refined) - inverted_centres(given),
+    )
+
+
+def measure(one: Docked) -> dict[Minimize, list[float]]:
+    found = settled(one)
+    scores = sum(w * found.features[name] for name, w in fitted_weights().items()) - found.links
+    if not (acceptable := found.dockq[1] >= ACCEPTABLE).any():
+        return {}
+    pose, links = found.poses[1][acceptable][scores[acceptable].argmin()], one.case.links
+    layout = Layout(list(map(Subunit.whole, one.case.structures)), links)
+    setup = Setup(layout=layout, links=links, cores=ThreadPoolExecutor(1))
+    problem, rows, structures = setup.problem(), {}, []
+    for minimize in Minimize:
+        started = time.process_time()
+        model = build_complex(setup, problem, pose, minimize, np.random.default_rng(0))
+        spent = time.process_time() - started
+        structures.append(model.structure)
+        dockq = quality()["dockq"](*map(heavy_atoms, (model.structure, one.case.bound)), "A", "B")
+        rows[minimize] = [dockq, model.clashes, spent, *distortion(structures[0], model.structure)]
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--every", type=int, default=1, help="take every so many of the complexes")
+    entries = manifest("interfaces")[:: parser.parse_args().every]
+    cases = [rows for entry in entries if (rows := measure(load_unbound(entry)))]
+    print(f"{len(cases)} complexes; mean / median / largest")
+    for minimize in Minimize:
+        table = np.array([rows[minimize] for rows in cases])
+        cells = (
+            f"{name} {column.mean():.3f} / {np.median(column):.3f} / {column.max():.3f}"
+            for name, column in zip(COLUMNS, table.T, strict=True)
+        )
+        print(minimize, *cells, sep=" | ")
+    gains = np.array([rows[Minimize.ANNEAL][0] - rows[Minimize.MAIN_CHAIN][0] for rows in cases])
+    error = gains.std() / np.sqrt(len(gains))
+    print(f"Annealing gains {gains.mean():.3f} ± {error:.3f} DockQ, in {(gains > 0).sum()} cases")
+
+
+if __name__ == "__main__":
+    main()

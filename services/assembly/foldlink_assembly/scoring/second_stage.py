@@ -1,0 +1,109 @@
+"""The second stage of ranking two subunits: settle their best poses, and score these anew.
+
+Unbound and predicted subunits overlap in the right pose, so a search with hard bodies holds them a
+little apart. Softer bodies close that gap, but would let a whole search drift into false fits.
+scripts/fit_second_stage.py writes the weights, and measures what each feature is worth.
+"""
+
+import functools
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink_assembly.kernel.contacts import CHARGE
+from foldlink_assembly.model.transforms import relative
+from foldlink_assembly.scoring.crosslinks import Crosslinks
+from foldlink_assembly.scoring.interface import cell_order
+from foldlink_assembly.scoring.kernel.burial import COUNTERIONS, NEARBY, cover_atoms
+from foldlink_assembly.scoring.problem import Problem
+from foldlink_assembly.scoring.surfaces import Surface, softened
+
+WEIGHTS_FILE = Path(__file__).with_name("second_stage.json")
+SETTLED_POSES = 300
+_EVALUATIONS = 30
+_COVERED_AT_ONCE = 25  # Poses for one core at a time.
+# So many nearby atoms of a partner cover an atom's surface, and bury it deeply.
+_COVERING, _BURYING = 2.5, 7.0
+_SMALLEST_AREA = 3.0  # Exposed atoms. The paratope's share of a smaller contact counts for less.
+_MOST_LINKED = 20  # With more linked residues than the fit saw, each counts for less.
+
+
+@functools.cache
+def fitted_weights() -> Mapping[str, float]:
+    """Return the kT for each unit of each feature that Foldlink ships with."""
+    weights: dict[str, float] = json.loads(WEIGHTS_FILE.read_text())
+    return weights
+
+
+def settle(problem: Problem, poses: Floats, scores: Floats) -> tuple[Floats, dict[str, Floats]]:
+    """Minimize poses of two subunits with softened atoms, and measure their interfaces.
+
+    Each subunit moves as one, with any hinge as the pose has it.
+
+    Args:
+        problem: Its bodies are those of two subunits.
+        poses: (n_poses, n_bodies, 3, 4) minima of the search.
+        scores: (n_poses,) their interface scores, kT.
+
+    Returns:
+        The settled poses, and each feature's (n_poses,) values by its name.
+    """
+    surfaces = [Surface.of(body) for body in problem.bodies]
+    soft = replace(problem, bodies=list(map(softened, problem.bodies, surfaces)))
+    n_first = sum(body.subunit == problem.bodies[0].subunit for body in problem.bodies)
+    settled, _ = soft.minimize(soft.group_scene(soft.everyone, n_first), poses, _EVALUATIONS)
+    some = np.array_split(settled, -(-len(settled) // _COVERED_AT_ONCE))
+    parts = list(problem.cores.map(functools.partial(_burial, problem, surfaces, n_first), some))
+    return settled, {
+        "rigid interface": scores,
+        **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]},
+    }
+
+
+def _burial(
+    problem: Problem, surfaces: Sequence[Surface], n_first: int, poses: Floats
+) -> dict[str, Floats]:
+    """Measure what the subunits hide of each other. The first has `n_first` of the bodies."""
+    problem.progress.raise_if_cancelled()
+    cells, sides = problem.cells, (problem.everyone[:n_first], problem.everyone[n_first:])
+    counts = [np.zeros((len(poses), len(one.atoms), 2)) for one in cells]
+    for a, b in itertools.product(*sides):
+        transforms = np.ascontiguousarray(relative(poses[:, a], poses[:, b]))
+        cover_atoms(cells[a], cells[b], transforms, counts[a], counts[b])
+
+    linked = {
+        end
+        for restraint in problem.restraints
+        if isinstance(restraint, Crosslinks)
+        for end in zip(restraint.bounds.bodies.flat, restraint.residues.flat, strict=True)
+    }
+    charges, bridges, link_ends = np.zeros((3, len(poses)))
+    areas, paratopes = np.zeros((2, len(cells), len(poses)))
+    for place, (body, surface) in enumerate(zip(problem.bodies, surfaces, strict=True)):
+        pose, atom = np.nonzero(counts[place][..., NEARBY])
+        nearby, paired = counts[place][pose, atom, NEARBY], counts[place][pose, atom, COUNTERIONS]
+        row, charge = cell_order(body)[atom], np.abs(cells[place].atoms[atom, CHARGE])
+        covered = surface.exposure[row] * -np.expm1(-nearby / _COVERING)
+        buried = np.sqrt(surface.exposure[row]) * -np.expm1(-np.square(nearby / _BURYING))
+        is_linked = np.isin(body.residue_of[row], [end for owner, end in linked if owner == place])
+        total = functools.partial(np.bincount, pose, minlength=len(poses))
+        charges += total(buried * charge * np.exp(-paired))
+        bridges += total(charge * -np.expm1(-paired))
+        link_ends += total(buried * is_linked)
+        areas[place], paratopes[place] = total(covered), total(covered * surface.paratope[row])
+
+    # If both subunits have variable domains, they may well be the two chains of one antibody.
+    antibodies = [side for side in sides if any(surfaces[k].paratope.any() for k in side)]
+    antibody = antibodies[0] if len(antibodies) == 1 else []
+    return {
+        "buried charges": charges,
+        "salt bridges": bridges,
+        "buried link ends": link_ends / max(len(linked) / _MOST_LINKED, 1.0),
+        "paratope": paratopes[antibody].sum(axis=0)
+        / (areas[antibody].sum(axis=0) + _SMALLEST_AREA),
+    }

@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from foldlink.core.structure import one_letter
+from foldlink.molecule.residues import residue_names
+from foldlink_assembly.model.bodies import to_body
+from foldlink_assembly.model.transforms import compose, from_parts, invert
+from foldlink_assembly.scoring.kernel.burial import exposed_shares
+from foldlink_assembly.scoring.second_stage import fitted_weights, settle
+from foldlink_assembly.scoring.surfaces import Surface, binding_loops, softened
+from tests.assembly.cases import problem_of
+from tests.assembly.test_refinement import chains_of
+
+# The variable domains of trastuzumab, PDB entry 1N8Z.
+HEAVY = (
+    "EVQLVESGGGLVQPGGSLRLSCAASGFNIKDTYIHWVRQAPGKGLEWVARIYPTNGYTRYADSVKGRFTISADTSKNTAYLQMNSLRAEDTAVYY"
+    "CSRWGGDGFYAMDYWGQGTLVTVSS"
+)
+LIGHT = (
+    "DIQMTQSPSSLSASVGDRVTITCRASQDVNTAVAWYQQKPGKAPKLLIYSASFLYSGVPSRFSGSRSGTDFTLTISSLQPEDFATYYCQQHYTTP"
+    "PTFGQGTKVEIK"
+)
+
+
+@pytest.fixture(scope="module")
+def docked(haemoglobin, dimer):
+    """The example's problem, and its docked pose."""
+    problem = problem_of(chains_of(dimer), haemoglobin[1])
+    return problem, np.array([invert(body.from_file) for body in problem.bodies])
+
+
+def test_the_six_loops_of_an_antibody_are_found_and_another_protein_has_none(haemoglobin):
+    marked = zip(HEAVY + LIGHT, binding_loops(HEAVY + LIGHT), strict=True)
+
+    loops = "".join(letter if inside else " " for letter, inside in marked).split()
+
+    assert loops == ["GFNIKDTYI", "ARIYPTNGYTR", "RWGGDGFYAMD", "QDVNTAV", "IYSASFLYS", "QHYTTPP"]
+    assert not binding_loops("".join(map(one_letter, haemoglobin[0][0][0][0]))).any()
+
+
+def test_two_atoms_cover_a_cap_of_each_other():
+    directions = np.random.default_rng(0).normal(size=(4000, 3))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    atoms = np.array([[0.0, 0, 0], [3.0, 0, 0], [50.0, 0, 0]])
+
+    shares = exposed_shares(atoms, np.array([[0, 1]]), directions, 3.0)
+
+    assert shares == pytest.approx([0.75, 0.75, 1.0], abs=0.02)
+
+
+def test_a_chains_end_is_softened_more_than_its_core(haemoglobin):
+    body = to_body(haemoglobin[0][1])
+
+    kept = softened(body, Surface.of(body)).hardness / body.hardness
+
+    assert kept[body.residue_of == 0].max() < 0.5 * kept[body.residue_of == 28].min() < 0.5
+
+
+def test_settling_closes_a_gap_and_subunits_far_apart_bury_nothing(docked):
+    problem, pose = docked
+    outwards = (pose[1] - pose[0])[:, 3] / np.linalg.norm((pose[1] - pose[0])[:, 3])
+    poses = np.array(
+        [[pose[0], compose(from_parts(np.eye(3), d * outwards), pose[1])] for d in (1, 900)]
+    )
+
+    settled, features = settle(problem, poses, np.zeros(2))
+
+    before, after = (np.linalg.norm((one[0, 1] - one[0, 0])[:, 3]) for one in (poses, settled))
+    assert after < before - 0.5
+    assert features.keys() == fitted_weights().keys()
+    assert features["buried charges"][0] > 0 == features["paratope"][0]
+    assert [values[1] for values in features.values()] == [0] * len(features)
+
+
+def test_the_paratope_counts_only_if_one_subunit_alone_is_an_antibody(docked):
+    problem, pose = docked
+    as_antibodies = [
+        replace(body, residue_names=residue_names(HEAVY.ljust(len(body.ca), "A")))
+        for body in problem.bodies
+    ]
+
+    def paratope(bodies):
+        return settle(replace(problem, bodies=bodies), pose[None], np.zeros(1))[1]["paratope"][0]
+
+    assert 0 < paratope([as_antibodies[0], problem.bodies[1]]) < 1
+    assert paratope(as_antibodies) == 0
