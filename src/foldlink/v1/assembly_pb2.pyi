@@ -30,7 +30,7 @@ class _MethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Method.ValueTy
     METHOD_UNSPECIFIED: _Method.ValueType  # 0
     """The same as METHOD_DENSE."""
     METHOD_DENSE: _Method.ValueType  # 1
-    """Every contact of the surfaces that the links allow, and a few runs of IMPROVISeD."""
+    """Every contact of the surfaces that the links allow."""
     METHOD_IMPROVISED: _Method.ValueType  # 2
     """IMPROVISeD's localization and registration alone."""
 
@@ -40,7 +40,7 @@ class Method(_Method, metaclass=_MethodEnumTypeWrapper):
 METHOD_UNSPECIFIED: Method.ValueType  # 0
 """The same as METHOD_DENSE."""
 METHOD_DENSE: Method.ValueType  # 1
-"""Every contact of the surfaces that the links allow, and a few runs of IMPROVISeD."""
+"""Every contact of the surfaces that the links allow."""
 METHOD_IMPROVISED: Method.ValueType  # 2
 """IMPROVISeD's localization and registration alone."""
 Global___Method: _TypeAlias = Method  # noqa: Y015
