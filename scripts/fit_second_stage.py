@@ -48,7 +48,7 @@ _FOLDS = range(1, 6)
 _IMPROVISED_RUNS = 12
 _BEST_DOCKQ = 0.6  # Better poses count no more than this.
 # The widths of the priors, in kT for a feature's usual spread among the poses of one complex.
-_PRIORS = {"rigid interface": 1.0, "paratope": 1.0}
+_PRIORS = {"rigid interface": 1.0, "paratope": 1.0, "predicted antibody": 1.0}
 _OTHER_PRIOR = 0.3
 
 

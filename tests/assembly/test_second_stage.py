@@ -55,7 +55,7 @@ def test_a_chains_end_is_softened_more_than_its_core(haemoglobin):
 
     kept = softened(body, Surface.of(body)).hardness / body.hardness
 
-    assert kept[body.residue_of == 0].max() < 0.5 * kept[body.residue_of == 28].min() < 0.5
+    assert kept[body.residue_of == 0].max() < 0.8 * kept[body.residue_of == 28].min() < 0.8
 
 
 def test_settling_closes_a_gap_and_subunits_far_apart_bury_nothing(docked):

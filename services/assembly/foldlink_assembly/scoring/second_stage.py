@@ -59,10 +59,11 @@ def settle(problem: Problem, poses: Floats, scores: Floats) -> tuple[Floats, dic
     settled, _ = soft.minimize(soft.group_scene(soft.everyone, n_first), poses, _EVALUATIONS)
     some = np.array_split(settled, -(-len(settled) // _COVERED_AT_ONCE))
     parts = list(problem.cores.map(functools.partial(_burial, problem, surfaces, n_first), some))
-    return settled, {
-        "rigid interface": scores,
-        **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]},
-    }
+    burial = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    # Predicted CDRs are less accurate than their pLDDT says, so the fit may trust them less.
+    is_predicted = any(body.slack.any() for body in problem.bodies)
+    doubtful = scores * (is_predicted and burial["paratope"].any())
+    return settled, {"rigid interface": scores, **burial, "predicted antibody": doubtful}
 
 
 def _burial(
