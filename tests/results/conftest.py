@@ -8,6 +8,7 @@ from tests.support import program
 def browser():
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        flags.append("--disable-gpu-compositing")  # With no GPU, the plain compositor is quicker.
         chromium = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
         yield chromium
         chromium.close()
