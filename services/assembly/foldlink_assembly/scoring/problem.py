@@ -43,6 +43,9 @@ from foldlink_assembly.scoring.potential import CHARGE_REACH, SEARCH_CLASH
 # The likelihood of a violated link in a scene that lacks some of the bodies that it could join,
 # since one of those may satisfy it.
 _FLOOR_IF_INCOMPLETE = 0.3
+# The interface score is fitted to crystal structures. On rough subunits it is noisier, and so it is
+# scaled by their confidence weight, but by no less than this.
+LEAST_TRUST = 0.3
 _MINIMIZED_AT_ONCE, _SCORED_AT_ONCE = 500, 100  # Interfaces, and poses, for one core at a time.
 
 
@@ -81,6 +84,11 @@ class Problem:
     def everyone(self) -> list[int]:
         """All the bodies, as members."""
         return list(range(len(self.bodies)))
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether the bodies are those of two subunits."""
+        return self.bodies[-1].subunit == 1
 
     def in_one_subunit(self, first: int, second: int) -> bool:
         """Say whether two bodies are parts of the same subunit."""
@@ -279,11 +287,18 @@ class Problem:
         energies = np.concatenate(list(self.cores.map(run, range(0, len(moved), size))))
         return moved, energies + self.other_energies(scene.members, moved)
 
+    @functools.cached_property
+    def _trust(self) -> list[float]:
+        return [max(body.confidence_weight, LEAST_TRUST) for body in self.bodies]
+
     def _pair_score(self, receptor: int, ligand: int, features: Floats) -> Floats:
         """Score (n, n_features) interfaces. Within a subunit only new overlaps count, since a
         restraint says what its given arrangement is worth."""
         if not self.in_one_subunit(receptor, ligand):
-            return self.score(features)
+            # A pair's one factor is applied after its second stage of ranking. In a larger
+            # complex, a rough subunit must not discount the interfaces of the others.
+            trust = 1.0 if self.is_pair else min(self._trust[receptor], self._trust[ligand])
+            return trust * self.score(features)
         given = compose(self.bodies[receptor].from_file, invert(self.bodies[ligand].from_file))
         before = interface_features(self.cells[receptor], self.cells[ligand], given[None])
         overlaps: Floats = SEARCH_CLASH * (features[:, CLASH] - before[:, CLASH]).clip(0)

@@ -8,12 +8,9 @@ import numpy as np
 from foldlink.core.arrays import Floats
 from foldlink_assembly.model.poses import Poses
 from foldlink_assembly.model.restraints import LinkFit
-from foldlink_assembly.scoring.problem import Problem
+from foldlink_assembly.scoring.problem import LEAST_TRUST, Problem
 from foldlink_assembly.scoring.second_stage import SETTLED_POSES, fitted_weights, settle
 
-# The interface score is fitted to crystal structures. On rough subunits it is noisier, and so it is
-# scaled by their confidence weight, but by no less than this.
-_LEAST_TRUST = 0.3
 _FEWEST_KEPT, _MOST_KEPT = 120, 1000
 
 
@@ -85,19 +82,20 @@ def weigh_poses(
             subunits. That does not keep a symmetry.
     """
     poses, interfaces = best_poses(problem, poses)
-    if second_stage and problem.bodies[-1].subunit == 1:
+    if second_stage and problem.is_pair:
         poses, features = settle(problem, poses[:SETTLED_POSES], interfaces[:SETTLED_POSES])
         interfaces = np.sum([w * features[name] for name, w in fitted_weights().items()], axis=0)
-    interfaces *= trust_in_interfaces(like or problem)
-    if problem.bodies[-1].subunit > 1:
+    if problem.is_pair:
+        interfaces *= trust_in_interfaces(like or problem)
+    else:
         # A ring repeats each interface, and with it the score's error, but is no surer for that.
         interfaces /= symmetry
     return ScoredPoses(problem=problem, poses=poses, interfaces=interfaces)
 
 
 def trust_in_interfaces(problem: Problem) -> float:
-    """Return the factor on a problem's interface scores, up to 1."""
-    return max(least_confidence_weight(problem), _LEAST_TRUST)
+    """Return the factor on the interface scores of two subunits, up to 1."""
+    return max(least_confidence_weight(problem), LEAST_TRUST)
 
 
 def least_confidence_weight(problem: Problem) -> float:
