@@ -44,9 +44,9 @@ def anneal_in_rosetta(
         for (a, b), bound in zip(links[0].tolist(), links[1], strict=True)
         if a in number_of and b in number_of
     ]
-    rows = np.array([row for names in known.values() for row in names.values()])
+    seen = np.array([row for names in known.values() for row in names.values()])
     # A residue next to something that Rosetta does not see may be bonded to it, and so stays.
-    unseen = np.setdiff1d(np.arange(len(start)), rows)
+    unseen = np.setdiff1d(np.arange(len(start)), seen)
     held = atoms.whole_residues(near(start, unseen, LONGEST_BOND))
     is_flexible = flexible_atoms(atoms, start, symmetry) & ~held
     arguments = {
@@ -63,14 +63,14 @@ def anneal_in_rosetta(
     found = run_task("anneal", arguments, files, int(rng.integers(2**31)), progress)
 
     annealed = start.copy()
-    annealed[rows] = np.concatenate(found["atoms"])
+    annealed[seen] = np.concatenate(found["atoms"])
     positions, moves = start.copy(), np.tile(IDENTITY, (atoms.subunits[-1] + 1, 1, 1))
     for subunit in np.unique(atoms.subunits[ca]) if len(symmetry.operators) == 1 else ():
         own, members = ca[atoms.subunits[ca] == subunit], atoms.subunits == subunit
         move = superpose(start[own], annealed[own], np.where(is_flexible[own], 1e-3, 1.0))
         moves[subunit], positions[members] = move.as_matrix()[:3], move.apply(start[members])
-    rows = rows[is_flexible[rows]]
-    positions[rows] = annealed[rows]
+    flexible = seen[is_flexible[seen]]
+    positions[flexible] = annealed[flexible]
     return Annealed(symmetry.impose(positions), moves)
 
 

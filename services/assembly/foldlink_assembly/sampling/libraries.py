@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from foldlink.core.arrays import Bools, Floats
+from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.restraints import link_indices
 from foldlink_assembly.model.transforms import invert, relative
@@ -31,7 +31,7 @@ class Library(NamedTuple):
     energies: Floats  # (n,) those and the restraints, kT
     halves: Bools  # (n, 2) which halves of the sampling found each
 
-    def take(self, rows: Bools | slice) -> "Library":
+    def take(self, rows: Bools | Ints | slice) -> "Library":
         """Keep some of the poses."""
         return Library(
             self.transforms[rows], self.interfaces[rows], self.energies[rows], self.halves[rows]
@@ -138,9 +138,14 @@ class Libraries:
 
     def _merge(self, key: _Key, new: Library) -> None:
         if old := self._libraries.get(key):
-            new = Library(*map(np.concatenate, zip(old, new, strict=True)))
+            new = Library(
+                np.concatenate([old.transforms, new.transforms]),
+                np.concatenate([old.interfaces, new.interfaces]),
+                np.concatenate([old.energies, new.energies]),
+                np.concatenate([old.halves, new.halves]),
+            )
         order = np.argsort(new.energies, kind="stable")[: 2 * _LIBRARY_SIZE]
-        self._libraries[key] = Library(*(column[order] for column in new))
+        self._libraries[key] = new.take(order)
 
     def _distinct(self, pairs: Iterable[tuple[int, int]]) -> dict[_Key, tuple[int, int]]:
         """Keep one of all pairs that are copies of each other, with its receptor first."""

@@ -165,7 +165,8 @@ def _distances_in_a_ball(lengths: Floats, bodies: Sequence[RigidBody]) -> Floats
     radius = _RADIUS_PER_RESIDUE * np.cbrt(sum(len(body.ca) for body in bodies))
     fraction = (lengths / (2 * radius)).clip(0, 1)
     density: Floats = fraction**2 * (1 - fraction) ** 2 * (2 + fraction)
-    return density / density.sum()
+    density /= density.sum()
+    return density
 
 
 def _marginalize(sums: Floats) -> Floats:
