@@ -36,12 +36,19 @@ def distortion(given: gemmi.Structure, refined: gemmi.Structure) -> tuple[float,
         [gemmi.calculate_omega(c[k], c[k + 1]) for c in one[0] for k in range(len(c) - 1)]
         for one in (given, refined)
     ]
-    is_peptide = np.abs(np.sin(omegas[0])) < 0.5
+    is_peptide = np.isfinite(omegas[0]) & [
+        _are_joined(c[k], c[k + 1]) for c in given[0] for k in range(len(c) - 1)
+    ]
     return (
         np.abs(lengths(flat[0].pos, bonds) - lengths(flat[1].pos, bonds)).max(),
         np.degrees(np.arccos(np.cos(np.subtract(*omegas))[is_peptide].min())),
         inverted_centres(refined) - inverted_centres(given),
     )
+
+
+def _are_joined(before: gemmi.Residue, after: gemmi.Residue) -> bool:
+    carbon, nitrogen = before.find_atom("C", "*"), after.find_atom("N", "*")
+    return bool(carbon and nitrogen and carbon.pos.dist(nitrogen.pos) < 1.7)
 
 
 def measure(one: Docked) -> dict[Minimize, list[float]]:

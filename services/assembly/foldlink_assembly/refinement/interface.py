@@ -49,7 +49,8 @@ def remove_clashes(
     positions = reference.copy()
     repacked = np.flatnonzero((reference != atoms.given).any(axis=1))
     strained = np.union1d(find_clashes(atoms, positions, _TIGHT_BELOW), repacked)
-    for reach, strength in _ROUNDS:
+    # Against a fixed backbone, a harder push would only bend bonds.
+    for reach, strength in _ROUNDS if free.all() else _ROUNDS[:1]:
         moves = symmetry.with_images(atoms.whole_residues(near(positions, strained, reach))) & free
         if not moves.any():
             break

@@ -16,9 +16,10 @@ import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink_assembly.kernel.contacts import CHARGE
+from foldlink_assembly.model.atom_types import HARDNESS
 from foldlink_assembly.model.transforms import relative
 from foldlink_assembly.scoring.crosslinks import Crosslinks
-from foldlink_assembly.scoring.interface import cell_order
+from foldlink_assembly.scoring.interface import CLASH, cell_order, interface_features, to_cells
 from foldlink_assembly.scoring.kernel.burial import COUNTERIONS, NEARBY, cover_atoms
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.surfaces import Surface, softened
@@ -26,6 +27,8 @@ from foldlink_assembly.scoring.surfaces import Surface, softened
 WEIGHTS_FILE = Path(__file__).with_name("second_stage.json")
 SETTLED_POSES = 300
 _EVALUATIONS = 30
+# Å². A pose that overlaps more has sunk into its partner, as it can where pLDDT is low. It stays.
+_MOST_OVERLAP = 40.0
 _COVERED_AT_ONCE = 25  # Poses for one core at a time.
 # So many nearby atoms of a partner cover an atom's surface, and bury it deeply.
 _COVERING, _BURYING = 2.5, 7.0
@@ -57,6 +60,8 @@ def settle(problem: Problem, poses: Floats, scores: Floats) -> tuple[Floats, dic
     soft = replace(problem, bodies=list(map(softened, problem.bodies, surfaces)))
     n_first = sum(body.subunit == problem.bodies[0].subunit for body in problem.bodies)
     settled, _ = soft.minimize(soft.group_scene(soft.everyone, n_first), poses, _EVALUATIONS)
+    sunk = _overlaps(problem, n_first, settled) > _MOST_OVERLAP
+    settled[sunk] = poses[sunk]
     some = np.array_split(settled, -(-len(settled) // _COVERED_AT_ONCE))
     parts = list(problem.cores.map(functools.partial(_burial, problem, surfaces, n_first), some))
     burial = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -64,6 +69,17 @@ def settle(problem: Problem, poses: Floats, scores: Floats) -> tuple[Floats, dic
     is_predicted = any(body.slack.any() for body in problem.bodies)
     doubtful = scores * (is_predicted and burial["paratope"].any())
     return settled, {"rigid interface": scores, **burial, "predicted antibody": doubtful}
+
+
+def _overlaps(problem: Problem, n_first: int, poses: Floats) -> Floats:
+    """Return (n_poses,) the subunits' overlap in Å², as if all their atoms were sure."""
+    cells = [to_cells(replace(body, hardness=HARDNESS[body.types])) for body in problem.bodies]
+    overlaps = np.zeros(len(poses))
+    for a, b in itertools.product(problem.everyone[:n_first], problem.everyone[n_first:]):
+        overlaps += interface_features(cells[a], cells[b], relative(poses[:, a], poses[:, b]))[
+            :, CLASH
+        ]
+    return overlaps
 
 
 def _burial(

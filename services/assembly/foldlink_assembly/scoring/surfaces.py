@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.core.structure import code_of
+from foldlink_assembly.model.atom_types import HARDNESS
 from foldlink_assembly.model.bodies import RigidBody
 from foldlink_assembly.scoring.kernel.burial import exposed_shares
 
@@ -67,7 +68,9 @@ class Surface:
 def softened(body: RigidBody, surface: Surface) -> RigidBody:
     """Return a body that yields as one would whose side chains, loops and tails could move."""
     yielding = (1 - _MOST_YIELDING * surface.looseness) ** 1.5
-    return replace(body, hardness=_SOFTENED * yielding * body.hardness)
+    # An atom that its pLDDT has already made softer than that would pass through its partner.
+    softest = _SOFTENED * yielding * HARDNESS[body.types]
+    return replace(body, hardness=np.minimum(body.hardness, softest))
 
 
 def binding_loops(sequence: str) -> Bools:
