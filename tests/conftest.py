@@ -16,7 +16,7 @@ hypothesis.settings.load_profile("seeded")
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    excused = any(map(item.get_closest_marker, ("pyrosetta", "gpu", "ihm_dictionary")))
+    excused = any(map(item.get_closest_marker, ("pyrosetta", "gpu")))
     if report.skipped and os.environ.get("CI") and not excused:
         report.outcome, report.longrepr = "failed", f"CI allows no such skip: {report.longrepr[2]}"
     return report

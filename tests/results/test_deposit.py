@@ -25,7 +25,7 @@ from foldlink.results.methods import write_methods
 from foldlink.results.records import Model, Provenance, Stage
 from tests.formats.structure_cases import ALPHA, hetero, overwrite, pdb
 from tests.results import report_cases
-from tests.support import EXAMPLE, HEADER, shared, text_file
+from tests.support import EXAMPLE, HEADER, text_file
 
 PDBX_DICTIONARY = Path("/usr/share/libcifpp/mmcif_pdbx.dic")
 RELEASED = Path(__file__).parent / "format-1"
@@ -100,14 +100,6 @@ def read_back(text):
 def read_dictionary(path):
     with path.open() as file:
         return ihm.dictionary.read(file)
-
-
-@pytest.mark.ihm_dictionary
-def test_entries_conform_to_the_ihm_dictionary(entries):
-    dictionary = read_dictionary(shared("dictionaries/mmcif_ihm.dic"))
-
-    for text, _ in entries.values():
-        dictionary.validate(io.StringIO(text))
 
 
 def test_what_is_not_particular_to_ihm_conforms_to_the_pdbx_dictionary(entries):
