@@ -62,7 +62,8 @@ def sample_poses(setup: Setup, config: SearchConfig) -> Sampled:
                 np.concatenate([halves[0], more.halves[0]]),
                 np.concatenate([halves[1], more.halves[1]]),
             )
-        parts.append(weigh_poses(problem, poses, repeats, like=searched[0], second_stage=settles))
+        part = weigh_poses(problem, poses, repeats, like=searched[0], second_stage=settles)
+        parts.append(replace(part, interfaces=part.interfaces + _prior_cost(setup, problem)))
         parts[:] = _best_parts(parts)
     return Sampled(_trimmed(parts), halves, all_pruned)
 
@@ -145,6 +146,21 @@ def _choices_of_conformers(setup: Setup, parts: list[ScoredPoses]) -> Iterator[t
         if choice not in tried and len(tried) <= _MOST_CHOICES:
             tried.add(choice)
             yield choice
+
+
+def _prior_cost(setup: Setup, problem: Problem) -> float:
+    """Return what a choice of conformers costs against the first of each, kT.
+
+    The best fit among many conformers is partly luck. So a subunit's first, which its maker ranks
+    highest, is taken to be twice as likely as all its others together.
+    """
+    subunits = (
+        problem.bodies[g[0]].subunit for g in problem.copies if problem.bodies[g[0]].is_main
+    )
+    others = (
+        len(setup.layout.subunits[k].conformers) - 1 for k in subunits if problem.conformers[k]
+    )
+    return float(sum(np.log(2 * count) for count in others))
 
 
 def _is_new_shape(problem: Problem, searched: Sequence[Problem]) -> bool:
