@@ -60,13 +60,14 @@ def settle(problem: Problem, poses: Floats, scores: Floats) -> tuple[Floats, dic
     soft = replace(problem, bodies=list(map(softened, problem.bodies, surfaces)))
     n_first = sum(body.subunit == problem.bodies[0].subunit for body in problem.bodies)
     settled, _ = soft.minimize(soft.group_scene(soft.everyone, n_first), poses, _EVALUATIONS)
-    sunk = _overlaps(problem, n_first, settled) > _MOST_OVERLAP
-    settled[sunk] = poses[sunk]
+    is_predicted = any(body.slack.any() for body in problem.bodies)
+    if is_predicted:
+        sunk = _overlaps(problem, n_first, settled) > _MOST_OVERLAP
+        settled[sunk] = poses[sunk]
     some = np.array_split(settled, -(-len(settled) // _COVERED_AT_ONCE))
     parts = list(problem.cores.map(functools.partial(_burial, problem, surfaces, n_first), some))
     burial = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     # Predicted CDRs are less accurate than their pLDDT says, so the fit may trust them less.
-    is_predicted = any(body.slack.any() for body in problem.bodies)
     doubtful = scores * (is_predicted and burial["paratope"].any())
     return settled, {"rigid interface": scores, **burial, "predicted antibody": doubtful}
 
