@@ -6,35 +6,34 @@ A model is acceptable if every subunit has an interface with a DockQ of at least
 import argparse
 import csv
 import functools
-import json
-import subprocess
+import itertools
 import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import environment
 from benchmarks.tally import HEADER, Outcome, tally
 from foldlink import Client
 from scripts.interface_cases import ACCEPTABLE
+from scripts.predicted_cases import quality
 from scripts.reference_data import DATA
 
 
-def run(case: Path, client: Client, scorer: list[Path | str], **options: object) -> Outcome:
+def run(case: Path, client: Client, **options: object) -> Outcome:
     subunits = sorted(set(case.glob("*.pdb.gz")) - {case / "native.pdb.gz"})
     with tempfile.TemporaryDirectory() as out:
         result = client.assemble(
             subunits, crosslinks=case / "crosslinks.csv", output=out, **options
         )
         models = [Path(out, f"model_{model.rank}.pdb") for model in result.models]
-        printed = subprocess.check_output([*scorer, case / "native.pdb.gz", *models], text=True)
+        atoms = [quality()["atoms"](model) for model in models]
+    native = quality()["atoms"](case / "native.pdb.gz")
     chains = [chain for unit in result.subunits for chain in unit.chains]
+    pairs = [p for p in itertools.combinations(chains, 2) if quality()["contacts"](native, *p, 5)]
+    scores = [{pair: quality()["dockq"](model, native, *pair) for pair in pairs} for model in atoms]
     weakest = [
-        min(
-            max((q for pair, q in interfaces.items() if chain in pair), default=0)
-            for chain in chains
-        )
-        for interfaces in map(json.loads, printed.splitlines())
+        min(max((q for pair, q in dockq.items() if chain in pair), default=0) for chain in chains)
+        for dockq in scores
     ]
     truth = list(csv.DictReader((case / "truth.csv").read_text().splitlines()))
     flags = [
@@ -59,14 +58,9 @@ def main() -> None:
     parser.add_argument("--method", default="dense")
     options = vars(parser.parse_args())
     cases = sorted(p.parent for p in DATA.glob(f"assembly/{options.pop('pattern')}/native.pdb.gz"))
-    scorer = [
-        environment("dockq", "dockq==2.1.3"),
-        "-P",
-        Path(__file__).with_name("dockq_scores.py"),
-    ]
     sets = defaultdict(list)
     with Client() as client, ThreadPoolExecutor(2) as pool:
-        outcomes = pool.map(functools.partial(run, client=client, scorer=scorer, **options), cases)
+        outcomes = pool.map(functools.partial(run, client=client, **options), cases)
         for case, outcome in zip(cases, outcomes, strict=True):
             first, second, *_ = case.name.split("_")
             for name in ("all", first, *[f"isb_{second}"] * (first == "isb")):
