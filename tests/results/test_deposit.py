@@ -8,6 +8,7 @@ from pathlib import Path
 import gemmi
 import ihm.dictionary
 import ihm.reader
+import modelcif.reader
 import pytest
 from click.testing import CliRunner
 from scipy.spatial.transform import RigidTransform
@@ -90,6 +91,32 @@ def entries(folders):
         notices = foldlink.deposit(folder, folders / "out.cif", metadata=metadata, models=2)
         found[folder.name] = (folders / "out.cif").read_text(encoding="ascii"), " ".join(notices)
     return found
+
+
+def test_reading_modelcif_first_does_not_change_an_entry(folders, entries, tmp_path):
+    with (folders / "trimer/model_1.cif").open() as file:
+        modelcif.reader.read(file)
+
+    foldlink.deposit(
+        folders / "trimer", tmp_path / "out.cif", metadata=folders / "deposit.toml", models=2
+    )
+
+    assert (tmp_path / "out.cif").read_text(encoding="ascii") == entries["trimer"][0]
+
+
+def test_a_residue_that_only_the_metadata_names_is_written_after_reading_modelcif(
+    folders, tmp_path
+):
+    modelcif.reader.read(
+        io.StringIO("data_x\n_chem_comp.id ILE\n_chem_comp.ma_provenance 'CCD Core'\n")
+    )
+    metadata = tmp_path / "deposit.toml"  # The chain has no isoleucine, but for this in its gap.
+    metadata.write_text(METADATA.replace("DLSHGS", "DLSIGS"))
+
+    foldlink.deposit(folders / "trimer", tmp_path / "out.cif", metadata=metadata)
+
+    system, _ = read_back((tmp_path / "out.cif").read_text())
+    assert system.entities[0].sequence[49].id == "ILE"
 
 
 def read_back(text):

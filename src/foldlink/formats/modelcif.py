@@ -16,10 +16,14 @@ from modelcif import qa_metric
 from foldlink.core.release import foldlink_version
 from foldlink.core.structure import code_of, is_amino_acid
 
-_STANDARD_COMPONENTS = {
-    component.id: component
+# These are copies. The library shares its own with every file that the process reads, and reading
+# ModelCIF gives them a `ccd`, which the writer of IHMCIF refuses.
+STANDARD_COMPONENTS = {
+    shared.id: type(shared)(
+        shared.id, shared.code, shared.code_canonical, shared.name, shared.formula
+    )
     for alphabet in (ihm.LPeptideAlphabet(), ihm.DNAAlphabet(), ihm.RNAAlphabet())
-    for component in alphabet.values
+    for shared in alphabet.values
 }
 
 
@@ -112,9 +116,9 @@ def _component(name: str, kind: gemmi.EntityType) -> Any:
     if kind == gemmi.EntityType.Branched:
         return ihm.SaccharideChemComp(name)
     if kind != gemmi.EntityType.Polymer:
-        return _STANDARD_COMPONENTS.get(name) or ihm.NonPolymerChemComp(name)
-    if name in _STANDARD_COMPONENTS:
-        return _STANDARD_COMPONENTS[name]
+        return STANDARD_COMPONENTS.get(name) or ihm.NonPolymerChemComp(name)
+    if name in STANDARD_COMPONENTS:
+        return STANDARD_COMPONENTS[name]
     classes = {gemmi.ResidueKind.DNA: ihm.DNAChemComp, gemmi.ResidueKind.RNA: ihm.RNAChemComp}
     modified = classes.get(gemmi.find_tabulated_residue(name).kind, ihm.LPeptideChemComp)
     return modified(name, name, code_of(name))

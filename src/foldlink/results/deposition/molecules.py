@@ -17,7 +17,7 @@ from ihm.representation import AtomicSegment, Representation
 from foldlink.core.errors import InputError
 from foldlink.core.splits import range_ends
 from foldlink.core.structure import from_model, site_of
-from foldlink.formats.modelcif import asym_units
+from foldlink.formats.modelcif import STANDARD_COMPONENTS, asym_units
 from foldlink.results.deposition.metadata import Metadata, SubunitMetadata, to_ascii
 from foldlink.results.records import SubunitSummary
 from foldlink.results.result import Result
@@ -220,7 +220,7 @@ def _complete(entity: Any, sequence: str, uniprot: str | None) -> bool:
         return False
     alphabet = ihm.LPeptideAlphabet()
     entity.sequence = tuple(
-        alphabet[sequence[start + k]] if one.id == "UNK" else one
+        STANDARD_COMPONENTS[alphabet[sequence[start + k]].id] if one.id == "UNK" else one
         for k, one in enumerate(entity.sequence)
     )
     if uniprot:
