@@ -112,6 +112,17 @@ class LinkMap:
         """Return the links of the rows with any of some fates."""
         return [row.link for row in self.rows if row.link and row.fate in fates]
 
+    def with_subunits(self, successors: Mapping[Subunit, Subunit]) -> "LinkMap":
+        """Return the map with each match in its subunit's successor, whose chains are the same."""
+        tables = []
+        for matched in self.tables:
+            proteins = {
+                name: [replace(match, subunit=successors[match.subunit]) for match in matches]
+                for name, matches in matched.proteins.items()
+            }
+            tables.append(replace(matched, proteins=proteins))
+        return replace(self, tables=tables)
+
     def fates(self) -> dict[str, int]:
         """Count the rows of each fate that occurs."""
         counts = Counter(row.fate for row in self.rows)

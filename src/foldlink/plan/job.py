@@ -91,8 +91,13 @@ class Plan:
 
     def with_subunits(self, subunits: list[Subunit]) -> "Plan":
         """Return the plan with a new description of each subunit, whose chains are the same."""
-        placed = [subunits[self.subunits.index(subunit)] for subunit in self.placed]
-        return replace(self, subunits=subunits, placed=placed)
+        successors = dict(zip(self.subunits, subunits, strict=True))
+        return replace(
+            self,
+            subunits=subunits,
+            placed=[successors[subunit] for subunit in self.placed],
+            crosslinks=self.crosslinks.with_subunits(successors) if self.crosslinks else None,
+        )
 
     def joins(self, link: Link) -> bool:
         """Say whether any pair of a link is between two subunits."""
