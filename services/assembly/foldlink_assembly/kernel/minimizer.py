@@ -204,7 +204,7 @@ def _evaluate(
 
 
 @inlined
-def _rotate(v: Vector, half: Vector) -> Vector:
+def rotate(v: Vector, half: Vector) -> Vector:
     """Rotate by Cayley's parameters: the axis times the tangent of half the angle."""
     across = cross(half, v)
     return add(v, add(across, cross(half, across), 1.0), 2 / (1 + dot(half, half)))
@@ -221,13 +221,13 @@ def _move(scene: Scene, pose: Floats, step: Floats, pivots: Floats, moved: Float
                 half = step[6 * m + 3], step[6 * m + 4], step[6 * m + 5]
                 half = turned(scene.turns, body, scale(half, 0.5 / _ARM))
                 if k < 3:
-                    v = _rotate(v, half)
+                    v = rotate(v, half)
                 else:
                     pivot = turned(scene.turns, body, get(pivots, m))
                     shift = turned(
                         scene.turns, body, (step[6 * m], step[6 * m + 1], step[6 * m + 2])
                     )
-                    v = add(add(_rotate(minus(v, pivot), half), pivot, 1.0), shift, 1.0)
+                    v = add(add(rotate(minus(v, pivot), half), pivot, 1.0), shift, 1.0)
             moved[body, 0, k], moved[body, 1, k], moved[body, 2, k] = v
 
 

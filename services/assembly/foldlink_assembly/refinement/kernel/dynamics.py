@@ -19,7 +19,7 @@ from foldlink.core.compiled import (
     scale,
 )
 from foldlink_assembly.kernel.energy import turned
-from foldlink_assembly.kernel.minimizer import _rotate as rotate
+from foldlink_assembly.kernel.minimizer import rotate
 from foldlink_assembly.refinement.kernel.descent import (
     TIME_STEP,
     Freedom,
