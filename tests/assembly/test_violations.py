@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from foldlink.core.assembly import Assessment, MeasuredLink, SitePair
 from foldlink.core.structure import alpha_carbons, ca_trace
 from foldlink.results.links import describe_violation_groups
+from foldlink.results.protein_names import ProteinNames
 from foldlink_assembly.analysis.violations import group_violations, with_violation_groups
 from tests.plan.cases import plan
 from tests.plan.domain_cases import ALPHA_LENGTH, GLOBINS, MEASURED, as_file, protein, turned
@@ -71,9 +72,11 @@ def test_links_across_a_hinge_are_a_group_and_no_longer_suspect_but_false_links_
     true, false = found.links[1:9], found.links[9:]
     assert {(x.violation_group, x.suspect, x.false_probability) for x in true} == {(1, False, None)}
     assert all(link.suspect and not link.violation_group for link in false)
-    (sentence,) = describe_violation_groups([group], found.links, lambda members: "these")
+    (sentence,) = describe_violation_groups(
+        [group], found.links, lambda members: "these", ProteinNames([])
+    )
     assert sentence.startswith("8 violated links agree")
-    assert f"one motion of {group.residues[0]}" in sentence
+    assert f"one motion of {group.residues[0].replace(':', ' ')} would" in sentence
 
 
 def test_links_to_a_copy_that_the_model_lacks_are_a_group():

@@ -48,7 +48,9 @@ def test_the_example_passes_through_every_tier_to_ten_ranked_complexes(example):
     scores = [model["score"] for model in result["models"]]
     assert scores == sorted(scores)
     assert result["models"][0]["met_links"] >= 10
-    assert {path.name for path in example.iterdir()} == {
+    densities = {found["path"] for found in result["assessment"].get("densities", ())}
+    assert {f"densities/{path.name}" for path in example.glob("densities/*")} == densities
+    assert {path.name for path in example.iterdir()} - {"densities"} == {
         *(f"model_{rank}.{kind}" for rank in range(1, 11) for kind in ("pdb", "cif")),
         *("result.json", "report.html", "crosslinks.csv", "interfaces.csv", "chains"),
         *("view.cxc", "view.pml", "links", "methods.txt"),

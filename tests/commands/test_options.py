@@ -45,6 +45,8 @@ def sample(kind):
             return [kind.choices[-1]]
         case kinds.Number():
             return [str(min(kind.high, 70))]
+        case kinds.PointGroup():
+            return ["a=D3"]  # Fills each of its three fields.
     return [{kinds.Flag: "yes", kinds.ResiduePair: "A:1 B:2"}.get(type(kind), "x")]
 
 
@@ -81,6 +83,7 @@ def test_every_field_of_a_spec_is_a_declared_option():
     fields = {field.name for message in messages for field in message.DESCRIPTOR.fields}
 
     others = {"screen", "inputs", "more_crosslinks", "table_options", "assembly"}
+    others |= {"dihedral", "symmetric_subunits"}  # Parts of the value of --symmetry.
     assert fields - others == {option.proto or option.name for option in OPTIONS.values()}
 
 

@@ -109,5 +109,17 @@ def test_a_stray_atom_is_named_before_any_grid_is_built():
     def stray(structure):
         structure[0][0][3][0].pos = gemmi.Position(1500, 1500, 1500)
 
-    with pytest.raises(InputError, match=r"HBA.pdb.*500 Å cube.*A/PRO 4/N"):
-        plan([edited(FILES[0], stray), FILES[1]], "HBA,7,HBB,8,DSS")
+    made = plan([edited(FILES[0], stray), FILES[1]], "HBA,7,HBB,8,DSS")
+
+    assert any(notice.endswith("left out: N of PRO A:4.") for notice in made.notices)
+    assert made.subunits[0].structure.calculate_box().get_size().length() < 100
+
+
+def test_a_subunit_that_is_spread_too_wide_is_refused_before_any_grid_is_built():
+    def spread(structure):
+        for residue in structure[0][0][:20]:
+            for atom in residue:
+                atom.pos += gemmi.Position(1500, 1500, 1500)
+
+    with pytest.raises(InputError, match=r"HBA.pdb.*500 Å cube.*farthest atom is A/"):
+        plan([edited(FILES[0], spread), FILES[1]], "HBA,7,HBB,8,DSS")

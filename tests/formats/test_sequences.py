@@ -47,7 +47,7 @@ def test_a_colon_separates_chains():
         (">a\nMQ\n", "has 2 residues"),
         (">a\nATGCAGATCTTCGTGAAGACC\n", "DNA"),
         (">a\n" + "K" * 1501, "1,501 residues in 'a' is past the limit of 1,500"),
-        (">a\nMQIFV\n" * 21, "limit of 20"),
+        (">a\nMQIFV\n" * 61, "limit of 60"),
     ],
 )
 def test_bad_fasta_is_refused_with_its_cause(text, cause):
