@@ -76,6 +76,8 @@ class Submissions:
                         order: Order | ScreenOrder = write_screen_order(spec, admitted, store)
                 else:
                     order = self._write_order(spec, admitted, store)
+                for name in _uploads_needed(request.spec, order):
+                    store.renew(name)
             stored = self._queue(request, caller, digest, admitted, order)
             stored = stored or self._find_earlier(request, caller)  # Its twin came in between.
         if stored is None or stored.spec_digest != digest:
@@ -146,6 +148,14 @@ class Submissions:
         gateway.queues.wake(JOB_QUEUE)
         logger.info("job accepted", extra=logs.fields(job=job_id, caller=caller.name))
         return stored
+
+
+def _uploads_needed(spec: job_pb2.JobSpec, order: Order | ScreenOrder) -> set[str]:
+    """Return the artifacts that the caller's spec names, but for a screen's unused structures."""
+    needed = list(inputs_in(order.spec))
+    if isinstance(order, ScreenOrder):
+        needed += order.structures.values()
+    return {file.artifact for file in needed} & {file.artifact for file in inputs_in(spec)}
 
 
 def _without_inline_files(spec: job_pb2.JobSpec) -> tuple[job_pb2.JobSpec, list[bytes]]:

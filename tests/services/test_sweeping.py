@@ -10,11 +10,12 @@ import pytest
 
 from foldlink.client import transfer
 from foldlink.core.settings import Settings
+from foldlink.formats.files import InputFile
 from foldlink.runtime.artifacts import Storage
 from foldlink.runtime.sweeping import GATEWAY_MARK, sweep_without_gateway
 from foldlink.v1.job_pb2 import CreateJobRequest
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from tests.support import stand_in, text_file, until
+from tests.support import HEADER, STRUCTURES, stand_in, text_file, until
 
 OWNER = "0" * 32
 
@@ -57,6 +58,20 @@ def test_a_gateway_marks_its_store_and_renews_an_old_upload_that_a_job_names(tmp
 
         assert path.stat().st_mtime > time.time() - 60
         until((tmp_path / "artifacts" / GATEWAY_MARK).exists)
+
+
+def test_a_screen_renews_its_old_table_and_structures(tmp_path):
+    with stand_in(tmp_path, "gateway") as gateway:
+        table = text_file("links.csv", HEADER + "HBA,7,HBB,8,DSS\n")
+        files = [table, *map(InputFile.load, STRUCTURES)]
+        links, *structures = (transfer.upload(gateway.channel, file) for file in files)
+        paths = make_old(tmp_path)
+        screen = {"structures": [{"file": file} for file in structures]}
+        request = CreateJobRequest(spec={"crosslinks": links, "screen": screen})
+
+        JobServiceStub(gateway.channel).CreateJob(request)
+
+        assert [path.stat().st_mtime > time.time() - 60 for path in paths] == [True] * 3
 
 
 def test_a_server_with_only_a_tier_deletes_its_old_artifacts(tmp_path):
