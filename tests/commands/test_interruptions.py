@@ -78,7 +78,13 @@ def test_a_users_own_folder_is_never_taken_for_a_draft(tmp_path):
 @contextmanager
 def assembling(output):
     words = ["assemble", *STRUCTURES, "--crosslinks", LINKS, "-o", output]
-    with subprocess.Popen([*FOLDLINK, *words], stderr=subprocess.PIPE, text=True) as command:
+    with subprocess.Popen(
+        [*FOLDLINK, *words],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background jobs ignore SIGINT, and their children would too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as command:
 
         def servers():
             children = psutil.Process(command.pid).children()

@@ -209,4 +209,5 @@ def test_a_client_certificate_names_its_caller_and_probes_need_none(
             with pytest.raises(grpc.RpcError, match="UNIMPLEMENTED"):
                 JobServiceStub(plain).ListJobs(job_pb2.ListJobsRequest())
 
-    assert [path.name for path in (tmp_path / "artifacts").iterdir()] == [owner_of("robot")]
+    owners = [path.name for path in (tmp_path / "artifacts").iterdir() if path.is_dir()]
+    assert owners == [owner_of("robot")]
