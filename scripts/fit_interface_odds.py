@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from foldlink.core.arrays import Bools, Floats
-from foldlink_assembly.analysis.interfaces import WEIGHTS_FILE, InterfaceEvidence
+from foldlink_assembly.analysis.interfaces import FITTED, WEIGHTS_FILE
 from scripts.complex_cases import Outcome, outcomes
 
 SETS = "hard/multi_*", "hard/hinge_*", "predicted/pair_*", "predicted/antibody_*"
@@ -25,7 +25,7 @@ _BINS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 def table(found: Sequence[Outcome]) -> tuple[Floats, Bools, list[str]]:
     """Return (n, n_kinds) each interface's evidence, (n,) whether it is right, and its code."""
     rows = [(one, case.code) for case in found for one in case.interfaces]
-    evidence = np.array([InterfaceEvidence(**one["evidence"]) for one, _ in rows])
+    evidence = np.array([[one["evidence"][name] for name in FITTED] for one, _ in rows])
     return evidence, np.array([one["right"] for one, _ in rows]), [code for _, code in rows]
 
 
@@ -80,7 +80,7 @@ def print_reliability(probabilities: Floats, right: Bools) -> None:
 def main() -> None:
     evidence, right, codes = table(outcomes(*SETS))
     print_reliability(cross_validated(evidence, right, codes), right)
-    names = "intercept", *InterfaceEvidence._fields
+    names = "intercept", *FITTED
     weights = dict(zip(names, fit(evidence, right).round(4).tolist(), strict=True))
     WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n")
 

@@ -8,7 +8,7 @@ from foldlink.core.assembly import AssemblySettings, ImprovisedSettings, Method,
 from foldlink.core.effort import EFFORTS
 
 # The share of the probability that a thin search may claim for the poses that it found. The rest
-# belongs to poses that it never saw. benchmarks/thin_search.py measures both.
+# belongs to poses that it never saw. Both are cautious: benchmarks/thin_search.py checks them.
 _FAST_COVERAGE, _IMPROVISED_COVERAGE = 0.5, 0.25
 
 

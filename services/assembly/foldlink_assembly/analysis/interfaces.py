@@ -31,34 +31,30 @@ WEIGHTS_FILE = Path(__file__).with_name("interface_odds.json")
 _TOUCH_WITHIN = 10.0  # Å between the Cα atoms of residues that may be in contact
 # Å by which an interface's residues move against their partner where its DockQ falls to 0.23.
 _SAME_WITHIN = 7.0
-_LARGEST_MARGIN = 12.0  # kT
 _FEW_COPIES = 4  # Up to this many, every copy is compared with every other.
 
 
 class InterfaceEvidence(NamedTuple):
-    """What speaks for the interface between two chains. These are the logistic model's inputs."""
+    """What speaks for the interface between two chains."""
 
     support: float  # The log odds of the ensemble's weight on poses that have the interface.
-    margin: float  # kT by which the best pose with it beats the best without it.
     fit: float  # Its own interface score, kT, with the sign turned and at most 30.
-    log_contacts: float  # Of the number of pairs of residues that are near each other.
-    share: float  # The two chains' part of all such pairs between their bodies.
     roughness: float  # 1 less the confidence weight of the roughest subunit.
+    log_contacts: float  # Of the number of pairs of residues that are near each other.
     in_both_halves: float  # 1 if each half of the sampling found it alone, else 0.
+
+
+FITTED = "support", "fit", "roughness"  # The rest add nothing in cross-validation.
 
 
 def interface_evidence(ensemble: Ensemble, best: int) -> dict[tuple[str, str], InterfaceEvidence]:
     """Gather the evidence for each two chains of different subunits that are near in a pose."""
     problem, pose = ensemble.problem_of(best), ensemble.poses[best]
-    scores, roughness = (
-        ensemble.gather(lambda part: part.scores),
-        1 - least_confidence_weight(problem),
-    )
+    roughness = 1 - least_confidence_weight(problem)
     found: dict[tuple[str, str], InterfaceEvidence] = {}
     for contact in _contacts(problem, pose):
         needed = max(float(_matches(problem, contact, pose, pose[None])[0]), 1.0)
         has = (_matches(problem, contact, pose, ensemble.poses) / needed).clip(0, 1)
-        margin = scores[has < 0.6].min(initial=np.inf) - scores[has >= 0.6].min()
         in_halves = [
             (_matches(problem, contact, pose, half) > 0.5).any() for half in ensemble.halves
         ]
@@ -67,10 +63,8 @@ def interface_evidence(ensemble: Ensemble, best: int) -> dict[tuple[str, str], I
         for chains, count in contact.chain_pairs.items():
             evidence = InterfaceEvidence(
                 support=float(logit(np.clip(ensemble.weights @ has, 0.02, 0.98))),
-                margin=float(np.clip(margin, -3, _LARGEST_MARGIN)),
                 fit=float(np.clip(fit, -5, 30)),
                 log_contacts=float(np.log(count)),
-                share=count / contact.chain_pairs.total(),
                 roughness=roughness,
                 in_both_halves=float(all(in_halves)),
             )
@@ -90,7 +84,7 @@ def fitted_odds() -> dict[str, float]:
 def probability_of(evidence: InterfaceEvidence, odds: Mapping[str, float] | None = None) -> float:
     """Return the probability that an interface has a DockQ of 0.23 or more."""
     odds = odds or fitted_odds()
-    terms = (odds[name] * value for name, value in evidence._asdict().items())
+    terms = (odds[name] * getattr(evidence, name) for name in FITTED)
     return min(float(expit(odds["intercept"] + sum(terms))), 0.99)
 
 
