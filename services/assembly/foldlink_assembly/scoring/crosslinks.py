@@ -32,6 +32,7 @@ from foldlink_assembly.model.transforms import relative
 
 # In minimization, the likelihood of a violated link against 1 for a satisfied one: it may be false.
 _VIOLATED_LIKELIHOOD = 0.03
+_BEYOND_TETHER = 0.1  # Added for a tethered link: its bound holds nine in ten conformations.
 # Where a reagent's yield has halved, as a share of its bound: never, or well before the bound.
 _HALF_YIELD = np.array([np.inf, 0.8, 0.6])
 _FALSE_SHARES = np.array([0.04, 0.25])
@@ -113,7 +114,9 @@ class Crosslinks(DistanceRestraint):
         bounds, residues = to_bounds(links, bodies, floor=_VIOLATED_LIKELIHOOD, weight=1.0)
         subunits = np.array([body.subunit for body in bodies])[bounds.bodies]
         crossing = np.logical_or.reduceat(subunits[:, 0] != subunits[:, 1], bounds.starts[:-1])
-        direct = crossing & np.array([link not in tethered for link in links])
+        is_tethered = np.array([link in tethered for link in links])
+        bounds = bounds._replace(floors=bounds.floors + _BEYOND_TETHER * is_tethered)
+        direct = crossing & ~is_tethered
         return cls(links=links, bounds=bounds, residues=residues, direct=direct)
 
     def fit(self, poses: Poses) -> CrosslinkFit:
