@@ -16,7 +16,8 @@ from scipy.optimize import minimize
 
 from foldlink.core.arrays import Bools, Floats
 from foldlink.core.progress import Progress
-from foldlink_assembly.analysis.model_odds import Contest, distinct_form, weigh_links
+from foldlink_assembly.analysis.model_odds import Contest, weigh_links
+from foldlink_assembly.model.restraints import canonical
 from foldlink_assembly.scoring.predicted_models import (
     WEIGHTS_FILE,
     PredictionWeights,
@@ -52,7 +53,7 @@ def examples_of(pair: Pair) -> Iterator[Example]:
     rng, tables = np.random.default_rng(zlib.crc32(pair.name.encode())), [whole.links]
     for _ in range(SIMULATED_TABLES):
         drawn = simulate_links(native, list(whole.models[0].bodies), rng)
-        links = sorted({distinct_form(link) for link, _ in drawn})
+        links = sorted({canonical(link) for link, _ in drawn})
         tables.append([weigh_links(model, links) for model in whole.models])
     for links in tables:
         for some in SUBSETS:

@@ -23,9 +23,10 @@ from foldlink.core.progress import Progress
 from foldlink.crosslinks.mapping import Fate
 from foldlink_assembly.analysis.agreement import chain_rmsds
 from foldlink_assembly.analysis.measurement import measure_links
-from foldlink_assembly.analysis.model_odds import FITS_FROM, Contest, distinct_form
+from foldlink_assembly.analysis.model_odds import FITS_FROM, Contest
 from foldlink_assembly.analysis.sensitivity import BOUND_SHIFT
 from foldlink_assembly.analysis.violations import with_violation_groups
+from foldlink_assembly.model.restraints import canonical
 from foldlink_assembly.scoring.predicted_models import PredictionWeights
 
 _MIN_CONFIDENT_PROBABILITY = 0.75
@@ -228,7 +229,7 @@ def _judge_links(
         return round(float(standing.mobile_rmsds[leaders[log_odds.argmax()]]), 1)
 
     for given, found in zip(links, measured, strict=True):
-        link = distinct_form(given)
+        link = canonical(given)
         if link not in contest.links[standing.order[0]].rows:
             yield replace(found, fate=Fate.WITHIN)
             continue

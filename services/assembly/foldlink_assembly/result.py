@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldlink.core.arrays import Floats
 from foldlink.core.assembly import (
     SUSPECT_FROM,
     Assembly,
@@ -15,7 +16,7 @@ from foldlink.core.assembly import (
     Method,
     Placement,
 )
-from foldlink.core.crosslinks import Link
+from foldlink.core.crosslinks import Link, Site
 from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.splits import format_ranges
 from foldlink.core.structure import alpha_carbons
@@ -95,13 +96,14 @@ def build_result(
         share = whole / every[0].probability
         every = [cluster._replace(probability=share * cluster.probability) for cluster in every]
     scores = ranking.scores[order] if settings.rosetta else ByProbability(ensemble, every).scores
+    traces = [alpha_carbons(model.structure) for model in complexes]
     models = tuple(
         ComplexModel(
             structure=model.structure,
             score=float(scores[rank]),
             probability=every[rank].probability,
             rmsd_to_best=float(rmsds[rank]),
-            violated_links=_count_violated(model, links, subunit_of),
+            violated_links=_count_violated(traces[rank], links, subunit_of),
             clashes=model.clashes,
             interface=tuple(model.interface),
             conformers=tuple(
@@ -125,7 +127,6 @@ def build_result(
     )
     influences = weigh_links(ensemble, every[0].centre, ranking, shifts=not settings.brief)
     bounds = setup.restraining(setup.layout.docked)
-    traces = [alpha_carbons(model.structure) for model in models]
     assessment = Assessment(
         confident=not doubts,
         doubts=tuple(doubts),
@@ -178,8 +179,9 @@ def _joins_subunits(link: Link, subunit_of: Mapping[str, int]) -> bool:
     return any(subunit_of[first.chain] != subunit_of[second.chain] for first, second in link.pairs)
 
 
-def _count_violated(model: Complex, links: Sequence[Link], subunit_of: Mapping[str, int]) -> int:
-    ca = alpha_carbons(model.structure)
+def _count_violated(
+    ca: Mapping[Site, Floats], links: Sequence[Link], subunit_of: Mapping[str, int]
+) -> int:
     crosslinks = (link for link in links if not link.contact and _joins_subunits(link, subunit_of))
     return sum(not link.is_satisfied(ca) for link in crosslinks)
 

@@ -229,10 +229,6 @@ class ArtifactStore:
         self._storage.write(self._path(name), data, len(data))
         return Artifact(name=name, size_bytes=len(data))
 
-    def put_input(self, filename: str, data: bytes) -> Input:
-        """Store bytes, and return them as a file for a request."""
-        return Input(filename=filename, artifact=self.put(data).name)
-
     def put_file(self, file: IO[bytes], digest: str) -> Artifact:
         """Store all that was written to `file`, without holding it in memory."""
         artifact = Artifact(name=f"artifacts/{digest}", size_bytes=file.tell())

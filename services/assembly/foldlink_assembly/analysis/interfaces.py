@@ -81,9 +81,9 @@ def fitted_odds() -> dict[str, float]:
     return weights
 
 
-def probability_of(evidence: InterfaceEvidence, odds: Mapping[str, float] | None = None) -> float:
+def probability_of(evidence: InterfaceEvidence) -> float:
     """Return the probability that an interface has a DockQ of 0.23 or more."""
-    odds = odds or fitted_odds()
+    odds = fitted_odds()
     terms = (odds[name] * getattr(evidence, name) for name in FITTED)
     return min(float(expit(odds["intercept"] + sum(terms))), 0.99)
 
@@ -172,10 +172,7 @@ def _contacts(problem: Problem, pose: Floats) -> Iterator[_Contact]:
 
 def _matches(problem: Problem, contact: _Contact, pose: Floats, poses: Floats) -> Floats:
     """Count how often each of (n_poses, n_bodies, 3, 4) poses has an interface of one pose."""
-    firsts, seconds = (
-        next(group for group in problem.copies if body in group)
-        for body in (contact.first, contact.second)
-    )
+    firsts, seconds = problem.copies_of(contact.first), problem.copies_of(contact.second)
     # A few residues would not fix a rotation, so the body's centre counts a little too.
     points = np.vstack([contact.residues, np.zeros((max(len(contact.residues) // 8, 1), 3))])
     target = rmsd_coordinates(relative(pose[contact.first], pose[contact.second]), points)

@@ -67,13 +67,8 @@ class LinkEvidence:
         return float(self.fit.log_likelihood()[0]) if self.fit else 0.0
 
 
-def distinct_form(link: Link) -> Link:
-    """Write a link between resolved residues, in the one form that all its duplicates have."""
-    return canonical(link.anchored())
-
-
 def weigh_links(model: MeasuredModel, links: Sequence[Link]) -> LinkEvidence:
-    """Measure distinct links, as `distinct_form` gives them, in one model."""
+    """Measure distinct links, as `canonical` gives them, in one model."""
     ca = model.alpha_carbons
     slack = {site: body.slack[row] for body in model.bodies for site, row in body.sites.items()}
     between, within = {}, 0.0
@@ -120,7 +115,7 @@ class Contest:
         """Measure each model, and compare them. `copies` has the names of each protein's chains."""
         chains = [name for names in copies for name in names]
         proteins = [protein for protein, names in enumerate(copies) for _ in names]
-        distinct, models, evidence = sorted(set(map(distinct_form, links))), [], []
+        distinct, models, evidence = sorted(set(map(canonical, links))), [], []
         for place, one in enumerate(given):
             progress.report("measuring the models", place / len(given))
             models.append(measure_model(one, chains, fitted_score()))

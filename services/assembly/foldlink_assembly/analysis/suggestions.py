@@ -71,11 +71,8 @@ def measured_in(
 
     def in_all_copies(site: Site) -> list[Site]:
         owner = next(k for k, body in enumerate(problem.bodies) if site in body.sites)
-        row, copies = (
-            problem.bodies[owner].sites[site],
-            next(g for g in problem.copies if owner in g),
-        )
-        return [list(problem.bodies[body].sites)[row] for body in copies]
+        row = problem.bodies[owner].sites[site]
+        return [list(problem.bodies[body].sites)[row] for body in problem.copies_of(owner)]
 
     firsts, seconds = map(in_all_copies, suggestion.pair)
     pairs = [(a, b) for a in firsts for b in seconds if a.chain != b.chain] or [suggestion.pair]

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Method
-from foldlink.core.superposition import superpose
+from foldlink.core.superposition import rmsd, superpose
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.domains import as_given
 from foldlink_assembly.model.transforms import compose
@@ -168,10 +168,7 @@ def _is_new_shape(problem: Problem, searched: Sequence[Problem]) -> bool:
     if len(problem.conformers) > 2:
         return False
     return any(
-        all(
-            np.sqrt(np.square(body.ca - other.bodies[k].ca).sum(axis=1).mean()) > _NEW_SHAPE
-            for other in searched
-        )
+        all(rmsd(body.ca, other.bodies[k].ca) > _NEW_SHAPE for other in searched)
         for k, body in enumerate(problem.bodies)
     )
 

@@ -132,6 +132,10 @@ class Problem:
             groups.setdefault((shape, frozenset(ends[body])), []).append(body)
         return sorted(groups.values(), key=lambda group: self.shapes[group[0]])
 
+    def copies_of(self, body: int) -> list[int]:
+        """Return the bodies that can change places with one, and itself."""
+        return next(group for group in self.copies if body in group)
+
     @functools.cached_property
     def largest_copies(self) -> list[int]:
         """The largest of the bodies that stand for a subunit, and its copies."""
