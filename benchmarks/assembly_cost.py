@@ -15,20 +15,16 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from benchmarks.common import measure_command
+from benchmarks.common import conda_environment, measure_command
 from foldlink.core.structure import amino_acids, ca_trace, from_model, one_letter, with_chain_names
 from foldlink.formats.coordinates import write_pdb
-from scripts.reference_data import DATA, ROOT, interface_chains, load_structure
+from scripts.reference_data import DATA, interface_chains, load_structure
 
 DIMER = DATA / "assembly/bm5_1wq1"
-IMP = ROOT / ".cache/imp"
 
 
 def imp_seconds(scratch: Path) -> float:
-    if not IMP.exists():
-        subprocess.run(
-            ["micromamba", "create", "-yq", "-p", IMP, "-c", "conda-forge", "imp"], check=True
-        )
+    python = conda_environment("imp", "imp=2.24")
     for name in "AB":
         structure = load_structure(DIMER / f"{name}.pdb.gz")
         letters = {site.residue.number: one_letter(r) for site, r in amino_acids(structure)}
@@ -37,7 +33,7 @@ def imp_seconds(scratch: Path) -> float:
             "".join(letters.get(k + 1, "A") for k in range(max(letters)))
         )
     script = Path(__file__).with_name("imp_run.py")
-    command = [IMP / "bin/python", "-P", script, DIMER / "crosslinks.csv", "A.pdb", "B.pdb"]
+    command = [python, "-P", script, DIMER / "crosslinks.csv", "A.pdb", "B.pdb"]
     return float(
         subprocess.check_output(command, cwd=scratch, stderr=subprocess.DEVNULL).split()[-1]
     )

@@ -21,6 +21,8 @@ from scripts import fetch_test_weights
 from scripts.reference_data import DATA, ROOT
 
 FOLDLINK = [sys.executable, "-m", "foldlink"]
+# Where the programs that Foldlink is compared with are installed, each in a folder of its own.
+ENVIRONMENTS = Path(os.environ.get("FOLDLINK_BENCHMARK_ENVIRONMENTS") or ROOT / ".cache").absolute()
 
 
 class Cost(NamedTuple):
@@ -75,11 +77,20 @@ def weights() -> Path:
 
 def environment(name: str, *requirements: str) -> Path:
     """Install a program that Foldlink is compared with or scored by. Return its Python."""
-    folder = ROOT / ".cache" / name
+    folder = ENVIRONMENTS / name
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", "--quiet", *requirements], check=True)
         (folder / "ready").touch()
+    return folder / "bin/python"
+
+
+def conda_environment(name: str, *packages: str) -> Path:
+    """As `environment`, for a program from conda-forge. It needs micromamba."""
+    folder = ENVIRONMENTS / name
+    if not (folder / "bin/python").exists():
+        command = ["micromamba", "create", "-yq", "-p", folder, "-c", "conda-forge", *packages]
+        subprocess.run(command, check=True)
     return folder / "bin/python"
 
 
