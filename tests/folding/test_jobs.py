@@ -14,7 +14,7 @@ from foldlink.core.geometry import Geometry
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.formats.npz import write_geometry
-from foldlink.plan.decoys import choose_for_relaxation
+from foldlink.plan.decoys import REFINEMENT_ROUNDS, choose_for_relaxation
 from foldlink.v1.folding_pb2 import Decoy
 from foldlink_folding.protocol import cutoff_and_schedule
 from tests.support import HEADER, PEPTIDE, foldlink, pyrosetta, serving, traces
@@ -108,10 +108,17 @@ def test_two_replicas_share_the_work_and_give_the_models_of_one(server, files, t
         addresses = f"{first.address}, unix:{state}/absent, {second.address}"
         with serving(state, "gateway", FOLDLINK_FOLDING_ADDRESS=addresses) as gateway:
             shared = fold(gateway.address, files, "ideal.npz", out / "two", **options)
-        for replica in (first, second):
-            for method in ("FoldDecoys", "RefineDecoys"):
-                assert replica.metric("foldlink_rpc_calls_total", method=method, code="OK")
+        folds, hybrids = (
+            [
+                replica.metric("foldlink_rpc_calls_total", method=method, code="OK")
+                for replica in (first, second)
+            ]
+            for method in ("FoldDecoys", "RefineDecoys")
+        )
 
+    # A call this short can end before the next starts, so one replica may take a whole round.
+    assert sum(hybrids) > REFINEMENT_ROUNDS
+    assert all(np.add(folds, hybrids))
     assert shared.subunits[0].hybrids == 90
     assert shared.models == alone.models
     assert (out / "two/model_2.cif").read_bytes() == (out / "one/model_2.cif").read_bytes()
