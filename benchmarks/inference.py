@@ -22,9 +22,9 @@ from foldlink.core.sequence import AMINO_ACIDS
 from foldlink.core.settings import Settings
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
-from foldlink_inference import winograd
 from foldlink_inference.devices import Cuda, Device
 from foldlink_inference.ensemble import Ensemble
+from foldlink_inference.kernel import winograd
 from foldlink_inference.weights import load_model
 from scripts.reference_data import DATA
 
@@ -96,7 +96,7 @@ def main() -> None:
                     f"L={length}, {len(codes)} rows, {count} core(s): {ours:.1f} s, the port",
                     f"{port:.1f} s: {port / ours:.2f} ×. Of the peak of {peak / 1e9:.0f} GFLOP/s,",
                     f"{share:.0%} as plain convolutions,",
-                    f"{share * winograd.SPAN / winograd.STEP / 3:.0%} as computed",
+                    f"{share * (winograd.SPAN / winograd.STEP / 3) ** 2:.0%} as computed",
                     flush=True,
                 )
 

@@ -12,12 +12,14 @@ from foldlink.core.sequence import Alignment
 from foldlink.core.settings import Settings
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
-from foldlink_inference import prediction, winograd
+from foldlink_inference import prediction
 from foldlink_inference.algebra import InPlace, Products
 from foldlink_inference.api import Predictor
 from foldlink_inference.devices import Device
 from foldlink_inference.ensemble import Ensemble
 from foldlink_inference.features import Features
+from foldlink_inference.kernel import winograd
+from foldlink_inference.kernel.activation import activate
 from tests.inference.cases import REFERENCES, codes_of, largest_difference, random_codes
 from tests.support import shared
 
@@ -64,17 +66,44 @@ def test_the_graphs_for_a_gpu_agree_with_the_processors(networks, ensemble, form
         assert largest_difference(*(each.geometry for each in found)) < tolerance
 
 
-@given(st.integers(1, 40), st.sampled_from([1, 2, 4, 8, 16]))
-def test_tiles_give_a_dilated_convolution_at_any_length(length, dilation):
+@given(st.integers(1, 40), st.sampled_from([1, 2, 4, 8, 16]), st.sampled_from([3, 64, 70]))
+def test_tiles_give_a_dilated_convolution_at_any_length_and_width(length, dilation, channels):
     rng = np.random.default_rng(length)
-    x, kernel = rng.normal(size=length), rng.normal(size=3)
-    before, after = winograd.row_indices(length, 1, dilation)
+    pixels = rng.normal(size=(length, length, channels)).astype(np.float32)
+    kernel = rng.normal(size=(9, channels)).astype(np.float32)  # Each channel on its own.
+    lines = winograd.tile_lines(length, dilation)
+    tiles = np.empty((winograd.COMPONENTS, (len(lines) // winograd.STEP) ** 2, channels), "f4")
+    found, moments = np.full_like(pixels, np.nan), np.zeros((2, channels))
 
-    mixed = winograd.INPUT @ np.append(x, 0)[before[0]] * (winograd.KERNEL @ kernel)[:, None]
+    winograd.transform_tiles(pixels, lines, 0, tiles)
+    products = tiles * (winograd.KERNEL_TRANSFORM @ kernel)[:, None]
+    winograd.restore_tiles(products, lines, 0, found, moments)
 
-    padded = np.pad(x, dilation)
-    expected = sum(w * padded[k * dilation :][:length] for k, w in enumerate(kernel))
-    assert (winograd.OUTPUT @ mixed).ravel()[after[0, 0]] == pytest.approx(expected, abs=1e-4)
+    padded = np.pad(pixels, [(dilation, dilation)] * 2 + [(0, 0)])
+    expected = sum(
+        weights * padded[k // 3 * dilation :, k % 3 * dilation :][:length, :length]
+        for k, weights in enumerate(kernel)
+    )
+    assert np.abs(found - expected).max() < 5e-4
+    assert np.allclose(moments, [(found.astype(float) ** k).sum(axis=(0, 1)) for k in (1, 2)])
+
+
+def test_the_compiled_elu_is_exact_to_float32_over_its_whole_range():
+    x = np.r_[-1e30, np.linspace(-40, 5, 9001), 1e30].astype(np.float32)[:, None]
+    found = np.empty_like(x)
+
+    activate(x, np.ones(1, np.float32), np.zeros(1, np.float32), found, False)
+
+    assert np.abs(found - np.where(x < 0, np.expm1(np.minimum(x, 0)), x)).max() < 5e-7
+
+
+def test_the_number_of_threads_changes_no_bit(networks):
+    one, three = (
+        Ensemble(networks[:1], Device(n)).predict(random_codes(5, 70), range(1), Progress())
+        for n in (1, 3)
+    )
+
+    assert largest_difference(one.geometry, three.geometry) == 0
 
 
 @both_algebras

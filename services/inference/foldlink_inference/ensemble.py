@@ -14,6 +14,7 @@ from foldlink_inference import architecture, graph
 from foldlink_inference.architecture import Tensors
 from foldlink_inference.devices import Device
 from foldlink_inference.features import Features
+from foldlink_inference.trunk import TiledTrunk
 
 
 class Prediction(NamedTuple):
@@ -33,7 +34,8 @@ class Ensemble:
 
     def __init__(self, networks: Iterable[Tensors], device: Device) -> None:
         self.device = device
-        self._tensors = dict(enumerate(networks))  # Until each has its session.
+        self._tensors = dict(enumerate(networks))  # On a GPU, until each has its session.
+        self._trunk = TiledTrunk(device.threads) if device.form == "tiled" else None
         self._kernels = [architecture.kernel(each, 0)[0, 0] for each in self._tensors.values()]
         self._sessions: dict[int, Any] = {}
 
@@ -46,7 +48,8 @@ class Ensemble:
             progress.report("loading the networks", k / members.stop)
             network = graph.build_network(self._tensors[k], self.device.form)
             self._sessions[k] = self.device.session(network)
-            del self._tensors[k]
+            if not self._trunk:
+                del self._tensors[k]
 
     @property
     def engine(self) -> str:
@@ -90,15 +93,14 @@ class Ensemble:
         The device's own arrays are bound, so that nothing is copied in or out.
         """
         device, session = self.device, self._sessions[member]
-        channels, length, _ = projection.shape
-        xp, binding = device.algebra.xp, session.io_binding()
-        projection = xp.ascontiguousarray(projection)
+        length, xp, binding = projection.shape[1], device.algebra.xp, session.io_binding()
+        if self._trunk:
+            given = self._trunk.run(self._tensors[member], projection, progress)
+        else:
+            given = xp.ascontiguousarray(projection)[None]
         outputs = {key: xp.empty((length, length, n), np.float32) for key, n in BINS.items()}
         place = device.name, 0, np.float32
-        binding.bind_input(graph.INPUT, *place, (1, *projection.shape), device.address(projection))
-        tiling = graph.tiling(length, channels) if device.form == "tiled" else {}
-        for name, indices in tiling.items():
-            binding.bind_cpu_input(name, indices)
+        binding.bind_input(graph.INPUT, *place, given.shape, device.address(given))
         for key, output in outputs.items():
             binding.bind_output(key, *place, output.shape, device.address(output))
         options = onnxruntime.RunOptions()

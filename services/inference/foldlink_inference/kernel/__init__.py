@@ -1,0 +1,1 @@
+"""The compiled loops between the network's matrix products, for a CPU."""
