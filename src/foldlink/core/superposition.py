@@ -1,22 +1,28 @@
 """Superposing structures, and measuring how alike they are."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.spatial.transform import RigidTransform
 
 from foldlink.core.arrays import Floats
+
+if TYPE_CHECKING:
+    from scipy.spatial.transform import RigidTransform
 
 LDDT_RADIUS = 15.0  # Å within which lDDT compares distances
 LDDT_TOLERANCES = (0.5, 1.0, 2.0, 4.0)  # Å
 
 
-def rigid_transform(rotation: Floats, translation: Floats) -> RigidTransform:
+def rigid_transform(rotation: Floats, translation: Floats) -> "RigidTransform":
     """Make a transform from a (3, 3) rotation matrix and the (3,) shift in Å that follows it."""
+    from scipy.spatial.transform import RigidTransform  # Slow to import, and a client needs none.
+
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = rotation, translation
     return RigidTransform(matrix, normalize=False)
 
 
-def superpose(mobile: Floats, fixed: Floats, weights: Floats | None = None) -> RigidTransform:
+def superpose(mobile: Floats, fixed: Floats, weights: Floats | None = None) -> "RigidTransform":
     """Find the rotation and shift that best lay one set of points on another.
 
     Args:
@@ -27,6 +33,7 @@ def superpose(mobile: Floats, fixed: Floats, weights: Floats | None = None) -> R
     Returns:
         The transform with the least weighted squared distance. It is never a mirror image.
     """
+    weights = np.ones(len(mobile)) if weights is None else weights
     return rigid_transform(*_procrustes(mobile, fixed, weights))
 
 
@@ -50,16 +57,18 @@ def tm_score(model: Floats, reference: Floats) -> float:
     """
     length = len(reference)
     d0 = max(1.24 * np.cbrt(length - 15) - 1.8, 0.5)
-    best = 0.0
-    for size in {max(length // parts, min(length, 4)) for parts in (1, 2, 4, 8)}:
-        for start in range(0, length - size + 1, max(size // 2, 1)):
-            fragment = slice(start, start + size)
-            rotation, shift = _procrustes(model[fragment], reference[fragment])
-            for _ in range(20):
-                squares = np.square(model @ rotation.T + shift - reference).sum(axis=1)
-                terms = 1 / (1 + squares / d0**2)
-                best = max(best, float(terms.mean()))
-                rotation, shift = _procrustes(model, reference, terms**2)
+    residues = np.arange(length)
+    fragments = [
+        (start <= residues) & (residues < start + size)
+        for size in {max(length // parts, min(length, 4)) for parts in (1, 2, 4, 8)}
+        for start in range(0, length - size + 1, max(size // 2, 1))
+    ]
+    weights, best = np.array(fragments, float), 0.0
+    for _ in range(20):
+        rotations, shifts = _procrustes(model, reference, weights)
+        errors = rotations @ model.T + shifts[..., None] - reference.T
+        terms = 1 / (1 + np.square(errors).sum(axis=1) / d0**2)
+        weights, best = terms**2, max(best, float(terms.mean(axis=1).max()))
     return best
 
 
@@ -80,13 +89,13 @@ def lddt(model: Floats, reference: Floats) -> Floats:
     return scores
 
 
-def _procrustes(
-    mobile: Floats, fixed: Floats, weights: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """Return the (3, 3) rotation and (3,) shift of `superpose`, which are cheaper in a loop."""
-    weights = np.ones(len(mobile)) if weights is None else weights
-    mobile_centre, fixed_centre = weights @ mobile / weights.sum(), weights @ fixed / weights.sum()
-    left, _, right = np.linalg.svd((fixed - fixed_centre).T * weights @ (mobile - mobile_centre))
-    left[:, -1] *= np.sign(np.linalg.det(left @ right))
+def _procrustes(mobile: Floats, fixed: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the (..., 3, 3) rotations and (..., 3) shifts of `superpose` for (..., n) weights."""
+    weights = weights[..., None, :]
+    total = weights.sum(axis=-1, keepdims=True)
+    mobile_centre, fixed_centre = weights @ mobile / total, weights @ fixed / total
+    covariance = (fixed - fixed_centre).mT * weights @ (mobile - mobile_centre)
+    left, _, right = np.linalg.svd(covariance)
+    left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
     rotation = left @ right
-    return rotation, fixed_centre - rotation @ mobile_centre
+    return rotation, (fixed_centre - mobile_centre @ rotation.mT)[..., 0, :]
