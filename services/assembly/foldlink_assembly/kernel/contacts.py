@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldlink.core.arrays import Floats, Ints
-from foldlink.core.compiled import compiled, dot, get, minus
+from foldlink.core.arrays import Floats, Ints, Vector
+from foldlink.core.compiled import compiled, dot, get, inlined, minus
 from foldlink_assembly.kernel.energy import placed
 from foldlink_assembly.kernel.grids import CURVE_STEP
 
@@ -25,6 +25,42 @@ class Cells(NamedTuple):
     corner: Floats  # (3,) where the first cell begins, Å
     sizes: Ints  # (3,) cells along each axis
     starts: Ints  # (n_cells + 1,) each cell's first atom
+
+
+@inlined
+def _cells_within(cells: Cells, axis: int, position: float, reach: float) -> tuple[int, int]:
+    """Return the first cell along an axis that may be in reach, and the one after the last."""
+    offset = position - cells.corner[axis]
+    first, last = math.floor((offset - reach) / CELL), math.floor((offset + reach) / CELL)
+    return max(first, 0), min(last + 1, cells.sizes[axis])
+
+
+@inlined
+def list_neighbours(cells: Cells, at: Vector, reach: float, if_charged: float, found: Ints) -> int:
+    """List a body's atoms around a point, in their order.
+
+    Args:
+        cells: The body.
+        at: The point, in its coordinates, Å.
+        reach: Å within which any atom is listed.
+        if_charged: Å within which a charged one is; no less than `reach`.
+        found: (n_atoms + 1,) unsigned, which takes their rows.
+
+    Returns:
+        How many there are.
+    """
+    low, high = _cells_within(cells, 2, at[2], if_charged)
+    if low >= high:
+        return 0
+    atoms, count = cells.atoms, 0
+    for i in range(*_cells_within(cells, 0, at[0], if_charged)):
+        for j in range(*_cells_within(cells, 1, at[1], if_charged)):
+            row = (i * cells.sizes[1] + j) * cells.sizes[2]
+            for h in range(np.uint64(cells.starts[row + low]), np.uint64(cells.starts[row + high])):
+                v, limit = minus(get(atoms, h), at), if_charged if atoms[h, CHARGE] else reach
+                found[np.uint64(count)] = h
+                count += dot(v, v) < limit * limit  # A branch here would often be guessed wrong.
+    return count
 
 
 @compiled
@@ -54,40 +90,23 @@ def pair_sums(
         np.zeros((len(transforms), shells, n_types, n_types)),
         np.zeros((len(transforms), 2)),
     )
-    (nx, ny, nz), atoms, others = receptor.sizes, receptor.atoms, ligand.atoms
+    atoms, others = receptor.atoms, ligand.atoms
+    near = np.empty(len(atoms) + 1, np.uint32)
     for k in range(len(transforms)):
+        clash = electrostatics = 0.0
         for g in range(len(others)):
-            at, reach = placed(transforms, k, get(others, g)), reaches[int(others[g, CHARGE] != 0)]
-            x, y, z = (
-                at[0] - receptor.corner[0],
-                at[1] - receptor.corner[1],
-                at[2] - receptor.corner[2],
-            )
-            low, high = max(int((z - reach) // CELL), 0), min(int((z + reach) // CELL) + 1, nz)
-            if low >= high:
-                continue
-            for i in range(max(int((x - reach) // CELL), 0), min(int((x + reach) // CELL) + 1, nx)):
-                for j in range(
-                    max(int((y - reach) // CELL), 0), min(int((y + reach) // CELL) + 1, ny)
-                ):
-                    row = (i * ny + j) * nz
-                    for h in range(receptor.starts[row + low], receptor.starts[row + high]):
-                        v = minus(get(atoms, h), at)
-                        if (
-                            dot(v, v)
-                            >= reaches[int(atoms[h, CHARGE] * others[g, CHARGE] != 0)] ** 2
-                        ):
-                            continue
-                        step = int(math.sqrt(dot(v, v)) / CURVE_STEP + 0.5)
-                        both = atoms[h, PRESENCE] * others[g, PRESENCE]
-                        for shell in range(shells):
-                            contacts[k, shell, receptor.types[h], ligand.types[g]] += (
-                                both * curves[step, shell]
-                            )
-                        totals[k, CLASH] += (
-                            atoms[h, HARDNESS] * others[g, HARDNESS] * curves[step, shells]
-                        )
-                        totals[k, ELECTROSTATICS] += (
-                            both * atoms[h, CHARGE] * others[g, CHARGE] * curves[step, shells + 1]
-                        )
+            at = placed(transforms, k, get(others, g))
+            if_charged = reaches[1] if others[g, CHARGE] else reaches[0]
+            for n in range(list_neighbours(receptor, at, reaches[0], if_charged, near)):
+                h = near[n]
+                v = minus(get(atoms, h), at)
+                step = np.uint64(math.sqrt(dot(v, v)) / CURVE_STEP + 0.5)
+                both = atoms[h, PRESENCE] * others[g, PRESENCE]
+                types = np.uint64(receptor.types[h]), np.uint64(ligand.types[g])
+                for shell in range(shells):
+                    contacts[k, shell, types[0], types[1]] += both * curves[step, shell]
+                clash += atoms[h, HARDNESS] * others[g, HARDNESS] * curves[step, shells]
+                charges = both * atoms[h, CHARGE] * others[g, CHARGE]
+                electrostatics += charges * curves[step, shells + 1]
+        totals[k, CLASH], totals[k, ELECTROSTATICS] = clash, electrostatics
     return contacts, totals

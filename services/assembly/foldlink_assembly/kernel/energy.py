@@ -33,7 +33,7 @@ class Shapes(NamedTuple):
     Attributes:
         atom_starts: (n_shapes + 1,) each shape's first row in `atoms`.
         atoms: (n_atoms, 6) position, presence, hardness, and the reach in Å at which the atom
-            feels a receptor.
+            feels a receptor. It is in Fortran's order, so that loops over atoms vectorize.
         channels: (n_atoms,) the grid that each atom reads, which depends on its charge.
         extents: (n_shapes,) the radius of a sphere about the centre that holds every atom, Å.
         boxes: (n_shapes, 4) the position of the first voxel, and the grids' spacing, Å.
@@ -186,12 +186,19 @@ def find_near(
                 pose, receptor, ligand, get(shapes.boxes, shape), COARSE_SPACING
             )
             offset, nx, ny, nz = _extent(shapes.layout, shape, DISTANCE_LAYOUT)
-            for a in range(shapes.atom_starts[other], shapes.atom_starts[other + 1]):
+            first, last, listed = shapes.atom_starts[other], shapes.atom_starts[other + 1], count
+            # Each atom's voxel waits in `near` until the list, which is no longer, overwrites it.
+            for n in range(last - first):
+                a = np.uint64(first + n)
                 x, y, z = add(add(add(shift, u, atoms[a, 0]), v, atoms[a, 1]), w, atoms[a, 2])
-                if (0 <= x < nx - 1) & (0 <= y < ny - 1) & (0 <= z < nz - 1):
-                    voxel = offset + (int(x + 0.5) * ny + int(y + 0.5)) * nz + int(z + 0.5)
-                    near[count] = a
-                    count += distances[np.uint64(voxel)] < atoms[a, REACH] + margin
+                inside = (x >= 0) & (x < nx - 1) & (y >= 0) & (y < ny - 1) & (z >= 0) & (z < nz - 1)
+                voxel = (np.floor(x + 0.5) * ny + np.floor(y + 0.5)) * nz + np.floor(z + 0.5)
+                # The first voxel is far from every atom.
+                near[np.uint64(listed + n)] = np.int32(voxel if inside else 0.0)
+            for n in range(last - first):
+                distance = distances[np.uint64(offset + near[np.uint64(listed + n)])]
+                near[np.uint64(count)] = first + n
+                count += distance < atoms[np.uint64(first + n), REACH] + margin
         ends[pair] = count
 
 

@@ -3,7 +3,7 @@
 import math
 
 from foldlink.core.arrays import Floats
-from foldlink.core.compiled import compiled
+from foldlink.core.compiled import compiled, inlined
 
 CURVE_STEP = 0.05  # Å between the values of a tabulated curve
 
@@ -22,10 +22,36 @@ def stamp(grid: Floats, points: Floats, scales: Floats, curve: Floats, spacing: 
     reach = (len(curve) - 1) * CURVE_STEP / spacing
     for p in range(len(points)):
         x, y, z = points[p, 0] / spacing, points[p, 1] / spacing, points[p, 2] / spacing
-        for i in range(max(math.ceil(x - reach), 0), min(int(x + reach) + 1, grid.shape[0])):
-            for j in range(max(math.ceil(y - reach), 0), min(int(y + reach) + 1, grid.shape[1])):
+        for i in range(*_voxels_within(x, reach, 1.0, grid.shape[0])):
+            for j in range(*_voxels_within(y, reach, 1.0, grid.shape[1])):
                 flat = (i - x) ** 2 + (j - y) ** 2
                 half = math.sqrt(max(reach * reach - flat, 0.0))
-                for k in range(max(math.ceil(z - half), 0), min(int(z + half) + 1, grid.shape[2])):
+                for k in range(*_voxels_within(z, half, 1.0, grid.shape[2])):
                     step = int(math.sqrt(flat + (k - z) ** 2) * spacing / CURVE_STEP + 0.5)
                     grid[i, j, k] += scales[p] * curve[min(step, len(curve) - 1)]
+
+
+@compiled
+def lower_to_nearest(squares: Floats, points: Floats, reach: float, spacing: float) -> None:
+    """Lower each voxel to its squared distance from the nearest point, if that is within reach.
+
+    Args:
+        squares: (nx, ny, nz) Å². Its first voxel is at the origin.
+        points: (n_points, 3) Å.
+        reach: Å. Some voxels that are further away are lowered too.
+        spacing: Å between voxels.
+    """
+    for p in range(len(points)):
+        x, y, z = points[p, 0], points[p, 1], points[p, 2]
+        for i in range(*_voxels_within(x, reach, spacing, squares.shape[0])):
+            for j in range(*_voxels_within(y, reach, spacing, squares.shape[1])):
+                flat = (i * spacing - x) ** 2 + (j * spacing - y) ** 2
+                for k in range(*_voxels_within(z, reach, spacing, squares.shape[2])):
+                    squares[i, j, k] = min(squares[i, j, k], flat + (k * spacing - z) ** 2)
+
+
+@inlined
+def _voxels_within(position: float, reach: float, spacing: float, size: int) -> tuple[int, int]:
+    """Return the first voxel along an axis that is in reach, and the one after the last."""
+    first, last = math.ceil((position - reach) / spacing), int((position + reach) / spacing)
+    return max(first, 0), min(last + 1, size)

@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
-from foldlink.core.compiled import compiled, get
-from foldlink_assembly.kernel.energy import placed
+from foldlink.core.compiled import add, compiled, get
+from foldlink_assembly.kernel.energy import column, placed, turned
 
 SPINS = 24
 _COSINES, _SINES = (
     f(2 * np.pi * np.arange(SPINS) / SPINS).astype(np.float32) for f in (np.cos, np.sin)
 )
 _ZERO = np.float32(0)
+_BLOCK = 32  # Points whose voxels are found together.
 
 
 @compiled
@@ -44,10 +45,10 @@ def screen(
         limit: The most to return.
 
     Returns:
-        (n, 3) the receptor's surface point, the ligand's and the spin of each placement, and (n,)
-        its cost.
+        (n, 2) for each placement, SPINS × the receptor's surface point + the spin, and the ligand's
+        surface point; and (n,) its cost.
     """
-    found, costs, count = np.empty((limit, 3), np.int64), np.empty(limit, np.float32), 0
+    found, costs, count = np.empty((limit, 2), np.int32), np.empty(limit, np.float32), 0
     total, excess = np.empty(SPINS, np.float32), np.empty(SPINS, np.float32)
     for h in range(len(receptors)):
         for g in range(len(ligands)):
@@ -82,34 +83,49 @@ def screen(
                     break
             for spin in range(SPINS if alive else 0):
                 if total[spin] < threshold and count < limit:
-                    found[count, 0], found[count, 1], found[count, 2] = h, g, spin
+                    found[count, 0], found[count, 1] = h * SPINS + spin, g
                     costs[count] = total[spin]
                     count += 1
     return found[:count], costs[:count]
 
 
 @compiled
-def rough_energies(field: Floats, points: Floats, transforms: Floats, limit: float) -> Floats:
+def rough_energies(
+    field: Floats, points: Floats, outer: Floats, inner: Floats, choices: Ints, limit: float
+) -> Floats:
     """Sum a field over some points of a ligand, without interpolation.
 
     Args:
-        field: (nx, ny, nz) energies around the receptor, kT.
-        points: (n_points, 3) in the ligand's coordinates, Å.
-        transforms: (n, 3, 4) from those coordinates to the field's voxels.
+        field: (nx, ny, nz) energies around the receptor, kT; zero in the first voxel.
+        points: (3, n_points) in the ligand's coordinates, Å.
+        outer: (n_outer, 3, 4) from the frames of a contact to the field's voxels.
+        inner: (n_inner, 3, 4) from the ligand's coordinates to such frames.
+        choices: (n, 2) each placement's row of `outer`, and of `inner`.
         limit: A sum is given up once it passes this, kT.
 
     Returns:
         (n,) energies, kT.
     """
-    energies, (nx, ny, nz) = np.zeros(len(transforms)), field.shape
-    for k in range(len(transforms)):
-        total = 0.0
-        for p in range(len(points)):
-            x, y, z = placed(transforms, k, get(points, p))
-            if (0 <= x < nx) & (0 <= y < ny) & (0 <= z < nz):
-                total += field[np.uint64(x), np.uint64(y), np.uint64(z)]
+    energies, (nx, ny, nz), flat = np.empty(len(choices)), field.shape, field.ravel()
+    voxels = np.empty(_BLOCK, np.int32)
+    for k in range(len(choices)):
+        h, g = choices[k, 0], choices[k, 1]
+        u, v = turned(outer, h, column(inner, g, 0)), turned(outer, h, column(inner, g, 1))
+        w, shift = turned(outer, h, column(inner, g, 2)), placed(outer, h, column(inner, g, 3))
+        total, first = 0.0, 0
+        while first < points.shape[1] and total <= limit:
+            count = min(_BLOCK, points.shape[1] - first)
+            for n in range(count):
+                p = np.uint64(first + n)
+                x, y, z = add(add(add(shift, u, points[0, p]), v, points[1, p]), w, points[2, p])
+                inside = (x >= 0) & (x < nx) & (y >= 0) & (y < ny) & (z >= 0) & (z < nz)
+                voxel = (np.floor(x) * ny + np.floor(y)) * nz + np.floor(z)
+                voxels[n] = np.int32(voxel if inside else 0.0)
+            for n in range(count):
+                total += flat[np.uint32(voxels[n])]
                 if total > limit:
                     break
+            first += count
         energies[k] = total
     return energies
 

@@ -17,6 +17,7 @@ from foldlink_assembly.scoring.problem import Problem
 _STAGES = ((8, 0.5), (12, 0.6), (30, 1.0))
 SAME_MINIMUM = 2.0  # Å of RMSD
 _SAME_PROPOSAL = 0.5
+_LOOKED_UP_AT_ONCE = 64  # More would look up many that an earlier one of them comes to lead.
 
 
 class Minima(NamedTuple):
@@ -112,8 +113,11 @@ def with_receptor(transforms: Floats) -> Floats:
 def _leaders(points: Floats, radius: float) -> Ints:
     """Go through points in order. Each that has no leader yet leads itself and those near it."""
     tree, leaders = KDTree(points), np.full(len(points), -1)
-    for row, point in enumerate(points):
-        if leaders[row] < 0:
-            near = np.array(tree.query_ball_point(point, radius))
-            leaders[near[leaders[near] < 0]] = row
+    for first in range(0, len(points), _LOOKED_UP_AT_ONCE):
+        rows = first + np.flatnonzero(leaders[first : first + _LOOKED_UP_AT_ONCE] < 0)
+        for row, near in zip(
+            rows.tolist(), tree.query_ball_point(points[rows], radius), strict=True
+        ):
+            if leaders[row] < 0:
+                leaders[[other for other in near if leaders[other] < 0]] = row
     return leaders

@@ -66,27 +66,42 @@ def draw_starts(
         (count, 3, 4) transforms of the ligand.
     """
     facing = compose(ligand.frames, _FACING)
-    transforms, costs = _draw_contacts(
-        receptor.frames, facing, links, _DRAWN_PER_START * count, rng
-    )
+    choices, costs = _draw_contacts(receptor.frames, facing, links, _DRAWN_PER_START * count, rng)
+    spins = about_z(2 * np.pi * np.arange(SPINS) / SPINS)
+    outer, inner = compose(receptor.frames[:, None], spins).reshape(-1, 3, 4), invert(facing)
+
+    def transforms(chosen: Ints) -> Floats:
+        return compose(outer[chosen[:, 0]], inner[chosen[:, 1]])
+
     atoms = [
         apply(transform, body.positions[body.presence > _LEAST_PRESENCE][::_ATOMS_PER_RESIDUE])
         for transform, body in zip(
             ligand.pose, (problem.bodies[k] for k in ligand.bodies), strict=True
         )
     ]
-    points = rng.permutation(np.vstack(atoms))
+    points = np.ascontiguousarray(rng.permutation(np.vstack(atoms)).T)
     for body, transform in zip(receptor.bodies, receptor.pose, strict=True):
         shape, to_voxels = problem.shapes[body], IDENTITY / COARSE_SPACING
         to_voxels[TRANSLATION] = 0.5 - problem.grids.corners[shape] / COARSE_SPACING
-        in_voxels = compose(compose(to_voxels, invert(transform)), transforms)
-        costs += rough_energies(problem.grids.rough_fields[shape], points, in_voxels, _HOPELESS)
+        in_voxels = compose(compose(to_voxels, invert(transform)), outer)
+        field = problem.grids.rough_fields[shape]
+        costs += rough_energies(field, points, in_voxels, inner, choices, _HOPELESS)
         if len(receptor.bodies) > 1:  # Each further body need only look at what is left.
-            kept = np.argsort(costs, kind="stable")[: max(2 * len(costs) // 3, 8 * count)]
-            transforms, costs = transforms[kept], costs[kept]
+            kept = _lowest(costs, max(2 * len(costs) // 3, 8 * count))
+            choices, costs = choices[kept], costs[kept]
     if other_energies:
-        costs += other_energies(transforms)
-    return transforms[np.sort(np.argsort(costs, kind="stable")[:count])]
+        costs += other_energies(transforms(choices))
+    return transforms(choices[_lowest(costs, count)])
+
+
+def _lowest(costs: Floats, count: int) -> Ints:
+    """Return the places of the lowest costs, in ascending order. The earlier wins a tie."""
+    if count >= len(costs):
+        return np.arange(len(costs))
+    highest = np.partition(costs, count - 1)[count - 1]
+    kept = costs < highest
+    kept[np.flatnonzero(costs == highest)[: count - kept.sum()]] = True
+    return np.flatnonzero(kept)
 
 
 def _draw_contacts(
@@ -95,11 +110,11 @@ def _draw_contacts(
     links: DistanceBounds,
     count: int,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats]:
+) -> tuple[Ints, Floats]:
     """Draw placements with the surfaces touching, in proportion to the likelihood of the links.
 
     Returns:
-        (count, 3, 4) transforms of the ligand, and (count,) what each costs, kT.
+        (count, 2) placements as `screen` gives them, and (count,) what each costs, kT.
     """
     rows, starts, screened = _links_to_screen(links, rng)
     swapped = links.bodies[rows, 0]
@@ -123,10 +138,8 @@ def _draw_contacts(
     share = min(1.5 * count / (len(receptor_ends) * len(ligand_ends) * SPINS), 1.0)
     threshold = float(np.quantile(sample, max(share, 10 / sampled))) + 1e-3
     found, costs = screen(receptor_ends, ligand_ends, *penalties, noise, threshold, 6 * count)
-    best = np.sort(np.argpartition(costs, min(count, len(costs)) - 1)[:count])
-    receptor_point, ligand_point, spin = found[best].T
-    spun = compose(receptor_frames[:, None], about_z(2 * np.pi * np.arange(SPINS) / SPINS))
-    return compose(spun[receptor_point, spin], invert(ligand_frames)[ligand_point]), costs[best]
+    best = _lowest(costs, count)
+    return found[best], costs[best]
 
 
 def _links_to_screen(links: DistanceBounds, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:

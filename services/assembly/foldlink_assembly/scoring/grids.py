@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache
 from scipy.ndimage import distance_transform_edt, gaussian_filter
-from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.progress import Progress
 from foldlink.molecule.internal import normalized
 from foldlink_assembly.kernel.energy import COARSE_SPACING, UNITS_PER_KT, Shapes
-from foldlink_assembly.kernel.grids import CURVE_STEP, stamp
+from foldlink_assembly.kernel.grids import CURVE_STEP, lower_to_nearest, stamp
 from foldlink_assembly.model.atom_types import CHARGES
 from foldlink_assembly.model.bodies import RigidBody
 from foldlink_assembly.scoring.potential import (
@@ -119,7 +118,7 @@ def build_grids(
     map_offsets = np.cumsum([0, *(distances.size for distances in maps[:-1])])
     shapes = Shapes(
         atom_starts=np.cumsum([0, *map(len, present)]),
-        atoms=np.column_stack([np.vstack(present), np.vstack(scales), reaches]),
+        atoms=np.asfortranarray(np.column_stack([np.vstack(present), np.vstack(scales), reaches])),
         channels=1 + _CHARGES.searchsorted(charges),
         extents=np.array([np.linalg.norm(atoms, axis=1).max() for atoms in present]),
         boxes=np.column_stack([corners, spacings]),
@@ -171,13 +170,10 @@ def _tabulate(body: RigidBody, corner: Floats, spacing: float, out: Ints) -> Non
 
 def _distance_map(atoms: Floats, size: Floats) -> Floats:
     """Return (nx, ny, nz) distances in Å to the nearest atom, in a box of some (3,) size."""
-    tree = KDTree(atoms)
-    distances = np.empty(_voxel_counts(size, COARSE_SPACING), np.float32)
-    slab = COARSE_SPACING * np.moveaxis(np.indices((1, *distances.shape[1:]))[:, 0], 0, -1)
-    for x in range(len(distances)):
-        slab[..., 0] = COARSE_SPACING * x
-        distances[x] = tree.query(slab, distance_upper_bound=_FARTHEST_MAPPED)[0]
-    return distances
+    squares = np.full(_voxel_counts(size, COARSE_SPACING), np.inf)
+    lower_to_nearest(squares, atoms, _FARTHEST_MAPPED, COARSE_SPACING)
+    squares[squares >= _FARTHEST_MAPPED**2] = np.inf
+    return np.sqrt(squares, out=squares).astype(np.float32)
 
 
 def _rough_field(distances: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.compiled import compiled, dot, get, inlined, minus
-from foldlink_assembly.kernel.contacts import CELL, CHARGE, PRESENCE, Cells
+from foldlink_assembly.kernel.contacts import CHARGE, PRESENCE, Cells, list_neighbours
 from foldlink_assembly.kernel.energy import placed
 
 # Columns of what `cover_atoms` adds up for each atom, as smooth counts of the partner's atoms.
@@ -59,30 +59,20 @@ def cover_atoms(
         on_receptor: (n, n_receptor_atoms, 2) counts to add to, in the order of the cells.
         on_ligand: (n, n_ligand_atoms, 2) the same.
     """
-    (nx, ny, nz), atoms, others = receptor.sizes, receptor.atoms, ligand.atoms
-    reach, corner = _NEARBY_FADES[1], (receptor.corner[0], receptor.corner[1], receptor.corner[2])
+    atoms, others, reach = receptor.atoms, ligand.atoms, _NEARBY_FADES[1]
+    near = np.empty(len(atoms) + 1, np.uint32)
     for k in range(len(transforms)):
         for g in range(len(others)):
             at = placed(transforms, k, get(others, g))
-            x, y, z = minus(at, corner)
-            low, high = max(int((z - reach) // CELL), 0), min(int((z + reach) // CELL) + 1, nz)
-            if low >= high:
-                continue
-            for i in range(max(int((x - reach) // CELL), 0), min(int((x + reach) // CELL) + 1, nx)):
-                first, last = int((y - reach) // CELL), int((y + reach) // CELL)
-                for row in range(i * ny + max(first, 0), i * ny + min(last + 1, ny)):
-                    for h in range(
-                        receptor.starts[row * nz + low], receptor.starts[row * nz + high]
-                    ):
-                        span = minus(get(atoms, h), at)
-                        if dot(span, span) >= reach * reach:
-                            continue
-                        distance = math.sqrt(dot(span, span))
-                        nearby = _fading(distance, _NEARBY_FADES)
-                        on_receptor[k, h, NEARBY] += nearby * others[g, PRESENCE]
-                        on_ligand[k, g, NEARBY] += nearby * atoms[h, PRESENCE]
-                        if atoms[h, CHARGE] * others[g, CHARGE] < 0:
-                            both = atoms[h, PRESENCE] * others[g, PRESENCE]
-                            bridge = both * _fading(distance, _COUNTERION_FADES)
-                            on_receptor[k, h, COUNTERIONS] += bridge
-                            on_ligand[k, g, COUNTERIONS] += bridge
+            for n in range(list_neighbours(receptor, at, reach, reach, near)):
+                h = near[n]
+                span = minus(get(atoms, h), at)
+                distance = math.sqrt(dot(span, span))
+                nearby = _fading(distance, _NEARBY_FADES)
+                on_receptor[k, h, NEARBY] += nearby * others[g, PRESENCE]
+                on_ligand[k, g, NEARBY] += nearby * atoms[h, PRESENCE]
+                if atoms[h, CHARGE] * others[g, CHARGE] < 0:
+                    both = atoms[h, PRESENCE] * others[g, PRESENCE]
+                    bridge = both * _fading(distance, _COUNTERION_FADES)
+                    on_receptor[k, h, COUNTERIONS] += bridge
+                    on_ligand[k, g, COUNTERIONS] += bridge
