@@ -25,7 +25,7 @@ from foldlink.plan.job import Request, read_plan
 from foldlink.results.build import BuiltModel, build_outcome
 from foldlink.results.folder import write_files
 from foldlink.results.outcome import FoldedSubunit
-from foldlink.results.records import Division, Model, Provenance, RigidBody
+from foldlink.results.records import Division, Model, Provenance
 from tests.support import HEADER, STRUCTURES, text_file
 
 HOSTILE = "=<img src=x onerror=alert(1)>"
@@ -162,7 +162,7 @@ def dimer():
             ViolationGroup(cause="moved domain", residues=("A:95-135",), chance=0.02),
         ),
     )
-    bodies = (RigidBody(ranges=("A:1-88",)), RigidBody(ranges=("A:95-135",)))
+    bodies = (("A:1-88",), ("A:95-135",))
     return _outcome(
         plan,
         models,

@@ -160,8 +160,6 @@ def test_a_caller_gets_the_answer_of_the_check_command(server, tmp_path):
 
     printed = json.loads(local.stdout)
     del printed["estimate"]
-    for subunit in (unit for given in printed["inputs"] for unit in given["subunits"]):
-        subunit["rigid_bodies"] = [{"ranges": body} for body in subunit["rigid_bodies"]]
     assert remote == json_format.ParseDict(printed, check_pb2.JobCheck())
     assert dict(remote.crosslinks.fates) == {"used": 1, "other protein": 1, "out of range": 1}
     assert remote.crosslinks.lines[0].sites == ["A:7 B:8", "A:7 C:8"]

@@ -18,12 +18,22 @@ from foldlink.client import deposition
     help="A TOML file with the title, the authors and the accessions of the data.",
 )
 @click.option("--models", type=int, metavar="N", help="Include only the best N.  [default: all]")
+@click.option(
+    "--dictionary",
+    type=options.PATH,
+    metavar="FILE",
+    help="Validate the entry against this copy of the IHMCIF dictionary, mmcif_ihm.dic.",
+)
 @options.output("OUT.cif", "The file to write.")
-def deposit(result: Path, metadata: Path | None, models: int | None, output: Path) -> None:
+def deposit(
+    result: Path, metadata: Path | None, models: int | None, dictionary: Path | None, output: Path
+) -> None:
     """Write the folder RESULT as IHMCIF, for PDB-IHM. Nothing is sent anywhere.
 
     What the metadata does not give is left unknown, and named.
     """
-    for notice in deposition.deposit(result, output, metadata=metadata, models=models):
+    for notice in deposition.deposit(
+        result, output, metadata=metadata, models=models, dictionary=dictionary
+    ):
         say(notice, style="yellow")
-    show(f"Wrote {output}")
+    show(f"Wrote {output}" + (f", which conforms to {dictionary}." if dictionary else ""))

@@ -7,6 +7,7 @@ from foldlink.client.output import check_file, staged
 from foldlink.formats.files import InputFile
 from foldlink.results.deposition.ihmcif import write_ihmcif
 from foldlink.results.deposition.metadata import Metadata, read_metadata
+from foldlink.results.deposition.validation import validate
 from foldlink.results.result import Result, read_result
 
 
@@ -16,6 +17,7 @@ def deposit(
     *,
     metadata: str | os.PathLike[str] | None = None,
     models: int | None = None,
+    dictionary: str | os.PathLike[str] | None = None,
 ) -> tuple[str, ...]:
     """Write a result as IHMCIF, the format of PDB-IHM. Nothing is sent anywhere.
 
@@ -24,13 +26,15 @@ def deposit(
         output: The file to write.
         metadata: A TOML file with the title, the authors and the accessions of the data.
         models: How many of the best models to include; all by default.
+        dictionary: A copy of the IHMCIF dictionary, mmcif_ihm.dic, to validate the entry against.
 
     Returns:
         What you should know before you submit the file, such as what it still lacks.
 
     Raises:
         InputError: The folder is incomplete, the result has no crosslinks, the metadata does not
-            fit it, or the output would replace one of the files that are read.
+            fit it, the entry does not conform to the dictionary, or the output would replace one
+            of the files that are read.
     """
     opened = result if isinstance(result, Result) else read_result(result)
     folder, path = opened.model_path().parent, Path(output).expanduser()
@@ -39,8 +43,12 @@ def deposit(
     if metadata is not None:
         inputs.append(Path(metadata).expanduser())
         given = read_metadata(InputFile.load(inputs[-1]))
+    if dictionary is not None:
+        inputs.append(Path(dictionary).expanduser())
     check_file(path, inputs)
     entry = write_ihmcif(opened, given, models)
+    if dictionary is not None:
+        validate(entry.content, InputFile.load(inputs[-1]))
     with staged(path) as draft:
         draft.write_bytes(entry.content)
     return entry.notices

@@ -195,6 +195,15 @@ class Link(NamedTuple):
         ties = [pair for length, pair in lengths if length < least + 0.01]
         return (least, min(ties)) if ties else None
 
+    def nearest_pair(self, ca: Mapping[Site, Floats]) -> tuple[Site, Site] | None:
+        """Return the candidate that `shortest` measures, with its own sites, not anchors."""
+        if (shortest := self.shortest(ca)) is None:
+            return None
+        alone = ((self._replace(pairs=(pair,)).shortest(ca), pair) for pair in self.pairs)
+        return min((found[0], pair) for found, pair in alone if found and found[1] == shortest[1])[
+            1
+        ]
+
     def length(self, ca: Mapping[Site, Floats]) -> float | None:
         """Return the distance that `shortest` gives."""
         return found[0] if (found := self.shortest(ca)) else None

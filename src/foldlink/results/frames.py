@@ -16,7 +16,16 @@ if TYPE_CHECKING:
 # A residue is text, since it may be "65A" or "56;60". The columns that are not listed are numbers.
 _TEXT_COLUMNS = (
     *("file", "protein1", "residue1", "protein2", "residue2", "linker", "fate", "remark"),
-    *("chain1", "site1", "chain2", "site2", "likely_cause", *READ_BACK_COLUMNS),
+    *(
+        "chain1",
+        "site1",
+        "chain2",
+        "site2",
+        "missing1",
+        "missing2",
+        "likely_cause",
+        *READ_BACK_COLUMNS,
+    ),
 )
 _FLAG_COLUMNS = ("decoy", "suspect", "between_subunits", "satisfied", "tethered")
 

@@ -65,17 +65,10 @@ class Model:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RigidBody:
-    """Residues of a subunit that moved as one, as ranges such as "A:5-120"."""
-
-    ranges: tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
 class Division:
     """How assembly divided a subunit. `SubunitSummary` has the same fields."""
 
-    rigid_bodies: tuple[RigidBody, ...] = ()
+    rigid_bodies: tuple[tuple[str, ...], ...] = ()
     flexible_segments: tuple[str, ...] = ()
 
 
@@ -118,7 +111,8 @@ class SubunitSummary:
         decoys: How many decoys were folded.
         hybrids: How many hybrids its refinement made; None if it was not refined.
         alignments: The alignments that were chosen among.
-        rigid_bodies: After assembly, its parts that moved as one, the largest first.
+        rigid_bodies: After assembly, its parts that moved as one, the largest first. Each is
+            a list of ranges, such as ("A:5-120", "A:300-340").
         flexible_segments: The ranges of its other residues in the models, such as "A:1-24".
     """
 
@@ -135,7 +129,7 @@ class SubunitSummary:
     decoys: int | None = None
     hybrids: int | None = None
     alignments: tuple[AlignmentSummary, ...] = ()
-    rigid_bodies: tuple[RigidBody, ...] = ()
+    rigid_bodies: tuple[tuple[str, ...], ...] = ()
     flexible_segments: tuple[str, ...] = ()
 
 

@@ -20,12 +20,14 @@ _ASSESSED = (
 )
 # Fields of a ModelLink, which only the rows that are counted have.
 _COUNTED = ("between_subunits", "satisfied")
+# The residues that model 1 lacks, where site1 and site2 are their anchors.
+_MISSING = ("missing1", "missing2")
 
 
 def write_link_table(outcome: Outcome) -> bytes:
     """Write crosslinks.csv: every row of every table, measured in every model."""
     distances = [f"distance_{model.rank}" for model in outcome.result.models]
-    header = [*_GIVEN, *_MAPPED, *_ASSESSED, *distances, *_COUNTED, "tethered"]
+    header = [*_GIVEN, *_MAPPED, *_ASSESSED, *distances, *_COUNTED, "tethered", *_MISSING]
     header += ["violation_group", "likely_cause", "file", "score", "fdr", *READ_BACK_COLUMNS]
     return write_csv(itertools.chain([header], _link_rows(outcome)))
 
@@ -45,12 +47,14 @@ def write_interface_table(outcome: Outcome) -> bytes:
 
 def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
     groups = outcome.result.assessment.violation_groups if outcome.result.assessment else ()
+    best = outcome.alpha_carbons[0]
     for mapped in outcome.rows:
         row, link = mapped.row, mapped.link
         assessed, counted = outcome.assessed(mapped), outcome.measured(mapped)
         group = assessed.violation_group if assessed else None
         nearest = [link.shortest(ca) if link else None for ca in outcome.alpha_carbons]
         first, second = nearest[0][1] if nearest[0] else (("", ""), ("", ""))
+        own = link.nearest_pair(best) if link and link.tethers else None
         yield [
             *(
                 row.line,
@@ -63,6 +67,7 @@ def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
             *(f"{shortest[0]:.2f}" if shortest else "" for shortest in nearest),
             *(getattr(counted, name) if counted else None for name in _COUNTED),
             bool(link.tethers) if link else None,
+            *(("" if site in best else site.residue for site in own) if own else ("", "")),
             *(group, groups[group - 1].cause if group else ""),
             *(row.file, row.score, row.fdr, *read_back_cells(row, outcome.naming[row.file])),
         ]

@@ -8,6 +8,7 @@ from foldlink.v1 import common_pb2 as _common_pb2
 from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
@@ -603,8 +604,8 @@ class Division(_message.Message):
     RIGID_BODIES_FIELD_NUMBER: _builtins.int
     FLEXIBLE_SEGMENTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RigidBody]:
-        """Its rigid bodies, the largest first."""
+    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.ListValue]:
+        """Its rigid bodies, the largest first, each a list of ranges such as "A:5-120"."""
 
     @_builtins.property
     def flexible_segments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -613,7 +614,7 @@ class Division(_message.Message):
     def __init__(
         self,
         *,
-        rigid_bodies: _abc.Iterable[_common_pb2.RigidBody] | None = ...,
+        rigid_bodies: _abc.Iterable[_struct_pb2.ListValue] | None = ...,
         flexible_segments: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015

@@ -4,10 +4,10 @@ isort:skip_file
 What a job would make of its files. `foldlink check --json` prints the same fields."""
 
 from collections import abc as _abc
-from foldlink.v1 import common_pb2 as _common_pb2
 from foldlink.v1 import screen_pb2 as _screen_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
@@ -184,8 +184,10 @@ class CheckedSubunit(_message.Message):
         """Its chains' names in the models."""
 
     @_builtins.property
-    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RigidBody]:
-        """Its rigid bodies, the largest first. A chain to fold has none yet, unless the request sets them."""
+    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.ListValue]:
+        """Its rigid bodies, the largest first, each a list of ranges such as "A:5-120". A chain to fold
+        has none yet, unless the request sets them.
+        """
 
     @_builtins.property
     def flexible_segments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -198,7 +200,7 @@ class CheckedSubunit(_message.Message):
         chains: _abc.Iterable[_builtins.str] | None = ...,
         residues: _builtins.int = ...,
         rows: _builtins.int | None = ...,
-        rigid_bodies: _abc.Iterable[_common_pb2.RigidBody] | None = ...,
+        rigid_bodies: _abc.Iterable[_struct_pb2.ListValue] | None = ...,
         flexible_segments: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_rows", b"_rows", "rows", b"rows"]  # noqa: Y015

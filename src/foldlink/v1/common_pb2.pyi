@@ -271,27 +271,3 @@ class ListEnginesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListEnginesResponse: _TypeAlias = ListEnginesResponse  # noqa: Y015
-
-@_typing.final
-class RigidBody(_message.Message):
-    """Residues of a subunit that move as one."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    RANGES_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def ranges(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Their ranges, such as "A:5-120"."""
-
-    def __init__(
-        self,
-        *,
-        ranges: _abc.Iterable[_builtins.str] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ranges", b"ranges"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___RigidBody: _TypeAlias = RigidBody  # noqa: Y015

@@ -12,6 +12,7 @@ from foldlink.v1 import inference_pb2 as _inference_pb2
 from foldlink.v1 import screen_pb2 as _screen_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -1189,7 +1190,7 @@ class Subunit(_message.Message):
         """For a folded chain, the alignments that were chosen among."""
 
     @_builtins.property
-    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RigidBody]:
+    def rigid_bodies(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.ListValue]:
         """After assembly, as in Division."""
 
     @_builtins.property
@@ -1212,7 +1213,7 @@ class Subunit(_message.Message):
         decoys: _builtins.int | None = ...,
         hybrids: _builtins.int | None = ...,
         alignments: _abc.Iterable[_inference_pb2.ScoredAlignment] | None = ...,
-        rigid_bodies: _abc.Iterable[_common_pb2.RigidBody] | None = ...,
+        rigid_bodies: _abc.Iterable[_struct_pb2.ListValue] | None = ...,
         flexible_segments: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_hybrids", b"_hybrids", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "hybrids", b"hybrids", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement"]  # noqa: Y015

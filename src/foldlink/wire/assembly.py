@@ -29,7 +29,6 @@ from foldlink.plan.conformers import with_distinct_conformers
 from foldlink.plan.job import Plan, Request, read_plan, with_chains_as_subunits, with_links
 from foldlink.plan.splits import with_splits
 from foldlink.v1 import assembly_pb2, crosslinks_pb2
-from foldlink.v1.common_pb2 import RigidBody
 from foldlink.wire.chains import Artifacts
 from foldlink.wire.links import decode_link, encode_site, load_request
 from foldlink.wire.messages import provenance
@@ -170,10 +169,12 @@ def _division(subunit: Subunit, residues: Sequence[Site]) -> assembly_pb2.Divisi
     chains = {chain.name for chain in subunit.chains}
     sites = [site for site in residues if site.chain in chains]
     bodies = subunit.split.bodies if subunit.split else (subunit.sites,)
-    return assembly_pb2.Division(
-        rigid_bodies=[RigidBody(ranges=format_ranges(body, sites)) for body in bodies],
-        flexible_segments=format_ranges(set(sites).difference(*bodies), sites),
+    division = assembly_pb2.Division(
+        flexible_segments=format_ranges(set(sites).difference(*bodies), sites)
     )
+    for body in bodies:
+        division.rigid_bodies.add().extend(format_ranges(body, sites))
+    return division
 
 
 def decode_scoring_call(

@@ -17,7 +17,12 @@ from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.results.deposition.metadata import Metadata, to_ascii
 from foldlink.results.deposition.molecules import Molecules
-from foldlink.results.deposition.restraints import Crosslinks, contact_restraints
+from foldlink.results.deposition.restraints import (
+    Crosslinks,
+    contact_restraints,
+    missing_residues,
+    read_rows,
+)
 from foldlink.results.methods import METHODS_FILE, engines_of, is_ranking
 from foldlink.results.protein_names import in_words
 from foldlink.results.ranking import format_probability
@@ -73,7 +78,8 @@ def write_ihmcif(result: Result, metadata: Metadata, models: int | None = None) 
     chosen = result.models[:models]
     structures = [read_structure(InputFile.load(result.model_path(one.rank))) for one in chosen]
     folder = result.model_path().parent
-    molecules = Molecules(result, structures, metadata)
+    rows = read_rows(InputFile.load(folder / "crosslinks.csv"), len(chosen))
+    molecules = Molecules(result, structures, metadata, missing_residues(rows))
     assembly = ihm.Assembly(molecules.units, name=to_ascii(result.title))
     representation, protocol = molecules.representation(), ihm.protocol.Protocol("Foldlink")
     described = {"assembly": assembly, "protocol": protocol, "representation": representation}
@@ -88,8 +94,7 @@ def write_ihmcif(result: Result, metadata: Metadata, models: int | None = None) 
     ensemble = ihm.model.Ensemble(
         group, len(result.models), name="Ranked models", details=to_ascii(" ".join(result.verdict))
     )
-    table = InputFile.load(folder / "crosslinks.csv")
-    links = Crosslinks(table, molecules, structures, ensemble, metadata.crosslinks)
+    links = Crosslinks(rows, molecules, structures, ensemble, metadata.crosslinks)
     assessed = result.assessment.links if result.assessment else ()
     contacts = list(contact_restraints(assessed, molecules))
     datasets = [links.dataset, *molecules.starting_data.values(), *(c.dataset for c in contacts)]

@@ -1,5 +1,6 @@
 """What only the depositor knows: the title, the authors, and where the data are archived."""
 
+import re
 import tomllib
 from typing import Annotated, Literal
 
@@ -18,7 +19,14 @@ def _one_ascii_line(text: str) -> str:
     return line
 
 
+def _one_word(text: str) -> str:
+    if not re.fullmatch(r"[^ =?^]+", text):
+        raise ValueError(f"give one code alone, without spaces, and not {text!r}")
+    return text
+
+
 _Text = Annotated[str, pydantic.AfterValidator(_one_ascii_line)]
+_Code = Annotated[_Text, pydantic.AfterValidator(_one_word)]
 _Sequence = Annotated[
     str,
     pydantic.AfterValidator(lambda letters: "".join(letters.split()).upper()),
@@ -40,7 +48,7 @@ class CrosslinkMetadata(_Table, frozen=True):
     """
 
     database: Literal["PRIDE", "ProteomeXchange", "MassIVE", "jPOST", "iProX", "ProXL"] = "PRIDE"
-    accession: _Text | None = None
+    accession: _Code | None = None
     reagent: _Text | None = None
 
 
@@ -58,10 +66,10 @@ class SubunitMetadata(_Table, frozen=True):
 
     description: _Text | None = None
     sequence: _Sequence | None = None
-    uniprot: _Text | None = None
+    uniprot: _Code | None = None
     database: Literal["PDB", "AlphaFoldDB", "ModelArchive"] | None = None
-    accession: _Text | None = None
-    chains: tuple[_Text, ...] = ()
+    accession: _Code | None = None
+    chains: tuple[_Code, ...] = ()
 
     @pydantic.model_validator(mode="after")
     def _check_pairs(self) -> "SubunitMetadata":
@@ -102,4 +110,5 @@ def read_metadata(file: InputFile) -> Metadata:
 def to_ascii(text: str) -> str:
     """Spell a result's own text on one line, in the characters that mmCIF allows."""
     spelled = text.translate({ord("Å"): "angstroms", ord("α"): "-alpha", ord("–"): "-"})
-    return " ".join(spelled.encode("ascii", "backslashreplace").decode().split())
+    line = " ".join(spelled.split())
+    return "".join(c if " " <= c <= "~" else c.encode("unicode_escape").decode() for c in line)

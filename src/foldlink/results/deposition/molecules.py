@@ -1,7 +1,7 @@
 """The entities of a result's models, their atoms, and how each part was represented."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import gemmi
@@ -38,7 +38,14 @@ class Molecules:
         starting_data: The dataset of each subunit's starting model, by the subunit's name.
     """
 
-    def __init__(self, result: Result, models: Sequence[gemmi.Structure], metadata: Metadata):
+    def __init__(
+        self,
+        result: Result,
+        models: Sequence[gemmi.Structure],
+        metadata: Metadata,
+        linked: Iterable[tuple[str, int]],
+    ):
+        """Describe `models`, with a place for each `linked` chain and residue number they lack."""
         self._result = result
         self._subunit_of = {c: unit for unit in result.subunits for c in unit.chains if unit.placed}
         self._given = {
@@ -50,7 +57,14 @@ class Molecules:
                 f"the metadata describes {min(unknown)!r}, but the models' subunits are "
                 f"{', '.join(self._given)}"
             )
-        whole = _union(models)
+        gathered = _union(models)
+        for name, number in linked:
+            for copy in self.copies(name):
+                _add_missing(gathered[copy], number)
+        whole = from_model(gathered)
+        self._modelled = {
+            str(site_of(chain, residue)) for chain in whole[0] for residue in chain if len(residue)
+        }
         by_label = asym_units(whole)
         self.units = list(by_label.values())
         # A ligand has no position, which is 0 here.
@@ -72,10 +86,10 @@ class Molecules:
         """The units that are chains."""
         return [unit for unit in self.units if unit.entity.is_polymeric()]
 
-    def copies(self, polymer: Any) -> list[str]:
+    def copies(self, chain: str) -> list[str]:
         """Name the chains that a table cannot tell from this one: itself, and its copies."""
-        own = self._subunit_of[polymer.strand_id]
-        index = own.chains.index(polymer.strand_id)
+        own = self._subunit_of[chain]
+        index = own.chains.index(chain)
         return [u.chains[index] for u in self._result.subunits if u.placed and u.name == own.name]
 
     def atoms(self, model: gemmi.Structure) -> Iterator[Any]:
@@ -111,14 +125,14 @@ class Molecules:
         parts: dict[Any, list[tuple[bool, str] | None]] = {
             unit: [None] * len(unit.entity.sequence) for unit in self.polymers
         }
-        for unit, position in self.residues.values():
+        for unit, position in (self.residues[s] for s in self.residues.keys() & self._modelled):
             rigid = self._result.is_complex  # A single chain was folded, every residue free.
             parts[unit][position - 1] = rigid, self._name(unit)
         for subunit in self._subunit_of.values():
             named = [(subunit.flexible_segments, (False, "Flexible segment"))]
             for number, body in enumerate(subunit.rigid_bodies, start=1):
                 name = f"Rigid body {number} of {to_ascii(subunit.name)} ({subunit.chains[0]})"
-                named.append((body.ranges, (True, name)))
+                named.append((body, (True, name)))
             for ranges, part in named:
                 for ends in map(range_ends, ranges):
                     if all(end in self.residues for end in ends):
@@ -150,7 +164,7 @@ class Molecules:
                 f"subunits.{subunit.name}.chains needs a name for each of its chains, "
                 f"{', '.join(subunit.chains)}"
             )
-        chain = "A" if given.database == "AlphaFoldDB" else self.copies(polymer)[0]
+        chain = "A" if given.database == "AlphaFoldDB" else self.copies(polymer.strand_id)[0]
         if given.chains:
             chain = given.chains[subunit.chains.index(polymer.strand_id)]
         first_number, _ = polymer.auth_seq_id_map[1]
@@ -189,7 +203,7 @@ def _key(chain: gemmi.Chain, residue: gemmi.Residue) -> tuple[str, str]:
     return str(site_of(chain, residue)), "" if is_polymer else residue.name
 
 
-def _union(models: Sequence[gemmi.Structure]) -> gemmi.Structure:
+def _union(models: Sequence[gemmi.Structure]) -> gemmi.Model:
     """Gather the residues of all models: conformers and given models can differ in theirs."""
     whole = models[0][0].clone()
     for rank, model in enumerate(models[1:], start=2):
@@ -208,7 +222,18 @@ def _union(models: Sequence[gemmi.Structure]) -> gemmi.Structure:
                         f"{key[0]} is {residue.name} in model {rank} and {name} in a better one, "
                         f"and an entry has one sequence; give --models {rank - 1}"
                     )
-    return from_model(whole)
+    return whole
+
+
+def _add_missing(chain: gemmi.Chain, number: int) -> None:
+    """Give a chain an unknown residue without atoms, unless it has one of that number."""
+    polymer = [k for k, one in enumerate(chain) if one.entity_type == gemmi.EntityType.Polymer]
+    numbers = {k: chain[k].seqid.num or 0 for k in polymer}
+    if number not in numbers.values():
+        residue = gemmi.Residue()
+        residue.name, residue.seqid = "UNK", gemmi.SeqId(number, " ")
+        residue.entity_type = gemmi.EntityType.Polymer
+        chain.add_residue(residue, max((k + 1 for k in polymer if numbers[k] < number), default=0))
 
 
 def _complete(entity: Any, sequence: str, uniprot: str | None) -> bool:

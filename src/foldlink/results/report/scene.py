@@ -137,7 +137,7 @@ class Scene:
                 body_of[np.isin(chains, unit.chains)] = len(bodies)
                 bodies.append({"name": label, "number": ""})
             for number, body in enumerate(unit.rigid_bodies, start=1):
-                for first, last in map(range_ends, body.ranges):
+                for first, last in map(range_ends, body):
                     body_of[index[first] : index[last] + 1] = len(bodies)
                 if len(unit.rigid_bodies) > 1:
                     bodies.append({"name": f"{label}, body {number}", "number": str(number)})
