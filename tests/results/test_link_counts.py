@@ -108,7 +108,7 @@ def test_no_file_shows_a_probability_as_certain(probability):
 
     files = dict(write_files(outcome))
 
-    assert "with a probability of >99%." in " ".join(outcome.result.verdict)
+    assert "with a probability of >99%" in " ".join(outcome.result.verdict)
     assert json.loads(files["result.json"])["models"][0]["probability"] < 1
     assert float(files["interfaces.csv"].splitlines()[1].split(b",")[3]) < 1
     ranking = re.search(r'<table id="models"..*?</p>', files["report.html"].decode(), re.DOTALL)

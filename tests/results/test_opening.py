@@ -30,8 +30,8 @@ def assessed(result, **changes):
             {"confident": True, "doubts": ()},
             ("likely shows how HBA and HBB bind", "flexible segments of HBA", "by experiment"),
         ),
-        ({}, ("one way in which HBA and HBB", "(probability 40%), since other", "add evidence")),
-        ({"doubts": (SPARSE_SEARCH,)}, ("4 of 6 links", "too sparse", "standard effort")),
+        ({}, ("one way in which HBA and HBB", "not a confident answer: other", "add evidence")),
+        ({"doubts": (SPARSE_SEARCH,)}, ("4 of 6 crosslinks", "too sparse", "standard effort")),
         ({"doubts": (NONE_FITS,)}, ("do not support", "Do not trust any", "numbering")),
     ],
 )
@@ -40,6 +40,19 @@ def test_the_opening_of_a_dimer_follows_its_assessment(dimer, changes, expected)
 
     for words, sentence in zip(expected, write_verdict(result)[:3], strict=True):
         assert words in sentence
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"confident": True, "doubts": ()}, {"doubts": (NONE_FITS,)}]
+)
+def test_the_reasons_do_not_repeat_the_opening(dimer, changes):
+    verdict = " ".join(write_verdict(assessed(dimer, **changes)))
+
+    assert verdict.count("4 of 6") == verdict.count("a confident answer") == 1
+
+
+def test_the_verdict_gives_a_chains_estimate_once():
+    assert " ".join(report_cases.chain().result.verdict).count("TM-score") == 1
 
 
 def test_a_poor_fold_outweighs_what_the_links_say_of_a_pose(dimer):
@@ -52,7 +65,7 @@ def test_a_poor_fold_outweighs_what_the_links_say_of_a_pose(dimer):
 
 
 @pytest.mark.parametrize(
-    ("tm_score", "doubt"), [(0.2, "probably wrong"), (0.5, "may be wrong"), (0.8, "side chains")]
+    ("tm_score", "doubt"), [(0.2, "do not trust"), (0.5, "uncertain"), (0.8, "side chains")]
 )
 def test_the_opening_of_a_chain_follows_its_estimated_accuracy(tm_score, doubt):
     result = report_cases.chain().result
@@ -60,7 +73,7 @@ def test_the_opening_of_a_chain_follows_its_estimated_accuracy(tm_score, doubt):
 
     opening = write_opening(replace(result, subunits=(chain,)))
 
-    assert "HBA" in opening.believe
+    assert "HBA" in opening.believe + opening.doubt
     assert doubt in opening.doubt
 
 

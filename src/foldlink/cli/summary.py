@@ -24,7 +24,7 @@ def show_result(result: Result, folder: Path | None) -> None:
         show()
     opening, grades = write_opening(result), judge_folds(result)
     for sentence in opening:
-        show(sentence, style="bold")
+        show(sentence, style=_GRADE_STYLES.get(grades.get(sentence, ""), "bold"))
     show()
     for sentence in result.verdict:
         if sentence not in opening:

@@ -13,6 +13,11 @@ from foldlink.results.records import Model, SubunitSummary
 from foldlink.results.result import Result
 
 _BETTER_PREDICTOR = "an AlphaFold-class predictor"
+_ADVICE = {
+    "poor": "do not trust this fold",
+    "uncertain": "the fold is uncertain, and more homologues would help",
+    "likely right": "the overall fold is likely right, though details will be off",
+}
 
 
 class Opening(NamedTuple):
@@ -39,40 +44,50 @@ def write_opening(result: Result) -> Opening:
     )
 
 
+def judge_fold(chain: SubunitSummary, *, uncalibrated: bool) -> str:
+    """Say how far a folded chain can be trusted."""
+    tm_score = chain.estimated_tm_score or 0.0
+    return (
+        f"{chain.name}: {_ADVICE[grade(tm_score)]} (estimated TM-score {tm_score:.2f}, "
+        f"mean confidence {chain.mean_confidence:.0f} of 100{', uncalibrated' * uncalibrated})."
+    )
+
+
+def judge_pose(best: Model, assessment: Assessment) -> str:
+    """Say whether model 1 of a complex is a confident answer, in a clause without a full stop."""
+    if assessment.confident:
+        probability = format_probability(best.probability or 0.0)
+        return f"Model 1 is a confident answer, with a probability of {probability}"
+    return f"Model 1 is not a confident answer: {'; '.join(assessment.doubts)}"
+
+
+def count_satisfied(result: Result) -> str:
+    """Count the links that test model 1, in a clause without a full stop."""
+    best = result.models[0]
+    between = " between subunits" * result.is_complex
+    return f"Model 1 satisfies {best.met_links} of {best.measured_links} crosslinks{between}"
+
+
 def _of_chain(result: Result, chain: SubunitSummary) -> Opening:
-    best, tm_score = result.models[0], chain.estimated_tm_score or 0.0
-    estimate = f"estimated TM-score {tm_score:.2f}{', uncalibrated' * result.uncalibrated}"
-    violated = best.measured_links - best.met_links
+    best, fold = result.models[0], grade(chain.estimated_tm_score or 0.0)
+    judged = judge_fold(chain, uncalibrated=result.uncalibrated)
     predict_again = f"Next, fold it from a deeper alignment, or with {_BETTER_PREDICTOR}."
-    if grade(tm_score) == "poor":
-        return Opening(
-            f"Believe no more of {chain.name} than its local secondary structure.",
-            f"Do not trust its fold, which is probably wrong ({estimate}).",
-            predict_again,
-        )
-    if grade(tm_score) == "uncertain":
-        return Opening(
-            f"Believe only the parts of {chain.name} that have high confidence.",
-            f"Do not rely on its overall fold, which may be wrong ({estimate}).",
-            predict_again,
-        )
-    if violated:
+    if fold == "poor":
+        return Opening("Believe no more than the local secondary structure.", judged, predict_again)
+    if fold == "uncertain":
+        return Opening("Believe only the parts that have high confidence.", judged, predict_again)
+    if violated := best.measured_links - best.met_links:
         next_step = f"Next, look at where it violates {_count(violated, 'crosslink')}."
     else:
         next_step = f"Next, if you need atomic detail, compare it with {_BETTER_PREDICTOR}'s model."
     return Opening(
-        f"The overall fold of {chain.name} is likely right ({estimate}).",
-        "Do not rely on its side chains, or on loops and ends of low confidence.",
-        next_step,
+        judged, "Do not rely on its side chains, or on loops and ends of low confidence.", next_step
     )
 
 
 def _of_confident_complex(result: Result, assessment: Assessment) -> Opening:
-    best = result.models[0]
-    believe = (
-        f"Model 1 likely shows how {_proteins(result)} bind: its probability is "
-        f"{format_probability(best.probability or 0.0)}, and it {_satisfies(best)}."
-    )
+    judged = judge_pose(result.models[0], assessment)
+    believe = f"{judged}, and likely shows how {_proteins(result)} bind."
     doubt = "Do not rely on single contacts between residues"
     if flexible := [unit.name for unit in result.subunits if unit.flexible_segments]:
         doubt += f", or on where the flexible segments of {in_words(flexible)} lie"
@@ -103,18 +118,21 @@ def _what_holds(result: Result, assessment: Assessment) -> str:
     if not best.measured_links:
         return f"No crosslink tests how {proteins} bind, so the models rest on other evidence."
     if _fits_badly(best, assessment):
-        return f"The crosslinks do not support the best model of {proteins}: it {_satisfies(best)}."
-    return f"Model 1 is one way in which {proteins} could bind: it {_satisfies(best)}."
+        return f"{count_satisfied(result)}, so the data do not support this model of {proteins}."
+    return (
+        f"{count_satisfied(result)}, and is one way in which {proteins} could bind "
+        f"(probability {format_probability(best.probability or 0.0)})."
+    )
 
 
 def _what_is_open(result: Result, assessment: Assessment) -> str:
-    probability = format_probability(result.models[0].probability or 0.0)
     if poor := _folded_with_grade(result, "poor"):
         return f"Do not trust the models: the fold of {in_words(poor)} is probably wrong."
     if _fits_badly(result.models[0], assessment):
-        return "Do not trust any of these poses."
-    since = f", since {in_words(assessment.doubts[:2])}" if assessment.doubts else ""
-    return f"Do not take model 1 for the answer (probability {probability}){since}."
+        return "Do not trust any of these models as a whole."
+    if assessment.confident:
+        return "Do not take the pose as tested by your experiment."
+    return f"{judge_pose(result.models[0], assessment)}, so treat the models as hypotheses."
 
 
 def _how_to_decide(result: Result, assessment: Assessment) -> str:
@@ -167,10 +185,6 @@ def _name_subunits(result: Result, subunits: Sequence[SubunitSummary]) -> str:
         ),
         most=6,
     )
-
-
-def _satisfies(model: Model) -> str:
-    return f"satisfies {model.met_links} of {_count(model.measured_links, 'link')} between them"
 
 
 def _count(number: int, noun: str) -> str:

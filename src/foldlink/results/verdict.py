@@ -13,18 +13,13 @@ from foldlink.core.assembly import (
 from foldlink.core.confidence import grade
 from foldlink.crosslinks.mapping import Fate
 from foldlink.results.links import describe_violation_groups, name_row
-from foldlink.results.opening import write_opening
+from foldlink.results.opening import count_satisfied, judge_fold, judge_pose, write_opening
 from foldlink.results.parts import describe_parts
 from foldlink.results.protein_names import ProteinNames, in_words
-from foldlink.results.ranking import alternative_models, format_probability
+from foldlink.results.ranking import alternative_models
 from foldlink.results.records import Model
 from foldlink.results.result import Result
 
-_ADVICE = {
-    "poor": "do not trust this fold",
-    "uncertain": "the fold is uncertain, and more homologues would help",
-    "likely right": "the overall fold is likely right, though details will be off",
-}
 # Rows that are links of the job's own proteins, and that no count of satisfied links includes.
 _UNMEASURED = (Fate.UNRESOLVED, Fate.OUT_OF_RANGE, Fate.UNPLACED)
 _CLEAR_LEAD = 0.2  # With less of the probability, any small change puts another pose first.
@@ -48,9 +43,10 @@ def write_verdict(
         folded_with_links: Whether the links within a chain restrained its folding.
 
     Returns:
-        Sentences for a person. The three of `write_opening` come first, and then the reasons.
+        Sentences for a person. The three of `write_opening` come first, and then the reasons
+        that they do not give.
     """
-    sentences = [*write_opening(result), *judge_folds(result)]
+    opening, sentences = write_opening(result), list(judge_folds(result))
     if uncalibrated_by:
         sources = " and ".join(uncalibrated_by)
         sentences.append(f"These estimates are uncalibrated: geometry is from {sources}.")
@@ -64,20 +60,18 @@ def write_verdict(
         sentences.extend(_name_alternatives(result, result.assessment))
         sentences.extend(describe_parts(result))
         sentences.extend(_judge_links(result, result.assessment, pooled=pooled))
-    return tuple(sentences)
+        sentences.extend(_suggest_links(result, result.assessment, opening.next_step))
+    said = " ".join(opening)
+    return (*opening, *(one for one in sentences if one.removesuffix(".") not in said))
 
 
 def judge_folds(result: Result) -> dict[str, str]:
     """Return a sentence on each folded chain, and that chain's grade, such as "poor"."""
-    sentences = {}
-    for subunit in result.subunits:
-        if (tm_score := subunit.estimated_tm_score) is not None:
-            sentence = (
-                f"{subunit.name}: {_ADVICE[grade(tm_score)]} (estimated TM-score {tm_score:.2f}, "
-                f"mean confidence {subunit.mean_confidence:.0f} of 100)."
-            )
-            sentences[sentence] = grade(tm_score)
-    return sentences
+    return {
+        judge_fold(subunit, uncalibrated=result.uncalibrated): grade(subunit.estimated_tm_score)
+        for subunit in result.subunits
+        if subunit.estimated_tm_score is not None
+    }
 
 
 def overall_grade(result: Result) -> Literal["poor", "doubtful", "sound"]:
@@ -93,18 +87,19 @@ def overall_grade(result: Result) -> Literal["poor", "doubtful", "sound"]:
 
 def _count_links(result: Result, *, folded_with_links: bool) -> Iterator[str]:
     best = result.models[0]
-    satisfies = f"Model 1 satisfies {best.met_links} of {best.measured_links} crosslinks"
-    if result.is_complex and best.measured_links:
-        yield f"{satisfies} between subunits."
-    elif result.is_complex:
-        yield "No crosslink takes two subunits to satisfy, so none tests this pose."
-    elif best.measured_links and folded_with_links:
-        yield f"{satisfies}. It was folded with them as restraints, so they do not confirm it."
-    elif best.measured_links:
-        yield f"{satisfies}."
+    if not best.measured_links:
+        if result.is_complex and best.inner_links:
+            yield "No crosslink takes two subunits to satisfy, so none tests this pose."
+    elif folded_with_links and not result.is_complex:
+        yield (
+            f"{count_satisfied(result)}. It was folded with them as restraints, so they do not "
+            "confirm it."
+        )
+    else:
+        yield f"{count_satisfied(result)}."
     if best.inner_links:
         yield (
-            f"Within subunits it satisfies {best.met_inner_links} of {best.inner_links}; "
+            f"Within subunits, model 1 satisfies {best.met_inner_links} of {best.inner_links}; "
             "those say nothing of how the subunits join."
         )
     fates = result.crosslink_fates
@@ -118,22 +113,11 @@ def _judge_pose(best: Model, assessment: Assessment) -> Iterator[str]:
         yield f"It makes {made} of your {len(contacts)} contacts."
     if best.source:
         yield f"Model 1 {'is' if best.evidence else 'follows'} {best.source}."
-    if assessment.confident:
-        probability = format_probability(best.probability or 0.0)
-        yield f"Model 1 is a confident answer, with a probability of {probability}."
-    else:
-        doubts = "; ".join(assessment.doubts)
-        yield f"Model 1 is not a confident answer: {doubts}. Treat the models as hypotheses."
+    yield f"{judge_pose(best, assessment)}."
     if NONE_FITS in assessment.doubts:
-        yield (
-            "All the models may be wrong. Check the table's names and numbering, and then look "
-            "for other poses with `foldlink assemble --predicted`."
-        )
+        yield "If the table is right, look for other poses with `foldlink assemble --predicted`."
     if SPARSE_SEARCH in assessment.doubts:
-        yield (
-            "This search was too thin to trust: the right pose may be missing from the models. "
-            "Before you rely on one, run the dense search at standard effort."
-        )
+        yield "This search was too thin to trust: the right pose may be missing from the models."
 
 
 def _name_alternatives(result: Result, assessment: Assessment) -> Iterator[str]:
@@ -169,11 +153,15 @@ def _judge_links(result: Result, assessment: Assessment, *, pooled: bool) -> Ite
     decisive = [link for link in between if (link.shift_if_dropped or 0.0) > OTHER_POSE_RMSD]
     if decisive and (best.probability or 0.0) >= _CLEAR_LEAD:
         yield f"Another pose would come first without any one of: {_name(decisive, names, pooled)}."
-    if assessment.suggestions and not assessment.confident:
-        pairs = "; ".join(
-            names.pair(s.pair) for s in assessment.suggestions[:_MAX_NAMED_SUGGESTIONS]
-        )
-        yield f"Crosslinks between these residues would best tell the models apart: {pairs}."
+
+
+def _suggest_links(result: Result, assessment: Assessment, next_step: str) -> Iterator[str]:
+    """Name the links that would tell the models apart, but for one that `next_step` names."""
+    names = ProteinNames(result.subunits)
+    best = [names.pair(one.pair) for one in assessment.suggestions[:_MAX_NAMED_SUGGESTIONS]]
+    if (pairs := [pair for pair in best if pair not in next_step]) and not assessment.confident:
+        how = "best" if pairs == best else "also"
+        yield f"Crosslinks between these would {how} tell the models apart: {'; '.join(pairs)}."
 
 
 def _name(links: Sequence[MeasuredLink], names: ProteinNames, pooled: bool) -> str:
