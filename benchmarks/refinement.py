@@ -54,7 +54,7 @@ def _are_joined(before: gemmi.Residue, after: gemmi.Residue) -> bool:
 def measure(one: Docked) -> dict[Minimize, list[float]]:
     found = settled(one)
     scores = sum(w * found.features[name] for name, w in fitted_weights().items()) - found.links
-    if not (acceptable := found.dockq[1] >= ACCEPTABLE).any():
+    if not (acceptable := found.dockq >= ACCEPTABLE).any():
         return {}
     pose, links = found.poses[1][acceptable][scores[acceptable].argmin()], one.case.links
     layout = Layout(list(map(Subunit.whole, one.case.structures)), links)

@@ -2,8 +2,9 @@
 
 It is fitted to the unbound complexes of data/interfaces and the antibodies of data/predicted. Each
 is docked, and its best poses are settled under a first-stage score that was fitted without its
-fold. Both steps are kept under .cache/second-stage; delete that after changing the search, or its
-"settled" folder after changing the features. With --write it saves second_stage.json.
+fold. Conservation comes from a search of the FASTA file that --database names. All these steps are
+kept under .cache/second-stage; delete that after changing the search, or its "settled" folder after
+changing the features. With --write it saves second_stage.json.
 """
 
 import argparse
@@ -23,7 +24,9 @@ from scipy.special import softmax
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import ImprovisedSettings
+from foldlink.core.conservation import conservation
 from foldlink.core.effort import EFFORTS
+from foldlink.core.structure import code_of
 from foldlink_assembly.analysis.ensemble import SHARPNESS, Ensemble
 from foldlink_assembly.model.domains import as_given
 from foldlink_assembly.model.layout import Layout
@@ -40,6 +43,7 @@ from foldlink_assembly.scoring.setup import Setup
 from foldlink_assembly.scoring.weighing import ScoredPoses, best_poses, trust_in_interfaces
 from scripts import complex_cases, fit_interface_score
 from scripts.interface_cases import ACCEPTABLE, Case, load_case
+from scripts.interface_homologues import find_homologues
 from scripts.reference_data import DATA, ROOT, load_structure, manifest
 
 CACHE = ROOT / ".cache/second-stage"
@@ -48,7 +52,7 @@ _FOLDS = range(1, 6)
 _IMPROVISED_RUNS = 12
 _BEST_DOCKQ = 0.6  # Better poses count no more than this.
 # The widths of the priors, in kT for a feature's usual spread among the poses of one complex.
-_PRIORS = {"rigid interface": 1.0, "paratope": 1.0, "predicted antibody": 1.0}
+_PRIORS = {"rigid interface": 1.0, "paratope": 1.0, "predicted antibody": 1.0, "conservation": 0.5}
 _OTHER_PRIOR = 0.3
 
 
@@ -62,10 +66,10 @@ class Settled(NamedTuple):
     """The best poses of one complex, before and after they settle."""
 
     group: str
-    fold: int
+    case: Case
     problem: Problem
     poses: Floats  # (2, n_poses, 2, 3, 4)
-    dockq: Floats  # (2, n_poses)
+    dockq: Floats  # (n_poses,) after
     links: Floats  # (n_poses,) their log likelihood, after
     features: dict[str, Floats]  # Each (n_poses,), times the trust in the interfaces.
     improvised: Floats  # (n_poses,) whether IMPROVISeD proposed it
@@ -101,6 +105,24 @@ def load_antibody(folder: Path) -> Docked:
         bound=load_structure(folder / "native.pdb.gz"),
     )
     return Docked("antibodies", case, problem)
+
+
+def with_conservation(cases: Sequence[Docked], database: Path) -> list[Docked]:
+    sequences = {
+        f"{one.case.name}_{k}": "".join(map(code_of, body.residue_names))
+        for one in cases
+        for k, body in enumerate(one.problem.bodies)
+    }
+    found = cached("homologues", lambda: find_homologues(sequences, database))
+
+    def conserved(one: Docked) -> Docked:
+        bodies = [
+            replace(body, conservation=conservation(found[f"{one.case.name}_{k}"].encode()))
+            for k, body in enumerate(one.problem.bodies)
+        ]
+        return one._replace(problem=replace(one.problem, bodies=bodies))
+
+    return list(map(conserved, cases))
 
 
 def cached(name: str, compute: Callable[[], object]):
@@ -154,25 +176,23 @@ def settled(one: Docked) -> Settled:
         after, features = settle(problem, poses, rigid)
         return (
             np.array([poses, after]),
-            np.array([one.case.dockq(poses[:, 1]), one.case.dockq(after[:, 1])]),
+            one.case.dockq(after[:, 1]),
             link_likelihood(problem, after),
             {name: trust_in_interfaces(problem) * values for name, values in features.items()},
             (poses[:, None] == runs).all(axis=(2, 3, 4)).any(axis=1),
         )
 
-    return Settled(
-        one.group, one.case.fold, one.problem, *cached(f"settled/{one.case.name}", measure)
-    )
+    return Settled(*one, *cached(f"settled/{one.case.name}", measure))
 
 
 def fit(cases: Sequence[Settled], names: Sequence[str]) -> dict[str, float]:
     """Maximize the probability of the acceptable poses, under Gaussian priors."""
-    cases = [case for case in cases if (case.dockq[1] >= ACCEPTABLE).any()]
+    cases = [case for case in cases if (case.dockq >= ACCEPTABLE).any()]
     tables = [np.column_stack([case.features[name] for name in names]) for case in cases]
     variances = np.array([table.var(axis=0) for table in tables])
     spreads = np.sqrt(variances.sum(axis=0) / (variances > 0).sum(axis=0))
     units = np.array([_PRIORS.get(name, _OTHER_PRIOR) for name in names]) / spreads
-    merits = [(c.dockq[1] >= ACCEPTABLE) * c.dockq[1].clip(0, _BEST_DOCKQ) for c in cases]
+    merits = [(c.dockq >= ACCEPTABLE) * c.dockq.clip(0, _BEST_DOCKQ) for c in cases]
 
     def loss(amounts: Floats) -> tuple[float, Floats]:
         value, gradient = amounts @ amounts / 2, amounts.copy()
@@ -188,20 +208,29 @@ def fit(cases: Sequence[Settled], names: Sequence[str]) -> dict[str, float]:
 
 
 def cross_validated(cases: Sequence[Settled], names: Sequence[str]) -> list[Floats]:
-    weights = {k: fit([case for case in cases if case.fold != k], names) for k in _FOLDS}
-    return [sum(w * c.features[name] for name, w in weights[c.fold].items()) for c in cases]
+    weights = {k: fit([one for one in cases if one.case.fold != k], names) for k in _FOLDS}
+    return [sum(w * c.features[name] for name, w in weights[c.case.fold].items()) for c in cases]
 
 
-def report(label: str, cases: Sequence[Settled], scores: Sequence[Floats], stage: int = 1) -> None:
+def report(
+    label: str,
+    cases: Sequence[Settled],
+    scores: Sequence[Floats],
+    stage: int = 1,
+    *,
+    means: bool = True,
+) -> None:
     """Print for each group the cases with an acceptable pose first / in ten / a medium first."""
     counts: dict[str, Floats] = {}
     for case, interfaces in zip(cases, scores, strict=True):
-        part = ScoredPoses(problem=case.problem, poses=case.poses[stage], interfaces=interfaces)
-        ensemble, dockq = Ensemble([part]), case.dockq[stage]
+        poses = case.poses[stage]
+        ensemble = Ensemble(
+            [ScoredPoses(problem=case.problem, poses=poses, interfaces=interfaces, exact=not means)]
+        )
         clusters = ensemble.clusters(10)
-        found = dockq[[cluster.centre for cluster in clusters]]
+        found = case.case.dockq(np.array([cluster.pose[1] for cluster in clusters]))
         right = [found[0] >= ACCEPTABLE, found.max() >= ACCEPTABLE, found[0] >= MEDIUM]
-        on_acceptable = ensemble.weights @ (dockq >= ACCEPTABLE)
+        on_acceptable = ensemble.weights @ (case.dockq >= ACCEPTABLE)
         row = np.array(
             [*right, found[0], clusters[0].probability, np.log(on_acceptable + 0.003), 1]
         )
@@ -224,18 +253,25 @@ def report(label: str, cases: Sequence[Settled], scores: Sequence[Floats], stage
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true")
-    write, cases = parser.parse_args().write, list(map(settled, load_cases()))
-    names = list(cases[0].features)
-    if write:
-        WEIGHTS_FILE.write_text(json.dumps(fit(cases, names), indent=2) + "\n")
+    parser.add_argument("--database", type=Path, required=True, help="such as Swiss-Prot")
+    given = parser.parse_args()
+    cases = list(map(settled, with_conservation(load_cases(), given.database)))
+    every = list(cases[0].features)
+    # Most jobs have no alignment, so the other weights are fitted without conservation.
+    names = [name for name in every if name != "conservation"]
+    if given.write:
+        weights = fit(cases, every) | fit(cases, names)
+        WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n")
 
     def dense_only(scores: Sequence[Floats]) -> list[Floats]:
         return [s + 1e3 * case.improvised for case, s in zip(cases, scores, strict=True)]
 
     rigid, full = [c.features["rigid interface"] for c in cases], cross_validated(cases, names)
-    report("first stage", cases, dense_only(rigid), stage=0)
-    report("first stage, settled poses", cases, dense_only(rigid))
-    report("second stage", cases, dense_only(full))
+    report("first stage", cases, dense_only(rigid), stage=0, means=False)
+    report("first stage, settled poses", cases, dense_only(rigid), means=False)
+    report("second stage", cases, dense_only(full), means=False)
+    report("second stage, mean poses", cases, dense_only(full))
+    report("with conservation", cases, dense_only(cross_validated(cases, every)))
     report("with IMPROVISeD's poses", cases, full)
     for name in names:
         others = [other for other in names if other != name]

@@ -87,7 +87,7 @@ def test_clashes_go_and_the_chemistry_stays(haemoglobin, dimer, minimize, backbo
 
     refined = refine(parts, links, None, minimize)
 
-    assert refined.rigid_clashes == rigid.clashes == clashes_between_chains(rigid.structure) > 10
+    assert rigid.clashes == clashes_between_chains(rigid.structure) > 10
     assert refined.clashes == clashes_between_chains(refined.structure)
     assert refined.clashes <= (0 if backbone_moves else 0.3 * rigid.clashes)
     assert (ca_trace(refined.structure) != ca_trace(rigid.structure)).any() == backbone_moves
@@ -118,9 +118,10 @@ def test_a_ligand_and_incomplete_residues_make_room_and_keep_their_shape(haemogl
     ring = 1.39 * about_z(np.arange(6) * np.pi / 3)[:, :, 0] + centre + 0.3
     add_residue(first, "BNZ", {f"C{k}": position for k, position in enumerate(ring)})
 
+    rigid = refine([first, second], haemoglobin[1], None, Minimize.RIGID)
     refined = refine([first, second], haemoglobin[1], None, Minimize.MAIN_CHAIN)
 
-    assert (refined.clashes, refined.rigid_clashes > 5) == (0, True)
+    assert (refined.clashes, rigid.clashes > 5) == (0, True)
     ring = np.array([atom.pos.tolist() for atom in refined.structure[0][0][-1]])
     assert np.linalg.norm(ring - np.roll(ring, 1, axis=0), axis=1) == pytest.approx(1.39, abs=0.05)
     assert np.linalg.svd(ring - ring.mean(axis=0))[1][-1] < 0.15
@@ -130,10 +131,12 @@ def test_a_ligand_and_incomplete_residues_make_room_and_keep_their_shape(haemogl
 def test_a_ring_stays_exactly_symmetric(haemoglobin, minimize):
     copies = [with_chain_names(haemoglobin[0][0], name) for name in "ABC"]
     pose = compose(about_z(np.arange(3) * 2 * np.pi / 3), from_parts(np.eye(3), np.eye(3)[0] * 15))
+    links = [link("ABC", 60, "ABC", 60, 60.0)]
 
-    refined = refine(copies, [link("ABC", 60, "ABC", 60, 60.0)], pose, minimize)
+    rigid = refine(copies, links, pose, Minimize.RIGID)
+    refined = refine(copies, links, pose, minimize)
 
-    assert (refined.clashes, refined.rigid_clashes > 20) == (0, True)
+    assert (refined.clashes, rigid.clashes > 20) == (0, True)
     assert error(refined.structure, refined.structure, {"A": "B", "B": "C", "C": "A"}) < 1e-3
     spans = [np.linalg.norm(p - p[0], axis=1) for p in np.split(positions(refined.structure), 3)]
     assert np.ptp(spans, axis=0).max() < 1e-3
@@ -148,10 +151,12 @@ def test_a_ring_stays_symmetric_around_a_subunit_that_is_not(haemoglobin):
     ]
     pair = compose(about_z(np.array([0, np.pi])), from_parts(np.eye(3), np.eye(3)[0] * 13))
     pose = np.array([*pair, from_parts(np.eye(3), np.array([6.0, 0, 25]))])
+    links = [link("AB", 60, "C", 60, 80.0)]
 
-    refined = refine(parts, [link("AB", 60, "C", 60, 80.0)], pose, Minimize.MAIN_CHAIN)
+    rigid = refine(parts, links, pose, Minimize.RIGID)
+    refined = refine(parts, links, pose, Minimize.MAIN_CHAIN)
 
-    assert (refined.clashes, refined.rigid_clashes > 20) == (0, True)
+    assert (refined.clashes, rigid.clashes > 20) == (0, True)
     del refined.structure[0][2]
     assert error(refined.structure, refined.structure, {"A": "B", "B": "A"}) < 1e-3
 

@@ -64,7 +64,7 @@ def build_result(
     clusters, unrefined = every[: settings.models], every[settings.models :]
 
     def refine(cluster: Cluster) -> Complex:
-        own, pose = ensemble.problem_of(cluster.centre), ensemble.poses[cluster.centre]
+        own, pose = ensemble.problem_of(cluster.centre), cluster.pose
         rng = np.random.default_rng([settings.seed, cluster.centre])
         return build_complex(setup, own, pose, settings.minimize, rng, rosetta=settings.rosetta)
 
@@ -83,7 +83,7 @@ def build_result(
     order = np.argsort(ranking.scores, kind="stable")
     complexes, every = [complexes[k] for k in order], [*(clusters[k] for k in order), *unrefined]
 
-    poses = np.array([*(c.pose for c in complexes), *(ensemble.poses[c.centre] for c in unrefined)])
+    poses = np.array([one.pose for one in (*complexes, *unrefined)])
     rmsds = mobile_rmsds(problem, poses[0], poses)
     subunit_of = subunit_of_chains(subunits)
     problems = [ensemble.problem_of(cluster.centre) for cluster in every]

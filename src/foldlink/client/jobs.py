@@ -79,6 +79,7 @@ class JobControl(Session):
         refine: bool = False,
         b_factors: str | Mapping[str, str] | None = None,
         predicted: Paths | None = None,
+        homologues: Paths | None = None,
         rank: bool = False,
         domains: Mapping[str, str] | None = None,
         rigid: Iterable[str] | None = None,

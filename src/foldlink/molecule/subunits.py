@@ -83,6 +83,7 @@ class Subunit:
         rigid: Whether the user wants it kept whole.
         domains: The residues of each rigid body, if the user has set them. `split` follows them,
             but leaves a few residues between two bodies flexible.
+        conservation: For the residues that an alignment covers, as `core.conservation` gives it.
         copy: 0, or its place among the copies that follow the original.
     """
 
@@ -101,6 +102,7 @@ class Subunit:
     split: Split | None = None
     rigid: bool = False
     domains: tuple[tuple[Site, ...], ...] = ()
+    conservation: Mapping[Site, float] = field(default_factory=dict)
     copy: int = 0
 
     @property

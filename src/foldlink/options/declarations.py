@@ -238,6 +238,14 @@ class Options:
         metavar="PATH",
         commands=_READ_SUBUNITS,
     )
+    homologues: tuple[InputFile, ...] = option(
+        kinds.Repeated(kinds.File(), MAX_OWN_CANDIDATES),
+        "An alignment of a protein whose structure is given. Between two subunits, poses that bury "
+        "its conserved residues rank higher.",
+        default=(),
+        metavar="ALIGNMENT",
+        commands=_READ_SUBUNITS,
+    )
     rank: bool = option(
         kinds.Flag(),
         "Build nothing: the inputs are models of one complex, to order as `foldlink rank` does.",

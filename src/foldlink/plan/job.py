@@ -19,6 +19,7 @@ from foldlink.molecule.predicted import PredictedComplex
 from foldlink.molecule.subunits import Subunit
 from foldlink.plan import predicted
 from foldlink.plan.domain_options import with_domains, with_rigid
+from foldlink.plan.homologues import with_homologues
 from foldlink.plan.ranking import ModelSet, for_any_copy
 from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
 from foldlink.plan.symmetry import resolve_symmetry
@@ -32,6 +33,7 @@ class Request:
 
     inputs: list[InputFile]
     candidates: Sequence[InputFile] = ()  # Further alignments to choose among.
+    homologues: Sequence[InputFile] = ()  # Alignments of the structures' proteins.
     crosslinks: Sequence[InputFile] = ()  # Tables, whose rows are pooled.
     table: TableOptions = field(default_factory=TableOptions)
     copies: Mapping[str, int] = field(default_factory=dict)
@@ -51,6 +53,7 @@ class Request:
             *self.inputs,
             *self.predicted,
             *self.candidates,
+            *self.homologues,
             *self.crosslinks,
             *filter(None, [self.table.sequences]),
         ]
@@ -153,6 +156,7 @@ def _read_and_map(request: Request) -> Plan:
         read_subunits(request.inputs, request.copies, request.query, request.b_factors, supplied),
         request.candidates,
     )
+    subunits = with_homologues(subunits, request.homologues)
     notices += dict.fromkeys(subunit_notices(subunits))
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
@@ -183,6 +187,8 @@ def _read_and_map(request: Request) -> Plan:
         notices += partial
         predictions, unused = predicted.proposing_complexes(models, placed)
         notices += unused
+        if request.homologues and (len(placed) != 2 or symmetry.size > 1):
+            notices.append("--homologues is not used: it is for two subunits without --symmetry.")
     return Plan(
         subunits=subunits,
         placed=placed,
@@ -201,6 +207,8 @@ def _plan_ranking(request: Request) -> Plan:
         raise InputError("there are no models to rank", field="inputs")
     if not request.crosslinks:
         raise InputError("ranking needs --crosslinks", field="crosslinks")
+    if request.homologues:
+        raise InputError("ranking takes no --homologues", field="homologues")
     if request.b_factors.keys() - {EVERY_NAME}:
         raise InputError(
             "--b-factors holds for all the models, and takes no name", field="b_factors"

@@ -501,6 +501,7 @@ class SubunitDetails(_message.Message):
     MORE_CONFORMERS_FIELD_NUMBER: _builtins.int
     BODIES_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
+    CONSERVATION_FIELD_NUMBER: _builtins.int
     first_conformer: _builtins.str
     """What results call the conformer that is the subunit's own file."""
     @_builtins.property
@@ -515,6 +516,12 @@ class SubunitDetails(_message.Message):
     def missing(self) -> _containers.RepeatedCompositeFieldContainer[Global___MissingResidue]:
         """The residues of its full sequences that have no coordinates, in order."""
 
+    @_builtins.property
+    def conservation(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For each amino acid in order, the standard deviations by which it is more conserved than its
+        protein's average; 0 if that is unknown. Empty for a subunit without an alignment.
+        """
+
     def __init__(
         self,
         *,
@@ -522,10 +529,11 @@ class SubunitDetails(_message.Message):
         more_conformers: _abc.Iterable[_common_pb2.Input] | None = ...,
         bodies: _abc.Iterable[Global___BodyDetails] | None = ...,
         missing: _abc.Iterable[Global___MissingResidue] | None = ...,
+        conservation: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bodies", b"bodies", "first_conformer", b"first_conformer", "missing", b"missing", "more_conformers", b"more_conformers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bodies", b"bodies", "conservation", b"conservation", "first_conformer", b"first_conformer", "missing", b"missing", "more_conformers", b"more_conformers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

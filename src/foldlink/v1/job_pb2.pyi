@@ -598,6 +598,7 @@ class JobSpec(_message.Message):
     MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
     B_FACTORS_FIELD_NUMBER: _builtins.int
     PREDICTED_FIELD_NUMBER: _builtins.int
+    HOMOLOGUES_FIELD_NUMBER: _builtins.int
     RANK_FIELD_NUMBER: _builtins.int
     DOMAINS_FIELD_NUMBER: _builtins.int
     RIGID_FIELD_NUMBER: _builtins.int
@@ -681,6 +682,12 @@ class JobSpec(_message.Message):
         """
 
     @_builtins.property
+    def homologues(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
+        """Up to 10 alignments, each of a protein whose structure is among `inputs`. Between two
+        subunits, poses that bury conserved residues rank higher.
+        """
+
+    @_builtins.property
     def domains(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The rigid bodies of a subunit, by its name, such as "1-120+200-230,135-190". Commas separate
         bodies, "+" joins ranges, and "A:1-120" names a chain. Other subunits are split by Foldlink.
@@ -721,6 +728,7 @@ class JobSpec(_message.Message):
         more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
         b_factors: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         predicted: _abc.Iterable[_common_pb2.Input] | None = ...,
+        homologues: _abc.Iterable[_common_pb2.Input] | None = ...,
         rank: _builtins.bool = ...,
         domains: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         rigid: _abc.Iterable[_builtins.str] | None = ...,
@@ -728,7 +736,7 @@ class JobSpec(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "screen", b"screen", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "refine", b"refine", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "homologues", b"homologues", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "refine", b"refine", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -40,7 +40,7 @@ def load_request(
         inputs = [store.read(one, f"{field}[{k}]") for k, one in enumerate(given)]
     options = decode_options(message, store)
     unpacked = 0
-    for file in (*inputs, *options.candidates, *options.predicted):
+    for file in (*inputs, *options.candidates, *options.homologues, *options.predicted):
         with file.reading():
             unpacked += file.unpacked_size
             require_at_most(unpacked, MAX_TEXT_BYTES, "or more bytes of inputs, unpacked,")

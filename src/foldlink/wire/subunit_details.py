@@ -38,6 +38,8 @@ def encode_subunit(
     for chain in subunit.chains:
         for (number, code), letter in chain.missing.items():
             details.missing.add(chain=chain.name, number=number, insertion_code=code, letter=letter)
+    if any(subunit.conservation.values()):
+        details.conservation.extend(subunit.conservation.get(site, 0) for site in subunit.sites)
     if subunit.split:
         for body, row in zip(subunit.split.bodies, subunit.split.as_given, strict=True):
             ranges = [encode_pair(run[0], run[-1]) for run in stretches(body, subunit.sites)]
@@ -76,7 +78,17 @@ def decode_subunit(
         chains=tuple(replace(chain, missing=missing[chain.name]) for chain in subunit.chains),
         split=_decode_split(subunit, details) if details.bodies else None,
         rigid=not details.bodies,
+        conservation=_decode_conservation(subunit, details) if details.conservation else {},
     )
+
+
+def _decode_conservation(
+    subunit: Subunit, details: assembly_pb2.SubunitDetails
+) -> dict[Site, float]:
+    scores = np.array(details.conservation)
+    if len(scores) != len(subunit.sites) or not np.isfinite(scores).all():
+        raise InputError(f"conservation needs a number for each of {len(subunit.sites)} residues")
+    return dict(zip(subunit.sites, scores.tolist(), strict=True))
 
 
 def _decode_split(subunit: Subunit, details: assembly_pb2.SubunitDetails) -> Split:

@@ -9,12 +9,14 @@ from dataclasses import replace
 from foldlink.core.sequence import Sequence as ProteinSequence
 from foldlink.core.structure import with_chain_names
 from foldlink.crosslinks.mapping import Fate
-from foldlink.formats.alignments import write_a3m
+from foldlink.formats.alignments import read_alignment, write_a3m
 from foldlink.formats.fasta import write_fasta
+from foldlink.formats.files import InputFile
 from foldlink.molecule.subunits import Conformer, Subunit
 from foldlink.plan.conformers import with_distinct_conformers
 from foldlink.plan.decoys import refinement_threshold
 from foldlink.plan.folding import distinct_chains
+from foldlink.plan.homologues import with_conservation
 from foldlink.plan.job import Plan
 from foldlink.plan.splits import split_subunit
 from foldlink.v1 import assembly_pb2, crosslinks_pb2, folding_pb2, inference_pb2, job_pb2, msa_pb2
@@ -193,6 +195,9 @@ def _as_folded(plan: Plan, index: int, chains: Sequence[FoldedChain], store: Art
         for k, shape in enumerate(chain.fitted, start=1)
     )
     subunit = replace(plan.subunits[index], conformers=conformers)
+    if chain.chosen_alignment and len(plan.placed) == 2:
+        a3m = InputFile("chosen.a3m", store.get(chain.chosen_alignment.artifact))
+        subunit = with_conservation(subunit, read_alignment(a3m))
     if subunit.rigid:
         return subunit
     maps = decode_maps(store.get(chain.maps))

@@ -12,6 +12,8 @@ from foldlink_assembly.analysis.ensemble import Cluster, Ensemble
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.kernel.minimizer import link_lengths
 from foldlink_assembly.refinement.complexes import Complex
+from foldlink_assembly.refinement.rigid import separate_bodies
+from foldlink_assembly.scoring.clashes import CLASH_BELOW, pairs_across, place_atoms
 from foldlink_assembly.scoring.contacts import Contacts
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.weighing import least_confidence_weight
@@ -37,7 +39,7 @@ class Alternatives(NamedTuple):
 def find_doubts(
     ensemble: Ensemble, cluster: Cluster, model: Complex, config: SearchConfig, whole: float
 ) -> list[str]:
-    """List the reasons not to trust the `model` that was refined from a cluster's centre.
+    """List the reasons not to trust the `model` that was refined from a cluster's pose.
 
     `whole` is the probability that all its subunits are rightly joined.
     """
@@ -47,13 +49,14 @@ def find_doubts(
     made = _satisfied(problem, model.pose, _CONTACT_GRACE)[_is_users_contact(problem)]
     evidence = ensemble.gather(lambda part: part.link_evidence)[cluster.centre]
     confidence_weight = least_confidence_weight(problem)
+    clashes = _rigid_clashes(problem, ensemble.poses[cluster.centre])
     doubts = {
         "other poses score nearly as well": n_subunits == 2
         and cluster.probability < MIN_CONFIDENT_PROBABILITY,
         "some of its interfaces are uncertain": n_subunits > 2 and whole < MIN_CONFIDENT_WHOLE,
         SPARSE_SEARCH: config.coverage < 1,
         "the subunits are rough predictions": confidence_weight < MIN_CONFIDENCE_WEIGHT,
-        "the subunits overlap": model.rigid_clashes > MAX_CLASHES_PER_SUBUNIT * (n_subunits - 1),
+        "the subunits overlap": clashes > MAX_CLASHES_PER_SUBUNIT * (n_subunits - 1),
         "it violates most of the links": satisfied.sum() < MIN_SATISFIED_SHARE * len(satisfied),
         "the links fit it no better than random pairs would": evidence < MIN_LINK_EVIDENCE,
         "it misses a contact that you asked for": not made.all(),
@@ -75,6 +78,13 @@ def find_alternatives(problems: Sequence[Problem], poses: Floats, rmsds: Floats)
     counts = np.array(satisfied)[:, _is_crosslink(problems[0])].sum(axis=1)
     far = rmsds[[is_alternative(n, counts[0], rmsd) for n, rmsd in zip(counts, rmsds, strict=True)]]
     return Alternatives(len(far), float(far.max(initial=0)))
+
+
+def _rigid_clashes(problem: Problem, pose: Floats) -> int:
+    """Count the clashes between subunits that remain when no atom moves within its body."""
+    atoms, owners = place_atoms(problem.bodies, separate_bodies(problem, pose))
+    subunits = np.array([body.subunit for body in problem.bodies])
+    return len(pairs_across(atoms, subunits[owners], CLASH_BELOW))
 
 
 def _satisfied(problem: Problem, pose: Floats, grace: float = 0.0) -> Bools:

@@ -10,13 +10,16 @@ from scipy.special import softmax
 
 from foldlink.core.arrays import Floats
 from foldlink_assembly.analysis.comparison import body_rmsds
+from foldlink_assembly.analysis.mean_pose import mean_pose
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.weighing import ScoredPoses
 
 DISTINCT_ABOVE = 4.0  # Å of Cα RMSD between clusters, for at least one subunit
-# These two were chosen by cross-validation on the complexes that the score is fitted to.
+# These three were chosen by cross-validation on the complexes that the score is fitted to.
 CLUSTER_RADIUS = 8.0  # Å at which a pose counts half for a cluster
 SHARPNESS = 0.8  # The score is fitted to minima, whose basins overlap.
+_MEAN_RADIUS = 12.0  # Å at which a pose counts half for a cluster's mean
+_NEGLIGIBLE = 1e-3  # Against the pose that counts most for a mean.
 _MINOR_SHARE, _MINOR_AT_MOST = 0.3, 6.0  # Of the RMSD of a subunit's other bodies; and Å.
 _MEMBER_FROM = 0.1  # A pose that counts less than this for a cluster is left out of its precision.
 _FEWEST_POSES = 1.5  # A cluster whose weight lies on fewer has no width to measure.
@@ -25,7 +28,8 @@ _FEWEST_POSES = 1.5  # A cluster whose weight lies on fewer has no width to meas
 class Cluster(NamedTuple):
     """Poses that lie close together."""
 
-    centre: int  # The pose that stands for it.
+    centre: int  # The pose with most weight around it.
+    pose: Floats  # (n_bodies, 3, 4) what stands for it: the mean around that pose.
     probability: float  # The weight near that pose, and near the centre of no better cluster.
 
 
@@ -55,8 +59,7 @@ class Ensemble:
 
     def problem_of(self, pose: int) -> Problem:
         """Return the problem that a pose was found for."""
-        ends = np.cumsum([len(part.poses) for part in self.parts])
-        return self.parts[int(ends.searchsorted(pose, side="right"))].problem
+        return self._part_of(pose).problem
 
     def gather(self, values: Callable[[ScoredPoses], Floats]) -> Floats:
         """Join the parts' values into one (n_poses, ...) array."""
@@ -79,17 +82,12 @@ class Ensemble:
         A subunit is judged by its main body. Its others count for less, so that a domain which
         could be anywhere does not hide an interface that is well determined.
         """
-        rmsds = body_rmsds(self.problem, self.poses, self.poses)
-        minor = np.array([not body.is_main for body in self.problem.bodies])
-        rmsds[..., minor] = np.minimum(_MINOR_SHARE * rmsds[..., minor], _MINOR_AT_MOST)
-        largest: Floats = rmsds.max(axis=2)
-        return largest
+        return self._distances_between(self.poses, self.poses)
 
     @functools.cached_property
     def membership(self) -> Floats:
         """(n_poses, n_poses) how far each pose counts for a cluster around another, 0 to 1."""
-        shares: Floats = 1 / (1 + (self.distances / CLUSTER_RADIUS) ** 4)
-        return shares
+        return _shares(self.distances, CLUSTER_RADIUS)
 
     def clusters(self, count: int) -> list[Cluster]:
         """Pick the pose with most weight around it, take that weight away, and go on."""
@@ -98,9 +96,13 @@ class Ensemble:
         while len(picked) < count and free.any():
             masses = self.membership @ left
             centre = int(np.where(free, masses, -1).argmax())
-            picked.append(Cluster(centre, float(masses[centre])))
+            pose = self._mean_around(centre, left)
+            if picked and not self._is_distinct(pose, np.array([one.pose for one in picked])):
+                pose = self.poses[centre]
+            picked.append(Cluster(centre, pose, float(masses[centre])))
             left *= 1 - self.membership[centre]
             free &= self.distances[centre] > DISTINCT_ABOVE
+            free &= self._distances_between(pose[None], self.poses)[0] > DISTINCT_ABOVE
         return picked
 
     def spread_around(self, pose: int) -> Spread:
@@ -111,6 +113,35 @@ class Ensemble:
         if members.sum() ** 2 < _FEWEST_POSES * np.square(members).sum():
             return Spread(None, overall)
         return Spread(np.sqrt(np.average(squares, axis=0, weights=members)), overall)
+
+    def _mean_around(self, centre: int, weights: Floats) -> Floats:
+        """Average the poses near one by (n_poses,) weights, unless its part must stay exact."""
+        part, pose = self._part_of(centre), self.poses[centre]
+        if part.exact:
+            return pose
+        shares = weights * _shares(self.distances[centre], _MEAN_RADIUS) + 1e-300
+        counted = shares > _NEGLIGIBLE * shares.max()
+        return mean_pose(part.problem, pose, self.poses[counted], shares[counted])
+
+    def _is_distinct(self, pose: Floats, others: Floats) -> bool:
+        return bool((self._distances_between(others, pose[None]) > DISTINCT_ABOVE).all())
+
+    def _distances_between(self, first: Floats, second: Floats) -> Floats:
+        rmsds = body_rmsds(self.problem, first, second)
+        minor = np.array([not body.is_main for body in self.problem.bodies])
+        rmsds[..., minor] = np.minimum(_MINOR_SHARE * rmsds[..., minor], _MINOR_AT_MOST)
+        largest: Floats = rmsds.max(axis=2)
+        return largest
+
+    def _part_of(self, pose: int) -> ScoredPoses:
+        ends = np.cumsum([len(part.poses) for part in self.parts])
+        return self.parts[int(ends.searchsorted(pose, side="right"))]
+
+
+def _shares(distances: Floats, radius: float) -> Floats:
+    """Return how far poses at some distances count, from 1 at none to a half at the radius."""
+    shares: Floats = 1 / (1 + (distances / radius) ** 4)
+    return shares
 
 
 def to_weights(scores: Floats) -> Floats:

@@ -195,4 +195,4 @@ def _as_member(
             return None
         rows, fixed = list(present.values()), np.array([ca[site] for site in present])
         pose.append(superpose_robustly(body.ca[rows], fixed, sureness(body)[rows]))
-    return ScoredPoses(problem=problem, poses=np.array([pose]), interfaces=np.zeros(1))
+    return ScoredPoses(problem=problem, poses=np.array([pose]), interfaces=np.zeros(1), exact=True)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.superposition import superpose
 from foldlink_assembly.model.bodies import RigidBody
-from foldlink_assembly.model.transforms import apply, compose, invert
+from foldlink_assembly.model.transforms import apply, compose, invert, relative
 
 SAME_PLACE_WITHIN = 10.0  # Å of Cα RMSD; CAPRI's limit for an acceptable pose.
 _LANDMARKS = 20  # Residues of each body that stand for it in a fit.
@@ -35,6 +35,8 @@ def lay_on_reference(
         (n_poses, n_bodies, 3, 4) the poses in the frame of the reference.
     """
     anchor = max(sure, key=lambda body: len(bodies[body].ca))
+    if len(sure) == 1 and len(copies) == len(bodies):  # There is nothing to match or to fit.
+        return compose(reference[anchor], relative(poses[:, anchor, None], poses))
     stand_ins = list(next(group for group in copies if anchor in group))
     sizes = np.array([len(body.ca) * (k in sure) for k, body in enumerate(bodies)])
     landmarks = np.array([_landmarks(body) for body in bodies])

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class RigidBody:
         ca: (n_residues, 3) Cα atoms, Å.
         residue_names: Such as "LYS".
         slack: (n_residues,) Å by which a link that ends on each may be too long.
+        conservation: (n_residues,) standard deviations above its protein's average; 0 if unknown.
     """
 
     subunit: int
@@ -62,6 +64,7 @@ class RigidBody:
     ca: Floats
     residue_names: list[str]
     slack: Floats
+    conservation: Floats
 
     @property
     def centre(self) -> Floats:
@@ -109,7 +112,12 @@ class _Atom(NamedTuple):
 
 
 def to_body(
-    structure: gemmi.Structure, *, predicted: bool = False, subunit: int = 0, is_main: bool = True
+    structure: gemmi.Structure,
+    *,
+    predicted: bool = False,
+    subunit: int = 0,
+    is_main: bool = True,
+    conservation: Mapping[Site, float] | None = None,
 ) -> RigidBody:
     """Make one rigid body of all the atoms of a structure.
 
@@ -118,6 +126,7 @@ def to_body(
         predicted: Whether its B-factors are pLDDT, from 0 to 100.
         subunit: Which of the subunits the body is part of.
         is_main: Whether it stands for that subunit.
+        conservation: That of any of its residues.
     """
     residues = dict(amino_acids(structure))
     plddt = np.array(
@@ -162,6 +171,7 @@ def to_body(
         ca=np.array([residue.get_ca().pos.tolist() for residue in residues.values()]) - centre,
         residue_names=[residue.name for residue in residues.values()],
         slack=np.interp(plddt, _PLDDT, _SLACK),
+        conservation=np.array([(conservation or {}).get(site, 0.0) for site in residues]),
     )
 
 

@@ -70,6 +70,7 @@ class Layout:
                 predicted=subunit.predicted,
                 subunit=domain.subunit,
                 is_main=domain.is_main,
+                conservation=subunit.conservation,
             )
             self._bodies[domain, conformer] = body.laid_on(self.body(domain)) if conformer else body
         return self._bodies[domain, conformer]

@@ -21,12 +21,14 @@ class Subunit:
         predicted: Whether their B-factors are pLDDT, from 0 to 100.
         split: Its rigid bodies. With None it is kept whole, exactly as given.
         missing: The one-letter codes of residues that its sequence has and its models lack.
+        conservation: For the residues that an alignment covers, as `core.conservation` gives it.
     """
 
     conformers: Sequence[Conformer]
     predicted: bool = False
     split: Split | None = None
     missing: Mapping[Site, str] = field(default_factory=dict)
+    conservation: Mapping[Site, float] = field(default_factory=dict)
 
     @classmethod
     def whole(cls, structure: gemmi.Structure, *, predicted: bool = False) -> "Subunit":
@@ -45,6 +47,7 @@ class Subunit:
                 for chain in planned.chains
                 for residue, letter in chain.missing.items()
             },
+            conservation=planned.conservation,
         )
 
     @property

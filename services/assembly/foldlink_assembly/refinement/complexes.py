@@ -36,7 +36,6 @@ class Complex:
         pose: (n_bodies, 3, 4) the transforms of the rigid bodies.
         structure: All chains. The first subunit lies as it was given.
         clashes: Pairs of heavy atoms in different subunits that are nearer than `CLASH_BELOW`.
-        rigid_clashes: Those before any atom was moved within its subunit.
         interface: The residues with a heavy atom within `INTERFACE_WITHIN` of another subunit.
             Those of flexible segments and loose domains are left out, as their place is arbitrary.
         unclosed: The linkers and loops that cannot span their gaps.
@@ -45,7 +44,6 @@ class Complex:
     pose: Floats
     structure: gemmi.Structure
     clashes: int
-    rigid_clashes: int
     interface: list[Site]
     unclosed: Sequence[Segment]
 
@@ -73,9 +71,10 @@ def build_complex(
     layout = setup.layout
     chosen = zip(layout.subunits, problem.conformers, strict=True)
     is_predicted = all(subunit.conformers[k].in_complex for subunit, k in chosen)
+    main_chain_moves = minimize in (Minimize.MAIN_CHAIN, Minimize.ANNEAL)
     # A subunit outside the symmetry would push the symmetric ones unequally.
     if not (is_predicted or is_partly_symmetric(problem, pose)):
-        pose = separate_bodies(problem, pose)
+        pose = separate_bodies(problem, pose, firmly=main_chain_moves)
     transforms = place_loose_domains(setup, problem.conformers, pose, rng)
     structure = place_subunits(layout, problem.conformers, transforms)
     structure, unclosed = with_flexible_segments(
@@ -87,7 +86,6 @@ def build_complex(
     atoms = Atoms.of(heavy, subunit_of_chains(layout.subunits), piece_of)
     arbitrary = layout.flexible.union(*(one.sites for one in layout.domains if not one.docked))
     docked = np.array([site not in arbitrary for site in atoms.sites])[atoms.residue_of]
-    overlaps = pairs_across(atoms.given, atoms.subunits, CLASH_BELOW)
 
     positions = atoms.given
     if minimize is not Minimize.RIGID:
@@ -95,7 +93,7 @@ def build_complex(
         frame = compose(pose[0], problem.bodies[0].from_file)
         symmetry = Symmetry.of(atoms, symmetry_operators(problem, relative(frame, pose)))
         links = _satisfied_links(setup.links, atoms)
-        free = atoms.in_side_chain | (minimize is not Minimize.SIDE_CHAINS)
+        free = atoms.in_side_chain | main_chain_moves
         positions = remove_clashes(atoms, repack_clashes(atoms, symmetry), free, symmetry, links)
         if minimize is Minimize.ANNEAL:
             annealer: Annealer = anneal_in_rosetta if rosetta else anneal
@@ -113,7 +111,6 @@ def build_complex(
         pose=pose,
         structure=structure,
         clashes=int((lengths(positions, pairs) < CLASH_BELOW).sum()),
-        rigid_clashes=len(overlaps),
         interface=[atoms.sites[k] for k in touching if atoms.is_amino_acid[k]],
         unclosed=unclosed,
     )

@@ -13,20 +13,22 @@ from foldlink_assembly.scoring.clashes import pairs_across, place_atoms
 from foldlink_assembly.scoring.problem import Problem
 
 # Unbound side chains overlap even in the right pose, and a body that backed fully out of them would
-# leave it. So a rigid body is held back, at this cost for each Å² of its atoms' mean movement.
-_BODY_STIFFNESS = 6.0
+# leave it. So a rigid body is held back, at a cost for each Å² of its atoms' mean movement. It is
+# held more firmly if its main chain will give way afterwards.
+_HELD_LOOSELY, _HELD_FIRMLY = 6.0, 25.0
 _LINK_STIFFNESS = 60.0
 _LINK_GRACE = 2.0  # A link up to this many Å too long is drawn back within its bound,
 _LINK_MARGIN = 0.3  # and by this many Å more.
 _NEIGHBOURS_WITHIN = ROOM + 1.5  # Å
 
 
-def separate_bodies(problem: Problem, pose: Floats) -> Floats:
+def separate_bodies(problem: Problem, pose: Floats, *, firmly: bool = False) -> Floats:
     """Return a (n_bodies, 3, 4) pose after a rigid-body minimization of its overlaps.
 
     Bodies of one subunit that lie as they were given move as one.
     """
-    bodies, leaders = problem.bodies, _leaders(problem, pose)
+    stiffness = _HELD_FIRMLY if firmly else _HELD_LOOSELY
+    bodies, leaders = problem.bodies, problem.given_leaders(pose)
     atoms, owners = place_atoms(bodies, pose)
     pairs = pairs_across(atoms, owners, _NEIGHBOURS_WITHIN)
     pairs = pairs[leaders[owners[pairs[:, 0]]] != leaders[owners[pairs[:, 1]]]]
@@ -47,24 +49,15 @@ def separate_bodies(problem: Problem, pose: Floats) -> Floats:
     def energy(moves: Floats) -> tuple[float, Floats]:
         shifts, turns = moves.reshape(2, -1, 3)  # Turns are small enough to be taken as linear.
         value, slopes = strain(points + shifts[holders] + np.cross(turns[holders], arms))
-        gradient = 4 * _BODY_STIFFNESS * moves.reshape(2, -1, 3)
+        gradient = 4 * stiffness * moves.reshape(2, -1, 3)
         np.add.at(gradient[0], holders, slopes)
         np.add.at(gradient[1], holders, np.cross(arms, slopes))
-        return value + 2 * _BODY_STIFFNESS * float(moves @ moves), gradient.ravel()
+        return value + 2 * stiffness * float(moves @ moves), gradient.ravel()
 
     shifts, turns = descend(energy, 6 * len(bodies), 30).reshape(2, -1, 3)
     rotations = Rotation.from_rotvec(turns / radii).as_matrix() @ pose[ROTATION]
     moved = from_parts(rotations, pose[TRANSLATION] + shifts)
     return compose(moved[leaders], relative(pose[leaders], pose))
-
-
-def _leaders(problem: Problem, pose: Floats) -> Ints:
-    """Return (n_bodies,) the first body of its subunit on which each lies as it was given."""
-    from_files = compose(pose, np.array([body.from_file for body in problem.bodies]))
-    subunits = np.array([body.subunit for body in problem.bodies])
-    unmoved = np.abs(from_files[:, None] - from_files).max(axis=(2, 3)) < 1e-4
-    leaders: Ints = (unmoved & (subunits[:, None] == subunits)).argmax(axis=1)
-    return leaders
 
 
 def _links_near_their_bounds(links: DistanceBounds, pose: Floats) -> tuple[Floats, Ints, Floats]:

@@ -65,7 +65,8 @@ def sample_poses(setup: Setup, config: SearchConfig) -> Sampled:
         part = weigh_poses(problem, poses, repeats, like=searched[0], second_stage=settles)
         parts.append(replace(part, interfaces=part.interfaces + _prior_cost(setup, problem)))
         parts[:] = _best_parts(parts)
-    return Sampled(_trimmed(parts), halves, all_pruned)
+    kept = [replace(part, exact=config.symmetry.size > 1) for part in _trimmed(parts)]
+    return Sampled(kept, halves, all_pruned)
 
 
 def pair_searches(setup: Setup, config: SearchConfig) -> Iterator[tuple[Problem, list[PairSearch]]]:

@@ -94,6 +94,14 @@ class Problem:
         """Say whether two bodies are parts of the same subunit."""
         return self.bodies[first].subunit == self.bodies[second].subunit
 
+    def given_leaders(self, pose: Floats) -> Ints:
+        """Return (n_bodies,) the first body of its subunit on which each lies as it was given."""
+        from_files = compose(pose, np.array([body.from_file for body in self.bodies]))
+        subunits = np.array([body.subunit for body in self.bodies])
+        unmoved = np.abs(from_files[:, None] - from_files).max(axis=(2, 3)) < 1e-4
+        leaders: Ints = (unmoved & (subunits[:, None] == subunits)).argmax(axis=1)
+        return leaders
+
     @functools.cached_property
     def distance_restraints(self) -> list[DistanceRestraint]:
         """The restraints that the compiled loops know."""

@@ -100,7 +100,7 @@ def _burial(
         if isinstance(restraint, Crosslinks)
         for end in zip(restraint.bounds.bodies.flat, restraint.residues.flat, strict=True)
     }
-    charges, bridges, link_ends = np.zeros((3, len(poses)))
+    charges, bridges, link_ends, conserved = np.zeros((4, len(poses)))
     areas, paratopes = np.zeros((2, len(cells), len(poses)))
     for place, (body, surface) in enumerate(zip(problem.bodies, surfaces, strict=True)):
         pose, atom = np.nonzero(counts[place][..., NEARBY])
@@ -113,6 +113,7 @@ def _burial(
         charges += total(buried * charge * np.exp(-paired))
         bridges += total(charge * -np.expm1(-paired))
         link_ends += total(buried * is_linked)
+        conserved += total(covered * surface.conservation[row])
         areas[place], paratopes[place] = total(covered), total(covered * surface.paratope[row])
 
     # If both subunits have variable domains, they may well be the two chains of one antibody.
@@ -122,6 +123,8 @@ def _burial(
         "buried charges": charges,
         "salt bridges": bridges,
         "buried link ends": link_ends / max(len(linked) / _MOST_LINKED, 1.0),
+        # An antibody and its antigen have not evolved together.
+        "conservation": conserved * (not antibody),
         "paratope": paratopes[antibody].sum(axis=0)
         / (areas[antibody].sum(axis=0) + _SMALLEST_AREA),
     }

@@ -45,11 +45,13 @@ class Surface:
         exposure: Its solvent-accessible surface, about 1 for a well exposed atom.
         looseness: From 0 in a well packed core to 1 in a tail or a protruding loop.
         paratope: From 0 to 1 in the middle of an antibody's binding loops (CDRs).
+        conservation: That of its residue, less the mean of the whole surface.
     """
 
     exposure: Floats
     looseness: Floats
     paratope: Floats
+    conservation: Floats
 
     @classmethod
     def of(cls, body: RigidBody) -> "Surface":
@@ -58,10 +60,13 @@ class Surface:
         shares = exposed_shares(body.positions, pairs, _DIRECTIONS, _SOLVENT_RADIUS)
         # The last value is for atoms of no amino acid.
         looseness, paratope = np.append(_looseness(body, pairs), 0), np.append(_paratope(body), 0)
+        conservation = np.append(body.conservation, 0)[body.residue_of]
+        exposure = body.presence * shares * 4 * np.pi * _SOLVENT_RADIUS**2 / _WELL_EXPOSED
         return cls(
-            exposure=body.presence * shares * 4 * np.pi * _SOLVENT_RADIUS**2 / _WELL_EXPOSED,
+            exposure=exposure,
             looseness=looseness[body.residue_of],
             paratope=paratope[body.residue_of],
+            conservation=conservation - np.average(conservation, weights=exposure + 1e-9),
         )
 
 

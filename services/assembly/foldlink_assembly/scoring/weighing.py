@@ -22,11 +22,13 @@ class ScoredPoses:
         problem: It holds the bodies and the restraints.
         poses: (n_poses, n_bodies, 3, 4).
         interfaces: (n_poses,) the score of their interfaces, kT.
+        exact: Whether a mean would spoil them, as it would a symmetry or a predicted complex.
     """
 
     problem: Problem
     poses: Floats
     interfaces: Floats
+    exact: bool = False
 
     @functools.cached_property
     def fits(self) -> list[LinkFit]:

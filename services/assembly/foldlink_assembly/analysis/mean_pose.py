@@ -1,0 +1,41 @@
+"""The mean of similar poses.
+
+Unbound and predicted surfaces are rough, so the minima of a rigid search scatter around the true
+pose. Their mean is usually nearer to it than the best of them is.
+"""
+
+import numpy as np
+
+from foldlink.core.arrays import Floats
+from foldlink.core.superposition import superpose
+from foldlink_assembly.analysis.superposition import lay_on_reference
+from foldlink_assembly.model.transforms import apply, compose, relative
+from foldlink_assembly.scoring.problem import Problem
+
+
+def mean_pose(problem: Problem, centre: Floats, poses: Floats, weights: Floats) -> Floats:
+    """Move the bodies of one pose to where others put them on average.
+
+    Bodies that lie against each other as they were given stay so.
+
+    Args:
+        problem: It holds the bodies.
+        centre: (n_bodies, 3, 4) the pose to move. Its largest body stays where it is.
+        poses: (n_poses, n_bodies, 3, 4).
+        weights: (n_poses,) how much each counts.
+
+    Returns:
+        (n_bodies, 3, 4).
+    """
+    laid = lay_on_reference(problem.bodies, problem.copies, poses, centre, [problem.largest])
+    # The mean of rigid transforms is no rigid transform, but it takes each atom to its mean place.
+    blend = np.average(laid, axis=0, weights=weights)
+    leaders, mean = problem.given_leaders(centre), centre.copy()
+    for leader in np.unique(leaders):
+        group = np.flatnonzero(leaders == leader)
+        now, wanted = (
+            np.vstack([apply(pose[k], problem.bodies[k].ca) for k in group])
+            for pose in (centre, blend)
+        )
+        mean[group] = compose(superpose(now, wanted).as_matrix()[:3], centre[group])
+    return compose(centre[problem.largest], relative(mean[problem.largest], mean))

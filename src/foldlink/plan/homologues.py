@@ -1,0 +1,57 @@
+"""Giving subunits the conservation of their residues, from alignments of their homologues."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from foldlink.core.conservation import conservation
+from foldlink.core.crosslinks import Site
+from foldlink.core.errors import InputError
+from foldlink.core.sequence import Alignment
+from foldlink.crosslinks.numbering import align
+from foldlink.formats.alignments import read_alignments
+from foldlink.formats.files import InputFile
+from foldlink.molecule.subunits import Subunit
+
+_MIN_IDENTITY = 0.9  # A mutant is the same protein, and a paralogue is not.
+_MIN_COVERAGE = 0.5  # Of the chain or of the alignment's query, whichever is shorter.
+
+
+def with_homologues(subunits: list[Subunit], files: Iterable[InputFile]) -> list[Subunit]:
+    """Give each alignment to the chains of structures that are its query's protein.
+
+    Raises:
+        InputError: An alignment has no homologues, or fits no chain, or one that another fits.
+    """
+    for file in files:
+        source = read_alignments(file)
+        with file.reading():
+            if source.doubt:
+                raise InputError(source.doubt)
+            if all(alignment.depth == 1 for alignment in source.chains):
+                raise InputError("it has one sequence, and no homologues of it")
+            before = subunits
+            for alignment in source.chains:
+                subunits = [with_conservation(s, alignment) if s.structure else s for s in subunits]
+            if subunits == before:
+                raise InputError("its first row is not the sequence of any structure's chain")
+    return subunits
+
+
+def with_conservation(subunit: Subunit, alignment: Alignment) -> Subunit:
+    """Add an alignment's conservation to the chains that are its query's protein, if any are.
+
+    Raises:
+        InputError: Those residues have theirs already.
+    """
+    columns: dict[Site, int] = {}
+    for chain in (chain for chain in subunit.chains if chain.residues):
+        found = align(alignment.rows[0], chain)
+        if found.identity >= _MIN_IDENTITY and found.coverage >= _MIN_COVERAGE:
+            columns |= {Site(chain.name, one): k - 1 for k, one in found.residues.items()}
+    if not columns:
+        return subunit
+    if not subunit.conservation.keys().isdisjoint(columns):
+        raise InputError(f"an earlier alignment covers the same residues of {subunit.name}")
+    scores = conservation(alignment.encode()).round(2).tolist()
+    added = {site: scores[column] for site, column in columns.items()}
+    return replace(subunit, conservation={**subunit.conservation, **added})
