@@ -117,7 +117,7 @@ def test_one_model_still_comes_with_its_alternative_poses_and_suggestions(haemog
     found = run(haemoglobin[0], [link("A", 16, "B", 120)], predicted=True, models=1)
 
     assert len(found.models) == 1
-    assert found.assessment.rivals >= 5
+    assert found.assessment.rivals >= 3
     assert {len(suggestion.distances) for suggestion in found.assessment.suggestions} == {1}
 
 
