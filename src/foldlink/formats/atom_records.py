@@ -13,6 +13,13 @@ from foldlink.formats.force_fields import is_bulk_solvent
 _OLD_COLUMNS = re.compile(r"^ATOM  .{66}\d\w{3} *\d+$", re.MULTILINE)
 _PDB_NUMBER = re.compile(r" *[-+]?(\d+\.?\d*|\.\d+) *")
 _ATOM_LINE = re.compile(r"^(?:ATOM  |HETATM).*\n?", re.MULTILINE)
+# The atom lines that `_parse_pdb` must look at: all but those in ASCII that have a residue name of
+# three letters, which is no water's, a residue number, and coordinates of the usual form.
+_UNUSUAL_LINE = re.compile(
+    r"^(?:ATOM  |HETATM)(?![ -~]{11}(?!SOL|WAT)[ -~]{3} [ -~]{4}\d[ -~]{4}"
+    r"(?:(?=[ \d-]{4}\.) *-?\d+\.\d{3}){3}[\r -~]*$).*\n?",
+    re.MULTILINE | re.ASCII,
+)
 _END = re.compile(r"^END(?: .*)?$", re.MULTILINE)
 _MODEL = re.compile(r"^MODEL\b.*", re.MULTILINE)
 # Column 21 holds the fourth letter of a residue name, or the first of a two-letter chain name.
@@ -65,7 +72,7 @@ def parse_records(text: str) -> Records:
     # gemmi would lose the line after a NUL. Text copied from a web page has no-break spaces.
     text = text.replace("\0", "").replace("\N{NO-BREAK SPACE}", " ")
     try:
-        is_mmcif = re.search(r"^[ \t]*_atom_site\.", text, re.MULTILINE)
+        is_mmcif = "_atom_site." in text and re.search(r"^[ \t]*_atom_site\.", text, re.MULTILINE)
         records = _parse_mmcif(text) if is_mmcif else _parse_pdb(text)
     except (RuntimeError, ValueError, IndexError) as error:
         raise InputError(f"this is not a readable PDB or mmCIF file ({error})") from None
@@ -113,7 +120,7 @@ def _parse_pdb(text: str) -> Records:
             return f"{line[: _RESIDUE_NAME.start]}{alias} {line[_RESIDUE_NAME.stop :]}"
         return line
 
-    prepared = _mark_models(_ATOM_LINE.sub(prepare, text))
+    prepared = _mark_models(_UNUSUAL_LINE.sub(prepare, text))
     width = 72 if _OLD_COLUMNS.search(text) else 0
     structure = gemmi.read_pdb_string(prepared, max_line_length=width)
     if names := {alias: name for name, alias in aliases.items()}:

@@ -32,10 +32,6 @@ def remove_repeated_atoms(model: gemmi.Model) -> int:
     """Delete each atom that repeats an earlier one in name and place. Return how many went."""
     count = 0
     for chain in model:
-        names = [(str(r.seqid), {atom.name for atom in r}, len(r)) for r in chain]
-        distinct = len({number for number, *_ in names}) == len(names)
-        if distinct and all(len(atoms) == size for _, atoms, size in names):
-            continue  # The usual case, in which no position needs to be compared.
         seen: set[tuple[object, ...]] = set()
         for residue in chain:
             repeats = []
@@ -60,9 +56,11 @@ def split_segments(chain: gemmi.Chain) -> list[gemmi.Chain]:
         The chain itself, or a chain for each segment. CHARMM's PROA, PROB, ... become A, B, ...
     """
     proteins = [residue for residue in chain if residue.get_ca()]
+    if len({residue.segment for residue in proteins}) < 2:
+        return [chain]
     in_segments = {(residue.segment, str(residue.seqid)) for residue in proteins}
     numbers_repeat = len({number for _, number in in_segments}) < len(in_segments)
-    if len({segment for segment, _ in in_segments}) < 2 or (chain.name and not numbers_repeat):
+    if chain.name and not numbers_repeat:
         return [chain]
     parts: dict[str, gemmi.Chain] = {}
     for residue in chain:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import gemmi
 import numpy as np
 
+from foldlink.core.atom_table import AtomTable
 from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.core.errors import InputError
 from foldlink.core.limits import MAX_ATOMS, MAX_CONFORMERS, MAX_COORDINATE, require_at_most
@@ -14,6 +15,7 @@ from foldlink.formats import chains, force_fields
 from foldlink.formats.atom_records import Records, parse_records
 from foldlink.formats.files import InputFile
 from foldlink.formats.stray_atoms import remove_stray_atoms
+from foldlink.formats.tidy import is_tidy
 from foldlink.formats.unresolved import unresolved_residues
 
 CONFIDENCE_REMARK = "REMARK   3 B-FACTORS ARE PREDICTED LDDT (PLDDT), FROM 0 TO 100"
@@ -94,9 +96,15 @@ def _clean(
     require_at_most(model.count_atom_sites(), MAX_ATOMS, "atoms")
     if simulated:
         notices.append("the solvent of a simulation is left out.")
-    if repeats := chains.remove_repeated_atoms(model):
+    tidy = is_tidy(model)
+    if not tidy and (repeats := chains.remove_repeated_atoms(model)):
         notices.append(f"{repeats:,} atoms are in it twice, and are read once.")
-    renamed = [force_fields.use_standard_names(residue) for chain in model for residue in chain]
+    renamed = [
+        force_fields.use_standard_names(residue)
+        for chain in model
+        for residue in chain
+        if not (tidy and residue.name in force_fields.STANDARD_RESIDUES)
+    ]
     if any(renamed):
         notices.append("residues with a force field's names are read as the standard ones.")
     if not keep_ions and force_fields.remove_free_ions(model, simulated=simulated or any(renamed)):
@@ -118,7 +126,8 @@ def _clean(
     free = chains.free_chain_names(chain.name for chain in separate)
     for chain in separate:
         chains.mark_polymer(chain)
-        chains.keep_first_location(chain)
+        if any(renamed) or not tidy:
+            chains.keep_first_location(chain)
         given = chain.name
         if given in given_names:
             chain.name = next(free)
@@ -130,8 +139,7 @@ def _to_structure(model: gemmi.Model) -> gemmi.Structure:
     structure = from_model(model)
     if not any(amino_acids(structure)):
         raise InputError("it holds no protein chain with Cα atoms")
-    positions = np.array([site.atom.pos.tolist() for site in structure[0].all()])
-    if not (np.abs(positions) <= MAX_COORDINATE).all():
+    if not (np.abs(AtomTable.of(structure[0]).positions) <= MAX_COORDINATE).all():
         raise InputError(f"it has coordinates that are missing or past ±{MAX_COORDINATE:,g} Å")
     return structure
 

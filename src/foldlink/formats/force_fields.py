@@ -5,6 +5,7 @@ import re
 import gemmi
 import numpy as np
 
+from foldlink.core.atom_table import AtomTable
 from foldlink.core.sequence import AMINO_ACIDS
 
 STANDARD_RESIDUES = frozenset(
@@ -49,7 +50,11 @@ def remove_solvent(model: gemmi.Model) -> bool:
     """
     simulated = False
     for chain in model:
-        solvent = [k for k, residue in enumerate(chain) if _is_solvent(residue)]
+        solvent = [
+            k
+            for k, residue in enumerate(chain)
+            if residue.name not in STANDARD_RESIDUES and _is_solvent(residue)
+        ]
         simulated = simulated or any(is_bulk_solvent(chain[k].name) for k in solvent)
         for index in reversed(solvent):
             del chain[index]
@@ -61,6 +66,15 @@ def _is_solvent(residue: gemmi.Residue) -> bool:
         return True
     # The PDB gives some of these names, such as SPC and OPC, to ligands, and those have carbon.
     return is_bulk_solvent(residue.name) and not any(a.name.startswith("C") for a in residue)
+
+
+def has_standard_atoms(atoms: AtomTable) -> bool:
+    """Say whether `use_standard_names` would leave every one of the STANDARD_RESIDUES as it is."""
+    doubtful = atoms.names.astype("S1") != atoms.elements
+    doubtful |= np.isin(atoms.names, np.array([*_TERMINAL_OXYGENS, "HN"], bytes))
+    doubtful |= (atoms.residue_names == b"ILE") & (atoms.names == b"CD")
+    doubtful |= atoms.elements == b"X"
+    return STANDARD_RESIDUES.isdisjoint(name.decode() for name in atoms.residue_names[doubtful])
 
 
 def use_standard_names(residue: gemmi.Residue) -> bool:

@@ -1,8 +1,10 @@
 """ModelCIF: mmCIF with what a computed model needs beside its coordinates."""
 
+import functools
 import io
 import itertools
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import gemmi
@@ -26,12 +28,24 @@ STANDARD_COMPONENTS = {
     for shared in alphabet.values
 }
 
+_LOCAL_SCORES = "_ma_qa_metric_local."
+
 
 class _Polymer(modelcif.Entity):  # type: ignore[misc]
     """A chain, even one of a single residue, which the library would take for a ligand."""
 
     def is_polymeric(self) -> bool:
         return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Contents:
+    """All that the description of a model depends on. A job's models mostly have the same."""
+
+    structure: gemmi.Structure = field(compare=False)
+    residues: tuple[tuple[object, ...], ...]  # The names and numbers of each.
+    has_plddt: bool
+    tm_score: float | None
 
 
 def write_modelcif(
@@ -45,28 +59,22 @@ def write_modelcif(
         tm_score: The estimated TM-score of the whole model, if there is one.
     """
     structure = structure.clone()
-    software = modelcif.Software(
-        name="Foldlink",
-        classification="model building",
-        description="Protein structures and complexes from sequences and crosslinks",
-        location=None,
-        version=foldlink_version(),
+    residues = [(chain.name, residue) for chain in structure[0] for residue in chain]
+    scored = [r for chain, r in residues if chain in scored_chains and is_amino_acid(r)]
+    contents = _Contents(
+        structure=structure,
+        residues=tuple(
+            (chain, r.subchain, r.entity_type, r.label_seq, str(r.seqid), r.name)
+            for chain, r in residues
+        ),
+        has_plddt=bool(scored),
+        tm_score=tm_score,
     )
-    units = asym_units(structure)
-    model = modelcif.model.Model(modelcif.Assembly(units.values()), name="model")
-    model.not_modeled_residue_ranges += _gaps(structure, units)
-    model.qa_metrics += _scores(structure, units, software, scored_chains, tm_score)
-    protocol = modelcif.protocol.Protocol()
-    protocol.steps.append(modelcif.protocol.ModelingStep(None, model, software=software))
-    system = modelcif.System(title="A model by Foldlink", id="model")
-    system.model_groups.append(modelcif.model.ModelGroup([model], name="models"))
-    system.protocols.append(protocol)
-
-    # The library writes the description, and gemmi adds the atoms and disulfides: it is many times
-    # faster, and does not round. The library's checks would miss the atoms, so they are off.
-    text = io.StringIO()
-    modelcif.dumper.write(text, [system], check=False)
-    document = gemmi.cif.read_string(text.getvalue())
+    # The library writes the description, and gemmi adds the atoms, disulfides and pLDDT: it is many
+    # times faster, and does not round.
+    document = gemmi.cif.read_string(_describe(contents))
+    if scored:
+        _set_plddt(document[0], scored)
     entity_ids = {row[0]: row[1] for row in document[0].find("_struct_asym.", ["id", "entity_id"])}
     for entity in structure.entities:
         entity.name = entity_ids[entity.subchains[0]]
@@ -76,6 +84,42 @@ def write_modelcif(
     )
     structure.update_mmcif_block(document[0], atoms)
     return document.as_string().encode()
+
+
+@functools.lru_cache(maxsize=2)
+def _describe(contents: _Contents) -> str:
+    """Write all but the atoms, with one row that stands in for the residues' pLDDT."""
+    software = modelcif.Software(
+        name="Foldlink",
+        classification="model building",
+        description="Protein structures and complexes from sequences and crosslinks",
+        location=None,
+        version=foldlink_version(),
+    )
+    units = asym_units(contents.structure)
+    model = modelcif.model.Model(modelcif.Assembly(units.values()), name="model")
+    model.not_modeled_residue_ranges += _gaps(contents.structure, units)
+    model.qa_metrics += _scores(contents, units, software)
+    protocol = modelcif.protocol.Protocol()
+    protocol.steps.append(modelcif.protocol.ModelingStep(None, model, software=software))
+    system = modelcif.System(title="A model by Foldlink", id="model")
+    system.model_groups.append(modelcif.model.ModelGroup([model], name="models"))
+    system.protocols.append(protocol)
+    text = io.StringIO()
+    modelcif.dumper.write(text, [system], check=False)  # Its checks would miss the atoms.
+    return text.getvalue()
+
+
+def _set_plddt(block: gemmi.cif.Block, residues: list[gemmi.Residue]) -> None:
+    """Put these residues' scores in place of the row that stands in for them."""
+    table = block.get_mmcif_category(_LOCAL_SCORES, raw=True)
+    table = {name: values * len(residues) for name, values in table.items()}
+    table["ordinal_id"] = [str(k + 1) for k in range(len(residues))]
+    table["label_asym_id"] = gemmi.cif.quote_list([residue.subchain for residue in residues])
+    table["label_seq_id"] = [str(residue.label_seq) for residue in residues]
+    table["label_comp_id"] = gemmi.cif.quote_list([residue.name for residue in residues])
+    table["metric_value"] = [f"{round(residue.get_ca().b_iso, 2):.3f}" for residue in residues]
+    block.set_mmcif_category(_LOCAL_SCORES, table, raw=True)
 
 
 def asym_units(structure: gemmi.Structure) -> dict[str, Any]:
@@ -133,13 +177,7 @@ def _gaps(structure: gemmi.Structure, units: dict[str, Any]) -> Iterator[Any]:
                 yield modelcif.model.NotModeledResidueRange(units[after.subchain], first, last)
 
 
-def _scores(
-    structure: gemmi.Structure,
-    units: dict[str, Any],
-    program: Any,
-    scored_chains: Collection[str],
-    tm_score: float | None,
-) -> Iterator[Any]:
+def _scores(contents: _Contents, units: dict[str, Any], program: Any) -> Iterator[Any]:
     # The library numbers a metric by writing to its class, so threads must not share the classes.
     class ResidueScore(qa_metric.Local, qa_metric.PLDDT):  # type: ignore[misc]
         """Predicted lDDT of each residue's alpha carbon, from 0 to 100"""
@@ -151,10 +189,8 @@ def _scores(
 
         name, software = "pTM", program
 
-    for chain in structure[0]:
-        for residue in chain if chain.name in scored_chains else ():
-            if is_amino_acid(residue):
-                place = units[residue.subchain].residue(residue.label_seq)
-                yield ResidueScore(place, round(residue.get_ca().b_iso, 2))
-    if tm_score is not None:
-        yield ModelScore(tm_score)
+    if contents.has_plddt:
+        polymer = next(unit for unit in units.values() if unit.entity.is_polymeric())
+        yield ResidueScore(polymer.residue(1), 0.0)
+    if contents.tm_score is not None:
+        yield ModelScore(contents.tm_score)

@@ -6,6 +6,7 @@ One such atom would set the size of every grid that is laid over the structure.
 import gemmi
 import numpy as np
 
+from foldlink.core.atom_table import AtomTable
 from foldlink.core.limits import MAX_COORDINATE
 
 STRAY_DISTANCE = 50.0  # Å of empty space, along an axis, between a stray atom and the rest.
@@ -20,8 +21,7 @@ def remove_stray_atoms(model: gemmi.Model) -> str:
     Returns:
         A notice that names them, or "" if there are none.
     """
-    sites = list(model.all())
-    positions = np.array([site.atom.pos.tolist() for site in sites]).reshape(-1, 3)
+    positions = AtomTable.of(model).positions
     if not (np.abs(positions) <= MAX_COORDINATE).all():
         return ""  # The file is damaged, and is refused.
     # Empty slabs cut space into cells. `cell` says which one each atom is in.
@@ -32,6 +32,7 @@ def remove_stray_atoms(model: gemmi.Model) -> str:
         slabs[:, axis] = after_gaps.searchsorted(values, "right")
     if not slabs.any():
         return ""
+    sites = list(model.all())
     _, cell, atoms = np.unique(slabs, axis=0, return_inverse=True, return_counts=True)
     residues = np.bincount(cell, [site.atom.name == "CA" for site in sites])
     is_stray = ((atoms <= _MAX_STRAY_ATOMS) & (residues <= 1))[cell]

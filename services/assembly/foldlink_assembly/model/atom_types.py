@@ -4,6 +4,9 @@ import functools
 
 import numpy as np
 
+from foldlink.core.arrays import Ints
+from foldlink.core.atom_table import AtomTable
+
 # Each type's hardness, which is low where a side chain can swing aside, and its charge.
 _TYPES = {
     "backbone N": (1.0, 0.0),
@@ -48,6 +51,17 @@ _SIDE_CHAINS: dict[str, tuple[str, dict[str, str]]] = {
 }
 # Ligands, nucleic acids and modified residues are typed by element.
 _ELEMENTS = {"C": "CB", "N": "ring N", "O": "hydroxyl", "S": "sulfur", "P": "carboxylate"}
+
+
+def atom_types(atoms: AtomTable) -> Ints:
+    """Return (n_atoms,) each atom's place in `ATOM_TYPES`."""
+    kinds = list(
+        zip(
+            atoms.residue_names.tolist(), atoms.names.tolist(), atoms.elements.tolist(), strict=True
+        )
+    )
+    known = {kind: atom_type(*map(bytes.decode, kind)) for kind in set(kinds)}
+    return np.array([known[kind] for kind in kinds], int)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -4,19 +4,19 @@ import functools
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import gemmi
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
+from foldlink.core.atom_table import AtomTable
 from foldlink.core.crosslinks import Site
 from foldlink.core.structure import amino_acids, is_amino_acid, site_of
 from foldlink.core.superposition import superpose
 from foldlink.molecule.conformations import rotamers
 from foldlink.molecule.internal import frames_of
 from foldlink.molecule.residues import AMINO_ACID
-from foldlink_assembly.model.atom_types import HARDNESS, atom_type
+from foldlink_assembly.model.atom_types import HARDNESS, atom_type, atom_types
 from foldlink_assembly.model.transforms import TRANSLATION, apply, compose, from_parts, invert
 
 # How a residue's pLDDT softens it. Between these values the three scales are linear.
@@ -103,14 +103,6 @@ class RigidBody:
         )
 
 
-class _Atom(NamedTuple):
-    position: list[float]
-    type: int
-    plddt: float
-    occupancy: float
-    residue: int
-
-
 def to_body(
     structure: gemmi.Structure,
     *,
@@ -134,29 +126,25 @@ def to_body(
     )
     # A model that is doubtful throughout still needs a shape, so its better half is kept.
     lift = max(_PLDDT[1] - float(np.median(plddt)), 0.0)
-    given: list[_Atom] = []
-    missing: list[_Atom] = []
     row_of = {site: row for row, site in enumerate(residues)}
-    for chain, residue in ((one, residue) for one in structure[0] for residue in one):
-        lifted = (
-            residue.get_ca().b_iso + lift if predicted and residue.get_ca() else _MEASURED_PLDDT
-        )
-        row = row_of.get(site_of(chain, residue), -1) if is_amino_acid(residue) else -1
-        given += [
-            _Atom(a.pos.tolist(), atom_type(residue.name, a.name, a.element.name), lifted, 1, row)
-            for a in residue
-            if not a.is_hydrogen()
-        ]
+    # These lists run over all residues, ligands too.
+    rows, lifted, missing = [], [], []
+    for place, (chain, residue) in enumerate((c, r) for c in structure[0] for r in c):
+        ca = residue.get_ca() if predicted else None
+        lifted.append(ca.b_iso + lift if ca else _MEASURED_PLDDT)
+        rows.append(row_of.get(site_of(chain, residue), -1) if is_amino_acid(residue) else -1)
         missing += [
-            _Atom(
-                position, atom_type(residue.name, name, name[0]), lifted, _MISSING_SIDE_CHAIN, row
-            )
+            (place, position, atom_type(residue.name, name, name[0]))
             for name, position in _missing_side_chain(residue).items()
         ]
-    positions, types, atom_plddt, occupancy, residue_of = map(
-        np.array, zip(*given, *missing, strict=True)
-    )
-    centre = positions[: len(given)].mean(axis=0)
+    atoms = AtomTable.of(structure[0])
+    heavy = ~atoms.is_hydrogen
+    given, n_given = atoms.positions[heavy], int(heavy.sum())
+    places = np.array([*atoms.residue_of[heavy].tolist(), *(place for place, *_ in missing)])
+    positions = np.vstack([given, *(position for _, position, _ in missing)])
+    types = np.array([*atom_types(atoms)[heavy].tolist(), *(kind for *_, kind in missing)])
+    occupancy = np.repeat([1, _MISSING_SIDE_CHAIN], [n_given, len(missing)])
+    atom_plddt, centre = np.array(lifted)[places], given.mean(axis=0)
     return RigidBody(
         subunit=subunit,
         is_main=is_main,
@@ -165,8 +153,8 @@ def to_body(
         presence=np.interp(atom_plddt, _PLDDT, _PRESENCE) * occupancy,
         hardness=np.interp(atom_plddt, _PLDDT, _CONFIDENCE_WEIGHT) * occupancy * HARDNESS[types],
         types=types,
-        residue_of=residue_of,
-        n_given=len(given),
+        residue_of=np.array(rows)[places],
+        n_given=n_given,
         sites=row_of,
         ca=np.array([residue.get_ca().pos.tolist() for residue in residues.values()]) - centre,
         residue_names=[residue.name for residue in residues.values()],
