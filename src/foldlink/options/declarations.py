@@ -68,7 +68,7 @@ class Option:
 
     def check(self, value: Any) -> Any:
         """Return a value as `Options` holds it. None and "" stand for the default."""
-        if value is None or (isinstance(value, str) and not value):
+        if value is None or value is self.default or (isinstance(value, str) and not value):
             return self.default
         with self._blame():
             return self.kind.check(value)

@@ -1,9 +1,11 @@
 """The content-addressed store through which large values travel: a folder, or an S3 bucket."""
 
 import hashlib
+import io
 import logging
 import os
 import re
+import secrets
 import shutil
 import tempfile
 import time
@@ -11,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import gemmi
 import obstore
@@ -67,8 +69,17 @@ def name_of(data: bytes) -> str:
     return f"artifacts/{hashlib.sha256(data).hexdigest()}"
 
 
+class _Entry(NamedTuple):
+    size_bytes: int
+    written: datetime
+
+
 class Storage:
-    """Everyone's artifacts, as objects named OWNER/SHA-256."""
+    """Everyone's artifacts, as objects named OWNER/SHA-256.
+
+    A folder's single files are read and written directly: obstore hands each request to threads of
+    its own, which costs more than a small file does.
+    """
 
     def __init__(self, settings: Settings, *, private: bool = False) -> None:
         """With `private`, the only caller is this machine's user, so errors name their cause."""
@@ -105,6 +116,22 @@ class Storage:
                     self._put(path, data)
         except FileNotFoundError:
             raise StorageError("the artifact store's bucket or folder does not exist") from None
+
+    def read(self, path: str) -> bytes:
+        """Return a whole object. Raises FileNotFoundError if it is absent."""
+        with self.reaching():
+            if self._folder:
+                return (self._folder / path).read_bytes()
+            return bytes(obstore.get(self.objects, path).bytes())
+
+    def look_up(self, path: str) -> _Entry:
+        """Return an object's size and date. Raises FileNotFoundError if it is absent."""
+        with self.reaching():
+            if self._folder:
+                status = (self._folder / path).stat()
+                return _Entry(status.st_size, datetime.fromtimestamp(status.st_mtime, UTC))
+            found = obstore.head(self.objects, path)
+            return _Entry(found["size"], found["last_modified"])
 
     def require_room(self, size: int) -> None:
         """Raise StorageError if the store is a folder whose disk cannot spare `size` bytes."""
@@ -143,7 +170,7 @@ class Storage:
         with self.reaching(), suppress(FileNotFoundError):  # Another sweeper was quicker.
             obstore.put(self.objects, _deletion_mark(path), b"")
             try:
-                if obstore.head(self.objects, path)["last_modified"] < if_written_before:
+                if self.look_up(path).written < if_written_before:
                     obstore.delete(self.objects, path)
             finally:
                 obstore.delete(self.objects, _deletion_mark(path))
@@ -151,7 +178,6 @@ class Storage:
     def remove_unfinished(self, cutoff: datetime) -> None:
         """Delete what servers that were killed before `cutoff` had half written or half deleted."""
         with self.reaching(), suppress(FileNotFoundError):  # Another sweeper was quicker.
-            # obstore writes a file as NAME#1 and then renames it. Its lists leave those out.
             for path in self._folder.glob(f"*/{'[0-9a-f]' * 64}#*") if self._folder else ():
                 if path.stat().st_mtime < cutoff.timestamp():
                     path.unlink()
@@ -180,7 +206,7 @@ class Storage:
         except FileNotFoundError:
             raise
         except (obstore.exceptions.BaseError, OSError) as error:
-            cause = str(error).partition("\n")[0]
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
             logger.warning("the artifact store failed: %s", cause)
             full = "No space left" in str(error) or "quota exceeded" in str(error)
             fault = "is full" if full else "cannot be reached or written"
@@ -195,11 +221,14 @@ class Storage:
     def _put(self, path: str, data: bytes | IO[bytes]) -> None:
         if not isinstance(data, bytes):
             data.seek(0)
-        obstore.put(self._uploads, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
+        if self._folder:
+            _write_whole(self._folder / path, data)
+        else:
+            obstore.put(self._uploads, path, data, chunk_size=_PART_BYTES, max_concurrency=2)
 
     def _written(self, path: str) -> datetime | None:
-        with self.reaching(), suppress(FileNotFoundError):
-            return obstore.head(self.objects, path)["last_modified"]
+        with suppress(FileNotFoundError):
+            return self.look_up(path).written
         return None
 
     def _survives_sweep(self, path: str) -> bool:
@@ -209,6 +238,24 @@ class Storage:
         ):
             time.sleep(0.05)
         return self._written(path) is not None
+
+
+def _write_whole(path: Path, data: bytes | IO[bytes]) -> None:
+    """Write a file that appears whole or not at all."""
+    with suppress(FileNotFoundError):  # Replacing a file makes the system flush it, which is slow.
+        if isinstance(data, bytes) and len(data) <= MIB and path.read_bytes() == data:
+            os.utime(path)
+            return
+    draft = Path(f"{path}#{secrets.randbits(63)}")  # obstore's lists leave out such a name.
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with draft.open("xb") as file:
+            shutil.copyfileobj(io.BytesIO(data) if isinstance(data, bytes) else data, file, MIB)
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def _deletion_mark(path: str) -> str:
@@ -247,7 +294,7 @@ class ArtifactStore:
     def describe(self, name: str) -> Artifact:
         """Return an artifact's size without reading it. Raises NotFoundError if it is absent."""
         with self._opening(name) as path:
-            return Artifact(name=name, size_bytes=obstore.head(self._storage.objects, path)["size"])
+            return Artifact(name=name, size_bytes=self._storage.look_up(path).size_bytes)
 
     def get(self, name: str) -> bytes:
         """Return an artifact's bytes.
@@ -258,7 +305,7 @@ class ArtifactStore:
             StorageError: The store cannot be reached.
         """
         with self._opening(name) as path:
-            data = bytes(obstore.get(self._storage.objects, path).bytes())
+            data = self._storage.read(path)
         if name != name_of(data):
             raise ChecksumError(f"{name} is damaged in the store; upload or compute it again")
         return data

@@ -95,19 +95,22 @@ def decode_options(message: Message, store: FileSource | None = None) -> Options
     """
     values: dict[str, Any] = {}
     paths: dict[str, str] = {}
+    own = message.DESCRIPTOR.fields_by_name
+    sections = {"": message} | {name: getattr(message, name) for name in _SECTIONS if name in own}
+    set_fields = {name: {f.name for f, _ in one.ListFields()} for name, one in sections.items()}
     for name, option in OPTIONS.items():
         if name == "geometry" or not (place := _find(message, option)):
             continue
         section, field, path = place
         paths[field] = path
-        is_set = {descriptor.name for descriptor, _ in section.ListFields()}
+        is_set = set_fields[path.rpartition(".")[0]]
+        if field not in is_set and not isinstance(option.kind, kinds.LinkTables | kinds.PointGroup):
+            continue
         with blame(field=path):
             if isinstance(option.kind, kinds.LinkTables):
                 values[name] = _load_tables(section, is_set, store) if store else ()
             elif isinstance(option.kind, kinds.PointGroup):
                 values[name] = _decode_symmetry(section)
-            elif field not in is_set:
-                continue
             elif isinstance(option.kind, kinds.Choice):
                 number = getattr(section, field)
                 values[name] = from_enum(section.DESCRIPTOR.fields_by_name[field], number)

@@ -35,9 +35,15 @@ def report_script() -> str:
 
 
 @functools.cache
+def encoded_script() -> bytes:
+    """Return the script in UTF-8."""
+    return report_script().encode()
+
+
+@functools.cache
 def script_hash() -> str:
     """Return the script's SHA-256, as a content security policy names it."""
-    return "sha256-" + base64.b64encode(hashlib.sha256(report_script().encode()).digest()).decode()
+    return "sha256-" + base64.b64encode(hashlib.sha256(encoded_script()).digest()).decode()
 
 
 def _scoped(source: str) -> str:

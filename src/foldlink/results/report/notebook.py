@@ -21,7 +21,7 @@ def render_cell(result: Result) -> str:
         view, problem = _render_view(result), ""
     except InputError as error:
         view, problem = "", error.message
-    return render("cell.html.jinja", result, view=view, problem=problem)
+    return render("cell.html.jinja", result, view=view, problem=problem).decode()
 
 
 def _render_view(result: Result) -> str:
@@ -37,4 +37,4 @@ def _render_view(result: Result) -> str:
     ]
     subunit_of = {chain: k for k, unit in enumerate(result.subunits) for chain in unit.chains}
     data = view_data(result, Scene(result, [structure]), [measure_links(links, ca, subunit_of)])
-    return render("view.html.jinja", result, data=data)
+    return render("view.html.jinja", result, data=data).decode()

@@ -16,7 +16,7 @@ from foldlink.results.opening import write_opening
 from foldlink.results.outcome import Outcome
 from foldlink.results.protein_names import ProteinNames
 from foldlink.results.ranking import format_probability, ranking_columns
-from foldlink.results.report.bundle import report_script, script_hash
+from foldlink.results.report.bundle import encoded_script, script_hash
 from foldlink.results.report.clouds import cloud_data
 from foldlink.results.report.folded_chains import folded_chain_data
 from foldlink.results.report.link_rows import link_data
@@ -25,6 +25,8 @@ from foldlink.results.result import Result
 from foldlink.results.verdict import overall_grade
 
 SHARED_SCRIPT = "viewer.js"  # At the top of a screen's folder: a copy of `report_script`.
+# Stands for the script, which Jinja would copy a dozen times. No escaped text can spell it.
+_SCRIPT_MARK = "<the script>"
 _MAX_CARRIED_BYTES = 1_500_000  # Of gzipped model files.
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "templates"),
@@ -87,7 +89,7 @@ def render_report(
     ]
     names = ProteinNames(result.subunits)
     data["clouds"] = [cloud_data(density, mrc, names) for density, mrc in outcome.densities]
-    page = render(
+    return render(
         "report.html.jinja",
         result,
         data=data,
@@ -99,7 +101,6 @@ def render_report(
         screen_url=screen_url,
         script_url=f"{screen_url}/{SHARED_SCRIPT}" if screen_url and not carried else "",
     )
-    return page.encode()
 
 
 def view_data(
@@ -127,19 +128,20 @@ def view_data(
     }
 
 
-def render(template: str, result: Result, *, script_url: str = "", **values: Any) -> str:
+def render(template: str, result: Result, *, script_url: str = "", **values: Any) -> bytes:
     """Fill a template with a result, its ranking, the page's script and further `values`."""
-    return _TEMPLATES.get_template(template).render(
+    page = _TEMPLATES.get_template(template).render(
         result=result,
         names=ProteinNames(result.subunits),
         ranking=ranking_columns(result),
         overall_grade=overall_grade(result),
-        script=report_script(),
+        script=_SCRIPT_MARK,
         script_url=script_url,
         # A page runs this script and no other, whatever text reaches it.
         script_source="'self' file:" if script_url else f"'{script_hash()}'",
         **values,
     )
+    return page.encode().replace(_SCRIPT_MARK.encode(), encoded_script())
 
 
 def _named_digests(outcome: Outcome) -> list[tuple[str, str]]:
