@@ -78,12 +78,15 @@ class Cable(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), None)
         self.target, self.whole, self.ends = target, True, set()
         self.pause = 0.0  # Seconds by which each piece is held up, in either direction.
+        self.flowing = threading.Event()  # While it is clear, all data waits.
+        self.flowing.set()
 
     def finish_request(self, near, _):
         def pump(source, sink):
             with suppress(OSError):
                 while data := source.recv(1 << 16):
                     time.sleep(self.pause)
+                    self.flowing.wait()
                     sink.sendall(data)
             with suppress(OSError):
                 sink.shutdown(socket.SHUT_RDWR)
@@ -113,8 +116,11 @@ class Cable(socketserver.ThreadingTCPServer):
 def cable_to(port, host="127.0.0.1"):
     with Cable((host, port)) as cable:
         threading.Thread(target=cable.serve_forever, args=[0.05], daemon=True).start()
-        yield cable
-        cable.shutdown()
+        try:
+            yield cable
+        finally:
+            cable.flowing.set()
+            cable.shutdown()
 
 
 @dataclass

@@ -230,8 +230,8 @@ def soak(folder, *, seed, rounds, kinds=KINDS, postgres=None, s3=None):
 
 def _require_nothing_left(site):
     until(lambda: not any(map(site.count, _UNFINISHED)), pause=0.2)
-    for name in ("chains", "assembly"):
-        assert site.servers[name].metric("foldlink_slots_busy") == 0
+    tiers = site.servers["chains"], site.servers["assembly"]
+    until(lambda: not any(tier.metric("foldlink_slots_busy") for tier in tiers))
     for server in site.servers.values():
         assert not psutil.Process(server.process.pid).children()
     # A gateway that keeps nothing shows what retention would miss.

@@ -1,16 +1,18 @@
 """`foldlink serve` with tiers that compute nothing, for studying the gateway alone.
 
 They use the real runtime: slots, access and artifacts. A sequence tells them how to behave: each W
-makes folding take a tenth of a second, and with KILL in it the worker kills itself. The
-server also counts the crosslink tables that it parses.
+makes folding take a tenth of a second, and with WAIT at its end folding lasts until the test
+releases it. The server also counts the crosslink tables that it parses.
 """
 
 import functools
 import os
+import re
 import signal
 import sys
 import time
 import types
+from datetime import timedelta
 
 import numpy as np
 from prometheus_client import Counter
@@ -20,6 +22,7 @@ from foldlink.core.errors import OutOfMemoryError
 from foldlink.formats.coordinates import write_mmcif
 from foldlink.formats.tables import reader
 from foldlink.molecule.ideal import ideal_backbone
+from foldlink.runtime import artifacts
 from foldlink.runtime.slots import Slots
 from foldlink.v1 import folding_pb2, inference_pb2, msa_pb2
 from foldlink.v1 import folding_pb2_grpc as folding_grpc
@@ -67,15 +70,17 @@ class Inference(inference_grpc.InferenceServiceServicer):
 class Folding(folding_grpc.FoldingServiceServicer):
     def __init__(self, host):
         self.slots = Slots(host, "folding")
+        self.released = host.settings.state_folder / "released"
 
     def FoldDecoys(self, request, context):
         def work(store, progress):
             letters = letters_in(store, request.geometry)
-            for _ in range(letters.count("W")):
+            for _ in range(letters.removesuffix("WAIT").count("W")):
                 progress.raise_if_cancelled()
                 time.sleep(0.1)
-            if "KILL" in letters:
-                os.kill(os.getpid(), signal.SIGKILL)
+            while letters.endswith("WAIT") and not (self.released / letters).exists():
+                progress.raise_if_cancelled()
+                time.sleep(0.02)
             chain = to_structure(letters, helix(len(letters)), np.full(len(letters), 50.0))
             structure = store.put(write_mmcif(chain))
             indices = range(request.first_index, request.first_index + request.count)
@@ -124,6 +129,35 @@ def count_sqlite_steps():
     _Sqlite.__init__ = counting
 
 
+def count_writes():
+    """Count the statements that write to the gateway's tables, or add to DBOS's."""
+    import sqlalchemy as sa
+
+    writes = Counter("stand_in_writes", "Statements.", ["table"])
+    pattern = re.compile(r"(?:INSERT INTO (?:\w+\.)?|(?:UPDATE|DELETE FROM) (?=foldlink_))(\w+)")
+
+    @sa.event.listens_for(sa.Engine, "before_cursor_execute")
+    def count(_connection, _cursor, statement, *_):
+        if found := pattern.match(statement):
+            writes.labels(found[1]).inc()
+
+
+def gather_calls_until_signalled():
+    """After a time at zero, hold a tier's calls until SIGUSR1, however slow the machine is."""
+    from foldlink_gateway.scheduling import backlog
+
+    backlog._GATHERING_SECONDS = backlog._ORDERED_SECONDS = 3600
+    signal.signal(signal.SIGUSR1, lambda *_: setattr(backlog, "_GATHERING_SECONDS", 0))
+
+
+def bear_with_a_slow_bucket():
+    """Keep a short FOLDLINK_RETRY_SECONDS from making a busy machine look like a stalled S3."""
+    open_bucket = artifacts._open_bucket
+    artifacts._open_bucket = lambda url, silence, retry_for: open_bucket(
+        url, silence=max(silence, timedelta(seconds=60)), retry_for=retry_for
+    )
+
+
 def poison_screens():
     """Fail any whole call of a screen that has to model the protein POISON."""
     from foldlink_assembly.screening import Screener
@@ -147,6 +181,11 @@ if __name__ == "__main__":
         endings._SETTLE_SECONDS = 0
     if os.getenv("COUNT_SQLITE_STEPS"):
         count_sqlite_steps()
+    if os.getenv("COUNT_WRITES"):
+        count_writes()
+    if os.getenv("GATHER_UNTIL_SIGNALLED"):
+        gather_calls_until_signalled()
+    bear_with_a_slow_bucket()
     count_parsed_tables()
     for entry in (
         ("msa", Msa, msa_grpc),

@@ -1,5 +1,7 @@
 """What several test modules need: paths, the command, and servers in processes of their own."""
 
+import atexit
+import itertools
 import json
 import os
 import re
@@ -11,7 +13,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +22,8 @@ import numpy as np
 import pytest
 import requests
 from google.rpc import error_details_pb2
+from grpc_health.v1 import health_pb2
+from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_status import rpc_status
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -43,6 +47,7 @@ PEPTIDE = "VLSPADKTNVKAAWGKVGAHAGEYGAEALERMFLS"
 HEADER = "protein1,residue1,protein2,residue2,linker,max_distance\n"
 FOLDLINK = [sys.executable, "-m", "foldlink"]
 CHAIN_TIERS = ("msa", "inference", "folding")
+_PORTS = itertools.cycle(range(20_000, 30_000))
 
 
 def shared(path):
@@ -104,7 +109,25 @@ class Running:
     log: Path
 
     def logged(self):
-        return [json.loads(line) for line in self.log.read_text().splitlines()]
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
+
+    def terminate(self):
+        """Send SIGTERM, and return once the server takes no more calls."""
+
+        def refuses():
+            with suppress(grpc.RpcError):
+                answer = HealthStub(self.channel).Check(health_pb2.HealthCheckRequest())
+                return answer.status != health_pb2.HealthCheckResponse.SERVING
+            return True
+
+        self.process.terminate()
+        until(refuses)
+
+    def release(self, *sequences):
+        """Let the stand-ins that have this state folder fold some `gated` sequences."""
+        (self.state / "released").mkdir(exist_ok=True)
+        for letters in sequences:
+            (self.state / "released" / letters).touch()
 
     def metric(self, name, **labels):
         families = text_string_to_metric_families(requests.get(self.metrics_url, timeout=30).text)
@@ -155,9 +178,18 @@ def side_by_side(*managers):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Return a port that stays free, even while a server on it restarts.
+
+    It lies below those that the system hands out. Its UDP twin keeps other tests away from it.
+    """
+    while True:
+        address, twin = ("127.0.0.1", next(_PORTS)), socket.socket(type=socket.SOCK_DGRAM)
+        with socket.socket() as probe, suppress(OSError):
+            twin.bind(address)
+            probe.bind(address)
+            atexit.register(twin.close)
+            return address[1]
+        twin.close()
 
 
 def result_of(stream):
@@ -180,6 +212,14 @@ def refusal(call):
     return caught.value.code().name, info.reason, field, status.message
 
 
+def make_old(state, hours=48):
+    """Date every artifact in a state folder back, and return their paths."""
+    paths = list(state.glob("artifacts/*/*"))
+    for path in paths:
+        os.utime(path, (time.time() - 3600 * hours,) * 2)
+    return paths
+
+
 def stand_in(state, *services, **variables):
     """Serve with tiers that compute nothing. See stand_in.py."""
     script = (sys.executable, "-P", str(ROOT / "tests/stand_in.py"))
@@ -195,6 +235,11 @@ def numbered(number, tenths=0):
     return (
         "MPEQ" + f"{number:08}".translate(str.maketrans("0123456789", "ACDEFGHMNP")) + "W" * tenths
     )
+
+
+def gated(number):
+    """As `numbered`, but a stand-in goes on folding it until `Running.release` is called."""
+    return f"{numbered(number)}WAIT"
 
 
 def submit(client, letters, name="q", **options):

@@ -4,14 +4,11 @@ import signal
 from collections import Counter
 from contextlib import ExitStack
 
-import numpy as np
 import pytest
 
 from foldlink import Client
 from foldlink.core.errors import StorageError
-from foldlink.core.sequence import AMINO_ACIDS
 from foldlink.core.settings import TIERS
-from foldlink.v1.job_pb2 import JOB_STATE_SUCCEEDED
 from tests.backends import cable_to
 from tests.support import (
     CHAIN_TIERS,
@@ -21,7 +18,7 @@ from tests.support import (
     STRUCTURES,
     await_stage,
     free_port,
-    numbered,
+    gated,
     serving,
     side_by_side,
     stand_in,
@@ -39,13 +36,9 @@ def models(result):
 def test_a_job_survives_every_fault_with_the_same_models_and_no_stage_done_twice(
     postgres, s3, secrets, weights, tmp_path
 ):
-    # Enough unrelated sequences that a search can be caught in the act.
-    letters = np.random.default_rng(0).choice(list(AMINO_ACIDS.encode()), (60_000, 400))
-    padding = b"".join(b">x\n%b\n" % row.tobytes() for row in letters.astype(np.uint8))
-    (tmp_path / "db.fasta").write_bytes(GLOBINS.read_bytes() + padding)
     (tmp_path / "links.csv").write_text(HEADER + "q,7,HBB,8,DSS\nq,16,HBB,17,DSS\n")
     inputs = [text_file("q.fa", f">q\n{PEPTIDE}\n"), STRUCTURES[1]]
-    options = {"database": "db", "crosslinks": tmp_path / "links.csv", "models": 2}
+    options = {"database": GLOBINS.stem, "crosslinks": tmp_path / "links.csv", "models": 2}
     addresses = {tier: f"127.0.0.1:{free_port()}" for tier in TIERS}
     user, own = ((secrets / f"{name}-token").read_text() for name in ("user", "gateway"))
 
@@ -57,37 +50,50 @@ def test_a_job_survives_every_fault_with_the_same_models_and_no_stage_done_twice
             "FOLDLINK_TOKEN": own,
             "FOLDLINK_TAKEOVER_SECONDS": 4,
             "FOLDLINK_WEIGHTS": weights,
-            "FOLDLINK_DATABASE": tmp_path / "db.fasta",
+            "FOLDLINK_DATABASE": GLOBINS,
             **{f"FOLDLINK_{tier.upper()}_ADDRESS": at for tier, at in addresses.items()},
         }
 
-        def start(service):
-            listen = addresses.get(service, "127.0.0.1:0")
-            return serving(tmp_path / service, service, listen=listen, **shared)
+        # A call first reads its input, so a cable that holds data back keeps the call running.
+        gates = {name: held.enter_context(cable_to(s3.port)) for name in (*TIERS, "last")}
 
-        gateway, *workers = held.enter_context(side_by_side(*map(start, ("gateway", *TIERS))))
+        def start(service, through=cable):
+            listen = addresses.get(service, "127.0.0.1:0")
+            endpoint = {"AWS_ENDPOINT": f"http://127.0.0.1:{through.server_address[1]}"}
+            return serving(tmp_path / service, service, listen=listen, **shared | endpoint)
+
+        gateway, *workers = held.enter_context(
+            side_by_side(start("gateway"), *(start(tier, gates[tier]) for tier in TIERS))
+        )
         running = dict(zip(TIERS, workers, strict=True))
         with Client(gateway.address, token=own) as other:  # Another owner, so nothing is cached.
             undisturbed = other.wait(other.submit(inputs, **options).name)
         client = held.enter_context(Client(gateway.address, token=user))
+        for gate in gates.values():
+            gate.flowing.clear()
         name = client.submit(inputs, **options).name
 
         for tier, word in zip(TIERS, ("search", "geometry", "decoys", "assembly"), strict=True):
             await_stage(client, name, word)
             running[tier].process.kill()
-            until(lambda tier=tier: gateway.metric("foldlink_retries_total", tier=tier))
+            lost = {"tier": tier, "cause": "worker_lost"}
+            until(lambda lost=lost: gateway.metric("foldlink_retries_total", **lost))
             if tier == "inference":
                 postgres.crash()
             with cable.cut() if tier == "folding" else ExitStack():
-                workers.append(held.enter_context(start(tier)))
+                through = gates["last"] if tier == "assembly" else cable
+                workers.append(held.enter_context(start(tier, through)))
                 if tier == "folding":
                     until(lambda: workers[-1].metric("foldlink_slots_busy"))
             if tier == "inference":
                 postgres.start()
         successor = held.enter_context(start("gateway"))
+        until(lambda: workers[-1].metric("foldlink_slots_busy"))
         gateway.process.kill()
-        assert client_at(successor, user, held).get_job(name).state != JOB_STATE_SUCCEEDED
-        disturbed = client_at(successor, user, held).wait(name)
+        gateway.process.wait()
+        gates["last"].flowing.set()
+        disturbed = held.enter_context(Client(successor.address, token=user)).wait(name)
+        until(lambda: any(line["message"] == "job ended" for line in successor.logged()))
 
         assert len(models(disturbed)) == 4
         assert models(disturbed) == models(undisturbed)
@@ -98,10 +104,6 @@ def test_a_job_survives_every_fault_with_the_same_models_and_no_stage_done_twice
         assert [line["message"] for line in ours].count("job ended") == 1
 
 
-def client_at(server, token, held):
-    return held.enter_context(Client(server.address, token=token))
-
-
 def test_gateways_share_jobs_and_one_that_wakes_after_a_failover_ends_none_twice(
     postgres, tmp_path
 ):
@@ -110,16 +112,18 @@ def test_gateways_share_jobs_and_one_that_wakes_after_a_failover_ends_none_twice
         shared |= tiers_at(workers.address)
         pair = (serving(tmp_path, "gateway", **shared) for _ in range(2))
         with side_by_side(*pair) as (steady, paused), Client(steady.address) as client:
-            names = [submit(client, numbered(k, 6)) for k in range(40)]
-            until(lambda: paused.metric("foldlink_stage_duration_seconds_count", tier="folding"))
+            sequences = list(map(gated, range(45)))  # More than one gateway runs at once.
+            names = [submit(client, letters) for letters in sequences]
+            until(lambda: paused.metric("foldlink_cache_lookups_total"))
 
             paused.process.send_signal(signal.SIGSTOP)
             until(lambda: any("failover" in line["message"] for line in steady.logged()))
+            workers.release(*sequences)
             paused.process.send_signal(signal.SIGCONT)
 
             assert all(client.wait(name).models for name in names)
             until(
-                lambda: sum(g.metric("foldlink_jobs_ended_total") for g in (steady, paused)) == 40
+                lambda: sum(g.metric("foldlink_jobs_ended_total") for g in (steady, paused)) == 45
             )
 
 
@@ -130,12 +134,14 @@ def test_a_lasting_loss_of_s3_fails_the_job_with_that_reason(postgres, s3, tmp_p
             stand_in(tmp_path, FOLDLINK_POSTGRES_URL=postgres.new_database(), **shared) as server,
             Client(server.address) as client,
         ):
-            name = submit(client, numbered(0, 10))
+            name = submit(client, gated(0))
             await_stage(client, name, "decoys")
 
-            with cable.cut(), pytest.raises(StorageError, match="artifact store cannot be reached"):
-                client.wait(name)
+            with cable.cut():
+                server.release(gated(0))
+                with pytest.raises(StorageError, match="artifact store cannot be reached"):
+                    client.wait(name)
 
             assert server.metric("foldlink_retries_total", cause="storage") >= 2
-            again = client.wait(submit(client, numbered(0, 10)))
+            again = client.wait(submit(client, gated(0)))
             assert [stage.cached for stage in again.stages] == [True, True, False, False]

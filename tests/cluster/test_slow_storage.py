@@ -10,7 +10,6 @@ from foldlink.runtime.artifacts import Storage
 from tests.backends import cable_to
 
 DATA = random.Random(0).randbytes(25 << 16)  # A cable passes 64 KiB at a time, or less.
-STALL_SECONDS = 1.0
 
 
 @pytest.fixture
@@ -25,21 +24,20 @@ def store(s3, cable, monkeypatch, tmp_path):
         monkeypatch.setenv(name, value)
     # A new SeaweedFS can take 20 s over its first object, so that is written with patience.
     Storage(Settings(state=tmp_path)).of("0" * 32).put(b"first")
-    return lambda: Storage(Settings(state=tmp_path, retry_seconds=STALL_SECONDS)).of("0" * 32)
+    return lambda stall: Storage(Settings(state=tmp_path, retry_seconds=stall)).of("0" * 32)
 
 
 def test_a_slow_transfer_outlasts_the_limit_on_a_stall(store, cable, monkeypatch):
     monkeypatch.setenv("AWS_TIMEOUT", "1s")  # In place of obstore's 30 s for a whole request.
-    artifacts = store()
-    cable.pause = 1.5 * STALL_SECONDS / 25
+    artifacts = store(stall=4.0)
+    cable.pause = 4.5 / 25
 
     assert artifacts.get(artifacts.put(DATA).name) == DATA
 
 
 def test_a_stalled_download_fails(store, cable):
-    artifacts = store()
-    name = artifacts.put(b"small").name
-    cable.pause = 2 * STALL_SECONDS
+    name = store(stall=30.0).put(b"small").name
+    cable.flowing.clear()
 
     with pytest.raises(StorageError, match="cannot be reached"):
-        artifacts.get(name)
+        store(stall=0.5).get(name)

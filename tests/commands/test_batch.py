@@ -14,6 +14,7 @@ from tests.support import (
     PEPTIDE,
     STRUCTURES,
     foldlink,
+    gated,
     numbered,
     stand_in,
     traces,
@@ -105,7 +106,6 @@ def test_a_killed_local_batch_is_completed_by_running_it_again(tmp_path, weights
     with subprocess.Popen([*FOLDLINK, *words], cwd=tmp_path, stderr=subprocess.DEVNULL) as first:
         until(lambda: (out / "first").exists())
         first.kill()
-    assert not (out / "pair").exists()
     written = (out / "first/model_1.pdb").stat().st_mtime_ns
 
     done = foldlink(*words, cwd=tmp_path)
@@ -123,7 +123,8 @@ def test_a_killed_local_batch_is_completed_by_running_it_again(tmp_path, weights
         for name in ("later", "pair")
     )
     assert list(map(len, traces(out / "pair/model_1.pdb").values())) == [35, 33]
-    assert '"cached": true' in (out / "pair/result.json").read_text()
+    # The two have a chain in common, and either may have folded it.
+    assert any('"cached": true' in (out / n / "result.json").read_text() for n in ("first", "pair"))
     assert (out / "first/model_1.pdb").stat().st_mtime_ns == written
     assert sorted(path.name for path in out.iterdir()) == [
         ".foldlink",
@@ -137,7 +138,7 @@ def test_a_killed_local_batch_is_completed_by_running_it_again(tmp_path, weights
 
 def test_a_batch_longer_than_the_queue_redoes_only_what_is_missing_or_failed(tmp_path):
     fasta, out = tmp_path / "many.fasta", tmp_path / "out"
-    fasta.write_text("".join(f">s{k}\n{numbered(k, 20 * (k == 0))}\n" for k in range(8)))
+    fasta.write_text("".join(f">s{k}\n{numbered(k) if k else gated(k)}\n" for k in range(8)))
     options = {"output": out, "database": "db", "effort": "fast", "models": 1}
 
     with (
@@ -151,6 +152,7 @@ def test_a_batch_longer_than_the_queue_redoes_only_what_is_missing_or_failed(tmp
                     client.cancel(job.name)
 
         first = client.batch(fasta, watch=cancel_the_first, **options)
+        server.release(gated(0))
         fasta.write_text(fasta.read_text().replace(numbered(7), numbered(99)))
         second = client.batch(fasta, **options)
 

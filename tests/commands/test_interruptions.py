@@ -114,10 +114,10 @@ def test_an_interrupt_during_start_up_shows_one_word_and_leaves_no_server(tmp_pa
 
 def test_grpc_prints_nothing_when_a_server_hangs_up_during_a_call(tmp_path):
     script = """
-import sys, threading, time, grpc, foldlink.wire.channels
+import sys, threading, grpc, foldlink.wire.channels
 from concurrent.futures import ThreadPoolExecutor
-called = threading.Event()
-wait = grpc.unary_unary_rpc_method_handler(lambda *_: called.set() or time.sleep(0.3) or b"")
+called, stopped = threading.Event(), threading.Event()
+wait = grpc.unary_unary_rpc_method_handler(lambda *_: called.set() or stopped.wait() and b"")
 handlers = [grpc.method_handlers_generic_handler("Service", {"Wait": wait})]
 server = grpc.server(ThreadPoolExecutor(1), handlers)
 server.add_insecure_port(sys.argv[1])
@@ -125,8 +125,9 @@ server.start()
 channel = grpc.insecure_channel(sys.argv[1])
 call = channel.unary_unary("/Service/Wait").future(b"")
 called.wait()
-server.stop(0).wait()
+server.stop(0)
 print(call.code().name)
+stopped.set()
 """
     unset = {name: value for name, value in os.environ.items() if name != "GRPC_VERBOSITY"}
 

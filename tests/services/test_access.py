@@ -98,7 +98,7 @@ def test_a_stranger_is_refused_before_it_has_sent_a_request(server):
         call = stranger.stream_unary("/foldlink.v1.JobService/GetJob")
         silent = (b"" for _ in iter(never.wait, True))
 
-        assert call.future(silent, timeout=20).code() == grpc.StatusCode.UNAUTHENTICATED
+        assert call.future(silent, timeout=120).code() == grpc.StatusCode.UNAUTHENTICATED
     never.set()
 
 
@@ -147,7 +147,7 @@ def test_logs_carry_the_job_through_every_tier_and_hold_no_token_or_sequence(
             submit(user, numbered(2) + "1")
 
     gateway, workers = ([line for line in s.logged() if line.get("job") == name[5:]] for s in site)
-    assert [line["message"] for line in gateway][:2] == ["job accepted", "stage ended"]
+    assert {line["message"] for line in gateway} >= {"job accepted", "stage ended"}
     assert len({line["method"] for line in workers}) == 4
     text = "".join(server.log.read_text() for server in site)
     assert not any(

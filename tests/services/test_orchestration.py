@@ -1,5 +1,6 @@
 """What the gateway does with many jobs, on stand-in workers."""
 
+import asyncio
 import json
 import signal
 import sqlite3
@@ -13,9 +14,15 @@ import pytest
 from foldlink import Client, FoldlinkError
 from foldlink.client import transfer
 from foldlink.core.errors import JobActiveError, NotFoundError, StorageError, WorkerLostError
+from foldlink.core.settings import Settings
+from foldlink.runtime.artifacts import Storage
 from foldlink.v1 import job_pb2
-from foldlink.v1.job_pb2 import JOB_STATE_QUEUED, JOB_STATE_SUCCEEDED
+from foldlink.v1.job_pb2 import JOB_STATE_QUEUED, JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED
 from foldlink.v1.job_pb2_grpc import JobServiceStub
+from foldlink.v1.worker_pb2 import Worker
+from foldlink_gateway.scheduling.replicas import Needs, Pool, Replica
+from foldlink_gateway.store import retention
+from foldlink_gateway.store.database import Database
 from tests.backends import Names
 from tests.support import (
     CHAIN_TIERS,
@@ -23,7 +30,9 @@ from tests.support import (
     await_stage,
     foldlink,
     free_port,
+    gated,
     inline,
+    make_old,
     numbered,
     side_by_side,
     stand_in,
@@ -34,6 +43,7 @@ from tests.support import (
 )
 
 TOKENS = {name: name * 8 for name in ("ada", "bob")}
+RUNNING_AT_ONCE = 22  # Of one owner's jobs: 16, and two for each of the stack's three slots.
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +52,7 @@ def stack(tmp_path_factory):
     (state / "tokens").write_text("".join(f"{n} {token}\n" for n, token in TOKENS.items()))
     limits = {"FOLDLINK_SLOTS": 1, "FOLDLINK_MEMORY_GB": 2, "FOLDLINK_MAX_QUEUED_JOBS": 40}
     with stand_in(state, FOLDLINK_TOKENS=state / "tokens", **limits) as running:
+        until(lambda: running.metric("foldlink_replicas") == 3)
         yield running
 
 
@@ -63,7 +74,7 @@ def test_each_request_of_a_batch_is_accepted_or_refused_alone_up_to_the_callers_
     def request(letters):
         return {"spec": {"inputs": [inline(f">q\n{letters}")], "database": "db"}}
 
-    requests = [request("M1"), request("MK" * 500), *(request(numbered(k, 50)) for k in range(41))]
+    requests = [request("M1"), request("MK" * 500), *(request(gated(k)) for k in range(41))]
 
     outcomes = (
         JobServiceStub(stack.channel)
@@ -82,47 +93,87 @@ def test_each_request_of_a_batch_is_accepted_or_refused_alone_up_to_the_callers_
     assert client.get_job(submit(client, numbered(41))).state != job_pb2.JOB_STATE_FAILED
 
 
+def is_folding(client, name, state=JOB_STATE_RUNNING):
+    return any(s.tier == "folding" and s.state == state for s in client.get_job(name).stages)
+
+
 def test_a_small_job_does_not_wait_behind_another_callers_urgent_batch(stack, client):
-    batch = [submit(client, numbered(100 + k, 4), priority="high") for k in range(30)]
-    await_stage(client, batch[0], "decoys", JOB_STATE_SUCCEEDED)
+    batch = {submit(client, gated(k), priority="high"): gated(k) for k in range(100, 140)}
+    until(lambda: stack.metric("foldlink_tasks", tier="folding") == RUNNING_AT_ONCE)
 
     with Client(stack.address, token=TOKENS["bob"]) as other:
-        other.wait(submit(other, numbered(0), priority="low"))
+        small = submit(other, numbered(0), priority="low")
 
-    assert sum(client.get_job(name).state != JOB_STATE_SUCCEEDED for name in batch) >= 10
+        def take_turns():
+            """Each of the batch's jobs keeps the only slot until the small job waits for it."""
+            holders = [name for name in batch if is_folding(client, name)]
+            if is_folding(other, small, JOB_STATE_QUEUED):
+                stack.release(*map(batch.pop, holders))
+            return other.get_job(small).state == JOB_STATE_SUCCEEDED
+
+        until(take_turns)
+
+    assert len(batch) >= 10
 
 
 def test_priority_orders_a_callers_own_jobs(client):
-    batch = [submit(client, numbered(200 + k, 3), priority="low") for k in range(35)]
+    def running():
+        return {job.name for job in client.list_jobs(states=["running"])}
 
-    client.wait(submit(client, numbered(299), priority="high"))
+    batch = [submit(client, gated(200 + k), priority="low") for k in range(RUNNING_AT_ONCE + 5)]
+    until(lambda: running() == set(batch[:RUNNING_AT_ONCE]))
+    urgent = submit(client, gated(299), priority="high")
 
-    assert client.get_job(batch[-1]).state == JOB_STATE_QUEUED
+    client.cancel(batch[0])
+
+    until(lambda: len(running()) == RUNNING_AT_ONCE)
+    assert running() == {urgent, *batch[1:RUNNING_AT_ONCE]}
 
 
 def test_a_tier_that_starts_from_zero_serves_the_urgent_job_first_and_the_rest_in_order(tmp_path):
+    def workflows(query):
+        with closing(sqlite3.connect(tmp_path / "jobs.sqlite", timeout=60)) as store:
+            rows = store.execute(f"select workflow_uuid from workflow_status where {query}")
+            return [f"jobs/{workflow[:32]}" for (workflow,) in rows]
+
     address = f"127.0.0.1:{free_port()}"
     with (
-        stand_in(tmp_path, "gateway", **tiers_at(address)) as gateway,
+        stand_in(tmp_path, "gateway", GATHER_UNTIL_SIGNALLED=1, **tiers_at(address)) as gateway,
         Client(gateway.address) as client,
     ):
         normal = [submit(client, numbered(k)) for k in range(20)]
-        await_stage(client, normal[15], "search", JOB_STATE_QUEUED)
+        until(lambda: gateway.metric("foldlink_tasks", tier="msa") == 16)
         urgent = submit(client, numbered(20), priority="high")
 
-        with stand_in(tmp_path, "msa", listen=address, FOLDLINK_SLOTS=1) as tier:
+        with stand_in(tmp_path, "msa", listen=address, FOLDLINK_SLOTS=1):
+            until(lambda: {urgent, normal[16]} <= set(workflows("status = 'PENDING'")))
+            gateway.process.send_signal(signal.SIGUSR1)
+            until(lambda: gateway.metric("foldlink_tasks", tier="inference") == 18)
 
-            def served():
-                return [f"jobs/{line['job']}" for line in tier.logged() if line["code"] == "OK"]
+            assert workflows("name = 'call' order by rowid") == [urgent, *normal[:17]]
 
-            until(lambda: len(served()) >= 12)
-            assert served()[:12] == [urgent, *normal[:11]]
+
+def test_a_freed_slot_goes_to_an_owners_most_urgent_call():
+    async def call(pool, rank):
+        async with pool.slot(Needs(rank=rank), on_waiting=None):
+            served.append(rank)
+            await asyncio.sleep(0)
+
+    async def compete():
+        pool = Pool("msa", [], Settings())
+        pool.live = [Replica(None, None, Worker(slots=1))]
+        await asyncio.gather(*(call(pool, rank) for rank in (9, 3, 5, 1, 4)))
+
+    served = []
+    asyncio.run(compete())
+
+    assert served == [9, 1, 3, 4, 5]
 
 
 def test_jobs_are_listed_by_state_label_and_end_and_deleted_once_ended(stack, client):
     done = submit(client, numbered(300), labels={"plate": "7", "row": "' or 1=1 --"})
     client.wait(done)
-    slow = submit(client, numbered(301, 100), name="slow", labels={"plate": "7"})
+    slow = submit(client, gated(301), name="slow", labels={"plate": "7"})
 
     def names(**filters):
         return [job.name for job in client.list_jobs(**filters)]
@@ -164,13 +215,14 @@ def test_equal_stages_are_computed_once_whatever_the_chain_is_called(stack, clie
         assert not any(stage.cached for stage in other.wait(submit(other, numbered(400, 5))).stages)
 
 
-def test_a_job_that_waits_for_an_equal_call_computes_it_if_that_is_cancelled(client):
-    first = submit(client, numbered(500, 15))
+def test_a_job_that_waits_for_an_equal_call_computes_it_if_that_is_cancelled(stack, client):
+    first = submit(client, gated(500))
     await_stage(client, first, "decoys")
-    second = submit(client, numbered(500, 15))
+    second = submit(client, gated(500))
     await_stage(client, second, "decoys", JOB_STATE_QUEUED)
 
     client.cancel(first)
+    stack.release(gated(500))
 
     assert [stage.cached for stage in client.wait(second).stages] == [True, True, False, False]
 
@@ -195,14 +247,19 @@ def test_a_job_that_keeps_killing_workers_fails_and_takes_no_other_with_it(tmp_p
         ) as gateway,
         Client(gateway.address) as client,
     ):
-        jobs = [submit(client, numbered(0, 10)), submit(client, numbered(1, 3) + "KILL")]
+        jobs = [submit(client, gated(k)) for k in range(2)]
         for name in jobs:
             await_stage(client, name, "decoys", JOB_STATE_QUEUED)
         assert "waiting for the folding service" in str(client.get_job(jobs[0]))
         assert gateway.metric("foldlink_tasks", tier="folding", state="queued") == 2
-        for _ in range(3):
+        for caught in (jobs, jobs[1:], jobs[1:]):
             with stand_in(tmp_path, "folding", listen=address, FOLDLINK_SLOTS=2) as worker:
-                assert worker.process.wait(60) == -signal.SIGKILL
+                for name in caught:
+                    await_stage(client, name, "decoys")
+                assert worker.metric("foldlink_slots_busy") == 2  # Both jobs, or the second alone.
+                worker.process.kill()
+            until(lambda: not gateway.metric("foldlink_tasks", state="running"))
+            gateway.release(gated(0))
 
         with pytest.raises(WorkerLostError, match="3 folding workers in a row died"):
             client.wait(jobs[1])
@@ -224,15 +281,17 @@ def test_replicas_are_found_through_dns_and_one_that_leaves_finishes_its_call(tm
         ) as (gateway, old, new),
         Client(gateway.address) as client,
     ):
-        long = submit(client, numbered(0, 40))
+        long = submit(client, gated(0))
         await_stage(client, long, "decoys")
         assert old.metric("foldlink_slots_busy") == 1
 
         names.set({"folding.test": ["127.0.0.3"]})
-        old.process.terminate()
+        old.terminate()
         short = submit(client, numbered(1))
 
-        assert all(client.wait(name).models for name in (short, long))
+        assert client.wait(short).models
+        old.release(gated(0))
+        assert client.wait(long).models
         assert old.process.wait(60) == 0
         assert [line["job"] for line in old.logged() if line["code"] == "OK"] == [long[5:]]
         assert folds(new) == 1
@@ -245,9 +304,10 @@ def test_a_gateway_lets_its_calls_finish_and_the_next_one_ends_the_job(tmp_path)
         found = tiers_at(workers.address) | {"listen": f"127.0.0.1:{free_port()}"}
         with Client(found["listen"]) as client:
             with stand_in(state, "gateway", **found) as first:
-                job = submit(client, numbered(0, 20))
+                job = submit(client, gated(0))
                 await_stage(client, job, "decoys")
-                first.process.terminate()
+                first.terminate()
+                workers.release(gated(0))
                 assert first.process.wait(60) == 0
             with stand_in(state, "gateway", **found):
                 assert client.wait(job).models
@@ -259,25 +319,25 @@ def test_a_gateway_lets_its_calls_finish_and_the_next_one_ends_the_job(tmp_path)
 
 
 def test_old_jobs_and_unused_artifacts_expire_but_not_what_a_live_job_needs(tmp_path):
-    address = f"127.0.0.1:{free_port()}"
-    brief = {"FOLDLINK_KEEP_DAYS": 2 / 86_400, "FOLDLINK_KEEP_UNUSED_HOURS": 1.5 / 3600}
-    brief |= tiers_at(address, ["folding"])
-    with (
-        stand_in(tmp_path, "gateway", "msa", "inference", **brief) as gateway,
-        Client(gateway.address) as client,
-    ):
-        waiting = submit(client, numbered(0))
-        await_stage(client, waiting, "decoys", JOB_STATE_QUEUED)
-        needed = set(tmp_path.glob("artifacts/*/*"))
-        client.cancel(submit(client, numbered(1)))
-        transfer.upload(gateway.channel, text_file("x", "never used"))
+    def sweep_two_days_later():
+        make_old(tmp_path)
+        settings = Settings(state=tmp_path, keep_days=1e-9)
+        retention.sweep(Database(settings), Storage(settings), settings)
+        return set(tmp_path.glob("artifacts/*/*"))
 
-        until(lambda: set(tmp_path.glob("artifacts/*/*")) == needed)
+    with stand_in(tmp_path) as server, Client(server.address) as client:
+        waiting = submit(client, gated(0))
+        await_stage(client, waiting, "decoys")
+        needed = set(tmp_path.glob("artifacts/*/*"))
+        client.cancel(submit(client, gated(1)))
+        transfer.upload(server.channel, text_file("x", "never used"))
+
+        assert sweep_two_days_later() == needed
 
         assert [job.name for job in client.list_jobs()] == [waiting]
-        with stand_in(tmp_path, "folding", listen=address):
-            assert client.wait(waiting).models
-        until(lambda: not list(tmp_path.glob("artifacts/*/*")))
+        server.release(gated(0))
+        assert client.wait(waiting).models
+        assert sweep_two_days_later() == set()
 
 
 def test_a_full_disk_fails_a_job_clearly_and_a_later_one_reuses_its_stages(tmp_path):
@@ -288,11 +348,13 @@ def test_a_full_disk_fails_a_job_clearly_and_a_later_one_reuses_its_stages(tmp_p
     with ExitStack() as held:
         held.callback(subprocess.run, ["umount", "--lazy", disk], check=True)
         small = {"FOLDLINK_ARTIFACTS": disk, "FOLDLINK_RETRY_SECONDS": 1}
-        client = held.enter_context(Client(held.enter_context(stand_in(tmp_path, **small)).address))
-        job = submit(client, numbered(0, 10))
+        server = held.enter_context(stand_in(tmp_path, **small))
+        client = held.enter_context(Client(server.address))
+        job = submit(client, gated(0))
         await_stage(client, job, "decoys")
         with pytest.raises(OSError, match="No space left"):
             (disk / "filler").write_bytes(bytes(50 << 20))
+        server.release(gated(0))
 
         with pytest.raises(StorageError, match="disk that holds the artifacts is full"):
             client.wait(job)
@@ -300,7 +362,7 @@ def test_a_full_disk_fails_a_job_clearly_and_a_later_one_reuses_its_stages(tmp_p
             submit(client, numbered(1))
 
         (disk / "filler").unlink()
-        again = client.wait(submit(client, numbered(0, 10)))
+        again = client.wait(submit(client, gated(0)))
         assert [stage.cached for stage in again.stages] == [True, True, False, False]
 
 

@@ -15,17 +15,10 @@ from foldlink.runtime.artifacts import Storage
 from foldlink.runtime.sweeping import GATEWAY_MARK, sweep_without_gateway
 from foldlink.v1.job_pb2 import CreateJobRequest
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from tests.support import HEADER, STRUCTURES, stand_in, text_file, until
+from tests.support import HEADER, STRUCTURES, make_old, stand_in, text_file, until
 
 OWNER = "0" * 32
-
-
-def make_old(folder):
-    """Date every artifact back two days, and return their paths."""
-    paths = list(folder.glob("artifacts/*/*"))
-    for path in paths:
-        os.utime(path, (time.time() - 2 * 86_400,) * 2)
-    return paths
+AGEING_HOURS = 18  # Not yet old enough for the sweep with which a gateway starts.
 
 
 def test_an_upload_outlives_a_sweeper_that_was_about_to_delete_its_old_copy(tmp_path, monkeypatch):
@@ -51,7 +44,7 @@ def test_an_upload_outlives_a_sweeper_that_was_about_to_delete_its_old_copy(tmp_
 def test_a_gateway_marks_its_store_and_renews_an_old_upload_that_a_job_names(tmp_path):
     with stand_in(tmp_path, "gateway") as gateway:
         uploaded = transfer.upload(gateway.channel, text_file("q.fa", ">q\nMQIFVKTLTG\n"))
-        (path,) = make_old(tmp_path)
+        (path,) = make_old(tmp_path, AGEING_HOURS)
         request = CreateJobRequest(spec={"inputs": [uploaded], "single_sequence": True})
 
         JobServiceStub(gateway.channel).CreateJob(request)
@@ -65,7 +58,7 @@ def test_a_screen_renews_its_old_table_and_structures(tmp_path):
         table = text_file("links.csv", HEADER + "HBA,7,HBB,8,DSS\n")
         files = [table, *map(InputFile.load, STRUCTURES)]
         links, *structures = (transfer.upload(gateway.channel, file) for file in files)
-        paths = make_old(tmp_path)
+        paths = make_old(tmp_path, AGEING_HOURS)
         screen = {"structures": [{"file": file} for file in structures]}
         request = CreateJobRequest(spec={"crosslinks": links, "screen": screen})
 
@@ -77,9 +70,9 @@ def test_a_screen_renews_its_old_table_and_structures(tmp_path):
 def test_a_server_with_only_a_tier_deletes_its_old_artifacts(tmp_path):
     with stand_in(tmp_path, "msa", FOLDLINK_KEEP_UNUSED_HOURS=1 / 3600) as tier:
         transfer.upload(tier.channel, text_file("q.fa", ">q\nMQIFVKTLTG\n"))
-        assert list(tmp_path.glob("artifacts/*/*"))
+        (owner,) = tmp_path.glob(f"artifacts/{'?' * 32}")
 
-        until(lambda: not list(tmp_path.glob("artifacts/*/*")), 30)
+        until(lambda: not list(owner.iterdir()))
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,8 @@ def test_a_full_tier_says_when_to_retry_and_hanging_up_frees_it(server, fold):
     assert any(detail.Unpack(retry) for detail in rpc_status.from_call(caught.value).details)
     assert retry.retry_delay.seconds == 1
     until(lambda: server.metric("foldlink_slots_busy", tier="folding") == 0)
-    assert server.metric("foldlink_rpc_calls_total", method="FoldDecoys", code="CANCELLED") >= 2
+    calls = "foldlink_rpc_calls_total"
+    until(lambda: server.metric(calls, method="FoldDecoys", code="CANCELLED") >= 2)
 
 
 def test_scoring_a_complex_agrees_with_its_assembly(server):
