@@ -29,7 +29,8 @@ from foldlink_gateway.scheduling.queues import JOB_QUEUE, Queues
 from foldlink_gateway.scheduling.replicas import Pool
 from foldlink_gateway.scheduling.routes import ROUTES
 from foldlink_gateway.scheduling.watch import JobWatch, StageWatch
-from foldlink_gateway.store import census, retention
+from foldlink_gateway.store import census, retention, stages
+from foldlink_gateway.store.batching import BatchWriter
 from foldlink_gateway.store.database import Database
 from foldlink_gateway.store.tables import FORMAT_VERSION
 from foldlink_gateway.workflows import endings
@@ -133,7 +134,7 @@ class App:
         threading.Thread(target=stop, daemon=True).start()
         last_busy = time.monotonic()
         while (now := time.monotonic()) < min(deadline, last_busy + _QUIET_SECONDS):
-            if any(pool.calls for pool in self.gateway.pools.values()):
+            if self.gateway.changes.is_busy or any(p.calls for p in self.gateway.pools.values()):
                 last_busy = now
             time.sleep(_QUIET_SECONDS / 10)
         if self.gateway.database.shared:
@@ -154,6 +155,8 @@ def _build_gateway(host: Host) -> Gateway:
     return Gateway(
         host=host,
         database=database,
+        claims=BatchWriter(database, stages.claim_all),
+        changes=BatchWriter(database, stages.update_all),
         queues=Queues(client, host.stopping, loop, pace),
         watch=StageWatch(database),
         job_watch=JobWatch(),

@@ -15,8 +15,10 @@ from foldlink_gateway.scheduling.pace import Pace
 from foldlink_gateway.scheduling.queues import Queues
 from foldlink_gateway.scheduling.replicas import Pool
 from foldlink_gateway.scheduling.watch import JobWatch, StageWatch
+from foldlink_gateway.store.batching import BatchWriter
 from foldlink_gateway.store.database import Database
-from foldlink_gateway.store.records import Ticket
+from foldlink_gateway.store.records import Outcome, Ticket
+from foldlink_gateway.store.stages import Call, Claim, Reply, Report
 
 T = TypeVar("T")
 # Reading inputs and writing results hold the GIL and whole alignments, so few run at once.
@@ -30,6 +32,8 @@ class Gateway:
     Attributes:
         host: The server's settings, access rules and artifact store.
         database: The job store.
+        claims: Lists the stages that jobs ask for, and queues their calls.
+        changes: Stores the progress and the outcomes of calls.
         queues: Where jobs and calls wait.
         watch: Tells when stages end.
         job_watch: Tells when this gateway ends a job.
@@ -42,6 +46,8 @@ class Gateway:
 
     host: Host
     database: Database
+    claims: BatchWriter[Call, Claim | Outcome]
+    changes: BatchWriter[Report | Reply, bool]
     queues: Queues
     watch: StageWatch
     job_watch: JobWatch

@@ -110,7 +110,7 @@ class _Backlog(Collector):
     def collect(self) -> Iterator[Metric]:
         # With the store away, no figure is better than a zero that would scale the tiers down.
         with suppress(StorageError):
-            with self._database.transaction(reading=True) as connection:
+            with self._database.transaction(alone=True) as connection:
                 found = [*self._calls(connection), self._jobs(connection)]
             yield from found
 

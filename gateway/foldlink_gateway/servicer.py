@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import grpc
 
-from foldlink.core.errors import TRANSIENT, FoldlinkError, JobActiveError, UnavailableError
+from foldlink.core.errors import FoldlinkError, JobActiveError, UnavailableError
 from foldlink.core.limits import MAX_JOBS_PER_CALL, require_at_most
 from foldlink.plan.findings import check_files
 from foldlink.plan.screen.plan import check_screen
@@ -50,18 +50,16 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
     ) -> job_pb2.BatchCreateJobsResponse:
         require_at_most(len(request.requests), MAX_JOBS_PER_CALL, "requests", field="requests")
         caller, response = self._host.gate.identify(context), job_pb2.BatchCreateJobsResponse()
-        for one in request.requests:
+        for outcome in self._submissions.create_all(request.requests, caller):
+            if isinstance(outcome, FoldlinkError):
+                refusal = {"reason": outcome.reason, "message": outcome.message}
+                response.outcomes.add(error=refusal | {"field": outcome.field})
+            elif isinstance(outcome, Exception):
+                response.outcomes.add(**Failure.unexpected(outcome).to_json())
+            else:
+                response.outcomes.add(job=outcome)
             if not context.is_active():
                 break
-            try:
-                response.outcomes.add(job=self._submissions.create(one, caller))
-            except TRANSIENT:
-                raise
-            except FoldlinkError as error:
-                refusal = {"reason": error.reason, "message": error.message, "field": error.field}
-                response.outcomes.add(error=refusal)
-            except Exception as error:
-                response.outcomes.add(**Failure.unexpected(error).to_json())
         return response
 
     def CheckJob(
@@ -81,7 +79,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         self, request: job_pb2.ListJobsRequest, context: grpc.ServicerContext
     ) -> job_pb2.ListJobsResponse:
         check_labels(request.labels)
-        with self._database.transaction(reading=True) as connection:
+        with self._database.transaction(alone=True) as connection:
             page, token = listing.page(connection, self._owner(context), request)
         listed = [encode_job(stored, self._host.settings.keep_days) for stored in page]
         return job_pb2.ListJobsResponse(jobs=listed, next_page_token=token)
@@ -106,7 +104,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         self, request: job_pb2.CancelJobRequest, context: grpc.ServicerContext
     ) -> job_pb2.Job:
         owner = self._owner(context)
-        with self._database.transaction(reading=True) as connection:
+        with self._database.transaction(alone=True) as connection:
             stored = jobs.find(connection, owner, request.name)
         endings.cancel(self._gateway, owner, [stored.id])
         return self._get(owner, request.name)
@@ -116,7 +114,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
     ) -> job_pb2.BatchCancelJobsResponse:
         require_at_most(len(request.names), MAX_JOBS_PER_CALL, "names", field="names")
         owner = self._owner(context)
-        with self._database.transaction(reading=True) as connection:
+        with self._database.transaction(alone=True) as connection:
             job_ids = jobs.ids_of(connection, owner, request.names)
         ended = endings.cancel(self._gateway, owner, job_ids)
         return job_pb2.BatchCancelJobsResponse(cancelled=[f"jobs/{job_id}" for job_id in ended])
@@ -135,7 +133,7 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
         return self._host.gate.identify(context).owner
 
     def _get(self, owner: str, name: str) -> job_pb2.Job:
-        with self._database.transaction(reading=True) as connection:
+        with self._database.transaction(alone=True) as connection:
             stored = jobs.find(connection, owner, name)
             listed = stages.of_job(connection, stored.id)
         job = encode_job(stored, self._host.settings.keep_days)

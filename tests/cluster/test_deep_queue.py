@@ -105,10 +105,8 @@ def test_pages_hold_exactly_the_jobs_that_match_newest_first(url, few, tmp_path,
             owner, state = rng.choice("aab"), rng.randint(1, 5)
             labels = {"batch": rng.choice("xxxy"), "day": rng.choice("12")}
             ended = None if state in jobs.LIVE else rng.randint(1, 100)
-            fixed = {"request_id": "", "spec_digest": "", "max_live_jobs": 100}
-            jobs.add(
-                connection, job_pb2.Job(labels=labels), job_id=str(number), owner=owner, **fixed
-            )
+            new = jobs.NewJob(id=str(number), description=job_pb2.Job(labels=labels))
+            jobs.add_all(connection, owner, [new], max_live_jobs=100)
             connection.execute(
                 JOBS.update().where(JOBS.c.id == str(number)), {"state": state, "ended": ended}
             )

@@ -93,7 +93,7 @@ class Peers:
 
     def _exchange(self, count: int) -> dict[str, int]:
         """Store this gateway's count, unless it has left. Return every gateway's."""
-        with self._database.transaction() as connection:
+        with self._database.transaction(alone=True) as connection:
             insert = upsert(connection, GATEWAYS).values(id=self._id, beat=count)
             connection.execute(
                 insert.on_conflict_do_update(

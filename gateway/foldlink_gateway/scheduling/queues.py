@@ -122,6 +122,8 @@ class Queues:
                     polling_interval_sec=_POLL_SECONDS,
                     on_conflict="always_update",
                 )
+                if size > self._sizes.get(queue, size):
+                    self._note_work(queue)
                 self._sizes[queue] = size
 
     async def forget_sizes(self) -> None:

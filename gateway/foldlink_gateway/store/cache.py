@@ -6,7 +6,7 @@ stage. An entry belongs to the job that made it, and is deleted with that job.
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,9 +21,13 @@ _OF_STAGE = sa.and_(
     CACHE.c.job == sa.bindparam("job_id"), CACHE.c.stage == sa.bindparam("stage_id")
 )
 _COMPLETE, _RELEASE = CACHE.update().where(_OF_STAGE), CACHE.delete().where(_OF_STAGE)
-# Locked, so that the job that made the entry is not deleted before the reader refers to its
+# Locked, so that the job that made an entry is not deleted before the reader refers to its
 # artifacts.
-_LOOK_UP = CACHE.select().where(CACHE.c.key == sa.bindparam("key")).with_for_update(read=True)
+_RESULTS = (
+    sa.select(CACHE.c.key, CACHE.c.result)
+    .where(CACHE.c.key.in_(sa.bindparam("keys")), CACHE.c.result.is_not(None))
+    .with_for_update(read=True, key_share=True)
+)
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,24 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def reserve(connection: sa.Connection, key: str, stage: StageRef) -> Entry | None:
-    """Make a pending entry for `stage` to compute, unless the key has an entry.
+def reserve(connection: sa.Connection, keys: Mapping[StageRef, str]) -> dict[StageRef, Entry]:
+    """Make a pending entry for each stage to compute, unless its key has an entry.
 
     Returns:
-        The entry that was there, or None if the stage must make the call.
+        The entries that were there, or that another of these stages has just made. The stages that
+        are left out must make their calls.
     """
-    row = _insert_or_get(connection, key, stage.job, stage.id, None)
-    return Entry(row.result) if row else None
+    if not keys:
+        return {}
+    # In one order, or two gateways could each wait for a key that the other has just inserted.
+    rows = [
+        {"key": keys[stage], "job": stage.job, "stage": stage.id, "result": None}
+        for stage in sorted(keys, key=keys.__getitem__)
+    ]
+    reserved = set(connection.scalars(insert_new(connection, CACHE, "stage"), rows))
+    taken = {stage: key for stage, key in keys.items() if stage.id not in reserved}
+    results = _results(connection, list(taken.values())) if taken else {}
+    return {stage: Entry(results.get(key)) for stage, key in taken.items()}
 
 
 def is_pending(connection: sa.Connection, key: str) -> bool:
@@ -53,14 +67,16 @@ def is_pending(connection: sa.Connection, key: str) -> bool:
     return connection.scalar(query) is not None
 
 
-def complete(connection: sa.Connection, stage: StageRef, result: Json) -> None:
-    """Put a result in the stage's pending entry, if it has one."""
-    connection.execute(_COMPLETE, {"job_id": stage.job, "stage_id": stage.id, "result": result})
+def complete(connection: sa.Connection, results: Mapping[StageRef, Json]) -> None:
+    """Put each stage's result in its pending entry, if it has one."""
+    if rows := [_naming(stage) | {"result": result} for stage, result in results.items()]:
+        connection.execute(_COMPLETE, rows)
 
 
-def release(connection: sa.Connection, stage: StageRef) -> None:
-    """Delete the stage's pending entry, so that one of the waiting calls is made instead."""
-    connection.execute(_RELEASE, {"job_id": stage.job, "stage_id": stage.id})
+def release(connection: sa.Connection, stages: Collection[StageRef]) -> None:
+    """Delete these stages' pending entries, so that the waiting calls are made instead."""
+    if stages:
+        connection.execute(_RELEASE, list(map(_naming, stages)))
 
 
 def release_all(connection: sa.Connection, job_ids: Collection[str]) -> None:
@@ -76,14 +92,15 @@ def evict_results(connection: sa.Connection, job_id: str) -> None:
 
 def first_choice(connection: sa.Connection, key: str, job_id: str, proposal: int) -> int:
     """Return the number that was first proposed under `key`, by this job or another."""
-    row = _insert_or_get(connection, key, job_id, "", proposal)
-    return int(row.result) if row else proposal
+    row = {"key": key, "job": job_id, "stage": "", "result": proposal}
+    if connection.execute(insert_new(connection, CACHE, "stage"), row).first():
+        return proposal
+    return int(_results(connection, [key]).get(key, proposal))
 
 
-def _insert_or_get(
-    connection: sa.Connection, key: str, job_id: str, stage_id: str, result: int | None
-) -> sa.Row[Any] | None:
-    values = {"key": key, "job": job_id, "stage": stage_id, "result": result}
-    if connection.execute(insert_new(connection, CACHE), values).first():
-        return None
-    return connection.execute(_LOOK_UP, {"key": key}).first()
+def _results(connection: sa.Connection, keys: list[str]) -> dict[str, Any]:
+    return {row.key: row.result for row in connection.execute(_RESULTS, {"keys": keys})}
+
+
+def _naming(stage: StageRef) -> Json:
+    return {"job_id": stage.job, "stage_id": stage.id}

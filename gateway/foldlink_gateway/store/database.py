@@ -41,7 +41,7 @@ class Database:
         shared: Whether it is PostgreSQL, which several gateways may use at once.
         url: Its address, with any password.
         options: SQLAlchemy's settings for a pool of connections, which DBOS uses too.
-        engine: The gateway's own pool.
+        engine: The gateway's own pool for transactions.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -65,27 +65,25 @@ class Database:
             url = sa.URL.create("sqlite", database=str(settings.state_folder / "jobs.sqlite"))
             self.options["connect_args"] = {"factory": _Sqlite, "timeout": 30}
         self.url = url.render_as_string(hide_password=False)
-        self.engine = sa.create_engine(url, **self.options)
-        self._reader = (
-            self.engine.execution_options(isolation_level="AUTOCOMMIT")
-            if self.shared
-            else self.engine
-        )
+        half = self.options | {"pool_size": _POOL // 2}
+        self.engine = sa.create_engine(url, **half)
+        self._autocommit = sa.create_engine(url, isolation_level="AUTOCOMMIT", **half)
         with self.transaction() as connection:
             tables.prepare(connection)
 
     @contextmanager
-    def transaction(self, *, reading: bool = False) -> Iterator[sa.Connection]:
+    def transaction(self, *, alone: bool = False) -> Iterator[sa.Connection]:
         """Open a transaction, which commits unless the block raises.
 
         Args:
-            reading: Let each statement stand alone, which spares two round trips.
+            alone: Let each statement stand alone, which spares two round trips. These have
+                connections of their own, so none must wait for a lock.
 
         Raises:
             StorageError: The store cannot be reached or written.
         """
         try:
-            with (self._reader if reading else self.engine).begin() as connection:
+            with (self._autocommit if alone else self.engine).begin() as connection:
                 yield connection
         except _OUTAGES as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
@@ -106,7 +104,7 @@ class Database:
 
     async def _insist(self, work: Callable[[sa.Connection], T], alone: bool) -> T:
         def attempt() -> T:
-            with self.transaction(reading=alone) as connection:
+            with self.transaction(alone=alone) as connection:
                 return work(connection)
 
         while True:
@@ -122,9 +120,9 @@ def upsert(connection: sa.Connection, table: sa.Table) -> Insert:
     return _insert(connection.dialect.name, table)
 
 
-def insert_new(connection: sa.Connection, table: sa.Table) -> sa.Insert:
-    """Make an INSERT that skips rows that are there, and returns the others."""
-    return _skipping(upsert(connection, table))
+def insert_new(connection: sa.Connection, table: sa.Table, *columns: str) -> sa.Insert:
+    """Make an INSERT that skips rows that are there, and returns some columns of the others."""
+    return _skipping(upsert(connection, table), columns)
 
 
 # Building a statement anew takes longer than running it.
@@ -134,8 +132,8 @@ def _insert(dialect: str, table: sa.Table) -> Insert:
 
 
 @functools.cache
-def _skipping(insert: Insert) -> sa.Insert:
-    return insert.on_conflict_do_nothing().returning(*insert.table.c)
+def _skipping(insert: Insert, columns: tuple[str, ...]) -> sa.Insert:
+    return insert.on_conflict_do_nothing().returning(*(insert.table.c[name] for name in columns))
 
 
 def _postgres_url(text: str) -> sa.URL:

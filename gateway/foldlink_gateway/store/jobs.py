@@ -4,13 +4,14 @@ import functools
 import re
 import time
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from foldlink.core.errors import NotFoundError, QuotaError
 from foldlink.v1 import job_pb2
-from foldlink.wire.records import message_to_json
+from foldlink.wire.records import Json, message_to_json
 from foldlink.wire.stored_jobs import StoredJob
 from foldlink_gateway.store import references
 from foldlink_gateway.store.database import Insert, insert_new, upsert
@@ -19,61 +20,81 @@ from foldlink_gateway.store.tables import JOBS, LABELS, OWNERS
 
 LIVE = (job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING)
 _EXPIRED_AT_ONCE = 200
+_NO_END = {"ended": None, "error": None}
 _WITHOUT_RESULT = sa.select(*(column for column in JOBS.c if column.name != "result"))
 _FIND = JOBS.select().where(JOBS.c.id == sa.bindparam("job_id"))
-_FIND_REQUEST = _WITHOUT_RESULT.where(
-    JOBS.c.owner == sa.bindparam("owner"), JOBS.c.request_id == sa.bindparam("request_id")
+_FIND_REQUESTS = _WITHOUT_RESULT.where(
+    JOBS.c.owner == sa.bindparam("owner"), JOBS.c.request_id.in_(sa.bindparam("request_ids"))
 )
 # The sum keeps the planner from the index of end times, in which all waiting jobs look alike.
 _NOT_ENDED = (JOBS.c.ended + sa.literal_column("0")).is_(None)
 _IS_LIVE = sa.and_(JOBS.c.id == sa.bindparam("job_id"), _NOT_ENDED)
-_START = JOBS.update().where(_IS_LIVE).values(state=job_pb2.JOB_STATE_RUNNING)
+# Whoever locks several jobs takes them in the same order, and so cannot deadlock.
+_LOCK_IN_ORDER = (
+    sa.select(JOBS.c.number)
+    .where(JOBS.c.id.in_(sa.bindparam("job_ids")), _NOT_ENDED)
+    .order_by(JOBS.c.id)
+    .with_for_update(key_share=True)
+)
+_UPDATE_LIVE = JOBS.update().where(JOBS.c.number.in_(_LOCK_IN_ORDER)).returning(JOBS.c.id)
+_ADD_LABELS = LABELS.insert()
 _END = JOBS.update().where(_IS_LIVE).returning(JOBS.c.owner)
 
 
-def add(
-    connection: sa.Connection,
-    description: job_pb2.Job,
-    *,
-    job_id: str,
-    owner: str,
-    request_id: str,
-    spec_digest: str,
-    max_live_jobs: int,
-) -> StoredJob | None:
-    """Store a queued job.
+@dataclass(frozen=True, kw_only=True)
+class NewJob:
+    """A job to store.
 
-    Args:
-        connection: An open transaction.
+    Attributes:
+        id: A new ID.
         description: The fields of the job that never change.
-        job_id: A new ID.
-        owner: Whose job it is.
         request_id: The caller's own name for the request, or "".
         spec_digest: What tells a repeated request from a reused `request_id`.
-        max_live_jobs: How many jobs an owner may have waiting or running.
+    """
+
+    id: str
+    description: job_pb2.Job
+    request_id: str = ""
+    spec_digest: str = ""
+
+
+def add_all(
+    connection: sa.Connection, owner: str, new: Sequence[NewJob], *, max_live_jobs: int
+) -> dict[str, StoredJob]:
+    """Store some jobs of one owner as queued, numbered in their order.
 
     Returns:
-        The job, or None if its owner has used `request_id` before.
+        The jobs by ID, less any whose `request_id` the owner has used before.
 
     Raises:
-        QuotaError: The owner has too many live jobs.
+        QuotaError: The owner would have more than `max_live_jobs` waiting or running.
     """
-    values = {
-        "id": job_id,
-        "owner": owner,
-        "request_id": request_id or None,
-        "spec_digest": spec_digest,
-        "state": job_pb2.JOB_STATE_QUEUED,
-        "created": time.time(),
-        "description": message_to_json(description),
+    rows: dict[str, Json] = {
+        job.id: {
+            "id": job.id,
+            "owner": owner,
+            "request_id": job.request_id or None,
+            "spec_digest": job.spec_digest,
+            "state": job_pb2.JOB_STATE_QUEUED,
+            "created": time.time(),
+            "description": message_to_json(job.description),
+        }
+        for job in new
     }
-    if (row := connection.execute(insert_new(connection, JOBS), values).first()) is None:
-        return None
-    if _count_live(connection, owner, +1) > max_live_jobs:
+    inserted = connection.execute(insert_new(connection, JOBS, "id", "number"), [*rows.values()])
+    added = {
+        row.id: StoredJob.from_json(rows[row.id] | {"number": row.number, **_NO_END})
+        for row in inserted
+    }
+    if added and _count_live(connection, owner, len(added)) > max_live_jobs:
         raise QuotaError(f"you have {max_live_jobs:,} jobs waiting or running, which is the limit")
-    if labels := [{"job": job_id, "key": k, "value": v} for k, v in description.labels.items()]:
-        connection.execute(LABELS.insert(), labels)
-    return _from_row(row)
+    if labels := [
+        {"job": job.id, "key": key, "value": value}
+        for job in added.values()
+        for key, value in job.description.labels.items()
+    ]:
+        connection.execute(_ADD_LABELS, labels)
+    return added
 
 
 def lock_owner(connection: sa.Connection, owner: str) -> None:
@@ -83,7 +104,13 @@ def lock_owner(connection: sa.Connection, owner: str) -> None:
 
 def lock_if_live(connection: sa.Connection, job_id: str) -> bool:
     """Return whether a job is live. If so it is now running, and cannot end in this transaction."""
-    return bool(connection.execute(_START, {"job_id": job_id}).rowcount)
+    return bool(lock_live(connection, [job_id]))
+
+
+def lock_live(connection: sa.Connection, job_ids: Collection[str]) -> set[str]:
+    """As `lock_if_live`, for several jobs. Return those that are live."""
+    values = {"job_ids": list(job_ids), "state": job_pb2.JOB_STATE_RUNNING}
+    return set(connection.scalars(_UPDATE_LIVE, values))
 
 
 def end(connection: sa.Connection, job_id: str, ending: Ending) -> bool:
@@ -102,9 +129,8 @@ def end(connection: sa.Connection, job_id: str, ending: Ending) -> bool:
 
 def cancel(connection: sa.Connection, owner: str, job_ids: Collection[str]) -> list[str]:
     """End some jobs of one owner as cancelled. Return those that this call ended."""
-    update = JOBS.update().where(JOBS.c.id.in_(job_ids), _NOT_ENDED).returning(JOBS.c.id)
-    values = {"state": job_pb2.JOB_STATE_CANCELLED, "ended": time.time()}
-    if ended := list(connection.scalars(update, values)):
+    values = {"job_ids": list(job_ids), "state": job_pb2.JOB_STATE_CANCELLED, "ended": time.time()}
+    if ended := list(connection.scalars(_UPDATE_LIVE, values)):
         _count_live(connection, owner, -len(ended))
     return ended
 
@@ -120,10 +146,12 @@ def find(connection: sa.Connection, owner: str, name: str) -> StoredJob:
     raise NotFoundError(f"there is no job {name!r}", field="name")
 
 
-def find_request(connection: sa.Connection, owner: str, request_id: str) -> StoredJob | None:
-    """Return the job that an earlier request with this ID made, without its result."""
-    row = connection.execute(_FIND_REQUEST, {"owner": owner, "request_id": request_id}).first()
-    return _from_row(row) if row else None
+def find_requests(
+    connection: sa.Connection, owner: str, request_ids: Collection[str]
+) -> dict[str, StoredJob]:
+    """Return the jobs that earlier requests made, by request ID and without their results."""
+    rows = connection.execute(_FIND_REQUESTS, {"owner": owner, "request_ids": list(request_ids)})
+    return {row.request_id: _from_row(row) for row in rows}
 
 
 def ids_of(connection: sa.Connection, owner: str, names: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Artifact references: which jobs need which artifacts, so that retention spares those."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
@@ -13,9 +13,14 @@ from foldlink_gateway.store.tables import JOBS, REFERENCES
 
 def add(connection: sa.Connection, job_id: str, stored: Json) -> None:
     """Keep every artifact that is named anywhere in `stored` for as long as the job is kept."""
-    if digests := sorted(set(NAME.findall(json.dumps(stored)))):
-        rows = [{"job": job_id, "digest": digest} for digest in digests]
-        connection.execute(insert_new(connection, REFERENCES), rows)
+    add_all(connection, [(job_id, stored)])
+
+
+def add_all(connection: sa.Connection, needs: Iterable[tuple[str, Json]]) -> None:
+    """As `add`, for pairs of a job's ID and what it has stored."""
+    pairs = {(job, digest) for job, stored in needs for digest in NAME.findall(json.dumps(stored))}
+    if rows := [{"job": job, "digest": digest} for job, digest in sorted(pairs)]:
+        connection.execute(insert_new(connection, REFERENCES, "job"), rows)
 
 
 def referenced(connection: sa.Connection, owner: str, digests: Collection[str]) -> set[str]:

@@ -25,9 +25,9 @@ from foldlink_gateway.context import Gateway, RunningJob
 from foldlink_gateway.scheduling.dispatch import Dispatch
 from foldlink_gateway.scheduling.replicas import Needs
 from foldlink_gateway.scheduling.routes import ROUTES, method_of
-from foldlink_gateway.store import cache, jobs, stages
+from foldlink_gateway.store import cache, jobs
 from foldlink_gateway.store.records import Failure, Outcome, StageRef, Success, outcome_of
-from foldlink_gateway.store.stages import Claim
+from foldlink_gateway.store.stages import Call, Claim, Reply, Report
 
 logger = logging.getLogger(__name__)
 
@@ -145,7 +145,7 @@ async def _await_replica(job: RunningJob, stage: StageRef) -> Claim | Outcome:
         if pool.live:
             return Claim.WAITING
         if time.monotonic() > last_listed + _RELIST_SECONDS:
-            claim = await job.gateway.database.run(stages.postpone, stage, pool.waiting_message)
+            claim = await job.gateway.claims.write(Call(stage=stage, activity=pool.waiting_message))
             if claim is not Claim.WAITING:
                 return claim
             last_listed = time.monotonic()
@@ -156,7 +156,7 @@ async def _await_replica(job: RunningJob, stage: StageRef) -> Claim | Outcome:
 async def _claim(
     job: RunningJob, task: CallTask, key: str | None, revision: str | None
 ) -> Claim | Outcome:
-    database, stage = job.gateway.database, task.stage
+    stage = task.stage
 
     def enqueue(connection: sa.Connection) -> None:
         job.gateway.queues.enqueue(
@@ -168,7 +168,7 @@ async def _claim(
             arguments=(task.to_json(), revision),
         )
 
-    claim = await database.run(stages.claim, stage, key, enqueue)
+    claim = await job.gateway.claims.write(Call(stage=stage, enqueue=enqueue, cache_key=key))
     if claim is Claim.QUEUED or isinstance(claim, Success):
         metrics.CACHE.labels(stage.tier, "miss" if claim is Claim.QUEUED else "hit").inc()
     return claim
@@ -200,7 +200,7 @@ async def _dispatch(gateway: Gateway, task: CallTask, revision: str | None) -> N
     stage, method = task.stage, task.method
 
     async def report(state: int, progress: Progress) -> None:
-        if not await gateway.database.run_alone(stages.report, stage, state, progress):
+        if not await gateway.changes.write(Report(stage=stage, state=state, progress=progress)):
             raise CancelledError("the stage has ended")
 
     request = message_from_json(task.request, ROUTES[method].request)
@@ -227,7 +227,8 @@ async def _dispatch(gateway: Gateway, task: CallTask, revision: str | None) -> N
 
     async def finish() -> None:
         seconds, reusable = dispatch.seconds, dispatch.revision == revision
-        if await gateway.database.run(stages.finish, stage, outcome, seconds, reusable=reusable):
+        reply = Reply(stage=stage, outcome=outcome, seconds=seconds, reusable=reusable)
+        if await gateway.changes.write(reply):
             metrics.STAGE_DURATION.labels(stage.tier, method).observe(seconds)
             reason = outcome.reason if isinstance(outcome, Failure) else ""
             details = logs.fields(job=stage.job, method=method, reason=reason)

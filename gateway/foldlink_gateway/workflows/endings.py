@@ -63,7 +63,7 @@ def clear_workflows(gateway: Gateway, names: list[str]) -> None:
             w.workflow_id.partition("-")[0]: w.status for w in ended if w.status != "SUCCESS"
         }
         if stopped:
-            with gateway.database.transaction(reading=True) as connection:
+            with gateway.database.transaction(alone=True) as connection:
                 broken = jobs.still_live(connection, list(stopped))
             for job_id in broken:
                 _fail_broken(gateway, job_id, stopped[job_id])
@@ -96,12 +96,12 @@ def _store(connection: sa.Connection, job_id: str, ending: Ending) -> bool:
 
 def _announce(gateway: Gateway, job_id: str, ending: Ending) -> None:
     gateway.plans.discard(job_id)
-    gateway.job_watch.announce(job_id)
     state, reason = metrics.state_name(final_state(ending)), _reason(ending)
     metrics.ENDED.labels(state, reason).inc()
     logger.info("job ended", extra=logs.fields(job=job_id, state=state, reason=reason))
     if isinstance(ending, job_pb2.JobResult):
         metrics.observe_confidence(ending)
+    gateway.job_watch.announce(job_id)
 
 
 def _reason(ending: Ending) -> str:

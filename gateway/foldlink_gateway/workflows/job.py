@@ -16,7 +16,6 @@ from foldlink_gateway.context import RunningJob
 from foldlink_gateway.store import stages
 from foldlink_gateway.store.records import Failure, outcome_from_json
 from foldlink_gateway.workflows import assembly, calls, chain, endings, fitting
-from foldlink_gateway.workflows.steps import step
 
 WORKFLOW = "job"
 _POLL_SECONDS = 0.2
@@ -74,7 +73,7 @@ async def run(job: RunningJob, order: Order, chain_workflow: ChainWorkflow) -> J
             # and the order, the links and the clashes are all found anew.
             chains = await fitting.fit_chains(job, order.spec, order.chains, chains, assembled)
             assembled = await assembly.assemble(job, order.spec, chains, order.assembly_memory)
-    await step("finish", lambda: _finish(job, order.spec, chains, assembled))
+    await _finish(job, order.spec, chains, assembled)
     return {}
 
 
@@ -103,7 +102,7 @@ async def _finish(
     chains: list[FoldedChain],
     assembled: assembly_pb2.AssemblyResult | None,
 ) -> None:
-    """Write the files of the result folder, and end the job."""
+    """Write the files of the result folder, and end the job, whose row is the checkpoint."""
     listed = await job.gateway.database.run_alone(stages.of_job, job.ticket.id)
 
     def write_result(store: ArtifactStore) -> job_pb2.JobResult:

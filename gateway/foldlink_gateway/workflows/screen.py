@@ -21,7 +21,6 @@ from foldlink.wire.screen import PlannedCall, ScreenOrder, build_screen_result
 from foldlink_gateway.context import RunningJob
 from foldlink_gateway.store.records import Failure, outcome_from_json
 from foldlink_gateway.workflows import calls, chain, endings
-from foldlink_gateway.workflows.steps import step
 
 WORKFLOW, FOLD_WORKFLOW = "screen", "screen_chain"
 # `fold_protein` as DBOS knows it. It takes a Ticket, a ChainTask and a JobSpec.
@@ -71,7 +70,7 @@ async def run(job: RunningJob, order: ScreenOrder, fold_workflow: FoldWorkflow) 
             raise
         except FoldlinkError:
             await _call_for_each_task(job, order, call, gathered)
-    await step("finish", lambda: _finish(job, order, gathered))
+    await _finish(job, order, gathered)
     return {}
 
 
