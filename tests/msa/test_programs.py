@@ -1,5 +1,6 @@
 """The real HHblits, MMseqs2 and pyhmmer, on real globins."""
 
+import functools
 import os
 import shutil
 import subprocess
@@ -45,9 +46,15 @@ def database(registry, kind, monkeypatch):
     return registered(registry)[kind]
 
 
-def programs_left():
-    running = (p for p in psutil.process_iter(["name", "status"]) if p.info["status"] != "zombie")
-    return [p for p in running if p.info["name"].startswith(tuple(PROGRAMS.values()))]
+def programs_in(folder):
+    return [p for p in psutil.process_iter(["cwd"]) if f"{folder}/" in (p.info["cwd"] or "")]
+
+
+def make_endless(name, folder, monkeypatch):
+    """Put a script in a program's place which, like the child that it starts, never ends."""
+    (folder / name).write_text("#!/bin/sh\nsleep 1000 &\nwait\n")
+    (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
 
 
 @pytest.mark.parametrize(
@@ -94,14 +101,17 @@ def test_a_fault_gives_its_status_and_leaves_no_process_or_file(
         data.write_bytes(data.read_bytes()[:900])
         database = find_database(copy / "db")
     elif fault == "time-out":
+        make_endless(PROGRAMS[kind], tmp_path, monkeypatch)
         settings = {"search_hours": 0.3 / 3600}
     else:
-        threading.Thread(target=lambda: until(programs_left) and progress.cancel()).start()
+        make_endless(PROGRAMS[kind], tmp_path, monkeypatch)
+        started = functools.partial(until, lambda: len(programs_in(state)) == 2)
+        threading.Thread(target=lambda: started() and progress.cancel()).start()
 
     with pytest.raises(error, match=cause):
         search(state, ALPHA, database, progress=progress, **settings)
 
-    until(lambda: not programs_left(), 1)
+    until(lambda: not programs_in(state))
     assert list(state.iterdir()) == []
 
 
@@ -157,16 +167,17 @@ def test_a_scratch_folder_mounted_noexec_is_named_as_the_cause(database, tmp_pat
 
 
 @pytest.mark.parametrize("kind", ["hhblits"])
-def test_a_killed_server_leaves_no_program_running(database, registry, tmp_path):
-    request = msa_pb2.BuildAlignmentRequest(query=inline(f">q\n{ALPHA * 8}\n"), database="hhblits")
+def test_a_killed_server_leaves_no_program_running(database, registry, tmp_path, monkeypatch):
+    make_endless("hhblits", tmp_path, monkeypatch)
+    request = msa_pb2.BuildAlignmentRequest(query=inline(f">q\n{ALPHA}\n"), database="hhblits")
     with serving(tmp_path, "msa", FOLDLINK_DATABASES=registry) as server:
         stream = MsaServiceStub(server.channel).BuildAlignment(request)
-        until(programs_left)
+        until(lambda: len(programs_in(tmp_path)) == 2)
         assert server.metric("foldlink_processes") > 1
 
         server.process.kill()
 
-    until(lambda: not programs_left(), 1)
+    until(lambda: not programs_in(tmp_path))
     stream.cancel()
     assert list(tmp_path.glob("search-*"))
     search(tmp_path, STRANGER)
