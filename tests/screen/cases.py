@@ -43,3 +43,11 @@ def fasta(**sequences):
 
 def plan(folder, *rows, groups=False, **options):
     return plan_from_folder(folder, Options(crosslinks=table(*rows), **options), groups=groups)
+
+
+def write_grid_study(folder):
+    """Write nine pairs of one link each, which make three calls. Return a screen's keywords."""
+    pieces = {f"{name}{k}": piece(unit, 1, 25) for unit, name in enumerate("AB") for k in range(3)}
+    rows = (f"A{i} {7 + i} B{j} {8 + j}" for i in range(3) for j in range(3))
+    (folder / "links.csv").write_bytes(table(*rows).data)
+    return {"crosslinks": folder / "links.csv", "structures": save(folder / "structures", **pieces)}

@@ -2,8 +2,11 @@
 
 import csv
 import gzip
+import json
 import subprocess
+import sys
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -12,9 +15,9 @@ from foldlink.cli.main import main
 from foldlink.core.errors import InputError
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from tests import support
-from tests.screen.cases import fasta, piece, save, table
-from tests.support import CHAIN_TIERS, FOLDLINK, PEPTIDE, inline, refusal, stand_in
+from tests.screen.cases import fasta, piece, save, table, write_grid_study
+from tests.screen.stop_halfway import finished_calls
+from tests.support import CHAIN_TIERS, PEPTIDE, ROOT, inline, refusal, stand_in, until
 
 PIECES = {"A": piece(0, 1, 25), "B": piece(1, 1, 25), "C": piece(0, 50, 75)}
 TRIANGLE = "A 7 B 8", "A 16 B 17", "A 11 B 1", "A 7 C 56", "B 8 C 60"
@@ -131,23 +134,60 @@ def test_the_command_downloads_what_the_folder_lacks_and_a_job_can_be_fetched_ag
     assert (screen.folder / screen.pairs[0].folder / "report.html").is_file()
 
 
-def test_a_screen_that_is_killed_finishes_with_the_same_pairs(server, tmp_path):
-    names = [f"{name}{k}" for name in "AB" for k in range(3)]
-    structures = save(tmp_path / "structures", **{name: PIECES[name[0]] for name in names})
-    links = tmp_path / "links.csv"
-    rows = (f"A{i} {7 + i} B{j} {8 + j}" for i in range(3) for j in range(3))
-    links.write_bytes(table(*rows).data)
-    words = ["screen", "--crosslinks", links, "--structures", structures, "-o", tmp_path / "out"]
+def test_a_row_of_a_batch_can_be_a_screen(server, tmp_path):
+    save(tmp_path / "models", **PIECES)
+    (tmp_path / "links.csv").write_bytes(table("A 7 B 8", "A 7 D 8").data)
+    (tmp_path / "batch.csv").write_text(
+        "name,structures,inputs,crosslinks,copies\n"
+        "study,models,,links.csv,\n"
+        "complex,,models/A.pdb;models/B.pdb,links.csv,\n"
+        "files,models/A.pdb;models/B.pdb,,links.csv,\n"
+        "copies,models,,links.csv,A=2\n"
+    )
+    given = {"output": tmp_path / "out", "effort": "fast", "models": 1, "notify": [].extend}
 
-    with subprocess.Popen([*FOLDLINK, *words], stderr=subprocess.PIPE, text=True) as run:
-        halfway = next(line for line in run.stderr if line[11:13] in ("50", "60", "70"))
-        run.kill()
-    assert not (tmp_path / "out/pairs.csv").exists(), halfway
-    resumed = support.foldlink(*words)
-
-    assert resumed.returncode == 0, resumed.stderr
     with foldlink.Client(server.address) as client:
-        client.screen(crosslinks=links, structures=structures, output=tmp_path / "whole")
+        rows = client.batch(tmp_path / "batch.csv", **given)
+        for job in list(client.list_jobs()):
+            client.delete(job.name)
+        assert client.batch(tmp_path / "batch.csv", **given) == rows
+        assert not list(client.list_jobs())
+
+    study, single, files, copies = rows
+    assert study.verdict == "Linked pairs: 2. Modelled: 1. Confident: 0."
+    assert (tmp_path / "out/study/pairs/A+B/report.html").is_file()
+    assert single.status == "succeeded"
+    assert "go under inputs" in files.error
+    assert "copies does not apply to a screen" in copies.error
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_screen_that_is_killed_halfway_keeps_its_work_and_gives_the_same_pairs(server, tmp_path):
+    given = write_grid_study(tmp_path)
+    output, calls = tmp_path / "out", {}
+
+    command = [sys.executable, "-m", "tests.screen.stop_halfway", *given.values(), output]
+    with psutil.Popen(command, stdout=subprocess.PIPE, cwd=ROOT) as run:
+        before = json.loads(run.stdout.readline())
+        run.suspend()  # Or it would restart its servers.
+        servers = run.children()
+        for process in (*servers, run):
+            process.kill()
+    until(lambda: all(map(has_ended, servers)))
+    assert not (output / "pairs.csv").exists()
+    foldlink.screen(**given, output=output, watch=lambda job: calls.update(finished_calls(job)))
+
+    assert len(calls) == 4
+    assert len(before) >= 2
+    assert before.items() <= calls.items()  # A call that ran again would have another time.
+    with foldlink.Client(server.address) as client:
+        client.screen(**given, output=tmp_path / "whole")
         client.delete(next(client.list_jobs()).name)
-    assert (tmp_path / "out/pairs.csv").read_text() == (tmp_path / "whole/pairs.csv").read_text()
-    assert not (tmp_path / "out/.screen/state").exists()
+    assert (output / "pairs.csv").read_text() == (tmp_path / "whole/pairs.csv").read_text()
+    assert not (output / ".screen/state").exists()

@@ -186,6 +186,46 @@ def test_check_gives_the_counts_the_missing_and_the_time(tmp_path):
         foldlink.check(crosslinks=links, structures=tmp_path, copies={"A": 2})
 
 
+def test_check_counts_what_would_be_downloaded_or_folded_and_sends_nothing(database):
+    given = {
+        "crosslinks": table("P69905 7 P68871 8", "P69905 7 new 7", "P69905 7 unknown 7"),
+        "sequences": fasta(new=letters(ALPHA)),
+        "alphafold_db": True,
+    }
+
+    downloading, folding = foldlink.check(**given), foldlink.check(**given, single_sequence=True)
+
+    assert (downloading.screen.to_download, downloading.screen.pairs_to_model) == (2, 1)
+    assert (folding.screen.to_fold, folding.screen.missing) == (1, ("unknown",))
+    assert folding.estimate.seconds > downloading.estimate.seconds
+    assert not database.asked
+
+
+@pytest.mark.parametrize(
+    ("name", "others", "found"),
+    [
+        ("alpha", {}, True),
+        ("alpha", {"paralogue": letters(ALPHA)[:-1]}, False),  # It holds the peptide too.
+        ("Q99999", {}, False),  # An accession, and not that of the record.
+    ],
+)
+def test_a_protein_that_no_record_is_named_for_is_found_by_its_peptides(
+    tmp_path, name, others, found
+):
+    links = text_file(
+        "xquest.csv",
+        "Id,Protein1,Protein2,Type,XLType,AbsPos1,AbsPos2,ld-Score\n"
+        f"VLSPADKTNVK-VHLTPEEKSAVTALWGK-a7-b8,{name},B,xlink,inter-protein xl,7,8,40\n",
+    )
+    sequences = fasta(**{"sp|P69905|HBA_HUMAN": letters(ALPHA), "B": letters(BETA)}, **others)
+    folder = save(tmp_path, P69905=ALPHA, B=BETA)
+
+    checked = foldlink.check(crosslinks=links, sequences=sequences, structures=folder, linker="DSS")
+
+    assert checked.screen.missing == (() if found else (name,))
+    assert ("By their peptides, alpha is sp|P69905|HBA_HUMAN." in checked.notices) == found
+
+
 def test_a_screen_with_nothing_to_model_stops_before_it_writes(tmp_path):
     with pytest.raises(InputError, match="none of the 1 linked pairs"):
         foldlink.screen(crosslinks=table("A 7 B 8"), structures=tmp_path, output=tmp_path / "out")

@@ -32,25 +32,35 @@ _MOST_SHOWN = 20
 @options.of("check")
 @options.structures
 @options.groups
+@click.option(
+    "--alphafold-db",
+    is_flag=True,
+    help="Check a screen that downloads its missing structures. The check sends nothing.",
+)
 @click.option("--rows", is_flag=True, help="List every row of the table with its fate.")
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
 def check(
     inputs: tuple[Path, ...],
     structures: Path | None,
     groups: bool,
+    alphafold_db: bool,
     rows: bool,
     as_json: bool,
     **job: Any,
 ) -> None:
     """Read and map the inputs, and estimate time and memory.
 
-    It computes nothing and starts no service. With --structures, it checks a screen.
+    It computes nothing and starts no service. With --structures or --alphafold-db, it checks a
+    screen.
     """
+    options.drop_inherited_database(job)
     given = Options(**job)
-    if structures or groups:
+    if structures or groups or alphafold_db:
         from foldlink.plan.screen.folder import check_folder_of_structures  # Slow to import.
 
-        found = check_folder_of_structures(structures, load_paths(inputs), given, groups=groups)
+        found = check_folder_of_structures(
+            structures, load_paths(inputs), given, groups=groups, alphafold_db=alphafold_db
+        )
     else:
         found = check_files(to_request(load_paths(inputs), given), EFFORTS[given.effort])
     if as_json:
@@ -89,17 +99,31 @@ def _show(found: Check, every_row: bool) -> None:
         _show_screen(found.screen, every_row)
     for notice in found.notices:
         show(f"Note: {notice}")
+    if not (found.inputs or found.screen):
+        show("For a screen of its pairs, add --structures or --alphafold-db.")
     if found.estimate and not found.refusal:
-        seconds = found.estimate.seconds
-        time = f"{seconds} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+        time = _duration(found.estimate.seconds)
         show(
             f"Estimate: about {time} and {found.estimate.memory_bytes / 1e9:.1f} GB on this "
             "machine, apart from any search and first-use set-up."
         )
 
 
+def _duration(seconds: int) -> str:
+    if seconds < 120:
+        return f"{seconds} s"
+    return f"{seconds / 60:.0f} min" if seconds < 3 * 3600 else f"{seconds / 3600:,.0f} hours"
+
+
 def _show_screen(screen: CheckedScreen, every_name: bool) -> None:
-    show(f"Proteins: {screen.proteins:,}. With a structure: {screen.with_structure:,}.")
+    others = {
+        "To download, if the database has them": screen.to_download,
+        "To fold": screen.to_fold,
+    }
+    show(
+        f"Proteins: {screen.proteins:,}. With a structure: {screen.with_structure:,}."
+        + "".join(f" {what}: {count:,}." for what, count in others.items() if count)
+    )
     show(
         f"Linked pairs: {screen.pairs:,}, of which homodimers: {screen.homodimers:,}. "
         f"Decoy pairs: {screen.decoy_pairs:,}. To model: {screen.pairs_to_model:,}."
@@ -110,7 +134,10 @@ def _show_screen(screen: CheckedScreen, every_name: bool) -> None:
         names = screen.missing if every_name else screen.missing[:_MOST_SHOWN]
         more = ", ... (--rows lists all)" * (len(names) < len(screen.missing))
         show(f"No structure: {', '.join(names)}{more}")
-        show("`screen` can download those with --alphafold-db, or fold them with --database.")
+        show(
+            "A file is found by its name, by --map, or by its sequence in --sequences. Without a "
+            "file, --alphafold-db needs a UniProt accession, and --database a sequence to fold."
+        )
 
 
 def _kind(given: CheckedInput) -> str:

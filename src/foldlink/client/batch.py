@@ -1,5 +1,6 @@
 """Running a batch: queue what is missing, and collect each result as it comes."""
 
+import functools
 import hashlib
 import shutil
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from foldlink.client import transfer
 from foldlink.client.jobs import LIVE, JobControl
@@ -21,13 +23,15 @@ from foldlink.core.errors import (
 )
 from foldlink.core.limits import MAX_LABEL_CHARACTERS, MIB
 from foldlink.formats.files import InputFile
-from foldlink.options.declarations import OPTIONS, Options
+from foldlink.options.declarations import OPTIONS, Options, options_of
 from foldlink.options.kinds import load_paths
 from foldlink.plan.entries import Entry
+from foldlink.plan.screen.folder import plan_from_folder
 from foldlink.v1 import job_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from foldlink.wire.specs import encode_spec, settings_digest
+from foldlink.wire.screen import encode_screen
+from foldlink.wire.specs import Send, encode_spec, settings_digest
 
 BatchWatcher = Callable[[Ledger, int], None]  # Also given the number of entries.
 
@@ -45,6 +49,13 @@ class _Submission:
     attempt: int = 0  # Earlier runs' jobs for it that failed or were cancelled.
     stamp: list[str] = field(default_factory=list)  # What its result folder is known by.
     sent_again: bool = False
+
+
+class _Work(NamedTuple):
+    """What an entry asks for."""
+
+    encode: Callable[[Send], job_pb2.JobSpec]
+    tiers: list[str]  # Those that it calls.
 
 
 class Batch(JobControl):
@@ -190,38 +201,61 @@ class Batch(JobControl):
         entry = submission.entry
         if entry.refusal:
             raise InputError(entry.refusal)
-        inputs, options = load_paths(entry.inputs), replace(self._options, **entry.options)
-        kinds = {file.kind for file in inputs}
-        if "sequence" not in kinds:
-            options = replace(options, single_sequence=False, database="", metagenomic="")
-        elif entry.options.get("single_sequence"):
-            options = replace(options, database="", metagenomic="")
-        if not (options.crosslinks or options.contacts or options.predicted):
-            # It has no effect on such an entry, and stored ledgers know the entry by this value.
-            options = replace(options, minimize="rigid")
-        named = encode_spec(inputs, options, transfer.by_name)
+        work = self._screen(entry) if entry.structures else self._single_job(entry)
+        named = work.encode(transfer.by_name)
         digest = hashlib.sha256(named.SerializeToString(deterministic=True)).hexdigest()
-        folds = kinds != {"structure"}
-        sources = self._weights * folds + self._databases * bool(options.database)
+        sources = self._weights * ("inference" in work.tiers)
+        sources += self._databases * ("msa" in work.tiers)
         submission.stamp = [digest, hashlib.sha256(repr(sources).encode()).hexdigest()]
         if self._ledger.is_done(entry, submission.stamp):
             return None
         if not self._address:
-            needs = {"gateway": True, "msa": options.database, "inference": folds, "folding": folds}
-            needs["assembly"] = bool(options.crosslinks)
-            self._local().start(service for service, needed in needs.items() if needed)
+            self._local().start(["gateway", *work.tiers])
+        # A screen's thousands of small files would not fit in one message.
+        spec = work.encode(self._upload if entry.structures else self._send)
         request = job_pb2.CreateJobRequest(
-            spec=encode_spec(inputs, options, self._send),
-            display_name=entry.name[:MAX_LABEL_CHARACTERS],
+            spec=spec, display_name=entry.name[:MAX_LABEL_CHARACTERS]
         )
         request.MergeFrom(self._template)
         request.labels.update(self._label)
         request.request_id = f"{self._ledger.id}/{entry.folder}/{digest}/{submission.attempt}"
         return request
 
+    def _single_job(self, entry: Entry) -> _Work:
+        inputs, options = load_paths(entry.inputs), self._options_for(entry, self._options)
+        kinds = {file.kind for file in inputs}
+        if "sequence" not in kinds:
+            options = replace(options, single_sequence=False, database="", metagenomic="")
+        if not (options.crosslinks or options.contacts or options.predicted):
+            # It has no effect on such an entry, and stored ledgers know the entry by this value.
+            options = replace(options, minimize="rigid")
+        tiers = ["msa"] * bool(options.database)
+        tiers += ["inference", "folding"] * (kinds != {"structure"})
+        tiers += ["assembly"] * bool(options.crosslinks)
+        return _Work(functools.partial(encode_spec, inputs, options), tiers)
+
+    def _screen(self, entry: Entry) -> _Work:
+        # The batch's other options are meant for its other entries.
+        shared = {one.name: getattr(self._options, one.name) for one in options_of("screen")}
+        options = self._options_for(entry, Options(**shared))
+        plan = plan_from_folder(entry.structures, options, groups=entry.groups)
+        plan.require_work()
+        encode = functools.partial(encode_screen, plan.structures, options, groups=entry.groups)
+        return _Work(encode, plan.tiers)
+
+    @staticmethod
+    def _options_for(entry: Entry, shared: Options) -> Options:
+        options = replace(shared, **entry.options)
+        if entry.options.get("single_sequence"):
+            return replace(options, database="", metagenomic="")
+        return options
+
     def _send(self, file: InputFile) -> Input:
         if len(file.data) <= _INLINE_BYTES:
             return Input(filename=file.filename, content=file.data)
+        return self._upload(file)
+
+    def _upload(self, file: InputFile) -> Input:
         if (named := transfer.by_name(file)).artifact not in self._uploaded:
             self._persist(lambda channel: transfer.upload(channel, file))
             self._uploaded.add(named.artifact)

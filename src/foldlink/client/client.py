@@ -175,6 +175,7 @@ class Client(JobControl, TierCalls):
         *,
         structures: PathLike | None = None,
         groups: bool = False,
+        alphafold_db: bool = False,
         # The options of `check`, written by `make reference`:
         crosslinks: Links | None = None,
         linker: str | None = None,
@@ -184,6 +185,8 @@ class Client(JobControl, TierCalls):
         min_score: float | None = None,
         max_score: float | None = None,
         max_fdr: float | None = None,
+        database: PathLike | None = None,
+        single_sequence: bool = False,
         candidates: Paths | None = None,
         query: str | None = None,
         b_factors: str | Mapping[str, str] | None = None,
@@ -198,8 +201,10 @@ class Client(JobControl, TierCalls):
     ) -> Check:
         """Read and map a job's files, as `foldlink.check` does. A server gives no estimate."""
         options, files = Options(**keywords_among(locals())), load_paths(inputs)
-        if structures is not None or groups:
-            return check_folder_of_structures(structures, files, options, groups=groups)
+        if structures is not None or groups or alphafold_db:
+            return check_folder_of_structures(
+                structures, files, options, groups=groups, alphafold_db=alphafold_db
+            )
         if not self._address:
             return check_files(to_request(files, options), EFFORTS[options.effort])
 

@@ -185,6 +185,7 @@ def check(
     *,
     structures: PathLike | None = None,
     groups: bool = False,
+    alphafold_db: bool = False,
     # The options of `check`, written by `make reference`:
     crosslinks: Links | None = None,
     linker: str | None = None,
@@ -194,6 +195,8 @@ def check(
     min_score: float | None = None,
     max_score: float | None = None,
     max_fdr: float | None = None,
+    database: PathLike | None = None,
+    single_sequence: bool = False,
     candidates: Paths | None = None,
     query: str | None = None,
     b_factors: str | Mapping[str, str] | None = None,
@@ -212,6 +215,7 @@ def check(
         inputs: FASTA files, alignments and structures. Without any, the tables are only read.
         structures: A folder of structures, in place of `inputs`: check a `screen` of them.
         groups: As for `screen`.
+        alphafold_db: Check a screen that downloads its missing structures. This sends nothing.
 
     Returns:
         The subunits, how each protein was matched, and each row's fate. If the tables read but
@@ -221,7 +225,9 @@ def check(
         InputError: A file cannot be read, or an option must be changed.
     """
     keywords = keywords_among(locals())
-    return Client().check(inputs, structures=structures, groups=groups, **keywords)
+    return Client().check(
+        inputs, structures=structures, groups=groups, alphafold_db=alphafold_db, **keywords
+    )
 
 
 @documents_options

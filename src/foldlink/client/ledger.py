@@ -12,6 +12,7 @@ from foldlink.core.errors import InputError
 from foldlink.formats.tables.writer import write_csv
 from foldlink.plan.entries import BATCH_FOLDER, Entry
 from foldlink.results.result import read_result
+from foldlink.results.screen.screen import read_screen
 
 # In each result folder: the digest of the files and options that made it, and on a second line that
 # of the private servers' weights and databases.
@@ -104,9 +105,13 @@ def open_ledger(output: Path, entries: list[Entry]) -> Iterator[Ledger]:
 
 def _read_row(entry: Entry, folder: Path) -> BatchRow:
     try:
+        if entry.structures:
+            summary = read_screen(folder).summary
+            return BatchRow(entry.name, "succeeded", verdict=summary, folder=entry.folder)
         result = read_result(folder)
     except InputError:
-        raise InputError(f"{folder} has lost its result.json; remove it to have it again") from None
+        lost = "screen.json" if entry.structures else "result.json"
+        raise InputError(f"{folder} has lost its {lost}; remove it to have it again") from None
     best = result.models[0]
     if result.assessment:
         confidence = best.probability

@@ -91,17 +91,8 @@ class ScreenRun(JobControl):
         return read_screen(output)
 
     def _with_downloads(self, plan: ScreenPlan, notify: Notify) -> ScreenPlan:
-        study = plan.study
-        lacking = [
-            protein for name, protein in study.proteins.items() if name not in plan.structures
-        ]
-        found = AlphaFoldDb(self._settings).fetch(lacking, notify)
-        return replace(
-            plan,
-            structures={**plan.structures, **found},
-            to_fold={name: chain for name, chain in plan.to_fold.items() if name not in found},
-            missing={name: why for name, why in plan.missing.items() if name not in found},
-        )
+        found = AlphaFoldDb(self._settings).fetch(plan.lacking, notify)
+        return replace(plan.supplied_with(found), structures={**plan.structures, **found})
 
     def _queue_once(
         self, request: job_pb2.CreateJobRequest, upload: Callable[[], job_pb2.JobSpec]

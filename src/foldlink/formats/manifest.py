@@ -23,6 +23,8 @@ _OWN_COLUMNS = {
     **dict.fromkeys(("inputs", "input"), "inputs"),
     "sequence": "sequence",
 }
+# These count only beside `structures`, so other manifests may keep notes under such names.
+_SCREEN_COLUMNS = {"structures": "structures", "groups": "groups"}
 # Headers that are too unlike a column's name for a spelling check, but surely mean it.
 _MISNAMED = {
     **dict.fromkeys(("links", "xlinks", "xl", "xls"), "crosslinks"),
@@ -64,8 +66,9 @@ def read_manifest(
         for sheet, header, rows in _tables(file):
             if sheet in by_sheet:
                 continue
-            columns = [_column(cell, known, repeated) for cell in header]
-            has_inputs = "inputs" in columns or "sequence" in columns
+            meanings = known | _SCREEN_COLUMNS if "structures" in map(_as_name, header) else known
+            columns = [_column(cell, meanings, repeated) for cell in header]
+            has_inputs = bool({"inputs", "sequence", "structures"}.intersection(columns))
             if has_inputs and (len(set(columns) - {""}) > 1 or len(columns) == 1):
                 by_sheet[sheet] = _read(header, columns, rows, repeated)
         if len(by_sheet) > 1:
@@ -78,7 +81,7 @@ def read_manifest(
             return manifest
         raise InputError(
             "this is not FASTA, an alignment, or a manifest: no header has the column name, "
-            "together with inputs or sequence"
+            "together with inputs, sequence or structures"
         )
 
 

@@ -154,7 +154,7 @@ class Options:
         "MMseqs2 or HH-suite database. With a server, a name that the server has.",
         default="",
         metavar="DB",
-        commands=("search", "screen"),
+        commands=("search", "screen", "check"),
         variable=True,
         per_row=False,
     )
@@ -172,7 +172,7 @@ class Options:
         kinds.Flag(),
         "Fold FASTA inputs without homologues, at a great cost in accuracy.",
         default=False,
-        commands=("geometry", "screen"),
+        commands=("geometry", "screen", "check"),
     )
     candidates: tuple[InputFile, ...] = option(
         kinds.Repeated(kinds.File(), MAX_OWN_CANDIDATES),

@@ -17,7 +17,7 @@ from foldlink.formats.fasta import read_sequences, split_records
 from foldlink.formats.files import ALIGNMENT_SUFFIXES, InputFile
 from foldlink.formats.manifest import read_manifest
 from foldlink.options.declarations import OPTIONS
-from foldlink.options.kinds import File
+from foldlink.options.kinds import File, Flag
 
 BATCH_FOLDER = ".foldlink"  # In a batch's output folder, which it marks as such.
 _ALIGNMENTS = {*ALIGNMENT_SUFFIXES, ".sto", ".stk", ".stockholm"}
@@ -41,6 +41,8 @@ class Entry:
         folder: The name of its result folder, which is safe and unlike any other entry's.
         inputs: Its subunits' files, or a predictor's folders.
         options: What its manifest row sets.
+        structures: If it is a screen, its folder of structures. It then has no `inputs`.
+        groups: Whether that screen assembles groups too.
         refusal: Why it can make no job; empty if it can.
     """
 
@@ -48,6 +50,8 @@ class Entry:
     folder: str = ""
     inputs: list[Path | InputFile] = field(default_factory=list)
     options: Mapping[str, Any] = field(default_factory=dict)
+    structures: Path | None = None
+    groups: bool = False
     refusal: str = ""
 
 
@@ -127,9 +131,21 @@ def _from_file(path: Path, notices: list[str]) -> Iterator[Entry]:
         try:
             letters = "".join(row.get("sequence", "").split())
             records = [_record(name, letters, file.filename)] if letters else []
-            yield Entry(name=name, inputs=[*records, *inputs], options=_options(row, path.parent))
+            entry = Entry(name=name, inputs=[*records, *inputs], options=_options(row, path.parent))
+            yield _as_screen(entry, row, path.parent) if "structures" in row else entry
         except InputError as error:
             yield Entry(name=name, refusal=f"line {line} of {file.filename}: {error}")
+
+
+def _as_screen(entry: Entry, row: Mapping[str, str], folder: Path) -> Entry:
+    structures = File().parse(row["structures"], folder)
+    if entry.inputs or not structures.is_dir():
+        raise InputError(
+            "a row with structures is a screen, and names one folder there and no inputs or "
+            "sequence. The files of one complex go under inputs"
+        )
+    groups = "groups" in row and Flag().parse(row["groups"], folder)
+    return replace(entry, structures=structures, groups=groups)
 
 
 def _from_sequences(path: Path, name: str) -> Iterator[Entry]:

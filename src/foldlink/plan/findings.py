@@ -161,6 +161,8 @@ class CheckedScreen:
     Attributes:
         proteins: The proteins that the tables link.
         with_structure: Those that have a structure.
+        to_download: With `alphafold_db`, those that would be asked for. The counts below and the
+            estimate assume that the database has them all.
         to_fold: Those that would be folded.
         missing: The names of the others.
         pairs: The linked pairs, with the homodimers.
@@ -172,6 +174,7 @@ class CheckedScreen:
 
     proteins: int
     with_structure: int
+    to_download: int | None = None
     to_fold: int
     missing: tuple[str, ...] = field(default=(), repr=False)
     pairs: int

@@ -23,11 +23,15 @@ def plan_from_folder(structures: PathLike | None, options: Options, *, groups: b
 
 
 def check_folder_of_structures(
-    structures: PathLike | None, inputs: Sequence[InputFile], options: Options, *, groups: bool
+    structures: PathLike | None,
+    inputs: Sequence[InputFile],
+    options: Options,
+    *,
+    groups: bool,
+    alphafold_db: bool,
 ) -> Check:
     """Do `check` for a screen, with its cost on this machine. `inputs` must be empty."""
     if inputs:
         raise InputError("give either inputs, or --structures for a screen", field="inputs")
-    return check_screen(
-        plan_from_folder(structures, options, groups=groups), load_settings().threads
-    )
+    plan = plan_from_folder(structures, options, groups=groups)
+    return check_screen(plan, load_settings().threads, alphafold_db=alphafold_db)

@@ -4,8 +4,8 @@ import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from foldlink.core.effort import EFFORTS
 from foldlink.core.errors import InputError
@@ -22,7 +22,7 @@ from foldlink.plan.estimate import Estimate, estimate
 from foldlink.plan.findings import Check, CheckedScreen, describe_tables
 from foldlink.plan.job import Plan, Request, read_plan
 from foldlink.plan.screen.structures import StructureFile, mapped_chain, match_structures
-from foldlink.plan.screen.study import Pair, Study, count_distinct_rows
+from foldlink.plan.screen.study import Pair, Study, StudyProtein, count_distinct_rows
 from foldlink.plan.screen.tasks import Task, TaskBatch, TaskProtein
 
 MIN_PROMISING_LINKS = 3  # With fewer distinct links, a pair gets only a fast search.
@@ -30,6 +30,7 @@ MIN_PROMISING_LINKS = 3  # With fewer distinct links, a pair gets only a fast se
 # longer in a large screen rather than more numerous.
 _USUAL_CALLS, _FEWEST_PAIRS_PER_CALL, _MOST_PAIRS_PER_CALL = 200, 4, 50
 _PROTEINS_PER_CALL = 50
+_MOST_NAMED = 20  # In a notice.
 # CPU seconds, from docs/benchmarks.md: for any pair, for a promising one on top of that at standard
 # effort, for a protein, and for the servers to start.
 _FAST_SEARCH_SECONDS, _FULL_SEARCH_SECONDS, _PROTEIN_SECONDS, _START_SECONDS = 1.2, 2.0, 0.1, 9
@@ -83,6 +84,19 @@ class ScreenPlan:
         """The tiers that the screen calls."""
         folding = ["msa"] * (not self.options.single_sequence) + ["inference", "folding"]
         return [*(folding if self.to_fold else []), "assembly"]
+
+    @property
+    def lacking(self) -> list[StudyProtein]:
+        """The proteins that have no file, whether or not they would be folded."""
+        return [one for name, one in self.study.proteins.items() if name not in self.structures]
+
+    def supplied_with(self, names: Collection[str]) -> "ScreenPlan":
+        """Return the plan in which some proteins are no longer folded or missing."""
+        return replace(
+            self,
+            to_fold={name: chain for name, chain in self.to_fold.items() if name not in names},
+            missing={name: why for name, why in self.missing.items() if name not in names},
+        )
 
     def require_work(self) -> None:
         """Raise InputError if there is no pair to model."""
@@ -175,6 +189,10 @@ def plan_screen(
         used = {key for name in study.proteins for key in map_keys(name, given)} if given else set()
         if unused := sorted(given.keys() - used - {EVERY_NAME}):
             notices.append(f"{flag} names {', '.join(map(repr, unused))}, which no link has.")
+    if recognized := [p for p in study.proteins.values() if p.record_by_peptides]:
+        records = ", ".join(f"{p.name} is {p.record_by_peptides}" for p in recognized[:_MOST_NAMED])
+        more = f", and so on for {len(recognized):,} in all" * (len(recognized) > _MOST_NAMED)
+        notices.append(f"By their peptides, {records}{more}.")
     unknown = [name for name, protein in study.proteins.items() if not protein.sequence]
     if options.sequences and unknown:
         notices.append(
@@ -208,14 +226,25 @@ def plan_screen(
     )
 
 
-def check_screen(plan: ScreenPlan, cores: int | None = None) -> Check:
-    """Describe a screen without running it. Given `cores`, also estimate its cost on that many."""
+def check_screen(
+    plan: ScreenPlan, cores: int | None = None, *, alphafold_db: bool = False
+) -> Check:
+    """Describe a screen without running it.
+
+    Args:
+        plan: The screen.
+        cores: If given, the cost on that many is estimated too.
+        alphafold_db: Assume that AlphaFold DB has a model for each accession. It is not asked.
+    """
     study = plan.study
+    to_download = {protein.name for protein in plan.lacking if alphafold_db and protein.accession}
+    plan = plan.supplied_with(to_download)
     return Check(
         crosslinks=describe_tables(study.tables),
         screen=CheckedScreen(
             proteins=len(study.proteins),
             with_structure=len(plan.structures),
+            to_download=len(to_download) if alphafold_db else None,
             to_fold=len(plan.to_fold),
             missing=tuple(plan.missing),
             pairs=len(study.pairs),
@@ -237,7 +266,7 @@ def _estimate(plan: ScreenPlan, cores: int) -> Estimate:
     searches = sum(count >= MIN_PROMISING_LINKS for count in links)
     searches += sum(len(g) * (len(g) - 1) for g in plan.groups if len(g) <= MAX_GROUP_PROTEINS)
     cpu_seconds = _FAST_SEARCH_SECONDS * len(plan.pairs) + full_search * searches
-    cpu_seconds += _PROTEIN_SECONDS * len(plan.structures)
+    cpu_seconds += _PROTEIN_SECONDS * (len(plan.study.proteins) - len(plan.missing))
     folds = [estimate(chain, effort, cores) for chain in plan.to_fold.values()]
     folding_seconds = sum(max(fold.seconds - _START_SECONDS, 1) for fold in folds)
     return Estimate(

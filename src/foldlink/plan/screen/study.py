@@ -11,6 +11,7 @@ from foldlink.core.limits import MAX_SCREEN_PAIRS, require_at_most
 from foldlink.core.names import first_word, gene_name, identifiers, is_decoy, target_of
 from foldlink.core.reagents import require_reagent
 from foldlink.crosslinks.mapping import TableOptions, read_tables
+from foldlink.crosslinks.numbering import words
 from foldlink.crosslinks.proteins import map_keys
 from foldlink.crosslinks.rows import reagent_of
 from foldlink.crosslinks.search_sequences import SearchSequences
@@ -39,6 +40,7 @@ class StudyProtein:
         mapped_to: What --map says that it is; empty if nothing.
         sequence: Its sequence in the search; empty if that is not known.
         gene: Its gene in the search's sequences; empty if that is not known.
+        record_by_peptides: The name of its record there, if only its peptides lead to that.
         positions: Its linked residues, once for each row.
         own_rows: The rows that can lie within it.
     """
@@ -48,6 +50,7 @@ class StudyProtein:
     mapped_to: str
     sequence: str
     gene: str
+    record_by_peptides: str
     positions: tuple[int, ...]
     own_rows: tuple[TableRow, ...]
 
@@ -115,13 +118,9 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
         require_at_most(len(pairs), MAX_SCREEN_PAIRS, "or more linked pairs", field="crosslinks")
     records = read_search_sequences(options.sequences) if options.sequences else []
     search = SearchSequences(records or [r for t in tables for r in t.sequences.items()], ())
-    headers = {sequence: header for header, sequence in reversed(search.records)}
     return Study(
         tables=tables,
-        proteins={
-            name: _describe(name, ends[name], own_rows[name], search, headers, options)
-            for name in sorted(ends)
-        },
+        proteins=_describe_proteins(ends, own_rows, search, options),
         pairs=dict(sorted(pairs.items())),
         shared=shared,
         decoy_pairs=_false_pairs(decoys),
@@ -198,29 +197,63 @@ def _false_pairs(decoys: Mapping[Pair, Sequence[TableRow]]) -> dict[int, int]:
     return dict(sorted(counts.items()))
 
 
-def _describe(
-    name: str,
-    ends: list[End],
-    own_rows: list[TableRow],
+def _describe_proteins(
+    ends: Mapping[str, list[End]],
+    own_rows: Mapping[str, list[TableRow]],
     search: SearchSequences,
-    headers: Mapping[str, str],
     options: TableOptions,
-) -> StudyProtein:
-    keys = map_keys(name, options.protein_map)
-    target = options.protein_map[keys[0]] if keys else ""
-    sequences = search.named(name) or (search.named(target) if target else set())
-    if len(sequences) > 1:  # As the isoforms of a gene are.
-        sequences = search.with_peptides(ends, sequences)
-    sequence = min(sequences) if len(sequences) == 1 else ""
-    header = headers.get(sequence, "")
-    names = [target, *identifiers(name), name, first_word(name)]
-    names += [*identifiers(header), first_word(header), gene_name(header)]
-    return StudyProtein(
-        name=name,
-        aliases=tuple(dict.fromkeys(filter(None, names))),
-        mapped_to=target,
-        sequence=sequence,
-        gene=gene_name(header),
-        positions=tuple(end.residue.number for end in ends),
-        own_rows=tuple(own_rows),
+) -> dict[str, StudyProtein]:
+    """Find each protein's record among the search's sequences: by name, or else by its peptides."""
+    targets, named = {}, {}
+    for name in ends:
+        keys = map_keys(name, options.protein_map)
+        targets[name] = options.protein_map[keys[0]] if keys else ""
+        named[name] = search.named(name) or search.named(targets[name])
+        if len(named[name]) > 1:  # As the isoforms of a gene are.
+            named[name] = search.with_peptides(ends[name], named[name])
+    # An accession that has no record is another protein than any that has one, however alike.
+    nameless = [name for name in ends if not (named[name] or ACCESSION.search(name))]
+    by_peptides = _sequences_by_peptides(
+        {name: ends[name] for name in nameless}, search, taken=set().union(*named.values())
     )
+    headers = {sequence: header for header, sequence in reversed(search.records)}
+    proteins = {}
+    for name in sorted(ends):
+        sequence = min(named[name]) if len(named[name]) == 1 else by_peptides.get(name, "")
+        header = headers.get(sequence, "")
+        aliases = [targets[name], *identifiers(name), name, first_word(name)]
+        aliases += [*identifiers(header), first_word(header), gene_name(header)]
+        proteins[name] = StudyProtein(
+            name=name,
+            aliases=tuple(dict.fromkeys(filter(None, aliases))),
+            mapped_to=targets[name],
+            sequence=sequence,
+            gene=gene_name(header),
+            record_by_peptides=first_word(header) if name in by_peptides else "",
+            positions=tuple(end.residue.number for end in ends[name]),
+            own_rows=tuple(own_rows.get(name, ())),
+        )
+    return proteins
+
+
+def _sequences_by_peptides(
+    ends: Mapping[str, list[End]], search: SearchSequences, *, taken: set[str]
+) -> dict[str, str]:
+    """Give each protein the one sequence that holds its peptides, unless another protein has it.
+
+    The sequences are read once, however many proteins are looked for.
+    """
+    proteins_with: dict[str, set[str]] = defaultdict(set)  # By the first word of a peptide.
+    for name, own in ends.items():
+        for peptide in {end.peptide.replace("I", "L") for end in own}:
+            for word in words(peptide)[:1]:
+                proteins_with[word].add(name)
+    candidates: dict[str, set[str]] = defaultdict(set)
+    for _, sequence in search.records if proteins_with else ():
+        for word in proteins_with.keys() & words(sequence.replace("I", "L")):
+            for name in proteins_with[word]:
+                candidates[name].add(sequence)
+    holding = {name: search.with_peptides(ends[name], among) for name, among in candidates.items()}
+    found = {name: min(sequences) for name, sequences in holding.items() if len(sequences) == 1}
+    claims = Counter([*found.values(), *taken])
+    return {name: sequence for name, sequence in found.items() if claims[sequence] == 1}
