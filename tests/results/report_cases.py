@@ -18,6 +18,7 @@ from foldlink.core.assembly import (
 )
 from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace, join, with_chain_names
+from foldlink.crosslinks.mapping import TableOptions
 from foldlink.formats.coordinates import read_structure, write_mmcif
 from foldlink.formats.files import InputFile
 from foldlink.formats.mrc import write_mrc
@@ -170,6 +171,27 @@ def dimer():
         divisions=[Division(rigid_bodies=bodies, flexible_segments=("A:89-94", "A:136-141"))],
         density_files=[write_mrc(cloud, np.array([1, -7, -7]), 4.0)],
     )
+
+
+def with_core():
+    """Both chains as one subunit, whose α lacks a loop, and the first half of β as another."""
+    alpha, beta, half = map(_centred, [*STRUCTURES, STRUCTURES[1]])
+    del alpha[0][0][52:62]
+    del half[0][0][73:]
+    half[0][0].name = "C"
+    core = join([alpha, beta], [RigidTransform.identity(), _placed((30, 0, 0), 0)])
+    names = {"sp|P69905|HBA_HUMAN": "core.cif:A", "sp|P68871|HBB_HUMAN": "core.cif:B"}
+    rows = "".join(f"{name},{k},half,8,DSS\n" for name, k in zip(names, (56, 120), strict=True))
+    request = Request(
+        inputs=[InputFile(f"{n}.cif", write_mmcif(s)) for n, s in (("core", core), ("half", half))],
+        crosslinks=[text_file("links.csv", HEADER + rows)],
+        table=TableOptions(protein_map=names),
+    )
+    plan = read_plan(request)
+    structure = join([core, half], [RigidTransform.identity(), _placed((0, 30, 0), 0)])
+    model = BuiltModel(figures=Model(rank=1, score=0, probability=0.6), structure=structure)
+    interfaces = (Interface(chains=("A", "C"), probability=0.1),)
+    return _outcome(plan, [model], assessment=_assessment(plan, interfaces=interfaces))
 
 
 def large_complex(subunits=7, links=540, models=3, repeats=1):

@@ -40,7 +40,7 @@ authors = ["Author, A.", "Author, B."]
 crosslinks = {{ accession = "PXD000000" }}
 [subunits.alpha]
 description = "Haemoglobin alpha"
-database = "PDB"
+database = "pdb"
 accession = "0XXX"
 uniprot = "P69905"
 sequence = "M{ALPHA_SEQUENCE}"
@@ -201,6 +201,18 @@ def test_metadata_names_the_entry_and_completes_the_sequence(entries):
     assert "unknown" not in entries["trimer"][1]
 
 
+def test_each_chain_of_a_subunit_has_the_tables_name_or_metadata_of_its_own(tmp_path):
+    report_cases.write_folder(report_cases.with_core(), tmp_path / "result")
+    metadata = tmp_path / "m.toml"
+    metadata.write_text(f"[chains.A]\nuniprot = 'P69905'\nsequence = 'M{ALPHA_SEQUENCE}'")
+
+    foldlink.deposit(tmp_path / "result", tmp_path / "out.cif", metadata=metadata)
+
+    alpha, beta, _ = read_back((tmp_path / "out.cif").read_text())[0].entities
+    assert (alpha.description, beta.description) == ("HBA_HUMAN", "HBB_HUMAN")
+    assert (alpha.references[0].accession, beta.references) == ("P69905", [])
+
+
 def test_nothing_is_invented_without_metadata(entries):
     text, notices = entries["dimer"]
     system, _ = read_back(text)
@@ -313,6 +325,9 @@ def test_a_folder_of_the_first_release_says_what_it_lacks(entries):
         ("title: x", "not TOML"),
         ("authors = ['Müller, A.']", "ASCII"),
         ("crosslinks.accession = 'PRIDE PXD000000'", "one code alone"),
+        ("crosslinks.database = 'Zenodo'", "one of PRIDE"),
+        ("[chains.Z]", "which no model has"),
+        ("[chains.B]\nsequence = 'MKV'", "chains.B.sequence does not contain"),
         ("[subunits.gamma]", "subunits are alpha"),
         ("[subunits.alpha]\naccession = '0XXX'", "both database and accession"),
         ("[subunits.alpha]\nsequence = 'MKV'", "does not contain"),

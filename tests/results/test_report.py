@@ -423,6 +423,16 @@ def test_proteins_and_files_go_by_their_names_which_stay_text(page):
     assert page.locator("img").count() == 0
 
 
+def test_links_go_by_the_tables_proteins_and_by_their_own_residues(browser, tmp_path):
+    report = write_folder(report_cases.with_core(), tmp_path)
+    with open_offline(browser, report, viewport=PHONE) as page:
+        drawn(page)
+
+        assert set(column(page, "From")) == {"HBA_HUMAN 56 (A)", "HBB_HUMAN 120 (B)"}
+        assert "HBA_HUMAN (A)" in page.inner_text("#interfaces")
+        assert "its interface has only 10%" in page.text_content(".verdict")
+
+
 def test_without_webgl_or_links_the_rest_of_the_page_works(browser, tmp_path):
     report = write_folder(report_cases.chain(models=1, linked=False), tmp_path)
     with browser.new_context(offline=True) as context:

@@ -1,5 +1,7 @@
 """A screen's overview page, in Chromium."""
 
+from xml.etree import ElementTree
+
 from foldlink.results.records import Provenance
 from foldlink.results.screen.build import build_screen, write_screen_files
 from foldlink.results.screen.findings import (
@@ -68,4 +70,16 @@ def test_the_overview_sorts_filters_and_leads_to_reports(browser, tmp_path):
         assert MARKUP in rows.first.inner_text()
         assert "no structure" in rows.first.inner_text()
         assert MARKUP in page.locator("#contradicted").inner_text()
+        assert page.inner_text("#opening").startswith("These pairs likely bind: P00005 – P00006")
+        with page.expect_download() as download:
+            page.click("#save-network")
+        saved = ElementTree.parse(download.value.path())
+        assert len(saved.findall(".//{*}circle")) == 151
+        assert ".edge.confident" in saved.find("{*}style").text
+        page.fill("#search", "")
+        for media, width in (("screen", 390), ("print", 680)):
+            page.emulate_media(media=media)
+            page.set_viewport_size({"width": width, "height": 700})
+            page.wait_for_selector("#pairs.stacked" if width == 390 else "#pairs:not(.stacked)")
+            assert page.locator("#pairs").bounding_box()["width"] < width
     assert f"\n'{MARKUP}," in (tmp_path / "pairs.csv").read_text()

@@ -21,6 +21,7 @@ from foldlink.v1 import common_pb2, job_pb2
 # Without markup or emoji, a name such as "[red]" stays as the user wrote it.
 _OUT = Console(markup=False, emoji=False, highlight=False)
 _ERR = Console(markup=False, emoji=False, highlight=False, stderr=True)
+_UNBROKEN_WORD = 12  # Characters.
 
 
 def printable(text: str) -> str:
@@ -37,12 +38,17 @@ def show(text: str = "", *, style: str | None = None) -> None:
 
 
 def show_table(headers: list[str], rows: list[list[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for header in headers:
-        table.add_column(header, overflow="fold")
-    for row in rows:
-        table.add_row(*map(printable, row))
-    _OUT.print(table)
+    """Print a table. Where it is too wide, cells wrap, but only long words are broken."""
+    cells = [list(map(printable, row)) for row in rows]
+    columns = list(zip(headers, *cells, strict=True))
+    is_wide = sum(max(map(len, column)) + 3 for column in columns) > _OUT.width
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=is_wide)
+    for column in columns:
+        longest = max(map(len, " ".join(column).split()), default=0)
+        table.add_column(column[0], overflow="fold", min_width=min(longest, _UNBROKEN_WORD))
+    for row in cells:
+        table.add_row(*row)
+    _OUT.print(table, crop=False)
 
 
 def _activity(progress: common_pb2.Progress) -> str:

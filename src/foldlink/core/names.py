@@ -51,6 +51,11 @@ def identifiers(name: str) -> list[str]:
     return list(filter(None, word.split("|")[1:])) if re.match(r"\w{2,3}\|", word) else []
 
 
+def short_name(name: str) -> str:
+    """Return HBA_HUMAN for a name such as "sp|P69905|HBA_HUMAN Hemoglobin", or its first word."""
+    return [first_word(name), *identifiers(name)][-1]
+
+
 def same_protein(first: str, second: str) -> bool:
     """Compare accessions if both names have one, and else a bare name with the other's parts."""
     ours, theirs = identifiers(first), identifiers(second)

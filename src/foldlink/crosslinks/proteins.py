@@ -142,11 +142,12 @@ class Proteins:
 
     def _targets(self, target: str) -> list[Match]:
         """Read the right side of --map: a name, FILE:CHAIN, or several of those with commas."""
-        stem, _, chain = composed(target).rpartition(":")
+        file, _, chain = composed(target).rpartition(":")
         qualified = [
             match
             for match in self._originals
-            if (composed(match.subunit.name), match.chain.given_name) == (stem, chain)
+            if match.chain.given_name == chain
+            and file in map(composed, (match.subunit.name, match.subunit.file.filename))
         ]
         found = self._with_copies(qualified) or self._by_name(target)
         if found or "," not in target:

@@ -9,6 +9,7 @@ import numpy as np
 from foldlink.core.assembly import Assessment
 from foldlink.core.crosslinks import Site
 from foldlink.core.effort import COMPLEX_MODELS
+from foldlink.core.names import short_name
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.formats.coordinates import fits_pdb
@@ -100,6 +101,7 @@ def build_outcome(
                 subunit,
                 folded.get(k),
                 division_of.get(subunit, Division()),
+                _chain_proteins(subunit, plan),
                 placed=subunit in plan.placed,
             )
             for k, subunit in enumerate(plan.subunits)
@@ -158,8 +160,26 @@ def _describe_model(
     )
 
 
+def _chain_proteins(subunit: Subunit, plan: Plan) -> dict[str, str]:
+    """Name the chains of a subunit that has several, where a table has a name for them."""
+    chains = {chain.name for chain in subunit.chains}
+    if len(chains) == 1 or not plan.crosslinks:
+        return {}
+    proteins: dict[str, str] = {}
+    for name, matches in plan.crosslinks.proteins.items():
+        for match in matches:
+            if match.chain.name in chains and len(name) > 1:  # One letter is a chain's name.
+                proteins.setdefault(match.chain.name, short_name(name))
+    return proteins
+
+
 def _describe_subunit(
-    subunit: Subunit, folded: FoldedSubunit | None, division: Division, *, placed: bool
+    subunit: Subunit,
+    folded: FoldedSubunit | None,
+    division: Division,
+    proteins: Mapping[str, str],
+    *,
+    placed: bool,
 ) -> SubunitSummary:
     summary = SubunitSummary(
         name=subunit.name,
@@ -169,6 +189,7 @@ def _describe_subunit(
         placed=placed,
         rigid_bodies=division.rigid_bodies,
         flexible_segments=division.flexible_segments,
+        proteins=proteins,
     )
     structure = folded.structure if folded else subunit.structure
     if subunit.predicted and structure:

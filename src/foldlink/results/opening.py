@@ -119,10 +119,7 @@ def _what_holds(result: Result, assessment: Assessment) -> str:
         return f"No crosslink tests how {proteins} bind, so the models rest on other evidence."
     if _fits_badly(best, assessment):
         return f"{count_satisfied(result)}, so the data do not support this model of {proteins}."
-    return (
-        f"{count_satisfied(result)}, and is one way in which {proteins} could bind "
-        f"(probability {format_probability(best.probability or 0.0)})."
-    )
+    return f"{count_satisfied(result)}, and is one way in which {proteins} could bind."
 
 
 def _what_is_open(result: Result, assessment: Assessment) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from foldlink.core.assembly import Assessment
 from foldlink.core.interfaces import confident_groups
-from foldlink.results.protein_names import in_words
+from foldlink.results.protein_names import ProteinNames, in_words
 from foldlink.results.ranking import format_probability
 from foldlink.results.records import SubunitSummary
 from foldlink.results.result import Result
@@ -99,9 +99,9 @@ def interface_columns(result: Result) -> dict[str, list[str]]:
     """Return each column's heading and its text for each interface of model 1, likeliest first."""
     found = result.assessment.interfaces if result.assessment else ()
     interfaces = sorted(found, key=lambda interface: -interface.probability)
-    name_of = {chain: unit.name for unit in result.subunits for chain in unit.chains}
+    names = ProteinNames(result.subunits)
     return {
-        "Interface of model 1": [" – ".join(name_of[c] for c in one.chains) for one in interfaces],
+        "Interface of model 1": [" – ".join(map(names.protein, one.chains)) for one in interfaces],
         "Chains": [" – ".join(one.chains) for one in interfaces],
         "Probability": [format_probability(one.probability) for one in interfaces],
     }

@@ -13,11 +13,12 @@ class ProteinNames:
         self._subunits = {chain: unit for unit in subunits for chain in unit.chains}
 
     def protein(self, chain: str) -> str:
-        """Return the name of a chain's subunit, such as "HBA".
+        """Return the name of a chain's protein, such as "HBA": the tables', or else its subunit's.
 
         A ranked model may have chains of no subunit, such as ligands. They keep their own names.
         """
-        return self._subunits[chain].name if chain in self._subunits else chain
+        unit = self._subunits.get(chain)
+        return unit.proteins.get(chain, unit.name) if unit else chain
 
     def group(self, chain: str) -> str:
         """Return a name that the copies of a protein share, and no other chain of its subunit."""

@@ -114,6 +114,7 @@ class SubunitSummary:
         rigid_bodies: After assembly, its parts that moved as one, the largest first. Each is
             a list of ranges, such as ("A:5-120", "A:300-340").
         flexible_segments: The ranges of its other residues in the models, such as "A:1-24".
+        proteins: If it has several chains, what the crosslink tables call each of them, by chain.
     """
 
     name: str
@@ -131,6 +132,7 @@ class SubunitSummary:
     alignments: tuple[AlignmentSummary, ...] = ()
     rigid_bodies: tuple[tuple[str, ...], ...] = ()
     flexible_segments: tuple[str, ...] = ()
+    proteins: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, kw_only=True)

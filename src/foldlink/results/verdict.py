@@ -16,7 +16,7 @@ from foldlink.results.links import describe_violation_groups, name_row
 from foldlink.results.opening import count_satisfied, judge_fold, judge_pose, write_opening
 from foldlink.results.parts import describe_parts
 from foldlink.results.protein_names import ProteinNames, in_words
-from foldlink.results.ranking import alternative_models
+from foldlink.results.ranking import alternative_models, format_probability
 from foldlink.results.records import Model
 from foldlink.results.result import Result
 
@@ -57,6 +57,7 @@ def write_verdict(
     sentences.extend(_count_links(result, folded_with_links=folded_with_links))
     if result.assessment:
         sentences.extend(_judge_pose(result.models[0], result.assessment))
+        sentences.extend(_judge_interface(result, result.assessment))
         sentences.extend(_name_alternatives(result, result.assessment))
         sentences.extend(describe_parts(result))
         sentences.extend(_judge_links(result, result.assessment, pooled=pooled))
@@ -120,6 +121,19 @@ def _judge_pose(best: Model, assessment: Assessment) -> Iterator[str]:
         yield "This search was too thin to trust: the right pose may be missing from the models."
 
 
+def _judge_interface(result: Result, assessment: Assessment) -> Iterator[str]:
+    """Of a pair of subunits, say so if model 1's own probability would mislead."""
+    if sum(unit.placed for unit in result.subunits) != 2 or not assessment.interfaces:
+        return
+    own, joined = result.models[0].probability, max(i.probability for i in assessment.interfaces)
+    if own is not None and own - joined >= _CLEAR_LEAD:
+        yield (
+            f"Model 1 has {format_probability(own)} of the probability among the poses that were "
+            f"found. By how often such models prove right, its interface has only "
+            f"{format_probability(joined)}."
+        )
+
+
 def _name_alternatives(result: Result, assessment: Assessment) -> Iterator[str]:
     if not (count := assessment.rivals):
         return
@@ -166,7 +180,8 @@ def _suggest_links(result: Result, assessment: Assessment, next_step: str) -> It
 
 def _name(links: Sequence[MeasuredLink], names: ProteinNames, pooled: bool) -> str:
     named = "; ".join(
-        f"{names.pair(link.pair)} on {name_row(link.file, link.line, pooled=pooled)}"
+        f"{'a tethered link near ' * link.tethered}{names.pair(link.pair)} "
+        f"on {name_row(link.file, link.line, pooled=pooled)}"
         for link in links[:_MAX_NAMED_LINKS]
         if link.pair
     )

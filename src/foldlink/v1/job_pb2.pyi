@@ -1152,6 +1152,26 @@ class Subunit(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ProteinsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     CHAINS_FIELD_NUMBER: _builtins.int
@@ -1167,6 +1187,7 @@ class Subunit(_message.Message):
     ALIGNMENTS_FIELD_NUMBER: _builtins.int
     RIGID_BODIES_FIELD_NUMBER: _builtins.int
     FLEXIBLE_SEGMENTS_FIELD_NUMBER: _builtins.int
+    PROTEINS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its FASTA record, its alignment's first row, or its file's stem."""
     kind: _builtins.str
@@ -1205,6 +1226,10 @@ class Subunit(_message.Message):
     def flexible_segments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """After assembly, as in Division."""
 
+    @_builtins.property
+    def proteins(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """If it has several chains, what the crosslink tables call each of them, by chain."""
+
     def __init__(
         self,
         *,
@@ -1223,10 +1248,11 @@ class Subunit(_message.Message):
         alignments: _abc.Iterable[_inference_pb2.ScoredAlignment] | None = ...,
         rigid_bodies: _abc.Iterable[_struct_pb2.ListValue] | None = ...,
         flexible_segments: _abc.Iterable[_builtins.str] | None = ...,
+        proteins: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_hybrids", b"_hybrids", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "hybrids", b"hybrids", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_hybrids", b"_hybrids", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "alignments", b"alignments", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "flexible_segments", b"flexible_segments", "hybrids", b"hybrids", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "residues", b"residues", "rigid_bodies", b"rigid_bodies"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows", "_contact_probability", b"_contact_probability", "_decoys", b"_decoys", "_estimated_tm_score", b"_estimated_tm_score", "_hybrids", b"_hybrids", "_mean_confidence", b"_mean_confidence", "_model_agreement", b"_model_agreement", "alignment_rows", b"alignment_rows", "alignments", b"alignments", "chains", b"chains", "contact_probability", b"contact_probability", "decoys", b"decoys", "estimated_tm_score", b"estimated_tm_score", "flexible_segments", b"flexible_segments", "hybrids", b"hybrids", "kind", b"kind", "mean_confidence", b"mean_confidence", "model_agreement", b"model_agreement", "name", b"name", "placed", b"placed", "proteins", b"proteins", "residues", b"residues", "rigid_bodies", b"rigid_bodies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alignment_rows: _TypeAlias = _typing.Literal["alignment_rows"]  # noqa: Y015
     _WhichOneofArgType__alignment_rows: _TypeAlias = _typing.Literal["_alignment_rows", b"_alignment_rows"]  # noqa: Y015

@@ -188,7 +188,7 @@ def _missing_metadata(result: Result, metadata: Metadata, molecules: Molecules) 
     ]:
         yield (
             f"Residues that the models lack are UNK in chain {in_words(gapped)}: give "
-            "subunits.NAME.sequence."
+            "subunits.NAME.sequence, or chains.CHAIN.sequence."
         )
 
 

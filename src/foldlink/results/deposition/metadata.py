@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from typing import Annotated, Literal
+from typing import Annotated, Self
 
 import pydantic
 
@@ -23,6 +23,18 @@ def _one_word(text: str) -> str:
     if not re.fullmatch(r"[^ =?^]+", text):
         raise ValueError(f"give one code alone, without spaces, and not {text!r}")
     return text
+
+
+def _one_of(*names: str) -> pydantic.AfterValidator:
+    """Accept one of some names, in any case and with any spaces."""
+
+    def choose(text: str) -> str:
+        for name in names:
+            if name.lower() == "".join(text.lower().split()):
+                return name
+        raise ValueError(f"give one of {', '.join(names)}, not {text!r}")
+
+    return pydantic.AfterValidator(choose)
 
 
 _Text = Annotated[str, pydantic.AfterValidator(_one_ascii_line)]
@@ -47,36 +59,50 @@ class CrosslinkMetadata(_Table, frozen=True):
         reagent: The reagent of links for which the result names none.
     """
 
-    database: Literal["PRIDE", "ProteomeXchange", "MassIVE", "jPOST", "iProX", "ProXL"] = "PRIDE"
+    database: Annotated[
+        str, _one_of("PRIDE", "ProteomeXchange", "MassIVE", "jPOST", "iProX", "ProXL")
+    ] = "PRIDE"
     accession: _Code | None = None
     reagent: _Text | None = None
 
 
-class SubunitMetadata(_Table, frozen=True):
-    """What a subunit is, and where its starting model came from.
+class ProteinMetadata(_Table, frozen=True):
+    """What a chain is.
 
     Attributes:
-        description: The protein's name. By default it is the subunit's.
+        description: The protein's name. By default it is the one in the report.
         sequence: The protein's whole sequence, which names the residues that the models lack.
         uniprot: The accession of that sequence.
-        database: The archive of the starting model.
-        accession: Its code there.
-        chains: The subunit's chains as that entry names them, if the models name them otherwise.
     """
 
     description: _Text | None = None
     sequence: _Sequence | None = None
     uniprot: _Code | None = None
-    database: Literal["PDB", "AlphaFoldDB", "ModelArchive"] | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _check_sequence(self) -> Self:
+        if self.uniprot and not self.sequence:
+            raise ValueError("uniprot needs that entry's sequence, as sequence")
+        return self
+
+
+class SubunitMetadata(ProteinMetadata, frozen=True):
+    """What a subunit is, and where its starting model came from.
+
+    Attributes:
+        database: The archive of the starting model.
+        accession: Its code there.
+        chains: The subunit's chains as that entry names them, if the models name them otherwise.
+    """
+
+    database: Annotated[str, _one_of("PDB", "AlphaFoldDB", "ModelArchive")] | None = None
     accession: _Code | None = None
     chains: tuple[_Code, ...] = ()
 
     @pydantic.model_validator(mode="after")
-    def _check_pairs(self) -> "SubunitMetadata":
+    def _check_source(self) -> Self:
         if bool(self.database) != bool(self.accession):
             raise ValueError("give both database and accession, or neither")
-        if self.uniprot and not self.sequence:
-            raise ValueError("uniprot needs that entry's sequence, as sequence")
         return self
 
 
@@ -87,6 +113,7 @@ class Metadata(_Table, frozen=True):
     authors: tuple[_Text, ...] = ()
     crosslinks: CrosslinkMetadata = CrosslinkMetadata()
     subunits: dict[str, SubunitMetadata] = {}
+    chains: dict[str, ProteinMetadata] = {}
 
 
 def read_metadata(file: InputFile) -> Metadata:

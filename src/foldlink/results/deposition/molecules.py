@@ -1,7 +1,7 @@
 """The entities of a result's models, their atoms, and how each part was represented."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import gemmi
@@ -18,7 +18,13 @@ from foldlink.core.errors import InputError
 from foldlink.core.splits import range_ends
 from foldlink.core.structure import from_model, site_of
 from foldlink.formats.modelcif import STANDARD_COMPONENTS, asym_units
-from foldlink.results.deposition.metadata import Metadata, SubunitMetadata, to_ascii
+from foldlink.results.deposition.metadata import (
+    Metadata,
+    ProteinMetadata,
+    SubunitMetadata,
+    to_ascii,
+)
+from foldlink.results.protein_names import ProteinNames
 from foldlink.results.records import SubunitSummary
 from foldlink.results.result import Result
 
@@ -74,7 +80,7 @@ class Molecules:
             for residue in chain
         }
         self.residues = {site: place for (site, _), place in self._places.items() if place[1]}
-        self._describe_entities()
+        self._describe_entities(metadata.chains)
         self.starting_data = {
             unit.name: _starting_dataset(unit, self._given[unit.name])
             for unit in self._subunit_of.values()
@@ -171,26 +177,33 @@ class Molecules:
         dataset = self.starting_data[subunit.name]
         return ihm.startmodel.StartingModel(polymer, dataset, chain, offset=1 - first_number)
 
-    def _describe_entities(self) -> None:
+    def _describe_entities(self, chains: Mapping[str, ProteinMetadata]) -> None:
         """Name each entity, and complete it from its sequence if the metadata has that."""
-        completed = set()
+        if unknown := chains.keys() - self._subunit_of.keys():
+            raise InputError(f"the metadata describes chain {min(unknown)!r}, which no model has")
+        of_chain = {copy: given for name, given in chains.items() for copy in self.copies(name)}
+        names, completed = ProteinNames(self._result.subunits), set()
         for unit in reversed(self.units):  # An entity of several subunits is named for the first.
             unit.entity.source = ihm.source.Source()  # Or the library calls it recombinant.
             if not unit.entity.is_polymeric():
                 unit.entity.description = unit.entity.sequence[0].id
                 continue
             subunit = self._subunit_of[unit.strand_id]
-            given = self._given[subunit.name]
+            chain = unit.strand_id
+            given = of_chain.get(chain, self._given[subunit.name])
             if given.sequence and _complete(unit.entity, given.sequence, given.uniprot):
-                completed.add(subunit.name)
-            name = given.description or self._name(unit)
-            unit.entity.description = name + f", chain {unit.strand_id}" * (len(subunit.chains) > 1)
-        for name, given in self._given.items():
-            if given.sequence and name not in completed:
-                raise InputError(
-                    f"subunits.{name}.sequence does not contain any chain of {name} as the models "
-                    "have it; give the sequence of the construct that was modelled"
-                )
+                completed.add(given)
+            name = given.description or to_ascii(names.protein(chain))
+            is_own = chain in (of_chain if given.description else subunit.proteins)
+            is_own |= len(subunit.chains) == 1
+            unit.entity.description = name if is_own else f"{name}, chain {chain}"
+        for table, described in (("subunits", self._given), ("chains", chains)):
+            for name, one in described.items():
+                if one.sequence and one not in completed:
+                    raise InputError(
+                        f"{table}.{name}.sequence does not contain the residues that the models "
+                        "have; give the sequence of the construct that was modelled"
+                    )
         # Chains that differed only in their gaps are now one entity.
         distinct: dict[Any, Any] = {}
         for unit in self.units:

@@ -48,19 +48,20 @@ def link_data(
         residue_index: The place of each residue among the scene's.
         outcome: If given, every row of its tables is listed too.
     """
-    distinct = dict.fromkeys(found.link for model in links for found in model)
+    distinct = list(dict.fromkeys(found.link for model in links for found in model))
     place = {link: k for k, link in enumerate(distinct)}
     unlisted = {(link.file, link.line): k for link, k in place.items() if not link.contact}
     described = list(map(_describe_link, distinct))
     unused = []
     if outcome:
-        group_of = _groups(outcome)
+        names = ProteinNames(outcome.result.subunits)
+        group_of = _groups(outcome, names)
         for mapped in outcome.rows:
             given = _describe_row(mapped, group_of)
             if (k := unlisted.get((mapped.row.file, mapped.row.line))) is None:
                 unused.append(given)
                 continue
-            described[k] |= given
+            described[k] |= given | _own_names(distinct[k], outcome, names)
             if assessed := outcome.assessed(mapped):
                 described[k] |= {name: getattr(assessed, name) for name in _ASSESSED}
     return {
@@ -96,9 +97,14 @@ def _describe_row(mapped: MappedRow, group_of: Mapping[str, str]) -> dict[str, A
     }
 
 
-def _groups(outcome: Outcome) -> dict[str, str]:
+def _own_names(link: Link, outcome: Outcome, names: ProteinNames) -> dict[str, list[str]]:
+    """Name a tethered link's own residues, since the page has only their anchors."""
+    pair = link.nearest_pair(outcome.alpha_carbons[0]) if link.tethers else None
+    return {"ownNames": list(map(names.site, pair))} if pair else {}
+
+
+def _groups(outcome: Outcome, names: ProteinNames) -> dict[str, str]:
     """Translate the tables' names of proteins to the page's."""
-    names = ProteinNames(outcome.result.subunits)
     proteins = outcome.plan.crosslinks.proteins if outcome.plan.crosslinks else {}
     return {name: names.group(found[0].chain.name) for name, found in proteins.items() if found}
 

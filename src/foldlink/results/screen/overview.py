@@ -7,8 +7,10 @@ from typing import Any
 
 import jinja2
 
-from foldlink.core.names import first_word, identifiers
-from foldlink.results.screen.screen import Screen, ScreenedProtein
+from foldlink.core.names import short_name
+from foldlink.results.protein_names import in_words
+from foldlink.results.ranking import format_probability
+from foldlink.results.screen.screen import Screen
 
 MAX_DRAWN_PAIRS = 1000  # The table has them all.
 _TEMPLATES = jinja2.Environment(
@@ -20,6 +22,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters["probability"] = format_probability
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -28,6 +31,7 @@ def render_overview(screen: Screen) -> bytes:
     script = (resources.files(__package__) / "templates/overview.js").read_text(encoding="utf-8")
     page = _TEMPLATES.get_template("overview.html.jinja").render(
         screen=screen,
+        opening=_write_opening(screen),
         data=_page_data(screen),
         drawn=min(len(screen.pairs), MAX_DRAWN_PAIRS),
         contradicted=[protein for protein in screen.proteins if protein.contradicted],
@@ -37,6 +41,21 @@ def render_overview(screen: Screen) -> bytes:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return page.encode()
+
+
+def _write_opening(screen: Screen) -> list[str]:
+    """Say what to believe, what not to, and what to do next."""
+    names = {p.protein: p.gene or short_name(p.protein) for p in screen.proteins}
+    confident = [f"{names[p.protein1]} – {names[p.protein2]}" for p in screen.pairs if p.confident]
+    believe = "No pair is shown to bind with confidence."
+    next_step = "Next, look for more links between the pairs that matter to you."
+    if confident:
+        believe = f"These pairs likely bind: {in_words(confident, most=6)}."
+        next_step = "Next, see in a confident pair's report whether its interface is known too."
+    elif any(pair.status == "no structure" for pair in screen.pairs):
+        next_step = "Next, give structures of the proteins that have none."
+    doubt = "Do not take a model for proof of binding: almost any two proteins can satisfy a link."
+    return [believe, doubt, next_step]
 
 
 def _page_data(screen: Screen) -> dict[str, Any]:
@@ -49,7 +68,13 @@ def _page_data(screen: Screen) -> dict[str, Any]:
     return {
         "drawn": MAX_DRAWN_PAIRS,
         "proteins": [
-            [p.protein, _short_name(p), p.residues is not None, p.contradicted, places.get(k)]
+            [
+                p.protein,
+                p.gene or short_name(p.protein),
+                p.residues is not None,
+                p.contradicted,
+                places.get(k),
+            ]
             for k, p in enumerate(screen.proteins)
         ],
         "pairs": [
@@ -66,7 +91,3 @@ def _page_data(screen: Screen) -> dict[str, Any]:
             for edge, pair in zip(edges, screen.pairs, strict=True)
         ],
     }
-
-
-def _short_name(protein: ScreenedProtein) -> str:
-    return protein.gene or [first_word(protein.protein), *identifiers(protein.protein)][-1]

@@ -8,9 +8,12 @@ export const LINK_KEYS = ["model", ...Object.keys(NO_FILTERS)];
 
 export const pickedLink = () => measured(linkRows[selection.link], selection.model);
 
-/** Name a row's two ends: as the selected model has them, or else as the table gives them. */
+/**
+ * Name a row's two ends: as the selected model has them, or else as the table gives them. A
+ * tethered link goes by its own residues, not by the anchors that it is drawn from.
+ */
 export const endNames = (row) =>
-  measured(row, selection.model)?.ends.map(residueName) ?? row.given ?? ["", ""];
+  row.ownNames ?? measured(row, selection.model)?.ends.map(residueName) ?? row.given ?? ["", ""];
 
 export const proteinsOf = (row) =>
   measured(row, selection.model)?.ends.map((end) => end.chain.group) ?? row.proteins ?? [];

@@ -10,8 +10,10 @@ const textOf = (cell) => cell.textContent.trim().replace(/\s+/g, " ");
 export function fitTable(table) {
   const headings = [...table.tHead.rows[0].cells].map(textOf);
   for (const row of table.tBodies[0].rows) {
-    if (row.cells.length > 1)
-      for (const cell of row.cells) cell.dataset.label = headings[cell.cellIndex];
+    for (const cell of row.cells.length > 1 ? row.cells : []) {
+      cell.dataset.label = headings[cell.cellIndex];
+      cell.classList.toggle("long-label", cell.dataset.label.length > 15);
+    }
   }
   const isCut = () => table.parentElement.scrollWidth > table.parentElement.clientWidth;
   table.classList.remove("tight", "stacked");

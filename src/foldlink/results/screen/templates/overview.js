@@ -12,6 +12,8 @@ const pairs = data.pairs.map(
     report: folder && `${folder}/report.html`,
   }));
 const view = { order: pairs, page: 0, protein: null };
+const headings = [...byId("pairs").tHead.rows[0].cells].map((cell) => cell.textContent);
+const narrow = matchMedia("screen and (max-width: 46rem)");  // Then each row becomes a card.
 
 function add(parent, tag, attributes = {}, text = "") {
   const child = document.createElementNS(parent.namespaceURI, tag);
@@ -23,7 +25,7 @@ function add(parent, tag, attributes = {}, text = "") {
 // Nothing is certain, so no figure is rounded to 0 or 1.
 function formatProbability(value) {
   if (value === null) return "";
-  return value > 0.99 ? ">0.99" : value < 0.01 ? "<0.01" : value.toFixed(2);
+  return value > 0.99 ? ">99%" : value < 0.01 ? "<1%" : `${Math.round(100 * value)}%`;
 }
 
 function drawTable() {
@@ -48,7 +50,9 @@ function drawTable() {
     if (pair.message) add(status, "div", { class: "quiet" }, pair.message);
     const cell = add(row, "td");
     if (pair.report) add(cell, "a", { href: pair.report }, "Open");
+    for (const one of row.cells) one.dataset.label = headings[one.cellIndex];
   }
+  byId("pairs").classList.toggle("stacked", narrow.matches);
   byId("count").textContent = shown.length
     ? `${start + 1} to ${start + shown.length} of ${listed.length}` : "No pair";
   byId("previous").disabled = !view.page;
@@ -98,7 +102,7 @@ function drawNetwork(svg) {
   }
   const [right, bottom] = [0, 1].map((k) => Math.max(0, ...drawn.map((p) => p.place[k])));
   // A few proteins are not blown up to fill the frame.
-  const width = Math.max(right + 100, 0.6 * svg.clientWidth), height = bottom + 70;
+  const width = Math.max(right + 100, 0.5 * svg.clientWidth), height = bottom + 70;
   svg.setAttribute("viewBox", [(right - width) / 2, (bottom - height) / 2, width, height].join(" "));
 }
 
@@ -122,6 +126,12 @@ function letMoveAndZoom(svg) {
   }, { passive: false });
 }
 
+function saveNetwork() {
+  const text = new XMLSerializer().serializeToString(byId("network"));
+  const href = `data:image/svg+xml,${encodeURIComponent(text)}`;
+  Object.assign(document.createElement("a"), { href, download: "network.svg" }).click();
+}
+
 drawNetwork(byId("network"));
 letMoveAndZoom(byId("network"));
 for (const header of document.querySelectorAll("#pairs th[data-key]")) {
@@ -131,4 +141,6 @@ byId("search").addEventListener("input", () => show({ protein: null }));
 byId("only-confident").addEventListener("change", () => show({}));
 byId("previous").addEventListener("click", () => show({ page: view.page - 1 }));
 byId("next").addEventListener("click", () => show({ page: view.page + 1 }));
+byId("save-network").addEventListener("click", saveNetwork);
+narrow.addEventListener("change", drawTable);
 drawTable();
