@@ -165,6 +165,19 @@ def test_calls_hold_every_pair_once_and_a_proteins_pairs_together(tmp_path):
     assert (group.proteins, len(group.rows)) == (("A", "C", "hub"), 3)
 
 
+def test_a_gene_and_an_accession_of_one_record_are_one_protein():
+    sequences = fasta(
+        **{"sp|P69905|HBA_HUMAN GN=HBA1": letters(ALPHA)}, B=letters(BETA), twin=letters(BETA)
+    )
+
+    found = read(table("HBA1 7 B 8", "P69905 11 B 8", "P69905 7 twin 8"), sequences=sequences)
+
+    assert {pair: len(rows) for pair, rows in found.pairs.items()} == {
+        ("B", "HBA1"): 2,
+        ("HBA1", "twin"): 1,
+    }
+
+
 def test_check_gives_the_counts_the_missing_and_the_time(tmp_path):
     links = tmp_path / "links.csv"
     links.write_bytes(table("A 7 B 8", "B 8 C 7", "A 7 A 7").data)

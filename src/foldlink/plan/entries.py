@@ -139,10 +139,12 @@ def _from_file(path: Path, notices: list[str]) -> Iterator[Entry]:
 
 def _as_screen(entry: Entry, row: Mapping[str, str], folder: Path) -> Entry:
     structures = File().parse(row["structures"], folder)
-    if entry.inputs or not structures.is_dir():
+    if entry.inputs:
+        raise InputError("a row with structures is a screen, which takes no inputs or sequence")
+    if not structures.is_dir():
         raise InputError(
-            "a row with structures is a screen, and names one folder there and no inputs or "
-            "sequence. The files of one complex go under inputs"
+            f"structures names a screen's folder, and {row['structures']!r} is none. The files of "
+            "one complex go under inputs"
         )
     groups = "groups" in row and Flag().parse(row["groups"], folder)
     return replace(entry, structures=structures, groups=groups)

@@ -1,5 +1,6 @@
 """A whole study's crosslink tables, sorted into proteins and linked pairs."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -93,7 +94,10 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
     if not files:
         raise InputError("a screen needs --crosslinks", field="crosslinks")
     tables = read_tables(files, options)
-    rows = _with_one_name_each([row for table in tables for row in _links_of(table, options)])
+    records = read_search_sequences(options.sequences) if options.sequences else []
+    search = SearchSequences(records or [r for t in tables for r in t.sequences.items()], ())
+    rows = [row for table in tables for row in _links_of(table, options)]
+    rows = _with_one_name_each(rows, search)
     pairs: dict[Pair, list[TableRow]] = defaultdict(list)
     own_rows: dict[str, list[TableRow]] = defaultdict(list)
     decoys: dict[Pair, list[TableRow]] = defaultdict(list)
@@ -116,8 +120,6 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
             for end in dict.fromkeys(end for both in part.pairs for end in both):
                 ends[end.protein].append(end)
         require_at_most(len(pairs), MAX_SCREEN_PAIRS, "or more linked pairs", field="crosslinks")
-    records = read_search_sequences(options.sequences) if options.sequences else []
-    search = SearchSequences(records or [r for t in tables for r in t.sequences.items()], ())
     return Study(
         tables=tables,
         proteins=_describe_proteins(ends, own_rows, search, options),
@@ -161,13 +163,23 @@ def _links_of(table: Table, options: TableOptions) -> list[TableRow]:
     return rows
 
 
-def _with_one_name_each(rows: list[TableRow]) -> list[TableRow]:
-    """Pooled tables may call one protein P69905 and sp|P69905|HBA_HUMAN. Keep the first name."""
+def _with_one_name_each(rows: list[TableRow], search: SearchSequences) -> list[TableRow]:
+    """Pooled tables may call one protein P69905, sp|P69905|HBA_HUMAN and HBA1. Keep the first."""
     first_names: dict[str, str] = {}
+    headers: dict[str, list[str]] = defaultdict(list)
+    for header, sequence in search.records:
+        headers[sequence].append(first_word(header))
+
+    @functools.cache
+    def identity(name: str) -> str:
+        if is_decoy(name):
+            return name
+        records = [header for sequence in search.named(name) for header in headers[sequence]]
+        surest = records[0] if len(records) == 1 else name
+        return [*identifiers(surest), surest][0]
 
     def renamed(end: End) -> End:
-        key = end.protein if is_decoy(end.protein) else [*identifiers(end.protein), end.protein][0]
-        name = first_names.setdefault(key, end.protein)
+        name = first_names.setdefault(identity(end.protein), end.protein)
         return end if name == end.protein else replace(end, protein=name)
 
     return [
