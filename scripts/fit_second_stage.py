@@ -33,7 +33,7 @@ from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.poses import Poses
 from foldlink_assembly.model.subunits import Subunit
 from foldlink_assembly.model.transforms import relative
-from foldlink_assembly.sampling.pairwise import dock
+from foldlink_assembly.sampling.pairwise import dock_dimer
 from foldlink_assembly.sampling.search import improvised_poses
 from foldlink_assembly.scoring.grids import TableCache
 from foldlink_assembly.scoring.interface import InterfaceScore, fitted_score, interface_features
@@ -138,7 +138,7 @@ def minima_of(one: Docked) -> tuple[Floats, Floats]:
     def search() -> tuple[Floats, Floats]:
         rng, problem = np.random.default_rng(0), replace(one.problem, cache=TableCache())
         starts = EFFORTS["standard"].docking_starts // (2 if one.group == "drawn links" else 1)
-        dense = dock(problem, 0, 1, starts, rng).poses
+        dense = dock_dimer(problem, 0, 1, starts, rng).poses
         if one.group == "drawn links":
             return dense, dense[:0]
         runs = improvised_poses(problem, ImprovisedSettings(), _IMPROVISED_RUNS, rng)

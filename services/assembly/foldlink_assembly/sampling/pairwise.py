@@ -1,6 +1,6 @@
 """The dense search for two bodies: all contacts that the links allow, minimized in stages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from foldlink_assembly.kernel.energy import Scene
 from foldlink_assembly.model.restraints import Proposer
 from foldlink_assembly.model.transforms import IDENTITY, rmsd_coordinates
 from foldlink_assembly.sampling.starts import Surface, draw_starts
+from foldlink_assembly.scoring.antibodies import antibody_loops, rough_paratope_shares
 from foldlink_assembly.scoring.problem import Problem
 
 # Evaluations for each stage of minimization, and the share of the poses that then go on.
@@ -18,6 +19,8 @@ _STAGES = ((8, 0.5), (12, 0.6), (30, 1.0))
 SAME_MINIMUM = 2.0  # Å of RMSD
 _SAME_PROPOSAL = 0.5
 _LOOKED_UP_AT_ONCE = 64  # More would look up many that an earlier one of them comes to lead.
+_AT_LOOPS_FROM = 0.4  # The share of a pose's contact that an antibody's loops make.
+_ENOUGH_AT_LOOPS = 0.3  # Of the minima; two or three times what chance would put there.
 
 
 class Minima(NamedTuple):
@@ -28,7 +31,12 @@ class Minima(NamedTuple):
 
 
 def dock(
-    problem: Problem, receptor: int, ligand: int, starts: int, rng: np.random.Generator
+    problem: Problem,
+    receptor: int,
+    ligand: int,
+    starts: int,
+    rng: np.random.Generator,
+    patches: Mapping[int, Bools] | None = None,
 ) -> Minima:
     """Find the ways in which two bodies fit each other and their restraints.
 
@@ -38,19 +46,21 @@ def dock(
         ligand: The other.
         starts: How many poses to minimize.
         rng: The source of all randomness.
+        patches: For a body that is to touch with some residues only, (n_residues,) those.
 
     Returns:
         Poses of the receptor and the ligand, in that order.
     """
     scene, ca = problem.scene([receptor, ligand], [1]), problem.bodies[ligand].ca
+    patches = patches or {}
 
     def other_energies(transforms: Floats) -> Floats:
         return problem.other_energies(scene.members, with_receptor(transforms))
 
     transforms = draw_starts(
         problem,
-        Surface.of_body(problem, receptor),
-        Surface.of_body(problem, ligand),
+        Surface.of_body(problem, receptor, patches.get(receptor)),
+        Surface.of_body(problem, ligand, patches.get(ligand)),
         scene.links,
         starts,
         rng,
@@ -60,6 +70,25 @@ def dock(
     return minimize_in_stages(
         problem, scene, poses, lambda found: rmsd_coordinates(found[:, 1], ca)
     )
+
+
+def dock_dimer(
+    problem: Problem, receptor: int, ligand: int, starts: int, rng: np.random.Generator
+) -> Minima:
+    """As `dock`, for a problem of two bodies, with a second search at an antibody's loops.
+
+    That runs if the links have led most of the first elsewhere. It is minimized apart, so that its
+    poses are not given up for those that satisfy one more link, and its minima follow the others.
+    """
+    found, loops = dock(problem, receptor, ligand, starts, rng), antibody_loops(problem)
+    if not loops:
+        return found
+    shares = rough_paratope_shares(problem, found.poses[:, np.argsort([receptor, ligand])])
+    if np.mean(shares > _AT_LOOPS_FROM) >= _ENOUGH_AT_LOOPS:
+        return found
+    more = dock(problem, receptor, ligand, max(starts // 2, 1), rng, loops)
+    poses, halves = map(np.concatenate, zip(found, more, strict=True))
+    return _merged(poses, halves, rmsd_coordinates(poses[:, 1], problem.bodies[ligand].ca))
 
 
 def proposed_poses(problem: Problem, receptor: int, ligand: int) -> Floats:
@@ -92,12 +121,17 @@ def minimize_in_stages(
         most = int(share * len(poses)) + 1
         poses, energies = problem.minimize(scene, poses, evaluations)
         order = np.argsort(energies, kind="stable")
-        poses, halves = poses[order], halves[order]
-        leaders = _leaders(describe(poses), SAME_MINIMUM)
-        np.logical_or.at(halves, leaders, halves.copy())
-        kept = np.unique(leaders)[:most]
-        poses, halves = poses[kept], halves[kept]
+        poses, halves = _merged(poses[order], halves[order], describe(poses[order]))
+        poses, halves = poses[:most], halves[:most]
     return Minima(poses, halves)
+
+
+def _merged(poses: Floats, halves: Bools, coordinates: Floats) -> Minima:
+    """Keep the first of the poses that have met, and note each half that led to any of them."""
+    leaders = _leaders(coordinates, SAME_MINIMUM)
+    np.logical_or.at(halves, leaders, halves.copy())
+    kept = np.unique(leaders)
+    return Minima(poses[kept], halves[kept])
 
 
 def distinct_rows(points: Floats, radius: float) -> Ints:

@@ -16,7 +16,7 @@ from foldlink_assembly.sampling.complexes import (
     symmetric_oligomers,
 )
 from foldlink_assembly.sampling.improvised.runs import improvise
-from foldlink_assembly.sampling.pairwise import Minima, dock, proposed_poses
+from foldlink_assembly.sampling.pairwise import Minima, dock_dimer, proposed_poses
 from foldlink_assembly.scoring.clashes import count_clashes
 from foldlink_assembly.scoring.problem import Problem
 
@@ -55,7 +55,7 @@ def _search_pair(problem: Problem, starts: int, rng: np.random.Generator) -> tup
     pair = sorted(problem.everyone, key=problem.shapes.__getitem__)
     proposed = proposed_poses(problem, pair[0], pair[1])
     found = [
-        dock(problem, pair[0], pair[1], starts, rng),
+        dock_dimer(problem, pair[0], pair[1], starts, rng),
         Minima(proposed, np.ones((len(proposed), 2), bool)),
     ]
     if len(problem.copies) == 1:

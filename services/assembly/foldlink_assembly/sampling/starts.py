@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from foldlink.core.arrays import Floats, Ints
+from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink_assembly.kernel.energy import COARSE_SPACING, DistanceBounds
 from foldlink_assembly.kernel.placement import SPINS, rough_energies, screen
 from foldlink_assembly.model.restraints import link_indices
@@ -37,9 +38,16 @@ class Surface(NamedTuple):
     frames: Floats  # (n_points, 3, 4) on their surface, with z pointing out
 
     @classmethod
-    def of_body(cls, problem: Problem, body: int) -> "Surface":
-        """Return the whole surface of one body, in its own coordinates."""
-        return cls([body], IDENTITY[None], problem.grids.surface_frames[problem.shapes[body]])
+    def of_body(cls, problem: Problem, body: int, patch: Bools | None = None) -> "Surface":
+        """Return the surface of one body, in its own coordinates.
+
+        With (n_residues,) `patch`, only the points above those residues, if there are any.
+        """
+        frames = problem.grids.surface_frames[problem.shapes[body]]
+        if patch is not None:
+            above = patch[KDTree(problem.bodies[body].ca).query(frames[TRANSLATION])[1]]
+            frames = frames[above] if above.any() else frames
+        return cls([body], IDENTITY[None], frames)
 
 
 def draw_starts(

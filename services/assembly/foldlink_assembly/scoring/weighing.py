@@ -8,6 +8,7 @@ import numpy as np
 from foldlink.core.arrays import Floats
 from foldlink_assembly.model.poses import Poses
 from foldlink_assembly.model.restraints import LinkFit
+from foldlink_assembly.scoring.antibodies import rough_paratope_shares
 from foldlink_assembly.scoring.problem import LEAST_TRUST, Problem
 from foldlink_assembly.scoring.second_stage import SETTLED_POSES, fitted_weights, settle
 
@@ -61,6 +62,7 @@ def best_poses(problem: Problem, poses: Floats) -> tuple[Floats, Floats]:
     """
     interfaces = problem.interface_scores(problem.everyone, poses)
     costs = interfaces + problem.restraint_energies(problem.whole_scene, poses)
+    costs += fitted_weights()["paratope"] * rough_paratope_shares(problem, poses)
     kept = np.argsort(costs, kind="stable")[: ensemble_size(problem)]
     return np.ascontiguousarray(poses[kept]), interfaces[kept]
 
