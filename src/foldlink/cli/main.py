@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import io
+import os
 import signal
 import sys
 from collections import UserDict
@@ -62,6 +63,8 @@ class _Commands(click.Group):
                     stream.reconfigure(encoding="utf-8", errors="surrogateescape")
                 else:
                     stream.reconfigure(errors="backslashreplace")
+        # Before NumPy is imported. Each of its idle threads would spin for 0.1 s.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2 ** 20 cycles
         atexit.register(gc.freeze)  # Or Python would look for garbage once more as it ends.
         return super().main(*arguments, **settings)
 

@@ -17,7 +17,6 @@ from foldlink.client.jobs import JobControl, Watcher
 from foldlink.client.ledger import BatchRow, Ledger, open_ledger
 from foldlink.client.notebook import progress_panel
 from foldlink.client.output import check_folder
-from foldlink.client.screen import ScreenRun, screen_progress
 from foldlink.client.tiers import TierCalls
 from foldlink.core.effort import EFFORTS
 from foldlink.core.errors import FoldlinkError, InputError
@@ -336,6 +335,8 @@ class Client(JobControl, TierCalls):
             priority: "high", "normal" or "low": its place among your own jobs.
         """
         options = Options(**keywords_among(locals(), "screen"))
+        from foldlink.client.screen import ScreenRun, screen_progress  # Slow to import.
+
         with ScreenRun.like(self) as run, progress_panel(watch) as panel:
 
             def show(job: job_pb2.Job) -> None:

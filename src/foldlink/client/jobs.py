@@ -253,7 +253,9 @@ class JobControl(Session):
         self, inputs: list[InputFile], options: Options, request: job_pb2.CreateJobRequest
     ) -> job_pb2.Job:
         tiers = []
-        if not self._address:
+        if options.rank:  # Reading many models takes longer than a start of the servers.
+            tiers = ["assembly"]
+        elif not self._address:
             # The gateway makes the same plan. Making it here refuses bad input without a wait for
             # servers, and tells which of them to start.
             tiers = needed_tiers(
