@@ -35,6 +35,7 @@ nav:
       - commands.md
       - options.md
       - python.md
+      - python-reference.md
       - batches.md
       - Changelog: repository/CHANGELOG.md
   - Servers: [servers.md, clients.md, api.md, operations.md, monitoring.md]

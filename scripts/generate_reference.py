@@ -17,6 +17,7 @@ import foldlink
 from foldlink.options import kinds
 from foldlink.options.declarations import OPTIONS, Option, options_of
 from foldlink.options.reference import default_in_words, describe
+from foldlink.results.records import ResultFile, StageProgress
 
 ROOT = Path(__file__).resolve().parents[1]
 # A marker in a signature, and the keywords between it and the signature's end.
@@ -86,17 +87,10 @@ def markdown(documented: Any) -> str:
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         entries = [" ".join(entry.split()) for entry in re.split(r"\n(?=    \S)", body)]
         pairs = [entry.partition(": ") for entry in entries]
-        if title == "Keyword Args":
-            names = ", ".join(f"`{name}`" for name, _, _ in pairs)
-            whole = len(pairs) == len(OPTIONS)
-            blocks.append(
-                "Takes every [option](options.md)." if whole else f"[Options](options.md): {names}."
-            )
-        elif title == "Returns":
+        if title == "Returns":
             blocks.append(f"**Returns** {' '.join(entries)}")
-        else:
-            lead = "Raises " * (title == "Raises")
-            blocks.append("\n".join(f"- {lead}`{name}`: {meaning}" for name, _, meaning in pairs))
+        elif title not in ("Keyword Args", "Raises"):  # The page says these once, at its top.
+            blocks.append("\n".join(f"- `{name}`: {meaning}" for name, _, meaning in pairs))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -131,7 +125,7 @@ def python_reference() -> str:
     for name, function in exported.items():
         if inspect.isfunction(function):
             blocks.append(f"### `foldlink.{name}{signature(function)}`\n\n{markdown(function)}")
-    seen: set[type] = set()
+    seen: set[type] = {StageProgress, ResultFile}  # Only a server's caller meets these.
     for kind in (foldlink.Result, foldlink.Check, foldlink.Screen):
         _, *parts = parts_of(kind, seen)
         blocks += [f"## `foldlink.{kind.__name__}`\n\n{markdown(kind)}"]
@@ -160,7 +154,7 @@ def main() -> None:
     for path in sorted(ROOT.glob("src/foldlink/client/*.py")):
         update(path, with_keywords(path.read_text(encoding="utf-8")))
     update_page("docs/options.md", option_table())
-    update_page("docs/python.md", python_reference())
+    update_page("docs/python-reference.md", python_reference())
     if check and stale:
         sys.exit(f"Out of date: {', '.join(stale)}. Run `make reference`.")
 

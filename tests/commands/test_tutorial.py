@@ -73,6 +73,8 @@ def test_the_guide_to_predicted_complexes(clone):
     ranked = foldlink.read_result(clone / "results/ranked")
     assert {model.source for model in ranked.models} == {f"model_{k}.cif" for k in (1, 5, 10)}
     assert any(model.source for model in foldlink.read_result(clone / "results/compared").models)
+    assert ranked.title == "HBA + HBB"
+    assert "HBA and HBB" in ranked.verdict[0]
     foldlink.deposit(ranked, clone / "ranked.cif")
     assert "Ranking of given models" in (clone / "ranked.cif").read_text()
 

@@ -66,7 +66,7 @@ def geometry(alignments: tuple[Path, ...], output: Path, server: str | None, **g
         )
     for scored in result.alignments if len(alignments) > 1 else ():
         show(
-            f"{scored.label}: {scored.rows:,} rows, score {scored.score:.3f}"
+            f"{scored.label}: {scored.rows:,} sequences, score {scored.score:.3f}"
             + ", chosen" * scored.chosen
         )
     for notice in result.notices:

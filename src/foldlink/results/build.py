@@ -161,9 +161,10 @@ def _describe_model(
 
 
 def _chain_proteins(subunit: Subunit, plan: Plan) -> dict[str, str]:
-    """Name the chains of a subunit that has several, where a table has a name for them."""
+    """Give a subunit's chains the tables' names, unless its own name is that of its protein."""
     chains = {chain.name for chain in subunit.chains}
-    if len(chains) == 1 or not plan.crosslinks:
+    is_named = len(chains) == 1 and len(subunit.name) > 1 and not subunit.name.startswith("AF-")
+    if is_named or not plan.crosslinks:
         return {}
     proteins: dict[str, str] = {}
     for name, matches in plan.crosslinks.proteins.items():

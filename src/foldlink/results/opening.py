@@ -48,7 +48,7 @@ def judge_fold(chain: SubunitSummary, *, uncalibrated: bool) -> str:
     """Say how far a folded chain can be trusted."""
     tm_score = chain.estimated_tm_score or 0.0
     return (
-        f"{chain.name}: {_ADVICE[grade(tm_score)]} (estimated TM-score {tm_score:.2f}, "
+        f"{chain.label}: {_ADVICE[grade(tm_score)]} (estimated TM-score {tm_score:.2f}, "
         f"mean confidence {chain.mean_confidence:.0f} of 100{', uncalibrated' * uncalibrated})."
     )
 
@@ -89,9 +89,9 @@ def _of_confident_complex(result: Result, assessment: Assessment) -> Opening:
     judged = judge_pose(result.models[0], assessment)
     believe = f"{judged}, and likely shows how {_proteins(result)} bind."
     doubt = "Do not rely on single contacts between residues"
-    if flexible := [unit.name for unit in result.subunits if unit.flexible_segments]:
+    if flexible := [unit.label for unit in result.subunits if unit.flexible_segments]:
         doubt += f", or on where the flexible segments of {in_words(flexible)} lie"
-    if left_out := [unit.name for unit in result.subunits if not unit.placed]:
+    if left_out := [unit.label for unit in result.subunits if not unit.placed]:
         doubt += f"; the models say nothing of {in_words(left_out)}"
     if assessment.violation_groups:
         next_step = _follow_violations(assessment)
@@ -159,7 +159,7 @@ def _fits_badly(best: Model, assessment: Assessment) -> bool:
 
 def _folded_with_grade(result: Result, *grades: str) -> list[str]:
     return [
-        unit.name
+        unit.label
         for unit in result.subunits
         if unit.placed
         and unit.estimated_tm_score is not None
@@ -173,8 +173,8 @@ def _proteins(result: Result) -> str:
 
 def _name_subunits(result: Result, subunits: Sequence[SubunitSummary]) -> str:
     """Name subunits, and count the copies of any that the complex has several of."""
-    copies = Counter(unit.name for unit in result.subunits)
-    chosen = Counter(unit.name for unit in subunits)
+    copies = Counter(unit.label for unit in result.subunits)
+    chosen = Counter(unit.label for unit in subunits)
     return in_words(
         (
             name if copies[name] == 1 else f"{count} {'copies' if count > 1 else 'copy'} of {name}"

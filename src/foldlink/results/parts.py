@@ -73,7 +73,7 @@ def describe_parts(result: Result) -> list[str]:
     parts = find_parts(result)
     if not parts or sum(len(part.subunits) for part in parts) < 3:
         return []  # A pair is judged as a whole.
-    copies = Counter(subunit.name for subunit in result.subunits)
+    copies = Counter(subunit.label for subunit in result.subunits)
     sure, *others = parts
     clauses = []
     for standing, (one, several) in _PHRASES.items():
@@ -86,7 +86,7 @@ def describe_parts(result: Result) -> list[str]:
         held = _name(sure.subunits, copies)
         return [f"No interface is sure. Against {held}, {sentence}."]
     # Only a count takes a capital: a subunit's name keeps its case.
-    is_counted = len({unit.name for unit in sure.subunits}) > 1
+    is_counted = len({unit.label for unit in sure.subunits}) > 1
     sentences = [f"{sentence[0].upper() if is_counted else sentence[0]}{sentence[1:]}."]
     if groups := [
         _name(part.subunits, copies, counted=False) for part in others if part.subunits[1:]
@@ -140,7 +140,7 @@ def _name(subunits: Sequence[SubunitSummary], copies: Counter[str], *, counted: 
     """Name subunits, with their number if there are several, and a copy with its chains."""
     by_name: dict[str, list[str]] = {}
     for unit in subunits:
-        by_name.setdefault(unit.name, []).append("+".join(unit.chains))
+        by_name.setdefault(unit.label, []).append("+".join(unit.chains))
     names = [
         name
         if copies[name] == 1

@@ -114,7 +114,8 @@ class SubunitSummary:
         rigid_bodies: After assembly, its parts that moved as one, the largest first. Each is
             a list of ranges, such as ("A:5-120", "A:300-340").
         flexible_segments: The ranges of its other residues in the models, such as "A:1-24".
-        proteins: If it has several chains, what the crosslink tables call each of them, by chain.
+        proteins: What the crosslink tables call its chains, by chain, where `name` does not tell:
+            if it has several, or is named by a chain letter or an AlphaFold DB file.
     """
 
     name: str
@@ -133,6 +134,11 @@ class SubunitSummary:
     rigid_bodies: tuple[tuple[str, ...], ...] = ()
     flexible_segments: tuple[str, ...] = ()
     proteins: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def label(self) -> str:
+        """What the verdict and the report call it."""
+        return self.proteins.get(self.chains[0], self.name) if len(self.chains) == 1 else self.name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,7 +69,7 @@ class Result:
     @property
     def title(self) -> str:
         """The subunits' names, such as "HBA + HBB"."""
-        return " + ".join(dict.fromkeys(subunit.name for subunit in self.subunits))
+        return " + ".join(dict.fromkeys(subunit.label for subunit in self.subunits))
 
     @property
     def is_complex(self) -> bool:

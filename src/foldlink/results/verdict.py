@@ -50,7 +50,7 @@ def write_verdict(
     if uncalibrated_by:
         sources = " and ".join(uncalibrated_by)
         sentences.append(f"These estimates are uncalibrated: geometry is from {sources}.")
-    if left_out := dict.fromkeys(unit.name for unit in result.subunits if not unit.placed):
+    if left_out := dict.fromkeys(unit.label for unit in result.subunits if not unit.placed):
         sentences.append(
             f"The models leave out {', '.join(left_out)}, which no crosslink joins to the rest."
         )

@@ -1228,7 +1228,7 @@ class Subunit(_message.Message):
 
     @_builtins.property
     def proteins(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """If it has several chains, what the crosslink tables call each of them, by chain."""
+        """What the crosslink tables call its chains, by chain, where `name` does not tell."""
 
     def __init__(
         self,
