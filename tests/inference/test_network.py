@@ -75,7 +75,7 @@ def test_tiles_give_a_dilated_convolution_at_any_length_and_width(length, dilati
     tiles = np.empty((winograd.COMPONENTS, (len(lines) // winograd.STEP) ** 2, channels), "f4")
     found, moments = np.full_like(pixels, np.nan), np.zeros((2, channels))
 
-    winograd.transform_tiles(pixels, lines, 0, tiles)
+    winograd.transform_tiles(np.pad(pixels, [(0, 1), (0, 0), (0, 0)]), lines, 0, tiles)
     products = tiles * (winograd.KERNEL_TRANSFORM @ kernel)[:, None]
     winograd.restore_tiles(products, lines, 0, found, moments)
 

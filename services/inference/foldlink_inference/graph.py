@@ -93,9 +93,8 @@ def build_network(tensors: Tensors, form: Form) -> onnx.ModelProto:
         bias = build.constant(tensors[variable("conv2d", layer, "bias")], np.float32)
         node("Softmax", node("Add", logits, bias), output=name, axis=-1)
 
-    shape = ["L", "L", channels] if form == "tiled" else [1, channels, "L", "L"]
     outputs = [_floats(name, ["L", "L", bins]) for name, bins in BINS.items()]
-    inputs = [_floats(INPUT, shape)]
+    inputs = [_floats(INPUT, ["L", "L", channels] if form == "tiled" else [1, channels, "L", "L"])]
     return _model(helper.make_graph(build.nodes, "trRosetta", inputs, outputs, build.constants))
 
 

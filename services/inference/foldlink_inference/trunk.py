@@ -44,12 +44,13 @@ class TiledTrunk:
         Returns:
             (n_residues, n_residues, n_channels) float32.
         """
-        length = projection.shape[1]
+        channels, length, _ = projection.shape
         lines = {dilation: winograd.tile_lines(length, dilation) for dilation in DILATIONS}
         convolved = np.ascontiguousarray(projection.transpose(1, 2, 0))
         sums = projection.sum(axis=(1, 2), dtype=float)
         moments = np.array([sums, np.einsum("cij,cij->c", projection, projection, dtype=float)])
-        trunk, branch = np.empty_like(convolved), np.empty_like(convolved)
+        # The row after the last stays zero, and pads the convolutions.
+        trunk, branch = (np.zeros((length + 1, length, channels), np.float32) for _ in range(2))
         self._activate(tensors, 0, convolved, moments, trunk, residual=False)
         for block in range(architecture.shape(tensors)[0]):
             progress.raise_if_cancelled()
@@ -59,7 +60,7 @@ class TiledTrunk:
             self._activate(tensors, first, convolved, moments, branch, residual=False)
             moments = self._convolve(architecture.kernel(tensors, second), branch, order, convolved)
             self._activate(tensors, second, convolved, moments, trunk, residual=True)
-        return trunk
+        return trunk[:-1]
 
     def _convolve(self, kernel: Floats, pixels: Floats, lines: Ints, out: Floats) -> Floats:
         """Fill `out`, and return its moments. The norm that follows would take a bias out again."""

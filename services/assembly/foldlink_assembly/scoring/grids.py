@@ -173,7 +173,8 @@ def _distance_map(atoms: Floats, size: Floats) -> Floats:
     squares = np.full(_voxel_counts(size, COARSE_SPACING), np.inf)
     lower_to_nearest(squares, atoms, _FARTHEST_MAPPED, COARSE_SPACING)
     squares[squares >= _FARTHEST_MAPPED**2] = np.inf
-    return np.sqrt(squares, out=squares).astype(np.float32)
+    distances: Floats = np.sqrt(squares, out=squares).astype(np.float32)
+    return distances
 
 
 def _rough_field(distances: Floats) -> Floats:

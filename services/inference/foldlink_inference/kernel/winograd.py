@@ -5,14 +5,16 @@ each component's channels are multiplied by a matrix of its own, and `restore_ti
 products into 6×6 pixels of the answer (Lavin and Gray, 2016). The transforms evaluate and
 interpolate polynomials at 0, ±1, ±2, ±1/2 and infinity, the points that round least.
 
-A tile is worked on in a flat array of pixels of LANES channels, since only constant offsets prove
-to the compiler that pixels do not overlap, and let it vectorize over the channels.
+The innermost loops run over channels, and vectorize. Between the two directions of a transform, a
+tile waits in a flat array, whose constant strides prove to the compiler that pixels do not overlap.
 """
+
+from typing import Any
 
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints, single
-from foldlink.core.compiled import callee, compiled, inlined
+from foldlink.core.compiled import compiled, inlined
 
 STEP, SPAN = 6, 8  # The pixels along a tile that it gives, and that it reads.
 COMPONENTS = SPAN * SPAN
@@ -29,7 +31,7 @@ _KERNEL_TRANSFORM_1D = (
 # (COMPONENTS, 9) turns a kernel's nine matrices into one for each component.
 KERNEL_TRANSFORM = np.kron(_KERNEL_TRANSFORM_1D, _KERNEL_TRANSFORM_1D).astype(np.float32)
 
-Eight = tuple[float, float, float, float, float, float, float, float]
+Line = tuple[Any, ...]  # One value for each pixel, or component, of a tile's row or column.
 
 
 def tile_lines(length: int, dilation: int) -> Ints:
@@ -51,26 +53,32 @@ def transform_tiles(pixels: Floats, lines: Ints, first: int, components: Floats)
     """Transform consecutive tiles of a map.
 
     Args:
-        pixels: (n_residues, n_residues, n_channels) float32.
+        pixels: (n_residues + 1, n_residues, n_channels) float32. The last row must be zero.
         lines: From `tile_lines`.
         first: The number of the first tile. Tiles count along rows.
         components: (COMPONENTS, n_tiles, n_channels) float32, which is filled.
     """
-    tile, side = np.zeros(COMPONENTS * _LANES, np.float32), len(lines) // STEP
-    for k in range(components.shape[1]):
+    (_, length, channels), count = pixels.shape, components.shape[1]
+    source, target, side = pixels.ravel(), components.ravel(), len(lines) // STEP
+    tile, stride = np.empty(COMPONENTS * _LANES, np.float32), count * channels
+    starts = np.empty(COMPONENTS, np.int64)
+    for k in range(count):
         top, left = STEP * ((first + k) // side), STEP * ((first + k) % side)
-        for channel in range(0, pixels.shape[2], _LANES):
-            width = min(_LANES, pixels.shape[2] - channel)
-            for at in range(COMPONENTS):
-                i, j = lines[top + at // SPAN], lines[left + at % SPAN]
-                if min(i, j) == OUTSIDE:
-                    for lane in range(_LANES):
-                        tile[at * _LANES + lane] = 0
-                else:
-                    _copy(pixels[i, j], channel, tile, at * _LANES, width)
-            _transform(tile)
-            for at in range(COMPONENTS):
-                _copy(tile, at * _LANES, components[at, k], channel, width)
+        for at in range(COMPONENTS):
+            i, j = lines[top + at // SPAN], lines[left + at % SPAN]
+            starts[at] = channels * (length * length if min(i, j) == OUTSIDE else i * length + j)
+        for channel in range(0, channels, _LANES):
+            width = min(_LANES, channels - channel)
+            for down in range(SPAN):
+                row = _read_line(starts, down * SPAN, 1)
+                for lane in range(width):
+                    line = _gather(source, channel + lane, row)
+                    _write_line(tile, down * _DOWN + lane, _ACROSS, _transform_line(line))
+            for across in range(SPAN):
+                start = across * stride + k * channels + channel
+                for lane in range(width):
+                    line = _read_line(tile, across * _ACROSS + lane, _DOWN)
+                    _write_line(target, start + lane, SPAN * stride, _transform_line(line))
 
 
 @compiled
@@ -83,97 +91,104 @@ def restore_tiles(
         products: (COMPONENTS, n_tiles, n_channels) float32.
         lines: From `tile_lines`.
         first: The number of the first tile.
-        pixels: (n_residues, n_residues, n_channels) float32, of which those tiles are filled.
+        pixels: As for `transform_tiles`. Those tiles are filled.
         moments: (2, n_channels) float64 sums of the pixels and of their squares, added to.
     """
-    tile, side = np.zeros(COMPONENTS * _LANES, np.float32), len(lines) // STEP
-    for k in range(products.shape[1]):
+    (_, length, channels), count = pixels.shape, products.shape[1]
+    source, target, side = products.ravel(), pixels.ravel(), len(lines) // STEP
+    tile, stride = np.empty(COMPONENTS * _LANES, np.float32), count * channels
+    for k in range(count):
         top, left = STEP * ((first + k) // side), STEP * ((first + k) % side)
-        for channel in range(0, pixels.shape[2], _LANES):
-            width = min(_LANES, pixels.shape[2] - channel)
-            for at in range(COMPONENTS):
-                _copy(products[at, k], channel, tile, at * _LANES, width)
-            _restore(tile)
+        for channel in range(0, channels, _LANES):
+            width = min(_LANES, channels - channel)
+            for across in range(SPAN):
+                start = across * stride + k * channels + channel
+                for lane in range(width):
+                    line = _read_line(source, start + lane, SPAN * stride)
+                    _write_line(tile, across * _ACROSS + lane, _DOWN, _restore_line(line))
             for down in range(STEP):
+                for lane in range(width):
+                    line = _read_line(tile, down * _DOWN + lane, _ACROSS)
+                    _write_line(tile, down * _DOWN + lane, _ACROSS, _restore_line(line))
                 for across in range(STEP):
                     i, j = lines[top + down + 1], lines[left + across + 1]
-                    if min(i, j) != OUTSIDE:
-                        at = down * _DOWN + across * _ACROSS
-                        _copy(tile, at, pixels[i, j], channel, width)
-                        _add_moments(tile, at, moments, channel, width)
+                    start, at = (
+                        (i * length + j) * channels + channel,
+                        down * _DOWN + across * _ACROSS,
+                    )
+                    for lane in range(width if min(i, j) != OUTSIDE else 0):
+                        target[np.uint64(start + lane)] = value = tile[at + lane]
+                        moments[SUM, np.uint64(channel + lane)] += value
+                        moments[SUM_OF_SQUARES, np.uint64(channel + lane)] += (
+                            np.float64(value) * value
+                        )
 
 
 @inlined
-def _copy(source: Floats, start: int, target: Floats, to: int, count: int) -> None:
-    for k in range(count):
-        target[np.uint64(to + k)] = source[np.uint64(start + k)]
-
-
-@inlined
-def _add_moments(tile: Floats, at: int, moments: Floats, channel: int, count: int) -> None:
-    for k in range(count):
-        value = np.float64(tile[np.uint64(at + k)])
-        moments[SUM, np.uint64(channel + k)] += value
-        moments[SUM_OF_SQUARES, np.uint64(channel + k)] += value * value
-
-
-@callee
-def _transform(tile: Floats) -> None:
-    for at in range(_DOWN):
-        _transform_line(tile, at, _DOWN)
-    for row in range(SPAN):
-        for lane in range(_LANES):
-            _transform_line(tile, row * _DOWN + lane, _ACROSS)
-
-
-@callee
-def _restore(tile: Floats) -> None:
-    for at in range(_DOWN):
-        _restore_line(tile, at, _DOWN)
-    for row in range(STEP):
-        for lane in range(_LANES):
-            _restore_line(tile, row * _DOWN + lane, _ACROSS)
-
-
-@inlined
-def _read_line(tile: Floats, at: int, stride: int) -> Eight:
+def _gather(flat: Floats, at: int, starts: Line) -> Line:
     return (
-        tile[at],
-        tile[at + stride],
-        tile[at + 2 * stride],
-        tile[at + 3 * stride],
-        tile[at + 4 * stride],
-        tile[at + 5 * stride],
-        tile[at + 6 * stride],
-        tile[at + 7 * stride],
+        flat[np.uint64(at + starts[0])],
+        flat[np.uint64(at + starts[1])],
+        flat[np.uint64(at + starts[2])],
+        flat[np.uint64(at + starts[3])],
+        flat[np.uint64(at + starts[4])],
+        flat[np.uint64(at + starts[5])],
+        flat[np.uint64(at + starts[6])],
+        flat[np.uint64(at + starts[7])],
     )
 
 
 @inlined
-def _transform_line(tile: Floats, at: int, stride: int) -> None:
-    """Replace eight pixels by their components. Opposite points share an even and an odd part."""
-    x0, x1, x2, x3, x4, x5, x6, x7 = _read_line(tile, at, stride)
-    tile[at] = x0 - x6 + single(5.25) * (x4 - x2)
-    even, odd = x2 + x6 - single(4.25) * x4, x1 + x5 - single(4.25) * x3
-    tile[at + stride], tile[at + 2 * stride] = even + odd, even - odd
-    even = x6 + single(0.25) * x2 - single(1.25) * x4
-    odd = single(0.5) * x1 - single(2.5) * x3 + single(2) * x5
-    tile[at + 3 * stride], tile[at + 4 * stride] = even + odd, even - odd
-    even = x6 + single(4) * x2 - single(5) * x4
-    odd = single(2) * x1 - single(2.5) * x3 + single(0.5) * x5
-    tile[at + 5 * stride], tile[at + 6 * stride] = even + odd, even - odd
-    tile[at + 7 * stride] = x7 - x1 + single(5.25) * (x3 - x5)
+def _read_line(flat: Floats | Ints, at: int, stride: int) -> Line:
+    return (
+        flat[np.uint64(at + 0 * stride)],
+        flat[np.uint64(at + 1 * stride)],
+        flat[np.uint64(at + 2 * stride)],
+        flat[np.uint64(at + 3 * stride)],
+        flat[np.uint64(at + 4 * stride)],
+        flat[np.uint64(at + 5 * stride)],
+        flat[np.uint64(at + 6 * stride)],
+        flat[np.uint64(at + 7 * stride)],
+    )
 
 
 @inlined
-def _restore_line(tile: Floats, at: int, stride: int) -> None:
-    """Replace the first six of eight products by the pixels that they give."""
-    zero, x1, x2, x3, x4, x5, x6, infinity = _read_line(tile, at, stride)
-    one, two, half = x1 + x2, x3 + x4, x5 + x6
-    tile[at] = zero + one + two + half
-    tile[at + 2 * stride] = one + single(4) * two + single(1 / 4) * half
-    tile[at + 4 * stride] = one + single(16) * two + single(1 / 16) * half
-    one, two, half = x1 - x2, x3 - x4, x5 - x6
-    tile[at + stride] = one + single(2) * two + single(1 / 2) * half
-    tile[at + 3 * stride] = one + single(8) * two + single(1 / 8) * half
-    tile[at + 5 * stride] = one + single(32) * two + single(1 / 32) * half + infinity
+def _write_line(flat: Floats, at: int, stride: int, line: Line) -> None:
+    for k in range(len(line)):
+        flat[np.uint64(at + k * stride)] = line[k]
+
+
+@inlined
+def _transform_line(pixels: Line) -> Line:
+    """Turn eight pixels into their components. Opposite points share an even and an odd part."""
+    x0, x1, x2, x3, x4, x5, x6, x7 = pixels
+    even1, odd1 = x2 + x6 - single(4.25) * x4, x1 + x5 - single(4.25) * x3
+    even2 = x6 + single(0.25) * x2 - single(1.25) * x4
+    odd2 = single(0.5) * x1 - single(2.5) * x3 + single(2) * x5
+    even3 = x6 + single(4) * x2 - single(5) * x4
+    odd3 = single(2) * x1 - single(2.5) * x3 + single(0.5) * x5
+    return (
+        x0 - x6 + single(5.25) * (x4 - x2),
+        even1 + odd1,
+        even1 - odd1,
+        even2 + odd2,
+        even2 - odd2,
+        even3 + odd3,
+        even3 - odd3,
+        x7 - x1 + single(5.25) * (x3 - x5),
+    )
+
+
+@inlined
+def _restore_line(products: Line) -> Line:
+    """Turn eight products into the six pixels that they give."""
+    zero, x1, x2, x3, x4, x5, x6, infinity = products
+    even1, even2, even3, odd1, odd2, odd3 = x1 + x2, x3 + x4, x5 + x6, x1 - x2, x3 - x4, x5 - x6
+    return (
+        zero + even1 + even2 + even3,
+        odd1 + single(2) * odd2 + single(1 / 2) * odd3,
+        even1 + single(4) * even2 + single(1 / 4) * even3,
+        odd1 + single(8) * odd2 + single(1 / 8) * odd3,
+        even1 + single(16) * even2 + single(1 / 16) * even3,
+        odd1 + single(32) * odd2 + single(1 / 32) * odd3 + infinity,
+    )
