@@ -1,5 +1,6 @@
 """The trial overlay's containers, each with only its image's packages, under a real Prometheus."""
 
+import functools
 import json
 import math
 import shutil
@@ -126,7 +127,8 @@ def test_a_batch_wakes_every_tier_from_zero_and_fills_the_dashboard(
         forwarded = held.enter_context(node.forward(IPS["gateway"]))
         client = held.enter_context(Client(forwarded, token=token))
         until(lambda: query("count(foldlink_jobs{state='queued'})") == [2])
-        assert [query(trigger) for trigger in triggers.values()] == [[0]] * 4
+        for tier in TIERS:
+            reads(tier, 0)
 
         job = client.submit(pair, **options).name
         batch = held.enter_context(
@@ -141,14 +143,15 @@ def test_a_batch_wakes_every_tier_from_zero_and_fills_the_dashboard(
         assert all(
             stage.cached for stage in client.wait(client.submit(pair, **options).name).stages
         )
-        for _ in range(2):
+        for times in (1, 2):  # A rate needs two scrapes.
             with pytest.raises(InputError):
                 client.submit(pair)
             with pytest.raises(InputError, match="not a readable"):
                 client.predict(
                     [text_file("q.fa", f">q\n{PEPTIDE}")], geometry=GLOBINS, output=tmp_path / "x"
                 )
-            time.sleep(1.2)  # A rate needs two scrapes.
+            failed = "sum(foldlink_jobs_ended_total{state='failed'})"
+            until(lambda failed=failed, times=times: query(failed) == [times], pause=0.2)
         for tier in TIERS:
             reads(tier, 0)
 
@@ -170,7 +173,8 @@ def test_a_batch_wakes_every_tier_from_zero_and_fills_the_dashboard(
             target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", ())
         ]
         assert len(queries) >= 20
-        assert [expression for expression in queries if not query(expression, history=True)] == []
+        for expression in queries:
+            until(functools.partial(query, expression, history=True), pause=0.2)
         for ip in (IPS["gateway"], IPS["inference"]):
             text = requests.get(f"http://{ip}:9090/metrics", timeout=30).text
             subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)

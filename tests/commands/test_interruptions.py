@@ -22,6 +22,12 @@ with staged(pathlib.Path(sys.argv[1])) as draft:
     print(flush=True)
     sys.stdin.read()
 """
+STUCK_GATEWAY = """
+import os, sys
+if {"gateway", "--attached"} <= set(sys.orig_argv):
+    os.read(0, 1)
+    os._exit(0)
+"""
 
 
 @contextmanager
@@ -76,10 +82,14 @@ def test_a_users_own_folder_is_never_taken_for_a_draft(tmp_path):
 
 
 @contextmanager
-def assembling(output):
-    words = ["assemble", *STRUCTURES, "--crosslinks", LINKS, "-o", output]
+def assembling(folder):
+    """Run a command whose gateway never finishes starting."""
+    (folder / "sitecustomize.py").write_text(STUCK_GATEWAY)
+    paths = os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")]))
+    words = ["assemble", *STRUCTURES, "--crosslinks", LINKS, "-o", folder / "out"]
     with subprocess.Popen(
         [*FOLDLINK, *words],
+        env=os.environ | {"PYTHONPATH": paths},
         stderr=subprocess.PIPE,
         text=True,
         # A shell's background jobs ignore SIGINT, and their children would too.
@@ -95,7 +105,7 @@ def assembling(output):
 
 
 def test_a_server_that_is_killed_as_it_starts_is_reported_with_its_signal(tmp_path):
-    with assembling(tmp_path / "out") as (command, servers):
+    with assembling(tmp_path) as (command, servers):
         next(server for server in servers if "gateway" in server.cmdline()).kill()
         said = command.stderr.read()
 
@@ -104,7 +114,7 @@ def test_a_server_that_is_killed_as_it_starts_is_reported_with_its_signal(tmp_pa
 
 
 def test_an_interrupt_during_start_up_shows_one_word_and_leaves_no_server(tmp_path):
-    with assembling(tmp_path / "out") as (command, servers):
+    with assembling(tmp_path) as (command, servers):
         command.send_signal(signal.SIGINT)
         said = command.stderr.read()
 

@@ -14,6 +14,7 @@ from tests.support import (
     LINKS,
     PEPTIDE,
     STRUCTURES,
+    await_stage,
     foldlink,
     inline,
     refusal,
@@ -122,18 +123,14 @@ def test_pages_list_each_job_once_while_new_ones_arrive(server, client):
 
 
 def test_cancelling_a_job_stops_its_tier_call(server, client):
-    def cancelled_calls():
-        return server.metric("foldlink_rpc_calls_total", method="AssembleComplex", code="CANCELLED")
-
-    until(lambda: server.metric("foldlink_slots_busy", tier="assembly") == 0)
-    before = cancelled_calls()
     job = client.submit(STRUCTURES, crosslinks=LINKS, effort="paper")
-    until(lambda: server.metric("foldlink_slots_busy", tier="assembly"))
+    await_stage(client, job.name, "assembly")
 
     assert client.cancel(job.name).state == job_pb2.JOB_STATE_CANCELLED
 
+    hung_up = {"job": job.name.removeprefix("jobs/"), "code": "CANCELLED"}
+    until(lambda: any(hung_up.items() <= line.items() for line in server.logged()))
     until(lambda: server.metric("foldlink_slots_busy", tier="assembly") == 0)
-    until(lambda: cancelled_calls() == before + 1)
     with pytest.raises(CancelledError):
         client.wait(job.name)
 
