@@ -135,7 +135,8 @@ class JobServicer(job_pb2_grpc.JobServiceServicer):
     def _get(self, owner: str, name: str) -> job_pb2.Job:
         with self._database.transaction(alone=True) as connection:
             stored = jobs.find(connection, owner, name)
-            listed = stages.of_job(connection, stored.id)
-        job = encode_job(stored, self._host.settings.keep_days)
-        job.stages.extend(listed)
+            job = encode_job(stored, self._host.settings.keep_days)
+            # One query answers for most jobs: a result lists the stages, and a queued job has none.
+            if job.state != job_pb2.JOB_STATE_QUEUED:
+                job.stages.extend(job.result.stages or stages.of_job(connection, stored.id))
         return job

@@ -137,6 +137,16 @@ def test_a_job_of_four_calls_that_runs_alone_takes_at_most_sixty_writes(server):
     assert made["all"] <= 60, made
 
 
+def test_a_job_that_has_succeeded_shows_the_stages_that_are_stored(server):
+    with Client(server.address) as client:
+        client.wait(name := submit(client, numbered(1001)))
+        job = client.get_job(name)
+
+    with Database(Settings(state=server.state)).transaction(alone=True) as connection:
+        stored = stages.of_job(connection, name.removeprefix("jobs/"))
+    assert (len(stored), list(job.stages)) == (4, stored)
+
+
 def test_requests_that_are_stored_together_are_answered_each_by_itself(server):
     first, other, twin, reused, unreadable = map(request, (0, 1, 0, 2, 3))
     twin.request_id = reused.request_id = first.request_id
