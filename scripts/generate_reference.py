@@ -54,17 +54,19 @@ def option_table() -> str:
     for option in OPTIONS.values():
         usage = " ".join(filter(None, [option.flag, option.metavar]))
         variable = f", `FOLDLINK_{option.name.upper()}`" * option.variable
+        command_line = f"`{usage}`{', repeated' * option.kind.repeats}{variable}<br>"
+        facts = {
+            "Values": option.kind.allowed,
+            "Default": default_in_words(option),
+            "Also in": ", ".join(sorted(option.commands)),
+        }
         rows.append(
             [
-                f"`{usage}`{', repeated' * option.kind.repeats}{variable}" * bool(option.flag),
-                f"`{option.name}`",
-                describe(option),
-                option.kind.allowed,
-                default_in_words(option),
-                ", ".join(sorted(option.commands)),
+                f"{command_line * bool(option.flag)}Python: `{option.name}`",
+                " ".join([describe(option), *(f"*{k}:* {v}." for k, v in facts.items() if v)]),
             ]
         )
-    return "\n" + table(["Command line", "Python", "Meaning", "Values", "Default", "Also in"], rows)
+    return "\n" + table(["Option", "Meaning"], rows)
 
 
 def signature(function: Callable[..., Any]) -> str:

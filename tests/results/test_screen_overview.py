@@ -70,7 +70,7 @@ def test_the_overview_sorts_filters_and_leads_to_reports(browser, tmp_path):
         assert MARKUP in rows.first.inner_text()
         assert "no structure" in rows.first.inner_text()
         assert MARKUP in page.locator("#contradicted").inner_text()
-        assert page.inner_text("#opening").startswith("These pairs likely bind: P00005 – P00006")
+        assert page.inner_text("#opening").startswith("These pairs likely bind: P00005–P00006")
         with page.expect_download() as download:
             page.click("#save-network")
         saved = ElementTree.parse(download.value.path())

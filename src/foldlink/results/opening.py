@@ -58,7 +58,7 @@ def judge_pose(best: Model, assessment: Assessment) -> str:
     if assessment.confident:
         probability = format_probability(best.probability or 0.0)
         return f"Model 1 is a confident answer, with a probability of {probability}"
-    return f"Model 1 is not a confident answer: {'; '.join(assessment.doubts)}"
+    return f"Model 1 is not a confident answer: {in_words(assessment.doubts, most=10)}"
 
 
 def count_satisfied(result: Result) -> str:
@@ -136,7 +136,7 @@ def _how_to_decide(result: Result, assessment: Assessment) -> str:
     if rough := _folded_with_grade(result, "poor", "uncertain"):
         return f"Next, give a structure of {in_words(rough)}, such as from {_BETTER_PREDICTOR}."
     if SPARSE_SEARCH in assessment.doubts:
-        return "Next, run the dense search at standard effort."
+        return "Next, assemble these again at standard effort, by the default method."
     if assessment.violation_groups:
         return _follow_violations(assessment)
     if _fits_badly(result.models[0], assessment):

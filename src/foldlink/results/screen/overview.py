@@ -46,7 +46,7 @@ def render_overview(screen: Screen) -> bytes:
 def _write_opening(screen: Screen) -> list[str]:
     """Say what to believe, what not to, and what to do next."""
     names = {p.protein: p.gene or short_name(p.protein) for p in screen.proteins}
-    confident = [f"{names[p.protein1]} – {names[p.protein2]}" for p in screen.pairs if p.confident]
+    confident = [f"{names[p.protein1]}–{names[p.protein2]}" for p in screen.pairs if p.confident]
     believe = "No pair is shown to bind with confidence."
     next_step = "Next, look for more links between the pairs that matter to you."
     if confident:
