@@ -83,7 +83,7 @@ def build_result(
     order = np.argsort(ranking.scores, kind="stable")
     complexes, every = [complexes[k] for k in order], [*(clusters[k] for k in order), *unrefined]
 
-    poses = np.array([one.pose for one in (*complexes, *unrefined)])
+    poses = np.array([one.pose for one in complexes] + [one.pose for one in unrefined])
     rmsds = mobile_rmsds(problem, poses[0], poses)
     subunit_of = subunit_of_chains(subunits)
     problems = [ensemble.problem_of(cluster.centre) for cluster in every]
@@ -135,7 +135,7 @@ def build_result(
             _with_influence(
                 one,
                 influences[bounds[link]] if link in bounds else None,
-                _joins_subunits(link, subunit_of),
+                link.joins(subunit_of),
             )
             for link, one in zip(links, measured, strict=True)
         ),
@@ -175,14 +175,10 @@ def _loose_domain_notice(layout: Layout, domain: Domain) -> str:
     )
 
 
-def _joins_subunits(link: Link, subunit_of: Mapping[str, int]) -> bool:
-    return any(subunit_of[first.chain] != subunit_of[second.chain] for first, second in link.pairs)
-
-
 def _count_violated(
     ca: Mapping[Site, Floats], links: Sequence[Link], subunit_of: Mapping[str, int]
 ) -> int:
-    crosslinks = (link for link in links if not link.contact and _joins_subunits(link, subunit_of))
+    crosslinks = (link for link in links if not link.contact and link.joins(subunit_of))
     return sum(not link.is_satisfied(ca) for link in crosslinks)
 
 

@@ -212,6 +212,10 @@ class Link(NamedTuple):
         """Say whether a model has a pair within the bound."""
         return (length := self.length(ca)) is not None and is_satisfied(length, self.max_distance)
 
+    def joins(self, subunit_of: Mapping[str, object]) -> bool:
+        """Say whether any of its pairs is between two subunits, given that of each chain."""
+        return any(subunit_of[a.chain] != subunit_of[b.chain] for a, b in self.pairs)
+
     def anchored(self) -> "Link":
         """Return the link between resolved residues that every model satisfying this one does.
 

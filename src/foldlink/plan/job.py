@@ -104,7 +104,7 @@ class Plan:
 
     def joins(self, link: Link) -> bool:
         """Say whether any pair of a link is between two subunits."""
-        return any(self._owners[a.chain] is not self._owners[b.chain] for a, b in link.pairs)
+        return link.joins(self._owners)
 
     @property
     def scored_chains(self) -> list[str]:

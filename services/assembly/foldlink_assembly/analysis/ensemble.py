@@ -116,7 +116,8 @@ class Ensemble:
 
     def _mean_around(self, centre: int, weights: Floats) -> Floats:
         """Average the poses near one by (n_poses,) weights, unless its part must stay exact."""
-        part, pose = self._part_of(centre), self.poses[centre]
+        part = self._part_of(centre)
+        pose: Floats = self.poses[centre]
         if part.exact:
             return pose
         shares = weights * _shares(self.distances[centre], _MEAN_RADIUS) + 1e-300

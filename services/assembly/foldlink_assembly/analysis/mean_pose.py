@@ -32,7 +32,7 @@ def mean_pose(problem: Problem, centre: Floats, poses: Floats, weights: Floats) 
     blend = np.average(laid, axis=0, weights=weights)
     leaders, mean = problem.given_leaders(centre), centre.copy()
     for leader in np.unique(leaders):
-        group = np.flatnonzero(leaders == leader)
+        group = np.flatnonzero(leaders == leader).tolist()
         now, wanted = (
             np.vstack([apply(pose[k], problem.bodies[k].ca) for k in group])
             for pose in (centre, blend)

@@ -46,7 +46,12 @@ def sample_poses(setup: Setup, config: SearchConfig) -> Sampled:
     settles = config.method is Method.DENSE and config.symmetry.size == 1
     parts = [weigh_poses(problem, poses, repeats, second_stage=settles)]
     searched = [problem]
-    for choice in _choices_of_conformers(setup, parts):
+    tried = {problem.conformers}
+    for change in _changes_of_conformers(setup, problem):
+        choice = tuple(change.get(k, old) for k, old in enumerate(parts[0].problem.conformers))
+        if choice in tried or len(tried) > _MOST_CHOICES:
+            continue
+        tried.add(choice)
         setup.progress.report("trying other conformers", len(parts) / _MOST_CHOICES)
         problem, best = setup.problem(choice), parts[0]
         count = max(_CARRIED_OVER // (len(problem.bodies) - 1), 5)
@@ -64,7 +69,7 @@ def sample_poses(setup: Setup, config: SearchConfig) -> Sampled:
             )
         part = weigh_poses(problem, poses, repeats, like=searched[0], second_stage=settles)
         parts.append(replace(part, interfaces=part.interfaces + _prior_cost(setup, problem)))
-        parts[:] = _best_parts(parts)
+        parts = _best_parts(parts)
     kept = [replace(part, exact=config.symmetry.size > 1) for part in _trimmed(parts)]
     return Sampled(kept, halves, all_pruned)
 
@@ -118,35 +123,25 @@ def _search_with_hinges(setup: Setup, problem: Problem, config: SearchConfig) ->
     return Proposals(np.concatenate(poses), (halves[0], halves[1]), all_pruned)
 
 
-def _choices_of_conformers(setup: Setup, parts: list[ScoredPoses]) -> Iterator[tuple[int, ...]]:
-    """Yield every subunit's second conformer together, its third, and so on. Then change one
-    subunit at a time in the choice that is best by then, which is `parts[0]`.
+def _changes_of_conformers(setup: Setup, problem: Problem) -> Iterator[dict[int, int]]:
+    """Yield what to change in the best choice so far, as a conformer for some subunits' places.
 
-    Copies of a subunit share their conformer.
+    First comes every subunit's second conformer together, then its third, and so on. Then one
+    subunit changes at a time. Copies of a subunit share their conformer.
     """
-    subunits, first = setup.layout.subunits, parts[0].problem
-    counts = [len(subunit.conformers) for subunit in subunits]
+    counts = [len(subunit.conformers) for subunit in setup.layout.subunits]
     kinds = [
-        [first.bodies[body].subunit for body in group]
-        for group in first.copies
-        if first.bodies[group[0]].is_main
+        [problem.bodies[body].subunit for body in group]
+        for group in problem.copies
+        if problem.bodies[group[0]].is_main
     ]
-
-    def candidates() -> Iterator[tuple[int, ...]]:
-        if len(kinds) <= 2:
-            for conformer in range(1, max(counts)):
-                yield tuple(conformer % count for count in counts)
-        for conformer in range(max(counts)):
-            for copies in kinds:
-                if conformer < min(counts[subunit] for subunit in copies):
-                    best = enumerate(parts[0].problem.conformers)
-                    yield tuple(conformer if subunit in copies else old for subunit, old in best)
-
-    tried = {first.conformers}
-    for choice in candidates():
-        if choice not in tried and len(tried) <= _MOST_CHOICES:
-            tried.add(choice)
-            yield choice
+    if len(kinds) <= 2:
+        for conformer in range(1, max(counts)):
+            yield {subunit: conformer % count for subunit, count in enumerate(counts)}
+    for conformer in range(max(counts)):
+        for copies in kinds:
+            if conformer < min(counts[subunit] for subunit in copies):
+                yield dict.fromkeys(copies, conformer)
 
 
 def _prior_cost(setup: Setup, problem: Problem) -> float:
