@@ -36,6 +36,8 @@ COMMANDS = {
     "train": ("models.train", "Train or fine-tune networks."),
     "doctor": ("doctor.doctor", "Check the installation by folding a short helix."),
 }
+# At Python's own 700, looking for garbage takes a quarter of the time of a large table.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class _OnDemand(UserDict[str, Any]):
@@ -74,6 +76,8 @@ class _Commands(click.Group):
         name, command, rest = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
             _refuse_dropped_values(command, rest)
+        if name not in ("serve", "train"):  # Their garbage may hold large arrays.
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:

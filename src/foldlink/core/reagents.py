@@ -27,12 +27,14 @@ class Reagent(NamedTuple):
 
     def links(self, first: str, second: str) -> bool:
         """Say whether it can join two residues, each given as its letter and any terminus."""
+        return (_fits(first, self.first) and _fits(second, self.second)) or (
+            _fits(second, self.first) and _fits(first, self.second)
+        )
 
-        def fits(residue: str, targets: str) -> bool:
-            return not targets or "X" in residue or bool(set(residue) & set(targets.upper()))
 
-        orders = (first, second), (second, first)
-        return any(fits(a, self.first) and fits(b, self.second) for a, b in orders)
+@functools.lru_cache(maxsize=1024)
+def _fits(residue: str, targets: str) -> bool:
+    return not targets or "X" in residue or bool(set(residue) & set(targets.upper()))
 
 
 REAGENTS = (

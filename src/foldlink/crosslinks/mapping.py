@@ -1,6 +1,7 @@
 """From a job's crosslink tables to residues of its subunits. Every row gets a fate."""
 
 import functools
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -180,14 +181,16 @@ def map_crosslinks(tables: list[Table], subunits: list[Subunit], options: TableO
                 if fate := _fate_without_link(row, options):
                     rows.append(MappedRow(row, fate))
                     continue
-                if (key := _link_key(row)) not in known:
+                if mapped := known.get(key := _link_key(row)):
+                    mapped = replace(mapped, row=row)
+                else:
                     with blame(f"line {row.line}"):
                         known[key] = mapped = map_row(row, proteins, options.linker)
                     candidates += len(mapped.link.pairs) if mapped.link else 0
                     require_at_most(
                         candidates, MAX_CANDIDATES_IN_ALL, "or more candidate pairs in all"
                     )
-                rows.append(replace(known[key], row=row))
+                rows.append(mapped)
     ends = (end for mapped in rows for pair in mapped.row.pairs for end in pair)
     names = {end.protein for end in ends} if options.protein_map else set()
     used_keys = {key for name in names for key in map_keys(name, options.protein_map)}
@@ -234,14 +237,14 @@ def _match_proteins(
     links: dict[object, TableRow] = {}
     for row in table.rows:
         is_link = not _fate_without_link(row, options)
-        for end in (end for pair in row.pairs for end in pair):
+        for end in itertools.chain(*row.pairs):
             ends[end.protein].update([end] if is_link else [])
         if is_link:
             links.setdefault(_link_key(row), row)
     proteins = Proteins(subunits, dict(ends), table.naming, options.protein_map, search)
     first_lines: dict[str, int] = {}
     for row in links.values():
-        for end in (end for pair in row.pairs for end in pair):
+        for end in itertools.chain(*row.pairs):
             first_lines.setdefault(end.protein, row.line)
     for name, line in first_lines.items():
         with blame(f"line {line}"):

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from foldlink.core.crosslinks import End, ResidueId, RowKind
@@ -19,6 +19,13 @@ Cells = Mapping[str, str]  # The filled cells of a row, by role.
 PAIRED = "in order"  # In the pairing column: each site goes with one of the other end's, not all.
 _XQUEST_LINK = re.compile(r"([A-Z]+)-([A-Z]+)-a(\d{1,3})-b(\d{1,3})")
 _XQUEST_LOOP = re.compile(r"([A-Z]*)-\D(\d{1,6})-\D(\d{1,6})")
+_ROLES_OF_END = {  # In the order of the arguments of `_read_end`.
+    side: [
+        role + side
+        for role in ("protein", "residue", "start", "link", "peptide_start", "letter", "peptide")
+    ]
+    for side in "12"
+}
 
 
 class Candidate(NamedTuple):
@@ -95,7 +102,7 @@ def _in_common_form(cells: dict[str, str], stated: RowKind | None) -> Cells:
 
 
 def _pair_up(
-    firsts: list[Candidate], seconds: list[Candidate], cells: Cells, dialect: Dialect
+    firsts: Sequence[Candidate], seconds: Sequence[Candidate], cells: Cells, dialect: Dialect
 ) -> list[tuple[Candidate, Candidate]]:
     in_order = cells.get("pairing") == PAIRED
     if dialect is MAXLYNX:  # Within one pair of proteins, its lists are whole localizations.
@@ -106,10 +113,23 @@ def _pair_up(
     return list(itertools.product(firsts, seconds))
 
 
-def _candidates(cells: Cells, side: str, dialect: Dialect) -> list[Candidate]:
-    """Read one end: lists in parallel, where a list of one goes with every item of the others."""
-    proteins, residues = cells[f"protein{side}"], cells[f"residue{side}"]
-    starts_cell = cells.get(f"start{side}")
+def _candidates(cells: Cells, side: str, dialect: Dialect) -> tuple[Candidate, ...]:
+    """Read end "1" or "2" of a link."""
+    return _read_end(dialect, *[cells.get(role, "") for role in _ROLES_OF_END[side]])
+
+
+@functools.lru_cache(maxsize=1 << 12)  # Tables name each site many times.
+def _read_end(
+    dialect: Dialect,
+    proteins: str,
+    residues: str,
+    starts_cell: str,
+    links_cell: str,
+    peptide_starts_cell: str,
+    letters_cell: str,
+    peptide_cell: str,
+) -> tuple[Candidate, ...]:
+    """Read lists in parallel, where a list of one goes with every item of the others."""
     sites, starts = split_list(residues.replace("|", ";")), split_list(starts_cell or "1")
     names = _protein_names(proteins, len(sites), dialect)
     count = max(len(names), len(sites), len(starts))
@@ -118,10 +138,9 @@ def _candidates(cells: Cells, side: str, dialect: Dialect) -> list[Candidate]:
             f"{proteins[:80]!r} and {(starts_cell or residues)[:80]!r} are lists of unequal length"
         )
     require_at_most(count, MAX_CANDIDATES, "candidate pairs")
-    links = _parallel(cells.get(f"link{side}", ""), count)
-    peptide_starts = _parallel(cells.get(f"peptide_start{side}", ""), count)
-    letters = _parallel(cells.get(f"letter{side}", ""), count)
-    peptide_cell = cells.get(f"peptide{side}", "")
+    links = _parallel(links_cell, count)
+    peptide_starts = _parallel(peptide_starts_cell, count)
+    letters = _parallel(letters_cell, count)
     if dialect is MEROX:  # Its B is carbamidomethylated cysteine.
         peptide_cell = peptide_cell.replace("B", "C")
     sequence = peptide_sequence(peptide_cell, dialect.lower_case_residues)
@@ -143,7 +162,7 @@ def _candidates(cells: Cells, side: str, dialect: Dialect) -> list[Candidate]:
         letter = letter or (peptide.letter_at(residue.number) if peptide else "")
         end = End(names[index % len(names)], residue, letter, sequence)
         candidates.append(Candidate(end, peptide))
-    return candidates
+    return tuple(candidates)
 
 
 def _protein_names(cell: str, sites: int, dialect: Dialect) -> list[str]:
@@ -156,7 +175,6 @@ def _protein_names(cell: str, sites: int, dialect: Dialect) -> list[str]:
     return [cell] if dialect.strict and sites == 1 else split_list(cell)
 
 
-@functools.lru_cache(maxsize=1 << 12)
 def _parallel(cell: str, count: int) -> tuple[str, ...]:
     """Return an optional list's item for each candidate, or blanks if it has another length."""
     items = tuple(item[:6].removesuffix(".0") for item in split_list(cell))

@@ -97,12 +97,14 @@ def read_table(layout: Layout, rows: Iterable[Row], *, decimal_mark: str = ".") 
             "start. Add PepPos1 and PepPos2, or the protein positions as AbsPos1 and AbsPos2"
         )
     score, fdr = (_read_column(layout, role, numbers[role], decimal_mark) for role in numbers)
-    return Table(
-        format=layout.dialect.name,
-        rows=[
+    if score.values or fdr.values:
+        links = [
             replace(row, score=score.values.get(row.line), fdr=fdr.values.get(row.line))
             for row in links
-        ],
+        ]
+    return Table(
+        format=layout.dialect.name,
+        rows=links,
         naming=_naming(namings, links),
         lower_is_better=layout.dialect.lower_is_better,
         notices=tuple(_unread_notice(layout, *column, seen) for column, seen in unread.items()),
