@@ -16,6 +16,7 @@ import psutil
 import sqlalchemy as sa
 
 from foldlink import Client
+from foldlink.v1 import job_pb2
 from tests import backends, deep_queue
 from tests.support import CHAIN_TIERS, serving, stand_in, tiers_at
 
@@ -71,6 +72,9 @@ def measure(waiting: int, folder: Path, postgres: backends.Postgres | None) -> d
                 figures[f"{name}, wall time"] = f"{time.monotonic() - started:.1f} s"
             else:
                 figures[name] = f"{milliseconds(operation):.1f} ms"
+        some = job_pb2.BatchCreateJobsRequest(requests=map(deep_queue.request, range(100)))
+        cost = milliseconds(lambda: deep_queue.Caller(gateway)("BatchCreateJobs", some), 1)
+        figures["BatchCreateJobs, for each job"] = f"{cost / len(some.requests):.1f} ms"
         with Client(gateway.address, token=deep_queue.TOKENS["busy"]) as client:
             batch = client.list_jobs(labels={"batch": "large"}, states=["queued", "running"])
             cost = milliseconds(lambda: client.cancel_all(batch), 1)
