@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH
+from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, MeasuredLink, SitePair
+from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.results.opening import write_opening
 from foldlink.results.protein_names import in_words
 from foldlink.results.verdict import write_verdict
@@ -49,6 +50,18 @@ def test_the_reasons_do_not_repeat_the_opening(dimer, changes):
     verdict = " ".join(write_verdict(assessed(dimer, **changes)))
 
     assert verdict.count("4 of 6") == verdict.count("a confident answer") == 1
+
+
+@pytest.mark.parametrize(("residue", "supported"), [(140, True), (127, False)])
+def test_violated_links_on_a_flexible_segment_do_not_condemn_a_pose(dimer, residue, supported):
+    pair = SitePair(Site("A", ResidueId(residue)), Site("B", ResidueId(8)))
+    link = MeasuredLink(line=2, pair=pair, max_distance=30, distance=60, between_subunits=True)
+    best = replace(dimer.models[0], met_links=2, measured_links=6)
+
+    verdict = " ".join(write_verdict(assessed(replace(dimer, models=(best,)), links=(link,) * 4)))
+
+    assert ("do not support" not in verdict) == supported
+    assert ("Between rigid bodies, model 1 satisfies 2 of 2" in verdict) == supported
 
 
 def test_the_verdict_gives_a_chains_estimate_once():

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from string import ascii_letters
 from typing import NamedTuple
 
-from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, Assessment, Cause
+from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, Assessment, Cause, MeasuredLink
 from foldlink.core.confidence import grade
+from foldlink.core.splits import range_ends
 from foldlink.results.parts import find_parts
 from foldlink.results.protein_names import ProteinNames, in_words
 from foldlink.results.ranking import format_probability
@@ -68,6 +70,30 @@ def count_satisfied(result: Result) -> str:
     return f"Model 1 satisfies {best.met_links} of {best.measured_links} crosslinks{between}"
 
 
+def links_on_flexible_segments(result: Result, assessment: Assessment) -> list[MeasuredLink]:
+    """List the links between subunits that end on a flexible segment.
+
+    Such a segment is rebuilt as one coil of very many, so they hardly test where the bodies lie.
+    """
+    spans: dict[str, list[tuple[int, int]]] = {}
+    for written in (one for unit in result.subunits for one in unit.flexible_segments):
+        chain = written.rpartition(":")[0]
+        first, last = (
+            int(end.rpartition(":")[2].rstrip(ascii_letters)) for end in range_ends(written)
+        )
+        spans.setdefault(chain, []).append((first, last))
+    return [
+        link
+        for link in assessment.links
+        if link.line and link.between_subunits
+        if any(
+            first <= site.residue.number <= last
+            for site in link.pair or ()
+            for first, last in spans.get(site.chain, ())
+        )
+    ]
+
+
 def _of_chain(result: Result, chain: SubunitSummary) -> Opening:
     best, fold = result.models[0], grade(chain.estimated_tm_score or 0.0)
     judged = judge_fold(chain, uncalibrated=result.uncalibrated)
@@ -117,7 +143,7 @@ def _what_holds(result: Result, assessment: Assessment) -> str:
     best, proteins = result.models[0], _proteins(result)
     if not best.measured_links:
         return f"No crosslink tests how {proteins} bind, so the models rest on other evidence."
-    if _fits_badly(best, assessment):
+    if _fits_badly(result, assessment):
         return f"{count_satisfied(result)}, so the data do not support this model of {proteins}."
     return f"{count_satisfied(result)}, and is one way in which {proteins} could bind."
 
@@ -125,7 +151,7 @@ def _what_holds(result: Result, assessment: Assessment) -> str:
 def _what_is_open(result: Result, assessment: Assessment) -> str:
     if poor := _folded_with_grade(result, "poor"):
         return f"Do not trust the models: the fold of {in_words(poor)} is probably wrong."
-    if _fits_badly(result.models[0], assessment):
+    if _fits_badly(result, assessment):
         return "Do not trust any of these models as a whole."
     if assessment.confident:
         return "Do not take the pose as tested by your experiment."
@@ -139,7 +165,7 @@ def _how_to_decide(result: Result, assessment: Assessment) -> str:
         return "Next, assemble these again at standard effort, by the default method."
     if assessment.violation_groups:
         return _follow_violations(assessment)
-    if _fits_badly(result.models[0], assessment):
+    if _fits_badly(result, assessment):
         return "Next, check the table's names and numbering, and whether a subunit changes shape."
     if assessment.suggestions:
         pair = ProteinNames(result.subunits).pair(assessment.suggestions[0].pair)
@@ -153,8 +179,11 @@ def _follow_violations(assessment: Assessment) -> str:
     return f"Next, look at the violated links that agree with each other: they suggest {suggested}."
 
 
-def _fits_badly(best: Model, assessment: Assessment) -> bool:
-    return NONE_FITS in assessment.doubts or 2 * best.met_links < best.measured_links
+def _fits_badly(result: Result, assessment: Assessment) -> bool:
+    """Say whether model 1 violates most of the links between its rigid bodies."""
+    best, loose = result.models[0], links_on_flexible_segments(result, assessment)
+    satisfied = best.met_links - sum(link.satisfied for link in loose)
+    return NONE_FITS in assessment.doubts or 2 * satisfied < best.measured_links - len(loose)
 
 
 def _folded_with_grade(result: Result, *grades: str) -> list[str]:

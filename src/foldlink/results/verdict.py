@@ -13,7 +13,13 @@ from foldlink.core.assembly import (
 from foldlink.core.confidence import grade
 from foldlink.crosslinks.mapping import Fate
 from foldlink.results.links import describe_violation_groups, name_row
-from foldlink.results.opening import count_satisfied, judge_fold, judge_pose, write_opening
+from foldlink.results.opening import (
+    count_satisfied,
+    judge_fold,
+    judge_pose,
+    links_on_flexible_segments,
+    write_opening,
+)
 from foldlink.results.parts import describe_parts
 from foldlink.results.protein_names import ProteinNames, in_words
 from foldlink.results.ranking import alternative_models, format_probability
@@ -56,6 +62,7 @@ def write_verdict(
         )
     sentences.extend(_count_links(result, folded_with_links=folded_with_links))
     if result.assessment:
+        sentences.extend(_set_flexible_apart(result, result.assessment))
         sentences.extend(_judge_pose(result.models[0], result.assessment))
         sentences.extend(_judge_interface(result, result.assessment))
         sentences.extend(_name_alternatives(result, result.assessment))
@@ -106,6 +113,17 @@ def _count_links(result: Result, *, folded_with_links: bool) -> Iterator[str]:
     fates = result.crosslink_fates
     if unmeasured := [f"{fate}: {fates[fate]}" for fate in _UNMEASURED if fates.get(fate)]:
         yield f"These counts leave out rows that could not be measured ({'; '.join(unmeasured)})."
+
+
+def _set_flexible_apart(result: Result, assessment: Assessment) -> Iterator[str]:
+    best, loose = result.models[0], links_on_flexible_segments(result, assessment)
+    satisfied = sum(link.satisfied for link in loose)
+    if satisfied < len(loose):
+        yield (
+            f"Between rigid bodies, model 1 satisfies {best.met_links - satisfied} of "
+            f"{best.measured_links - len(loose)} links. Of those on flexible segments it satisfies "
+            f"{satisfied} of {len(loose)}, which says little: a rebuilt coil is one of very many."
+        )
 
 
 def _judge_pose(best: Model, assessment: Assessment) -> Iterator[str]:
