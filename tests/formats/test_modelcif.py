@@ -79,3 +79,19 @@ def test_measured_chains_of_a_model_do_not_read_back_as_confidence(structure):
     assert values["A"][:5] == [residue.get_ca().b_iso for residue in alpha()[0][0]][:5]
     assert set(values["B"]) == {100}
     assert not read([]).predicted
+
+
+def test_models_of_the_same_residues_each_keep_their_own_scores_and_numbers(structure):
+    rescored, renumbered = structure.clone(), structure.clone()
+    rescored[0]["A"][3].get_ca().b_iso = 12.34
+    renumbered[0]["A"][0].seqid = gemmi.SeqId(-7, " ")
+
+    blocks = [
+        gemmi.cif.read_string(write_modelcif(one, ["A"], None))[0]
+        for one in (structure, rescored, renumbered)
+    ]
+
+    scores = [float(block.find_values("_ma_qa_metric_local.metric_value")[3]) for block in blocks]
+    numbers = [block.find_values("_pdbx_poly_seq_scheme.pdb_seq_num")[0] for block in blocks]
+    assert scores[0] == scores[2] != scores[1] == 12.34
+    assert numbers[0] == numbers[1] != numbers[2] == "-7"
