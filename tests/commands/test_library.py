@@ -115,6 +115,15 @@ print(sorted({"grpc", "numpy", "pandas", "pydantic"} & sys.modules.keys()))
     assert typing.get_type_hints(foldlink.predict)["return"] is foldlink.Result
 
 
+def test_a_client_loads_nothing_that_only_servers_need():
+    code = """
+import sys, foldlink.cli.compute, foldlink.cli.check
+print(sorted({"ihm", "jinja2", "numba", "pandas", "requests", "scipy"} & sys.modules.keys()))
+"""
+
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
 def test_the_tutorial_runs_as_written(tmp_path):
     shutil.copytree(ROOT / "examples/haemoglobin", tmp_path / "examples/haemoglobin")
     page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
