@@ -239,6 +239,14 @@ def _require_nothing_left(site):
         "gateway", FOLDLINK_KEEP_DAYS=1e-5, FOLDLINK_KEEP_UNUSED_HOURS=3e-4, CLEAR_AT_ONCE=1
     )
     until(lambda: not any(site.count(f"select count(*) from {t}") for t in _EMPTIED), pause=0.2)
-    until(lambda: all(name.startswith("swept-by-") for name in site.artifacts()), pause=0.2)
+
+    def unswept():
+        return {name for name in site.artifacts() if not name.startswith("swept-by-")}
+
+    while before := unswept():  # A long soak leaves thousands, so only a standstill is a failure.
+        try:
+            until(lambda: unswept() != before, pause=1)
+        except AssertionError:
+            pytest.fail(f"never swept: {sorted(before)[:20]}")
     left = [path.name for path in (site.folder / "tmp").rglob("*")]
     assert not left, left

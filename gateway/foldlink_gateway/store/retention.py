@@ -1,7 +1,9 @@
 """Clearing away old jobs, and the artifacts that no job refers to."""
 
+import functools
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from foldlink.core.errors import StorageError
@@ -10,6 +12,9 @@ from foldlink.runtime.artifacts import Storage
 from foldlink.runtime.sweeping import GATEWAY_MARK
 from foldlink_gateway.store import jobs, references
 from foldlink_gateway.store.database import Database
+
+# Deleting an artifact takes four requests to S3 in a row, and a large batch leaves millions.
+_REMOVED_AT_ONCE = 32
 
 
 def sweep(database: Database, storage: Storage, settings: Settings) -> None:
@@ -29,9 +34,10 @@ def sweep(database: Database, storage: Storage, settings: Settings) -> None:
             by_owner[owner].add(digest)
         for owner, digests in by_owner.items():
             with database.transaction() as connection:
-                unused = digests - references.referenced(connection, owner, digests)
-            for digest in unused:
-                with database.transaction() as connection:
+                unused = sorted(digests - references.referenced(connection, owner, digests))
+            for first in range(0, len(unused), _REMOVED_AT_ONCE):
+                some = set(unused[first : first + _REMOVED_AT_ONCE])
+                remove = functools.partial(storage.remove, owner, if_written_before=cutoff)
+                with database.transaction() as connection, ThreadPoolExecutor(len(some)) as threads:
                     jobs.lock_owner(connection, owner)
-                    if not references.referenced(connection, owner, [digest]):
-                        storage.remove(owner, digest, if_written_before=cutoff)
+                    list(threads.map(remove, some - references.referenced(connection, owner, some)))
