@@ -18,8 +18,8 @@ from foldlink.plan.screen.complexes import distinct_links_between, plan_complex,
 from foldlink.plan.screen.plan import MIN_PROMISING_LINKS
 from foldlink.plan.screen.tasks import ScreenCall, Task
 from foldlink.results.records import Provenance
-from foldlink.results.screen.findings import Files, Finding, Status
-from foldlink.results.screen.pairs import describe_complex, describe_protein
+from foldlink.results.screen.findings import Finding, Status
+from foldlink.results.screen.pairs import Files, describe_complex, describe_protein
 from foldlink_assembly import api
 from foldlink_assembly.scoring.grids import TableCache
 

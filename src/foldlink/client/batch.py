@@ -30,7 +30,6 @@ from foldlink.plan.screen.folder import plan_from_folder
 from foldlink.v1 import job_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from foldlink.wire.screen import encode_screen
 from foldlink.wire.specs import Send, encode_spec, settings_digest
 
 BatchWatcher = Callable[[Ledger, int], None]  # Also given the number of entries.
@@ -235,6 +234,8 @@ class Batch(JobControl):
         return _Work(functools.partial(encode_spec, inputs, options), tiers)
 
     def _screen(self, entry: Entry) -> _Work:
+        from foldlink.wire.screen import encode_screen  # Slow to import.
+
         # The batch's other options are meant for its other entries.
         shared = {one.name: getattr(self._options, one.name) for one in options_of("screen")}
         options = self._options_for(entry, Options(**shared))

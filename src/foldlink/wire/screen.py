@@ -19,14 +19,15 @@ from foldlink.plan.screen.study import read_study
 from foldlink.plan.screen.tasks import ScreenCall, TaskBatch
 from foldlink.results.records import Provenance
 from foldlink.results.result import FORMAT_VERSION
+from foldlink.results.screen.build import build_screen, write_screen_files
 from foldlink.results.screen.findings import (
-    Files,
     Finding,
     Findings,
     Status,
     StudySummary,
     summarize_study,
 )
+from foldlink.results.screen.pairs import Files
 from foldlink.v1 import common_pb2, job_pb2, screen_pb2
 from foldlink.v1.common_pb2 import Artifact, Input
 from foldlink.wire.chains import Artifacts, ChainTask
@@ -269,9 +270,6 @@ def build_screen_result(
         not_folded: For each protein whose folding failed, why.
         store: Where the tiers' files are, and where the folder's files go.
     """
-    # Slow to import, and a client does without.
-    from foldlink.results.screen.build import build_screen, write_screen_files
-
     result = job_pb2.JobResult(
         format_version=FORMAT_VERSION, provenance=order.provenance, effort=order.spec.effort
     )

@@ -8,8 +8,6 @@ from foldlink.core.limits import MAX_GROUP_PROTEINS
 from foldlink.plan.screen.plan import ScreenPlan
 from foldlink.plan.screen.study import count_distinct_rows, count_links
 
-Files = list[tuple[str, bytes]]  # Paths below a screen's folder, and their content.
-
 
 class Status(StrEnum):
     """What became of a protein, a pair or a group. docs/screens.md explains each."""

@@ -15,8 +15,10 @@ from foldlink.results.outcome import Outcome
 from foldlink.results.records import Model, Provenance
 from foldlink.results.report.page import render_report
 from foldlink.results.result import write_result_json
-from foldlink.results.screen.findings import Files, Finding, Status
+from foldlink.results.screen.findings import Finding, Status
 from foldlink.results.table import write_link_table
+
+Files = list[tuple[str, bytes]]  # Paths below a screen's folder, and their content.
 
 _TO_SCREEN = "../.."  # From a result's folder.
 _SURE_PLDDT = 70.0  # A link to a residue below this cannot contradict the structure.
