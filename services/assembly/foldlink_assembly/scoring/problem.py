@@ -66,6 +66,7 @@ class Problem:
         bodies: The rigid bodies.
         conformers: For each subunit, the conformer that its bodies are from.
         restraints: Their links and their proposals together must join all the bodies.
+        late_restraints: Those that are too slow for the search. The second stage adds them.
         score: The weights of the interface score.
         progress: Takes reports, and says when to stop.
         cores: Runs the compiled loops. Results do not depend on its size.
@@ -75,6 +76,7 @@ class Problem:
     bodies: Sequence[RigidBody]
     conformers: tuple[int, ...] = ()
     restraints: Sequence[Restraint]
+    late_restraints: Sequence[Restraint] = ()
     score: InterfaceScore
     progress: Progress
     cores: Executor

@@ -9,6 +9,8 @@ from foldlink.core.progress import Progress
 from foldlink_assembly.model.domains import Domain
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.restraints import Restraint
+from foldlink_assembly.model.subunits import subunit_of_chains
+from foldlink_assembly.scoring.accessibility import Accessibility
 from foldlink_assembly.scoring.contacts import Contacts
 from foldlink_assembly.scoring.crosslinks import Crosslinks
 from foldlink_assembly.scoring.grids import TableCache
@@ -74,6 +76,7 @@ class Setup:
             bodies=bodies,
             conformers=chosen,
             restraints=[*restraints, *self.restraints],
+            late_restraints=[Accessibility.of(self.links, subunit_of_chains(layout.subunits))],
             score=self.score,
             progress=self.progress,
             cores=self.cores,

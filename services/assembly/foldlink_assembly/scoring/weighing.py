@@ -89,6 +89,8 @@ def weigh_poses(
     if second_stage and problem.is_pair:
         poses, features = settle(problem, poses[:SETTLED_POSES], interfaces[:SETTLED_POSES])
         interfaces = np.sum([w * features[name] for name, w in fitted_weights().items()], axis=0)
+        for restraint in problem.late_restraints:
+            interfaces -= restraint.log_likelihood(Poses(problem.bodies, poses))
     if problem.is_pair:
         interfaces *= trust_in_interfaces(like or problem)
     else:
