@@ -87,7 +87,7 @@ def dock_dimer(
     if np.mean(shares > _AT_LOOPS_FROM) >= _ENOUGH_AT_LOOPS:
         return found
     more = dock(problem, receptor, ligand, max(starts // 2, 1), rng, loops)
-    poses, halves = map(np.concatenate, zip(found, more, strict=True))
+    poses, halves = np.vstack([found.poses, more.poses]), np.vstack([found.halves, more.halves])
     return _merged(poses, halves, rmsd_coordinates(poses[:, 1], problem.bodies[ligand].ca))
 
 
