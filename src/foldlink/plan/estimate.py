@@ -17,7 +17,7 @@ _RESIDUE_SECONDS = 2e-3  # To build, measure and write the models of a complex.
 _LINK_SECONDS = 1.6e-6  # For each link and each docking start.
 _GRID_MARGIN = 12.0  # Å around a rigid body
 _GATEWAY_BYTES = 0.25e9  # With the command itself.
-_IDLE_BYTES = {"inference": 1.0e9, "folding": 0.5e9, "assembly": 0.65e9}  # A server that is ready.
+_IDLE_BYTES = {"inference": 0.5e9, "folding": 0.5e9, "assembly": 0.65e9}  # A server that is ready.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ def inference_bytes(length: int, rows: int, crop: int = 0, alignments: int = 1) 
     width = crop if 0 < crop < length else length
     size = 21 * width
     couplings = 4 * size**2 if rows >= size else 4 * rows * (size + rows)
-    networks = 5100 * width**2
+    networks = 3000 * width**2
     if width < length:  # The heap keeps much of what one crop has used.
         peak = networks + couplings + 1200 * length**2
     else:
