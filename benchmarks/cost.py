@@ -1,4 +1,4 @@
-"""Time and peak memory of whole commands, as ratios to what `foldlink check` estimates.
+"""CPU time on one core and peak memory of whole commands, as ratios to `check`'s estimates.
 
 The example comes first, and is also scored against 4HHB. Then come single chains of growing
 length, made by joining the chains of data/fold end to end. Their alignments are simulated: each
@@ -30,9 +30,9 @@ def measure(label: str, inputs: list[str | Path], options: list[str | Path]) -> 
     estimate = json.loads(subprocess.check_output([*FOLDLINK, "check", "--json", *inputs]))[
         "estimate"
     ]
-    seconds, _, peak = measure_command("predict", *inputs, *options)
+    _, seconds, peak = measure_command("predict", *inputs, *options)
     print(
-        f"{label:20} {seconds:5.0f} s, {seconds / estimate['seconds']:.2f} × the estimate;"
+        f"{label:20} {seconds:5.0f} CPU s, {seconds / estimate['seconds']:.2f} × the estimate;"
         f" {peak / 1e9:5.1f} GB, {peak / estimate['memory_bytes']:.2f} × the estimate",
         flush=True,
     )
@@ -46,9 +46,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         example = [EXAMPLE / "haemoglobin.fasta", "--crosslinks", EXAMPLE / "crosslinks.csv"]
-        os.environ["FOLDLINK_HOME"] = str(scratch / "home")
+        os.environ["FOLDLINK_THREADS"] = "1"
         os.environ["NUMBA_CACHE_DIR"] = str(scratch / "numba")
-        for label in ("example, first use", "example"):
+        # The first run compiles, and the first in each home converts the weights.
+        for label, home in (
+            ("example, compiling", "a"),
+            ("example, first use", "b"),
+            ("example", "b"),
+        ):
+            os.environ["FOLDLINK_HOME"] = str(scratch / home)
             measure(
                 label, example, ["--database", EXAMPLE / "globins45.fasta", "-o", scratch / label]
             )

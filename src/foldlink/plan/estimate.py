@@ -12,7 +12,7 @@ from foldlink.molecule.subunits import Subunit
 from foldlink.plan.decoys import HYBRIDS_PER_ROUND, REFINEMENT_ROUNDS, refinement_threshold
 from foldlink.plan.job import Plan
 
-_START_SECONDS, _NETWORK_SECONDS = 4, 5  # To start the servers, and to load the network.
+_START_SECONDS, _NETWORK_SECONDS = 3, 2  # To start the servers, and to load the network.
 _RESIDUE_SECONDS = 2e-3  # To build, measure and write the models of a complex.
 _LINK_SECONDS = 1.6e-6  # For each link and each docking start.
 _GRID_MARGIN = 12.0  # Å around a rigid body
@@ -97,7 +97,7 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     }
     # A search gives up to four more alignments, for one network to score.
     cpu_seconds = sum(
-        1e-4 * length**2 * ((1 if effort.one_network else 5) + (0 if rows else 4))
+        4e-5 * length**2 * ((1 if effort.one_network else 5) + (0 if rows else 4))
         + (1.7e-4 * effort.decoys + 8e-4 * max(effort.relaxed, 5)) * length**1.55
         for length, rows, _ in chains
     )
