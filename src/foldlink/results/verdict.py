@@ -163,8 +163,8 @@ def _name_alternatives(result: Result, assessment: Assessment) -> Iterator[str]:
     decider = "The other evidence" if result.models[0].source else "The fit of the surfaces"
     yield (
         f"The crosslinks do not decide the pose: {count} alternative {others} about as many "
-        f"({', and '.join(which)}), over {OTHER_POSE_RMSD:.0f} Å and up to "
-        f"{assessment.farthest_rival:.0f} Å from model 1. {decider} ranks them."
+        f"({', and '.join(which)}), {'up to ' * (count > 1)}{assessment.farthest_rival:.1f} Å from "
+        f"model 1. {decider} ranks them."
     )
 
 
