@@ -2,16 +2,18 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from foldlink.core.effort import EFFORTS
 from foldlink.core.folding import FoldingSettings
-from foldlink.core.geometry import DISTANCE_CENTRES
+from foldlink.core.geometry import DISTANCE_CENTRES, Geometry
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.molecule.ideal import ideal_backbone, ideal_geometry
 from foldlink.molecule.internal import PSI, backbone_torsions
 from foldlink.plan.decoys import REFINEMENT_ROUNDS, choose_pool, refinement_threshold
 from foldlink_folding import api
-from foldlink_folding.hybridization import Hybridizer, with_consensus
+from foldlink_folding.consensus import mean_structure, with_consensus
+from foldlink_folding.hybridization import Hybridizer
 from foldlink_folding.models import read_backbone
 from foldlink_folding.protocol import Target
 from tests.support import pyrosetta
@@ -67,6 +69,35 @@ def test_the_consensus_narrows_a_vague_distance_and_keeps_its_probability_of_con
 
     assert (narrowed[0], narrowed.sum()) == pytest.approx((0.28, 1))
     assert narrowed[1:][np.abs(DISTANCE_CENTRES - peak) <= 2].sum() > 0.68
+
+
+def test_the_mean_cancels_noise_and_ignores_an_arm_that_few_decoys_have_elsewhere(globin):
+    native, rng = globin[1][:80], np.random.default_rng(0)
+    decoys = [*[native] * 8, bent(native, 64), bent(native, 64), ideal_backbone(np.ones((80, 3)))]
+    turns = Rotation.random(len(decoys), rng=rng).as_matrix()
+    noisy = (np.array(decoys)[:, :, 1] + rng.normal(0, 0.6, (len(decoys), 80, 3))) @ turns
+
+    mean = mean_structure(noisy)
+
+    assert rmsd(superpose(noisy[0], native[:, 1]).apply(noisy[0]), native[:, 1]) > 0.9
+    assert rmsd(superpose(mean, native[:, 1]).apply(mean), native[:, 1]) < 0.45
+
+
+def test_a_hybrid_is_relaxed_towards_its_pool_where_the_prediction_is_vague(globin, small):
+    native = globin[1][:40]
+    vague = {name: array.copy() for name, array in vars(small.geometry).items()}
+    across = np.not_equal.outer(*[np.arange(40) < 20] * 2)
+    for array in vague.values():
+        array[across] = 1 / array.shape[-1]
+    arguments = small.sequence, Geometry(**vague), [bent(native, 19, 25)]
+
+    alone, guided = (
+        api.relax_backbones(*arguments, peers=[native, native + 1], pool=pool).models[0]
+        for pool in ([], [native])
+    )
+
+    assert deviation(read_backbone(alone.structure)[1], native) > 1.2
+    assert deviation(read_backbone(guided.structure)[1], native) < 0.7
 
 
 def test_the_pool_prefers_decoys_that_differ_and_less_so_in_the_last_round(globin):

@@ -119,7 +119,7 @@ def test_two_replicas_share_the_work_and_give_the_models_of_one(server, files, t
     # A call this short can end before the next starts, so one replica may take a whole round.
     assert sum(hybrids) > REFINEMENT_ROUNDS
     assert all(np.add(folds, hybrids))
-    assert shared.subunits[0].hybrids == 90
+    assert shared.subunits[0].hybrids == 40
     assert shared.models == alone.models
     assert (out / "two/model_2.cif").read_bytes() == (out / "one/model_2.cif").read_bytes()
 

@@ -46,7 +46,7 @@ async def fold(job: RunningJob, task: ChainTask, spec: job_pb2.JobSpec, models: 
     if task.refine_above is not None and relaxed[0].estimated_tm_score > task.refine_above:
         request = tier_requests.refine_request(spec, task, geometry)
         pool, hybrids = await sampler.refine(request, relaxed, decoys)
-        relaxed = await sampler.relax(relax, decoys, pool)
+        relaxed = await sampler.relax(relax, decoys, pool, relaxed)
     return FoldedChain(
         subunits=task.subunits,
         predicted=predicted,

@@ -15,6 +15,7 @@ from foldlink.plan.decoys import (
     HYBRIDS_PER_ROUND,
     POOL_SIZE,
     REFINEMENT_ROUNDS,
+    UNREFINED_IN_MEAN,
     choose_for_relaxation,
     choose_pool,
     have_converged,
@@ -130,6 +131,7 @@ class DecoySampler:
         request: folding_pb2.RelaxStructureRequest,
         decoys: list[folding_pb2.Decoy],
         pool: Sequence[folding_pb2.Decoy] = (),
+        unrefined: Sequence[folding_pb2.RelaxedModel] = (),
     ) -> list[folding_pb2.RelaxedModel]:
         """Relax the best decoys, or the best of a refined pool.
 
@@ -137,6 +139,7 @@ class DecoySampler:
             request: Complete but for the structures, their peers and the pool.
             decoys: Lowest energy first.
             pool: What `refine` made of them, if it ran.
+            unrefined: The models that it began with, lowest energy first.
 
         Returns:
             The relaxed models, lowest energy first.
@@ -144,7 +147,9 @@ class DecoySampler:
         request = copy.deepcopy(request)
         if pool:
             activity, best = "relax hybrids", pool[: max(CHAIN_MODELS, self.models)]
-            request.pool.extend(Input(artifact=decoy.structure.name) for decoy in pool[:POOL_SIZE])
+            averaged = [decoy.structure for decoy in pool[:POOL_SIZE]]
+            averaged += [model.structure for model in unrefined[:UNREFINED_IN_MEAN]]
+            request.pool.extend(Input(artifact=structure.name) for structure in averaged)
         else:
             activity, best = "relax", choose_for_relaxation(decoys, self.effort, self.models)
         chosen = [Input(artifact=decoy.structure.name) for decoy in best]

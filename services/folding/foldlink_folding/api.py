@@ -32,10 +32,11 @@ from foldlink.molecule.internal import backbone_torsions
 from foldlink.molecule.residues import Atom
 from foldlink_folding import confidence
 from foldlink_folding.built_in import BuiltIn
+from foldlink_folding.consensus import with_consensus
 from foldlink_folding.constraints import full_atom_constraints
 from foldlink_folding.fitting import Fitter, surroundings_of
 from foldlink_folding.handedness import fold_right_handed
-from foldlink_folding.hybridization import Hybridizer, with_consensus
+from foldlink_folding.hybridization import Hybridizer
 from foldlink_folding.models import chain_of, read_backbone, to_structure
 from foldlink_folding.protocol import Engine, Target, cutoff_and_schedule
 from foldlink_folding.restraints import build_restraints
@@ -156,8 +157,8 @@ def relax_backbones(
         backbones: Each (n_residues, 3 or more, 3) N, CA and C, Å.
         peers: Decoys 0 to 4 in the same form, whose agreement with a model enters its confidence.
             With fewer than two, they are folded here on the built-in engine.
-        pool: If the backbones are hybrids, the last pool of their refinement, in the same form.
-            Each model is then drawn towards the members that resemble it.
+        pool: If the backbones are hybrids, the decoys to average, in the same form and best first.
+            Each model is then drawn towards their mean structure.
         one_network: Whether one network predicted the geometry, which lowers the estimates.
         settings: The seed, the engine and the restraints.
         executor: Threads to relax on. Without it, backbones are relaxed one after another.

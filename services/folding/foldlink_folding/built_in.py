@@ -1,6 +1,7 @@
 """The built-in engine: minimization over torsions in the kernel, and then in OpenMM."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -36,8 +37,9 @@ FINAL_WEIGHTS = COLLAPSE_WEIGHTS._replace(
     repulsion=10.0, hydrogen_bond=50.0, ramachandran=30.0, peptide=800.0
 )
 # Stronger hydrogen bonds pull the strands and helices of a fold that is already found into shape.
-_REFINING_WEIGHTS = FINAL_WEIGHTS._replace(hydrogen_bond=250.0, ramachandran=20.0)
+_REFINING_WEIGHTS = FINAL_WEIGHTS._replace(hydrogen_bond=120.0)
 _FULL_ATOM_REPULSION = (10.0, 50.0, 300.0)  # Side chains are packed again before each.
+_HYBRID_REPULSION = (15.0, 100.0)  # The same, for the many hybrids of a refinement.
 # Under the released restraints, models come out about 5% too large. A steeper reference state and
 # softer orientations undo that.
 _FINAL_EXPONENT = 2.7
@@ -75,17 +77,27 @@ class BuiltIn:
         for separations in SCHEDULES[schedule]:
             terms = self._restraints.select(cutoff, separations)
             torsions, _ = self._minimize(torsions, self._centroid, COLLAPSE_WEIGHTS, terms, _ROUGH)
-        return self._finish(torsions)
+        torsions, energy = self._minimize(
+            torsions, self._centroid, self._weights, self._final_restraints, _FINE
+        )
+        return FoldedBackbone(backbone=backbone_of(torsions), energy=energy)
 
     def refold(self, torsions: Floats, seed: int, *, perturbed: bool) -> FoldedBackbone:
-        """Minimize from (n_residues, 3) phi, psi and omega in radians."""
+        """Minimize from (n_residues, 3) phi, psi and omega in radians, at last with side chains.
+
+        Whether those can be packed is all that the energy knows beyond the prediction.
+        """
         torsions, at_rest = torsions.copy(), self._centroid.peptides
         # The energy of a twisted peptide bond is not periodic.
         torsions[:, OMEGA] = at_rest + (torsions[:, OMEGA] - at_rest + np.pi) % (2 * np.pi) - np.pi
         if perturbed:
             terms = self._restraints.select(REFOLD_CUTOFF)
             torsions, _ = self._minimize(torsions, self._centroid, COLLAPSE_WEIGHTS, terms, _ROUGH)
-        return self._finish(torsions)
+            torsions, _ = self._minimize(
+                torsions, self._centroid, self._weights, self._final_restraints, _ROUGH
+            )
+        torsions, _, energy = self._pack_and_minimize(torsions, at_rest, _HYBRID_REPULSION, seed)
+        return FoldedBackbone(backbone=backbone_of(torsions), energy=energy)
 
     def relax(self, backbone: Floats, seed: int) -> RelaxedChain:
         """Turn (n_residues, 3 or more, 3) N, CA and C, in Å, into a full-atom chain."""
@@ -113,18 +125,13 @@ class BuiltIn:
             (n_residues, 4, 3) N, CA, C and O in Å, the side chains, and the energy without that
             of the predicted restraints.
         """
-        rng = np.random.default_rng(seed)
         torsions = backbone_torsions(backbone)
         peptides = np.pi * np.rint(torsions[:, OMEGA] / np.pi)  # A cis bond stays cis.
         chain = self._centroid._replace(peptides=peptides)
         torsions, _ = self._minimize(torsions, chain, self._weights, self._final_restraints, _FINE)
-        for repulsion in _FULL_ATOM_REPULSION:
-            packing = pack(self._names, backbone_of(torsions), rng)
-            chain = full_chain(self._names, packing, peptides, self._target.links)
-            weights = self._weights._replace(repulsion=repulsion)
-            torsions, energy = self._minimize(
-                torsions, chain, weights, self._final_restraints, _FINE
-            )
+        torsions, packing, energy = self._pack_and_minimize(
+            torsions, peptides, _FULL_ATOM_REPULSION, seed
+        )
         energy -= restraint_energy(build_chain(torsions), self._final_restraints)
         return backbone_of(torsions), packing, energy
 
@@ -132,11 +139,19 @@ class BuiltIn:
     def _sampler(self) -> TorsionSampler:
         return TorsionSampler(self._target.geometry, self._names, self._target.restraints)
 
-    def _finish(self, start: Floats) -> FoldedBackbone:
-        torsions, energy = self._minimize(
-            start, self._centroid, self._weights, self._final_restraints, _FINE
-        )
-        return FoldedBackbone(backbone=backbone_of(torsions), energy=energy)
+    def _pack_and_minimize(
+        self, torsions: Floats, peptides: Floats, repulsions: Sequence[float], seed: int
+    ) -> tuple[Floats, Packing, float]:
+        """Pack side chains and minimize against all heavy atoms, once for each repulsion."""
+        rng = np.random.default_rng(seed)
+        for repulsion in repulsions:
+            packing = pack(self._names, backbone_of(torsions), rng)
+            chain = full_chain(self._names, packing, peptides, self._target.links)
+            weights = self._weights._replace(repulsion=repulsion)
+            torsions, energy = self._minimize(
+                torsions, chain, weights, self._final_restraints, _FINE
+            )
+        return torsions, packing, energy
 
     def _minimize(
         self,

@@ -5,14 +5,12 @@ then minimizes; `foldlink.plan.decoys.choose_pool` decides which hybrids join th
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from foldlink.core.arrays import Floats
-from foldlink.core.geometry import DISTANCE_CENTRES, Geometry
 from foldlink.core.superposition import lddt
-from foldlink.molecule.internal import ORIGIN, backbone_torsions, frames_of
+from foldlink.molecule.internal import backbone_torsions
 from foldlink.molecule.residues import Atom
 from foldlink_folding.protocol import Target
 from foldlink_folding.starts import TorsionSampler
@@ -21,8 +19,6 @@ _MIN_SEGMENT = 5  # Residues taken from the second parent; at most a third of th
 _PERTURBED_SEGMENTS = 2
 _PERTURBED_FLANK = 2  # Residues on either side of a doubtful one that are drawn again with it.
 _MIN_DOUBT = 0.01  # In lDDT, so that a pool that agrees everywhere is still perturbed.
-_CONSENSUS_WIDTH = 1.0  # Å. Distances in the pool that differ by about this much are averaged.
-_CONSENSUS_FLOOR = 1e-3  # Of the peak. A distance that no decoy has is not forbidden.
 
 
 class Hybridizer:
@@ -59,25 +55,3 @@ class Hybridizer:
             segment = slice(max(centre - _PERTURBED_FLANK, 0), centre + _PERTURBED_FLANK + 1)
             torsions[segment] = fresh[segment]
         return torsions
-
-
-def with_consensus(geometry: Geometry, pool: Sequence[Floats]) -> Geometry:
-    """Narrow each predicted distance to those that the pool's decoys have.
-
-    A model that is relaxed under the result lies near the mean of the decoys that resemble it,
-    which is more accurate than one of them. Decoys that differ stay apart, each on its own peak.
-
-    Args:
-        geometry: The prediction.
-        pool: Each (n_residues, 3 or more, 3) N, CA and C, Å.
-    """
-    cb = np.array([frames_of(backbone)[:, ORIGIN] for backbone in pool])
-    narrowed = geometry.dist.copy()
-    for i, row in enumerate(narrowed[..., 1:]):
-        distances = np.linalg.norm(cb - cb[:, i, None], axis=-1)  # (n_decoys, n_residues)
-        offsets = (distances[..., None] - DISTANCE_CENTRES) / _CONSENSUS_WIDTH
-        weighted = row * (np.exp(-0.5 * offsets**2).mean(axis=0) + _CONSENSUS_FLOOR)
-        # A pair keeps its probability of contact, and so its place among the restraints.
-        total = np.maximum(weighted.sum(axis=1, keepdims=True), 1e-12)
-        row[:] = weighted * (row.sum(axis=1, keepdims=True) / total)
-    return replace(geometry, dist=narrowed)

@@ -9,7 +9,12 @@ from foldlink.core.errors import LimitError
 from foldlink.core.limits import MAX_FOUND_ROWS
 from foldlink.core.structure import alpha_carbons
 from foldlink.molecule.subunits import Subunit
-from foldlink.plan.decoys import HYBRIDS_PER_ROUND, REFINEMENT_ROUNDS, refinement_threshold
+from foldlink.plan.decoys import (
+    HYBRIDS_PER_ROUND,
+    POOL_SIZE,
+    REFINEMENT_ROUNDS,
+    refinement_threshold,
+)
 from foldlink.plan.job import Plan
 
 _START_SECONDS, _NETWORK_SECONDS = 3, 2  # To start the servers, and to load the network.
@@ -102,7 +107,7 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         for length, rows, _ in chains
     )
     cpu_seconds += sum(
-        (1.5e-4 * HYBRIDS_PER_ROUND * REFINEMENT_ROUNDS + 8e-4 * 5) * length**1.55
+        (2e-4 * (POOL_SIZE + HYBRIDS_PER_ROUND * REFINEMENT_ROUNDS) + 8e-4 * 5) * length**1.55
         for length, _, _ in chains
         if refinement_threshold(effort, length, requested=False) is not None
     )

@@ -421,8 +421,8 @@ class RelaxStructureRequest(_message.Message):
 
     @_builtins.property
     def pool(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
-        """For hybrids, the last pool of their refinement, up to 100. Each structure is then drawn towards
-        the members that resemble it.
+        """For hybrids, up to 100 structures to average, best first, such as the last pool of their
+        refinement. Each relaxed structure is then drawn towards that mean.
         """
 
     def __init__(
