@@ -36,7 +36,7 @@ class Model:
         measured_links: For a complex, the crosslinks that take two subunits to satisfy. For a
             single chain, all of its crosslinks.
         met_inner_links: How many of `inner_links` it satisfies.
-        inner_links: For a complex, the crosslinks within one subunit. They say nothing of the pose.
+        inner_links: For a complex, the crosslinks within one subunit.
         clashes: For a complex, pairs of heavy atoms in different subunits less than 2.5 Å apart.
         rmsd_to_best: Its Cα RMSD from model 1, Å. For a complex, over all but the largest subunit.
         interface_residues: For a complex, the residues within 5 Å of another subunit.

@@ -108,7 +108,7 @@ def _count_links(result: Result, *, folded_with_links: bool) -> Iterator[str]:
     if best.inner_links:
         yield (
             f"Within subunits, model 1 satisfies {best.met_inner_links} of {best.inner_links}; "
-            "those say nothing of how the subunits join."
+            "their lengths say nothing of how the subunits join."
         )
     fates = result.crosslink_fates
     if unmeasured := [f"{fate}: {fates[fate]}" for fate in _UNMEASURED if fates.get(fate)]:
