@@ -5,17 +5,14 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 
-import gemmi
-
 from foldlink.core.assembly import Assembly, AssemblySettings
 from foldlink.core.crosslinks import Link
 from foldlink.core.progress import Progress
 from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.analysis.ensemble import Ensemble
-from foldlink_assembly.analysis.measurement import measure_links
+from foldlink_assembly.analysis.measurement import score_crosslinks
 from foldlink_assembly.analysis.model_odds import Contest
 from foldlink_assembly.analysis.predicted_poses import join_ensemble, sort_predictions
-from foldlink_assembly.analysis.violations import GroupedLinks, group_violations
 from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.restraints import Restraint
@@ -149,22 +146,3 @@ def rank(
     contest = Contest.of(models, links, copies, progress)
     with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
         return order_models(contest, links, weights or fitted_weights(), progress, pool)
-
-
-def score_crosslinks(
-    structure: gemmi.Structure,
-    links: Sequence[Link],
-    *,
-    progress: Progress | None = None,
-    cores: Executor | None = None,
-) -> GroupedLinks:
-    """Measure links in an existing structure, in which each chain counts as a subunit.
-
-    Returns:
-        For each link, its straight distance and its solvent-accessible surface distance; and
-        the groups of violated links that agree with each other.
-    """
-    subunit_of = {chain.name: place for place, chain in enumerate(structure[0])}
-    with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
-        measured = measure_links(structure, links, subunit_of, progress or Progress(), pool)
-    return group_violations(structure, measured, subunit_of)

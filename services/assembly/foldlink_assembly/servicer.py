@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
@@ -21,7 +21,6 @@ from foldlink.wire import docked_pairs
 from foldlink.wire.messages import list_engines
 from foldlink.wire.predicted import decode_ranking_call
 from foldlink.wire.screen import decode_screen_call, encode_screened
-from foldlink.wire.specs import FileSource
 from foldlink_assembly import api
 from foldlink_assembly.screening import Screener
 
@@ -30,19 +29,6 @@ def register(host: Host) -> str:
     """Add the service to a server, and return its name."""
     assembly_pb2_grpc.add_AssemblyServiceServicer_to_server(AssemblyServicer(host), host.server)
     return "foldlink.v1.AssemblyService"
-
-
-def score_crosslinks(
-    request: assembly_pb2.ScoreCrosslinksRequest,
-    files: FileSource,
-    progress: Progress,
-    cores: Executor,
-) -> assembly_pb2.ScoreCrosslinksResponse:
-    """Answer ScoreCrosslinks. `foldlink score` calls this with no server in between."""
-    call = wire.decode_scoring_call(request, files)
-    structure = api.Subunit.of(call.plan.subunits[0]).structure
-    links, groups = api.score_crosslinks(structure, call.links, progress=progress, cores=cores)
-    return wire.encode_scored(links, groups, call)
 
 
 class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
@@ -126,7 +112,11 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
     ) -> assembly_pb2.ScoreCrosslinksResponse:
         progress = Progress()
         context.add_callback(progress.cancel)
-        return score_crosslinks(request, self._host.store(context), progress, self._cores)
+        call = wire.decode_scoring_call(request, self._host.store(context))
+        found = api.score_crosslinks(
+            call.structure, call.links, progress=progress, cores=self._cores
+        )
+        return wire.encode_scored(*found, call)
 
     def ListEngines(
         self, request: common_pb2.ListEnginesRequest, context: grpc.ServicerContext

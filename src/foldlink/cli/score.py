@@ -79,14 +79,16 @@ def score(structure: Path, as_json: bool, server: str | None, **table: Any) -> N
 def _score_here(structure: Path, given: Options) -> assembly_pb2.ScoreCrosslinksResponse:
     """Answer as the assembly tier does, whose server would take longer to start than this takes."""
     with lasting_objects():
-        from foldlink_assembly.servicer import score_crosslinks
+        from foldlink.wire.assembly import decode_scoring_call, encode_scored
+        from foldlink_assembly.analysis.measurement import score_crosslinks
 
     files = _LocalFiles()
-    request = score_request(File().check(structure), given, files.send)
+    call = decode_scoring_call(score_request(File().check(structure), given, files.send), files)
     with ThreadPoolExecutor(load_settings().threads) as cores:
         progress = Progress()
         try:
-            return score_crosslinks(request, files, progress, cores)
+            found = score_crosslinks(call.structure, call.links, progress=progress, cores=cores)
+            return encode_scored(*found, call)
         finally:
             progress.cancel()  # After Ctrl-C, the links that are left are not waited for.
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
+import gemmi
 from google.protobuf import json_format
 
 from foldlink.core.assembly import (
@@ -44,6 +45,11 @@ class AssemblyCall:
     plan: Plan
     links: list[Link]
     files: list[InputFile]
+
+    @property
+    def structure(self) -> gemmi.Structure:
+        """The atoms of the first subunit, which is all that a call to score has."""
+        return self.plan.subunits[0].conformers[0].structure
 
 
 def decode_settings(request: assembly_pb2.AssembleComplexRequest, plan: Plan) -> AssemblySettings:

@@ -1,7 +1,8 @@
 """Measuring links in a finished structure."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
 
 import gemmi
 
@@ -10,6 +11,7 @@ from foldlink.core.crosslinks import Link
 from foldlink.core.progress import Progress
 from foldlink.core.structure import alpha_carbons
 from foldlink_assembly.analysis.surface_distances import Solvent
+from foldlink_assembly.analysis.violations import GroupedLinks, group_violations
 
 
 def measure_links(
@@ -60,3 +62,22 @@ def measure_links(
             )
         )
     return measured
+
+
+def score_crosslinks(
+    structure: gemmi.Structure,
+    links: Sequence[Link],
+    *,
+    progress: Progress | None = None,
+    cores: Executor | None = None,
+) -> GroupedLinks:
+    """Measure links in an existing structure, in which each chain counts as a subunit.
+
+    Returns:
+        For each link, its straight distance and its solvent-accessible surface distance; and
+        the groups of violated links that agree with each other.
+    """
+    subunit_of = {chain.name: place for place, chain in enumerate(structure[0])}
+    with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
+        measured = measure_links(structure, links, subunit_of, progress or Progress(), pool)
+    return group_violations(structure, measured, subunit_of)
