@@ -10,7 +10,8 @@ from foldlink_assembly.model.transforms import compose, from_parts, invert
 from foldlink_assembly.scoring.kernel.burial import exposed_shares
 from foldlink_assembly.scoring.second_stage import fitted_weights, settle
 from foldlink_assembly.scoring.surfaces import Surface, binding_loops, softened
-from tests.assembly.cases import problem_of
+from tests.assembly.cases import link, problem_of
+from tests.assembly.test_flexible import chain_of
 from tests.assembly.test_refinement import chains_of
 
 # The variable domains of trastuzumab, PDB entry 1N8Z.
@@ -72,6 +73,19 @@ def test_settling_closes_a_gap_and_subunits_far_apart_bury_nothing(docked):
     assert features.keys() == fitted_weights().keys()
     assert features["buried charges"][0] > 0 == features["paratope"][0]
     assert [values[1] for values in features.values()] == [0] * len(features)
+
+
+def test_subunits_cut_from_one_complex_stay_where_they_fit(deposited):
+    whole, _ = deposited
+    problem = problem_of([chain_of(whole, "A"), chain_of(whole, "B")], [link("A", 99, "B", 104)])
+    given = np.array([[invert(body.from_file) for body in problem.bodies]])
+    pose, _ = problem.minimize(problem.whole_scene, given, 40)
+
+    kept, _ = settle(problem, pose, problem.interface_scores([0, 1], pose))
+    softened_anyway, _ = settle(problem, pose, np.zeros(1))
+
+    assert np.array_equal(kept, pose)
+    assert not np.allclose(softened_anyway, pose, atol=0.1)
 
 
 def test_the_paratope_counts_only_if_one_subunit_alone_is_an_antibody(docked):

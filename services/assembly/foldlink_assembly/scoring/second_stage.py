@@ -14,12 +14,18 @@ from pathlib import Path
 
 import numpy as np
 
-from foldlink.core.arrays import Floats
+from foldlink.core.arrays import Bools, Floats
 from foldlink_assembly.kernel.contacts import CHARGE
 from foldlink_assembly.model.atom_types import HARDNESS
 from foldlink_assembly.model.transforms import relative
 from foldlink_assembly.scoring.crosslinks import Crosslinks
-from foldlink_assembly.scoring.interface import CLASH, cell_order, interface_features, to_cells
+from foldlink_assembly.scoring.interface import (
+    CLASH,
+    CONTACTS,
+    cell_order,
+    interface_features,
+    to_cells,
+)
 from foldlink_assembly.scoring.kernel.burial import COUNTERIONS, NEARBY, cover_atoms
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.surfaces import Surface, softened
@@ -29,6 +35,9 @@ SETTLED_POSES = 300
 _EVALUATIONS = 30
 # Å². A pose that overlaps more has sunk into its partner, as it can where pLDDT is low. It stays.
 _MOST_OVERLAP = 40.0
+# A pose fits already if it scores better than this, in kT, with less overlap than this, in Å² for
+# each pair of atoms in contact. Nearly all bound subunits do, and few unbound ones.
+_GOOD_BELOW, _SNUG_OVERLAP = -8.0, 0.0015
 _COVERED_AT_ONCE = 25  # Poses for one core at a time.
 # So many nearby atoms of a partner cover an atom's surface, and bury it deeply.
 _COVERING, _BURYING = 2.5, 7.0
@@ -62,25 +71,37 @@ def settle(problem: Problem, poses: Floats, scores: Floats) -> tuple[Floats, dic
     settled, _ = soft.minimize(soft.group_scene(soft.everyone, n_first), poses, _EVALUATIONS)
     is_predicted = any(body.slack.any() for body in problem.bodies)
     if is_predicted:
-        sunk = _overlaps(problem, n_first, settled) > _MOST_OVERLAP
+        sunk = _features_if_sure(problem, n_first, settled)[:, CLASH] > _MOST_OVERLAP
         settled[sunk] = poses[sunk]
     some = np.array_split(settled, -(-len(settled) // _COVERED_AT_ONCE))
     parts = list(problem.cores.map(functools.partial(_burial, problem, surfaces, n_first), some))
     burial = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    # They are measured like the others, but softening would only push them out of their fit.
+    snug = _fit_already(problem, n_first, poses, scores)
+    settled[snug] = poses[snug]
     # Predicted CDRs are less accurate than their pLDDT says, so the fit may trust them less.
     doubtful = scores * (is_predicted and burial["paratope"].any())
     return settled, {"rigid interface": scores, **burial, "predicted antibody": doubtful}
 
 
-def _overlaps(problem: Problem, n_first: int, poses: Floats) -> Floats:
-    """Return (n_poses,) the subunits' overlap in Å², as if all their atoms were sure."""
+def _fit_already(problem: Problem, n_first: int, poses: Floats, scores: Floats) -> Bools:
+    """Return (n_poses,) whether the surfaces match as well as those cut from one complex do."""
+    fit: Bools = scores < _GOOD_BELOW
+    if fit.any():
+        features = _features_if_sure(problem, n_first, poses[fit])
+        fit[fit] = features[:, CLASH] < _SNUG_OVERLAP * features[:, CONTACTS].sum(axis=1)
+    return fit
+
+
+def _features_if_sure(problem: Problem, n_first: int, poses: Floats) -> Floats:
+    """Return (n_poses, n_features) the subunits' interface, as if all their atoms were hard."""
     cells = [to_cells(replace(body, hardness=HARDNESS[body.types])) for body in problem.bodies]
-    overlaps = np.zeros(len(poses))
-    for a, b in itertools.product(problem.everyone[:n_first], problem.everyone[n_first:]):
-        overlaps += interface_features(cells[a], cells[b], relative(poses[:, a], poses[:, b]))[
-            :, CLASH
-        ]
-    return overlaps
+    pairs = itertools.product(problem.everyone[:n_first], problem.everyone[n_first:])
+    parts = [
+        interface_features(cells[a], cells[b], relative(poses[:, a], poses[:, b])) for a, b in pairs
+    ]
+    features: Floats = np.sum(parts, axis=0)
+    return features
 
 
 def _burial(
