@@ -20,6 +20,7 @@ from benchmarks.common import (
     weights,
     write_long_alignment,
 )
+from scripts.predicted_cases import quality
 from scripts.reference_data import DATA, ROOT
 
 EXAMPLE = ROOT / "examples/haemoglobin"
@@ -62,6 +63,9 @@ def main() -> None:
         print("  TM-scores against 4HHB:", *(f"{chain_tm_score(*pair, c):.3f}" for c in "AB"))
         models = sorted(scratch.glob("example/model_*.pdb"), key=lambda path: int(path.stem[6:]))
         print("  Ligand RMSDs by rank:", *(f"{ligand_rmsd(path, pair[1]):.1f}" for path in models))
+        atoms, dockq = quality()["atoms"], quality()["dockq"]
+        scores = (dockq(atoms(path), atoms(pair[1]), "A", "B") for path in models)
+        print("  DockQ by rank:", *(f"{score:.2f}" for score in scores))
         for length in lengths:
             write_long_alignment(length, ROWS, scratch / "long.a3m")
             measure(f"{length} residues", [scratch / "long.a3m"], ["-o", scratch / str(length)])
