@@ -4,14 +4,16 @@ The table has the simulated links of every data/predicted/pair_* case, and as ma
 the same proteins that are joined by one to three random links, as false identifications are.
 
 A second table holds what is harder: random pairs with as many links as the true ones, and true
-pairs with only one to three. The weights in `foldlink.results.screen.calibration` are fitted to
-both tables. The figures that are printed are cross-validated, with the folds split by PDB code.
+pairs with only one to three. A third has the subunits of data/hard/multi_*, whose bare interfaces
+suit many a wrong partner. The weights in `foldlink.results.screen.calibration` are fitted to all
+three. The figures that are printed are cross-validated, with the folds split by PDB code.
 """
 
 import argparse
 import csv
 import shutil
 import tempfile
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,39 +60,51 @@ def random_links(
     return [(first, a, second, b, "DSS", 30) for a, b in rng.permutation(every)[:count].tolist()]
 
 
-def make_tables(structures: Path, seed: int) -> dict[str, list[Pair]]:
-    """Copy the subunits into a folder, and draw the pairs of both tables."""
-    rng, cases = np.random.default_rng(seed), sorted(DATA.glob("predicted/pair_*"))
-    structures.mkdir(parents=True, exist_ok=True)
-    sites, true = {}, []
-    for number, case in enumerate(cases):
-        code = case.name.removeprefix("pair_")
-        for chain in "AB":
-            shutil.copyfile(case / f"{chain}.pdb.gz", structures / f"{code}_{chain}.pdb.gz")
-            sites[f"{code}_{chain}"] = lysines(case / f"{chain}.pdb.gz")
+def true_pairs(pattern: str, structures: Path) -> list[Pair]:
+    """Copy some cases' subunits into a folder, and list their linked pairs of different ones."""
+    pairs = []
+    for number, case in enumerate(sorted(DATA.glob(pattern))):
+        code = case.name.partition("_")[2]
+        for path in case.glob("subunits/?.pdb.gz" if (case / "subunits").is_dir() else "?.pdb.gz"):
+            shutil.copyfile(path, structures / f"{code}_{path.name}")
         with (case / "crosslinks.csv").open() as file:
             _, *rows = csv.reader(file)
-        named = [(f"{code}_{a}", i, f"{code}_{b}", j, *rest) for a, i, b, j, *rest in rows]
-        true.append(Pair("true", number % FOLDS, named))
+        by_pair = defaultdict(list)
+        for a, i, b, j, *rest in rows:
+            if a != b:
+                by_pair[frozenset((a, b))].append((f"{code}_{a}", i, f"{code}_{b}", j, *rest))
+        pairs += [Pair("true", number % FOLDS, named) for named in by_pair.values()]
+    return pairs
 
-    def random_pairs(step: int, counts: list[int]) -> list[Pair]:
-        """Give each case's first protein the second of a later case in the same fold."""
-        pairs = []
+
+def make_tables(structures: Path, seed: int) -> dict[str, list[Pair]]:
+    """Fill the folder of structures, and draw the pairs of each table."""
+    rng = np.random.default_rng(seed)
+    structures.mkdir(parents=True, exist_ok=True)
+    dimers, parts = (true_pairs(p, structures) for p in ("predicted/pair_*", "hard/multi_*"))
+    sites = {path.name.partition(".")[0]: lysines(path) for path in structures.iterdir()}
+
+    def random_pairs(true: list[Pair], step: int, counts: list[int]) -> list[Pair]:
+        """Give each pair's first protein the second of a later case in the same fold."""
+        pairs: list[Pair] = []
         for pair, count in zip(true, counts, strict=True):
             fold = [other for other in true if other.fold == pair.fold]
-            partner = fold[(fold.index(pair) + step) % len(fold)].proteins[1]
-            links = random_links(sites, pair.proteins[0], partner, count, rng)
-            pairs.append(Pair("random", pair.fold, links))
+            start, first = fold.index(pair) + step, pair.proteins[0]
+            later = (fold[(start + k) % len(fold)].proteins[1] for k in range(len(fold)))
+            taken = {name for one in pairs if first in one.proteins for name in one.proteins}
+            partner = next(name for name in later if name[:4] != first[:4] and name not in taken)
+            pairs.append(Pair("random", pair.fold, random_links(sites, first, partner, count, rng)))
         return pairs
 
-    few = rng.integers(1, 4, len(true)).tolist()
+    few = rng.integers(1, 4, len(dimers)).tolist()
     thinned = [
         Pair("true", pair.fold, [pair.rows[k] for k in rng.permutation(len(pair.rows))[:count]])
-        for pair, count in zip(true, few, strict=True)
+        for pair, count in zip(dimers, few, strict=True)
     ]
     return {
-        "usual": [*true, *random_pairs(1, few)],
-        "hard": [*thinned, *random_pairs(2, [len(pair.rows) for pair in true])],
+        "usual": [*dimers, *random_pairs(dimers, 1, few)],
+        "hard": [*thinned, *random_pairs(dimers, 2, [len(pair.rows) for pair in dimers])],
+        "parts": [*parts, *random_pairs(parts, 1, rng.integers(1, 5, len(parts)).tolist())],
     }
 
 
@@ -115,6 +129,7 @@ def run(folder: Path, name: str, pairs: list[Pair]) -> list[Finding]:
             measured=row.measured or 0,
             satisfied=row.satisfied or 0,
             distinct_satisfied=row.distinct_satisfied or 0,
+            model_probability=row.model_probability or 0.0,
             link_evidence=row.link_evidence or 0.0,
             interface_score=row.interface_score or 0.0,
         )
