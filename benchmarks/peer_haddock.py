@@ -19,23 +19,25 @@ from scripts.predicted_cases import quality
 
 VERSION = "2026.10.1"
 
-_RESTRAINTS = """unambig_fname = "links.tbl"
-cmrest = true
-"""
-_RIGID_STAGE = f"""run_dir = "run"
+_RIGID_STAGE = """run_dir = "run"
 molecules = ["A.pdb", "B.pdb"]
 ncores = 1
 postprocess = false
 clean = false
 [topoaa]
 [rigidbody]
-sampling = {{rigid}}
-{_RESTRAINTS}"""
-_REFINEMENT = f"""[seletop]
-select = {{refined}}
+sampling = {rigid}
+unambig_fname = "links.tbl"
+cmrest = true
+"""
+_REFINEMENT = """[seletop]
+select = {refined}
 [flexref]
-{_RESTRAINTS}[emref]
-{_RESTRAINTS}"""
+unambig_fname = "links.tbl"
+cmrest = true
+[emref]
+unambig_fname = "links.tbl"
+"""
 _LIST_BY_SCORE = "[caprieval]\n"
 
 

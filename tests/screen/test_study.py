@@ -199,6 +199,17 @@ def test_check_gives_the_counts_the_missing_and_the_time(tmp_path):
         foldlink.check(crosslinks=links, structures=tmp_path, copies={"A": 2})
 
 
+def test_the_estimate_grows_with_the_proteins_lengths():
+    def seconds(length):
+        links = table(*(f"P69905 7 Q{k:05} 8" for k in range(200)))
+        sequences = fasta(P69905="K" * length)
+        return foldlink.check(
+            crosslinks=links, sequences=sequences, alphafold_db=True
+        ).estimate.seconds
+
+    assert seconds(100) < seconds(2000)
+
+
 def test_check_counts_what_would_be_downloaded_or_folded_and_sends_nothing(database):
     given = {
         "crosslinks": table("P69905 7 P68871 8", "P69905 7 new 7", "P69905 7 unknown 7"),

@@ -31,9 +31,12 @@ MIN_PROMISING_LINKS = 3  # With fewer distinct links, a pair gets only a fast se
 _USUAL_CALLS, _FEWEST_PAIRS_PER_CALL, _MOST_PAIRS_PER_CALL = 200, 4, 50
 _PROTEINS_PER_CALL = 50
 _MOST_NAMED = 20  # In a notice.
-# CPU seconds, from docs/benchmarks.md: for any pair, for a promising one on top of that at standard
-# effort, for a protein, and for the servers to start.
-_FAST_SEARCH_SECONDS, _FULL_SEARCH_SECONDS, _PROTEIN_SECONDS, _START_SECONDS = 1.2, 2.0, 0.1, 9
+# CPU seconds, from the screens in docs/benchmarks.md. A fast search takes the first, and the second
+# for each residue. A promising pair at standard effort takes so many times as long.
+_FAST_SEARCH_SECONDS, _RESIDUE_SECONDS, _FULL_SEARCH_FACTOR = 0.3, 0.0008, 4.5
+_PROTEIN_SECONDS, _START_SECONDS = 0.1, 4
+# The residues of a protein whose sequence is not known, and of the longest model in AlphaFold DB.
+_USUAL_LENGTH, _LONGEST_MODEL = 250, 2700
 _MEMORY_BYTES = 2_000_000_000
 
 
@@ -259,13 +262,25 @@ def check_screen(
 
 
 def _estimate(plan: ScreenPlan, cores: int) -> Estimate:
-    """No structure is read for this, so it holds for proteins of the benchmark's sizes."""
+    """No structure is read for this. A protein's size is that of its sequence, or else a guess."""
     effort = EFFORTS[plan.options.effort]
-    full_search = _FULL_SEARCH_SECONDS * effort.docking_starts / EFFORTS["standard"].docking_starts
-    links = (count_distinct_rows(plan.study.pairs[pair]) for pair in plan.pairs)
-    searches = sum(count >= MIN_PROMISING_LINKS for count in links)
-    searches += sum(len(g) * (len(g) - 1) for g in plan.groups if len(g) <= MAX_GROUP_PROTEINS)
-    cpu_seconds = _FAST_SEARCH_SECONDS * len(plan.pairs) + full_search * searches
+    starts = effort.docking_starts / EFFORTS["standard"].docking_starts
+    full_factor = 1 + (_FULL_SEARCH_FACTOR - 1) * starts
+    lengths = {
+        name: min(len(one.sequence) or max(_USUAL_LENGTH, *one.positions), _LONGEST_MODEL)
+        for name, one in plan.study.proteins.items()
+    }
+
+    def fast_search(pair: Pair) -> float:
+        return _FAST_SEARCH_SECONDS + _RESIDUE_SECONDS * sum(lengths[name] for name in pair)
+
+    cpu_seconds = 0.0
+    for pair in plan.pairs:
+        promising = count_distinct_rows(plan.study.pairs[pair]) >= MIN_PROMISING_LINKS
+        cpu_seconds += fast_search(pair) * (full_factor if promising else 1)
+    for group in (group for group in plan.groups if len(group) <= MAX_GROUP_PROTEINS):
+        # Each pair is docked, and putting them together takes as long again.
+        cpu_seconds += 2 * full_factor * sum(map(fast_search, itertools.combinations(group, 2)))
     cpu_seconds += _PROTEIN_SECONDS * (len(plan.study.proteins) - len(plan.missing))
     folds = [estimate(chain, effort, cores) for chain in plan.to_fold.values()]
     folding_seconds = sum(max(fold.seconds - _START_SECONDS, 1) for fold in folds)
