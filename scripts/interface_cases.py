@@ -4,7 +4,6 @@ import csv
 import functools
 import itertools
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import gemmi
@@ -56,20 +55,6 @@ class Case:
             gaps = np.square(apply(poses[k], second) - first).sum(axis=1)
             scores[k] += (np.minimum.reduceat(gaps, starts) < 25).sum() / native
         return scores / 3
-
-    def dockq_of(self, models: Sequence[gemmi.Structure]) -> Floats:
-        """Score models in which the two partners are unchanged but for their place."""
-        traces = [alpha_carbons(model) for model in models]
-        fits = [
-            [
-                superpose(body.ca, np.array([ca[site] for site in body.sites]))
-                for body in self.bodies
-            ]
-            for ca in traces
-        ]
-        return self.dockq(
-            np.array([(first.inv() * second).as_matrix()[:3] for first, second in fits])
-        )
 
     @functools.cached_property
     def _reference(self) -> tuple:
