@@ -16,7 +16,7 @@ from foldlink.results.screen.findings import Finding
 
 MIN_CONFIDENT_PROBABILITY = 0.8
 # Of `features`, fitted by `python -m benchmarks.screen` to as many random pairs as true ones.
-WEIGHTS = (-4.353, 0.518, 0.462, -0.701)
+WEIGHTS = (-4.187, 0.71, 0.336, -0.703)
 _MOST_LINKS = 12  # The fit has no pair with more, so further links count only through their share.
 # Decoys say how many links are falsely identified, but a true link may also join proteins that do
 # not touch. So they raise the odds by at most this factor, and lower them without such a limit.
