@@ -44,7 +44,7 @@ def main() -> None:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
         )
-        page = browser.new_page(viewport={"width": 1400, "height": 1420})
+        page = browser.new_page(viewport={"width": 1400, "height": 1400})
         page.set_default_timeout(120_000)
         show(page, results / "dimer", "link=0")
         page.screenshot(path=DOCS / "report.png")
