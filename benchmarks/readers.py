@@ -56,6 +56,7 @@ def main() -> None:
         "Aligned FASTA, 300 columns": alignment("", ">r{}\n{}\n"),
         "Stockholm, 300 columns": alignment("# STOCKHOLM 1.0\n", "r{} {}\n"),
     }
+    check_files(table(10))  # It imports the rest.
     for name, make in makers.items():
         seconds = []
         for request in map(make, (10_000, 100_000)):
