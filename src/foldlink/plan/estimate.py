@@ -17,7 +17,7 @@ from foldlink.plan.decoys import (
 )
 from foldlink.plan.job import Plan
 
-_START_SECONDS, _NETWORK_SECONDS = 3, 2  # To start the servers, and to load the network.
+_START_SECONDS, _NETWORK_SECONDS = 3, 1  # To start the servers, and to load the network.
 _RESIDUE_SECONDS = 2e-3  # To build, measure and write the models of a complex.
 _LINK_SECONDS = 1.6e-6  # For each link and each docking start.
 _GRID_MARGIN = 12.0  # Å around a rigid body
@@ -102,12 +102,12 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     }
     # A search gives up to four more alignments, for one network to score.
     cpu_seconds = sum(
-        4e-5 * length**2 * ((1 if effort.one_network else 5) + (0 if rows else 4))
-        + (1.7e-4 * effort.decoys + 8e-4 * max(effort.relaxed, 5)) * length**1.55
+        3e-5 * length**2 * ((1 if effort.one_network else 5) + (0 if rows else 4))
+        + (8.5e-5 * effort.decoys + 4e-4 * max(effort.relaxed, 5)) * length**1.55
         for length, rows, _ in chains
     )
     cpu_seconds += sum(
-        (2e-4 * (POOL_SIZE + HYBRIDS_PER_ROUND * REFINEMENT_ROUNDS) + 8e-4 * 5) * length**1.55
+        (2e-4 * (POOL_SIZE + HYBRIDS_PER_ROUND * REFINEMENT_ROUNDS) + 4e-4 * 5) * length**1.55
         for length, _, _ in chains
         if refinement_threshold(effort, length, requested=False) is not None
     )
@@ -115,8 +115,8 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         # Each rigid body after the first is docked.
         bodies = [len(u.split.bodies if u.split else u.domains) or 1 for u in plan.placed]
         # Every start is scored against every link.
-        per_start = (sum(bodies) - 1) * 4e-4 + _LINK_SECONDS * len(plan.restraints())
-        cpu_seconds += 2 * (sum(bodies) - 1) + per_start * effort.docking_starts
+        per_start = (sum(bodies) - 1) * 2e-4 + _LINK_SECONDS * len(plan.restraints())
+        cpu_seconds += sum(bodies) - 1 + per_start * effort.docking_starts
         cpu_seconds += _RESIDUE_SECONDS * sum(unit.residues for unit in plan.placed)
     seconds = _START_SECONDS + _NETWORK_SECONDS * bool(chains) + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
