@@ -18,7 +18,7 @@ DISTINCT_ABOVE = 4.0  # Å of Cα RMSD between clusters, for at least one subuni
 # These three were chosen by cross-validation on the complexes that the score is fitted to.
 CLUSTER_RADIUS = 8.0  # Å at which a pose counts half for a cluster
 SHARPNESS = 0.8  # The score is fitted to minima, whose basins overlap.
-_MEAN_RADIUS = 12.0  # Å at which a pose counts half for a cluster's mean
+_FIRST_MEAN_RADIUS = 12.0  # Å. The other clusters' means are narrower, so that they stay apart.
 _NEGLIGIBLE = 1e-3  # Against the pose that counts most for a mean.
 _MINOR_SHARE, _MINOR_AT_MOST = 0.3, 6.0  # Of the RMSD of a subunit's other bodies; and Å.
 _MEMBER_FROM = 0.1  # A pose that counts less than this for a cluster is left out of its precision.
@@ -96,7 +96,7 @@ class Ensemble:
         while len(picked) < count and free.any():
             masses = self.membership @ left
             centre = int(np.where(free, masses, -1).argmax())
-            pose = self._mean_around(centre, left)
+            pose = self._mean_around(centre, left, CLUSTER_RADIUS if picked else _FIRST_MEAN_RADIUS)
             if picked and not self._is_distinct(pose, np.array([one.pose for one in picked])):
                 pose = self.poses[centre]
             picked.append(Cluster(centre, pose, float(masses[centre])))
@@ -114,13 +114,13 @@ class Ensemble:
             return Spread(None, overall)
         return Spread(np.sqrt(np.average(squares, axis=0, weights=members)), overall)
 
-    def _mean_around(self, centre: int, weights: Floats) -> Floats:
+    def _mean_around(self, centre: int, weights: Floats, radius: float) -> Floats:
         """Average the poses near one by (n_poses,) weights, unless its part must stay exact."""
         part = self._part_of(centre)
         pose: Floats = self.poses[centre]
         if part.exact:
             return pose
-        shares = weights * _shares(self.distances[centre], _MEAN_RADIUS) + 1e-300
+        shares = weights * _shares(self.distances[centre], radius) + 1e-300
         counted = shares > _NEGLIGIBLE * shares.max()
         return mean_pose(part.problem, pose, self.poses[counted], shares[counted])
 
