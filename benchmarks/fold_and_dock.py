@@ -13,10 +13,12 @@ import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import AssemblySettings
+from foldlink.core.conservation import conservation
 from foldlink.core.crosslinks import Link
 from foldlink.core.effort import CHAIN_MODELS, EFFORTS, FITTED_MODELS, PEERS
 from foldlink.core.progress import Progress
-from foldlink.core.structure import with_chain_names
+from foldlink.core.sequence import Alignment
+from foldlink.core.structure import alpha_carbons, with_chain_names
 from foldlink.molecule.internal import backbone_torsions
 from foldlink.molecule.kernel.chain import build_chain
 from foldlink.molecule.packing import Packing, pack
@@ -66,14 +68,17 @@ def fold(name: str, target: Target) -> tuple[list[Floats], list[Floats]]:
 
 
 def dock(
-    partner: gemmi.Structure, shapes: list[gemmi.Structure], links: list[Link]
+    partner: gemmi.Structure, shapes: list[gemmi.Structure], links: list[Link], msa: Alignment
 ) -> list[gemmi.Structure]:
     conformers = [Conformer(name=str(k), structure=shape) for k, shape in enumerate(shapes)]
-    subunits = [Subunit.whole(partner), Subunit(conformers=conformers, predicted=True)]
-    return [m.structure for m in assemble(subunits, links, AssemblySettings(brief=True)).models]
+    conserved = dict(zip(alpha_carbons(shapes[0]), conservation(msa.encode()), strict=True))
+    folded = Subunit(conformers=conformers, predicted=True, conservation=conserved)
+    found = assemble([Subunit.whole(partner), folded], links, AssemblySettings(brief=True))
+    print(*(f"p {one.probability:.2f}" for one in found.assessment.interfaces), end=" ")
+    return [model.structure for model in found.models]
 
 
-def measure(name: str, target: Target) -> list[list[float]]:
+def measure(name: str, target: Target, msa: Alignment) -> list[list[float]]:
     """Return the DockQ of each model, before fitting and after."""
     code, chain = name.split("_")
     bound, unbound = (
@@ -91,7 +96,7 @@ def measure(name: str, target: Target) -> list[list[float]]:
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     links = [link for link, _ in simulate_links(bound, [to_body(partner), to_body(shapes[0])], rng)]
 
-    before, fitter = dock(partner, shapes, links), Fitter(target, Progress())
+    before, fitter = dock(partner, shapes, links, msa), Fitter(target, Progress())
     for model in before[:FITTED_MODELS]:
         backbone, around = (
             read_backbone(chain_of(model, chain))[1],
@@ -101,16 +106,17 @@ def measure(name: str, target: Target) -> list[list[float]]:
     native, dockq = heavy_atoms(bound), quality()["dockq"]
     return [
         [dockq(heavy_atoms(model), native, "A", "B") for model in models]
-        for models in (before, dock(partner, shapes, links))
+        for models in (before, dock(partner, shapes, links, msa))
     ]
 
 
 def main() -> None:
     cases, table = {case.chain: case for case in searched_cases()}, []
-    print("DockQ of model 1 and of the best model: before fitting, and after")
+    print("The interface's probability, and DockQ of model 1 and of the best: unfitted, and fitted")
     for name in CHAINS:
         target = Target(sequence=cases[name].letters, geometry=cases[name].geometry())
-        table.append([q for scores in measure(name, target) for q in (scores[0], max(scores))])
+        both = measure(name, target, cases[name].alignment())
+        table.append([q for scores in both for q in (scores[0], max(scores))])
         print(*(f"{value:6.2f}" for value in table[-1]), flush=True)
     print("mean  ", *(f"{value:6.2f}" for value in np.mean(table, axis=0)))
     print("right ", *(f"{count:6}" for count in (np.array(table) >= ACCEPTABLE).sum(axis=0)))

@@ -31,6 +31,8 @@ WEIGHTS_FILE = Path(__file__).with_name("interface_odds.json")
 _TOUCH_WITHIN = 10.0  # Å between the Cα atoms of residues that may be in contact
 # Å by which an interface's residues move against their partner where its DockQ falls to 0.23.
 _SAME_WITHIN = 7.0
+# Few of the fitted cases are rougher, and a rougher subunit's poses have less support already.
+_ROUGHEST = 0.15
 _FEW_COPIES = 4  # Up to this many, every copy is compared with every other.
 
 
@@ -39,7 +41,7 @@ class InterfaceEvidence(NamedTuple):
 
     support: float  # The log odds of the ensemble's weight on poses that have the interface.
     fit: float  # Its own interface score, kT, with the sign turned and at most 30.
-    roughness: float  # 1 less the confidence weight of the roughest subunit.
+    roughness: float  # 1 less the confidence weight of the roughest subunit, up to `_ROUGHEST`.
     log_contacts: float  # Of the number of pairs of residues that are near each other.
     in_both_halves: float  # 1 if each half of the sampling found it alone, else 0.
 
@@ -50,7 +52,7 @@ FITTED = "support", "fit", "roughness"  # The rest add nothing in cross-validati
 def interface_evidence(ensemble: Ensemble, best: int) -> dict[tuple[str, str], InterfaceEvidence]:
     """Gather the evidence for each two chains of different subunits that are near in a pose."""
     problem, pose = ensemble.problem_of(best), ensemble.poses[best]
-    roughness = 1 - least_confidence_weight(problem)
+    roughness = min(1 - least_confidence_weight(problem), _ROUGHEST)
     found: dict[tuple[str, str], InterfaceEvidence] = {}
     for contact in _contacts(problem, pose):
         needed = max(float(_matches(problem, contact, pose, pose[None])[0]), 1.0)
