@@ -22,6 +22,7 @@ from foldlink.core.crosslinks import Link
 from foldlink.core.progress import Progress
 from foldlink.crosslinks.mapping import Fate
 from foldlink_assembly.analysis.agreement import chain_rmsds
+from foldlink_assembly.analysis.confidence import MIN_CONFIDENT_PREDICTION
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.model_odds import FITS_FROM, Contest
 from foldlink_assembly.analysis.sensitivity import BOUND_SHIFT
@@ -29,7 +30,6 @@ from foldlink_assembly.analysis.violations import with_violation_groups
 from foldlink_assembly.model.restraints import canonical
 from foldlink_assembly.scoring.predicted_models import PredictionWeights
 
-_MIN_CONFIDENT_PROBABILITY = 0.75
 _MIN_SATISFIED_SHARE = 0.5
 _DOUBTED_BELOW = -0.3  # A predictor's confidence, on the scale from −1 to 1.
 _MAX_CLASHES_PER_CHAIN = 100  # For each chain after the first. Most predictions are unrelaxed.
@@ -171,7 +171,7 @@ def _find_doubts(contest: Contest, standing: _Standing) -> list[str]:
     probability = standing.pose_weights[first]
     others = sum(standing.pose_weights.values()) - probability
     none_fits = not any(map(fits, standing.order))
-    is_unsure = probability < _MIN_CONFIDENT_PROBABILITY
+    is_unsure = probability < MIN_CONFIDENT_PREDICTION
     doubts = {
         NONE_FITS: none_fits,
         "the crosslinks contradict it": not none_fits and not fits(first),

@@ -19,9 +19,8 @@ from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.weighing import least_confidence_weight
 
 MIN_CONFIDENT_PROBABILITY = 0.5
-MIN_CONFIDENT_WHOLE = (
-    0.7  # For more than two subunits: the probability that all are rightly joined.
-)
+MIN_CONFIDENT_PREDICTION = 0.75  # For a predicted complex, whose odds run higher than docked ones.
+MIN_CONFIDENT_WHOLE = 0.7  # For more than two subunits: that all are rightly joined.
 MIN_CONFIDENCE_WEIGHT = 0.85  # That of a prediction whose pLDDT is about 85.
 MIN_SATISFIED_SHARE = 0.5
 MAX_CLASHES_PER_SUBUNIT = 60  # For each subunit after the first.
@@ -50,9 +49,9 @@ def find_doubts(
     evidence = ensemble.gather(lambda part: part.link_evidence)[cluster.centre]
     confidence_weight = least_confidence_weight(problem)
     clashes = _rigid_clashes(problem, ensemble.poses[cluster.centre])
+    needed = MIN_CONFIDENT_PREDICTION if model.is_predicted else MIN_CONFIDENT_PROBABILITY
     doubts = {
-        "other poses score nearly as well": n_subunits == 2
-        and cluster.probability < MIN_CONFIDENT_PROBABILITY,
+        "other poses score nearly as well": n_subunits == 2 and cluster.probability < needed,
         "some of its interfaces are uncertain": n_subunits > 2 and whole < MIN_CONFIDENT_WHOLE,
         SPARSE_SEARCH: config.coverage < 1,
         "the subunits are rough predictions": confidence_weight < MIN_CONFIDENCE_WEIGHT,

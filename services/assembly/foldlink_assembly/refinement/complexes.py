@@ -39,6 +39,7 @@ class Complex:
         interface: The residues with a heavy atom within `INTERFACE_WITHIN` of another subunit.
             Those of flexible segments and loose domains are left out, as their place is arbitrary.
         unclosed: The linkers and loops that cannot span their gaps.
+        is_predicted: Whether it has the atoms and the pose of a predicted complex.
     """
 
     pose: Floats
@@ -46,6 +47,7 @@ class Complex:
     clashes: int
     interface: list[Site]
     unclosed: Sequence[Segment]
+    is_predicted: bool
 
 
 def build_complex(
@@ -113,6 +115,7 @@ def build_complex(
         clashes=int((lengths(positions, pairs) < CLASH_BELOW).sum()),
         interface=[atoms.sites[k] for k in touching if atoms.is_amino_acid[k]],
         unclosed=unclosed,
+        is_predicted=is_predicted,
     )
 
 
