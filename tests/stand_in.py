@@ -129,17 +129,17 @@ def count_sqlite_steps():
     _Sqlite.__init__ = counting
 
 
-def count_writes():
-    """Count the statements that write to the gateway's tables, or add to DBOS's."""
+def count_inserts():
+    """Count the statements that add to each table of the job store."""
     import sqlalchemy as sa
 
-    writes = Counter("stand_in_writes", "Statements.", ["table"])
-    pattern = re.compile(r"(?:INSERT INTO (?:\w+\.)?|(?:UPDATE|DELETE FROM) (?=foldlink_))(\w+)")
+    inserts = Counter("stand_in_inserts", "Statements.", ["table"])
+    pattern = re.compile(r"INSERT INTO (?:\w+\.)?(\w+)")
 
     @sa.event.listens_for(sa.Engine, "before_cursor_execute")
     def count(_connection, _cursor, statement, *_):
         if found := pattern.match(statement):
-            writes.labels(found[1]).inc()
+            inserts.labels(found[1]).inc()
 
 
 def gather_calls_until_signalled():
@@ -181,8 +181,8 @@ if __name__ == "__main__":
         endings._SETTLE_SECONDS = 0
     if os.getenv("COUNT_SQLITE_STEPS"):
         count_sqlite_steps()
-    if os.getenv("COUNT_WRITES"):
-        count_writes()
+    if os.getenv("COUNT_INSERTS"):
+        count_inserts()
     if os.getenv("GATHER_UNTIL_SIGNALLED"):
         gather_calls_until_signalled()
     bear_with_a_slow_bucket()

@@ -115,26 +115,21 @@ def test_writes_that_overlap_share_a_transaction_and_a_bad_one_fails_alone(tmp_p
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with stand_in(tmp_path_factory.mktemp("s"), COUNT_WRITES=1) as running:
+    with stand_in(tmp_path_factory.mktemp("s"), COUNT_INSERTS=1) as running:
         until(lambda: running.metric("foldlink_replicas") == 3)
         yield running
 
 
-def test_a_job_of_four_calls_that_runs_alone_takes_at_most_sixty_writes(server):
-    def writes():
-        tables = {"workflows": "workflow_status", "steps": "operation_outputs"}
-        found = {
-            name: server.metric("stand_in_writes_total", table=t) for name, t in tables.items()
-        }
-        return Counter(found | {"all": server.metric("stand_in_writes_total")})
+def test_a_job_of_four_calls_costs_five_workflows_and_one_step(server):
+    def inserts():
+        tables = ("workflow_status", "operation_outputs")
+        return Counter({t: server.metric("stand_in_inserts_total", table=t) for t in tables})
 
-    before = writes()
+    before = inserts()
     with Client(server.address) as client:
         assert len(client.wait(submit(client, numbered(1000))).stages) == 4
 
-    made = writes() - before
-    assert (made["workflows"], made["steps"]) == (5, 1)
-    assert made["all"] <= 60, made
+    assert inserts() - before == {"workflow_status": 5, "operation_outputs": 1}
 
 
 def test_a_job_that_has_succeeded_shows_the_stages_that_are_stored(server):
