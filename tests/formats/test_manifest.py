@@ -22,6 +22,20 @@ def test_a_misnamed_column_is_refused(column, meant):
         read_manifest(text_file("m.csv", f"name,inputs,{column}\na,a.pdb,x\n"), OPTIONS, ())
 
 
+def test_a_title_called_structures_is_no_header():
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["name", "inputs"])
+    book.active.append(["a", "a.pdb"])
+    notes = book.create_sheet()
+    notes.append(["Structures"])
+    notes.append(["From the PDB"])
+    book.save(saved)
+
+    manifest = read_manifest(InputFile("m.xlsx", saved.getvalue()), OPTIONS, ())
+
+    assert manifest.rows == [(2, {"name": "a", "inputs": "a.pdb"})]
+
+
 def test_notes_and_sums_are_no_jobs():
     file = text_file("m.csv", "```\nname,inputs,seed,notes\na,a.pdb,3,x\nTotal,,3,\n```\n")
 

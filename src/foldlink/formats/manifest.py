@@ -69,7 +69,8 @@ def read_manifest(
             meanings = known | _SCREEN_COLUMNS if "structures" in map(_as_name, header) else known
             columns = [_column(cell, meanings, repeated) for cell in header]
             has_inputs = bool({"inputs", "sequence", "structures"}.intersection(columns))
-            if has_inputs and (len(set(columns) - {""}) > 1 or len(columns) == 1):
+            is_list = columns in (["inputs"], ["sequence"])
+            if is_list or (has_inputs and len(set(columns) - {""}) > 1):
                 by_sheet[sheet] = _read(header, columns, rows, repeated)
         if len(by_sheet) > 1:
             raise InputError(
