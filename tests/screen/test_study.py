@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 import foldlink
 from foldlink.cli.main import main
 from foldlink.core.errors import InputError, LimitError
+from foldlink.core.names import short_names
 from foldlink.core.structure import with_chain_names
 from foldlink.crosslinks.mapping import TableOptions
 from foldlink.plan.screen import study
 from foldlink.plan.screen.complexes import plan_complex, prepare_protein
 from foldlink.results.screen.pairs import describe_protein
 from tests.screen.cases import fasta, letters, piece, plan, save, table
-from tests.support import shared, text_file
+from tests.support import HEADER, shared, text_file
 
 ALPHA, BETA = piece(0), piece(1)
 
@@ -176,6 +177,27 @@ def test_a_gene_and_an_accession_of_one_record_are_one_protein():
         ("B", "HBA1"): 2,
         ("HBA1", "twin"): 1,
     }
+
+
+@pytest.mark.parametrize(
+    ("names", "headers"),
+    [
+        (("Histone H3", "Histone H4"), ("Histone H3", "Histone H4")),
+        (("Histone H3", "Histone H4"), ("Histone H3", "other")),
+        (("first", "second"), ("gnl|lab|first", "gnl|lab|second")),
+    ],
+)
+def test_proteins_whose_headers_begin_alike_stay_apart(names, headers):
+    links = text_file("links.csv", f"{HEADER}{names[0]},7,{names[1]},8,,30\n")
+    sequences = fasta(**dict(zip(headers, map(letters, (ALPHA, BETA)), strict=True)))
+
+    assert list(read(links, sequences=sequences).pairs) == [names]
+
+
+def test_names_are_shortened_only_while_they_stay_distinct():
+    names = ["Histone H3", "Histone H4", "P68871 Hemoglobin", "sp|P69905|HBA_HUMAN Hemoglobin"]
+
+    assert list(short_names(names).values()) == [*names[:2], "P68871", "HBA_HUMAN"]
 
 
 def test_check_gives_the_counts_the_missing_and_the_time(tmp_path):

@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 
 EVERY_NAME = "*"  # In an option of the form NAME=VALUE.
 _DECOY = re.compile(
@@ -51,9 +52,17 @@ def identifiers(name: str) -> list[str]:
     return list(filter(None, word.split("|")[1:])) if re.match(r"\w{2,3}\|", word) else []
 
 
-def short_name(name: str) -> str:
-    """Return HBA_HUMAN for a name such as "sp|P69905|HBA_HUMAN Hemoglobin", or its first word."""
-    return [first_word(name), *identifiers(name)][-1]
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """Shorten "sp|P69905|HBA_HUMAN Hemoglobin" to HBA_HUMAN, and other names to their first words.
+
+    Names that share their first word, as "Histone H3" and "Histone H4" do, are kept whole.
+    """
+    words = {name: first_word(name) for name in names}
+    uses = Counter(words.values())
+    return {
+        name: [word if uses[word] == 1 else name, *identifiers(name)][-1]
+        for name, word in words.items()
+    }
 
 
 def same_protein(first: str, second: str) -> bool:

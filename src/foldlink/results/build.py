@@ -9,7 +9,7 @@ import numpy as np
 from foldlink.core.assembly import Assessment
 from foldlink.core.crosslinks import Site
 from foldlink.core.effort import COMPLEX_MODELS
-from foldlink.core.names import short_name
+from foldlink.core.names import short_names
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.formats.coordinates import fits_pdb
@@ -167,10 +167,11 @@ def _chain_proteins(subunit: Subunit, plan: Plan) -> dict[str, str]:
     if is_named or not plan.crosslinks:
         return {}
     proteins: dict[str, str] = {}
+    short = short_names(plan.crosslinks.proteins)
     for name, matches in plan.crosslinks.proteins.items():
         for match in matches:
             if match.chain.name in chains and len(name) > 1:  # One letter is a chain's name.
-                proteins.setdefault(match.chain.name, short_name(name))
+                proteins.setdefault(match.chain.name, short[name])
     return proteins
 
 

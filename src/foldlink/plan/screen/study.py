@@ -168,15 +168,17 @@ def _with_one_name_each(rows: list[TableRow], search: SearchSequences) -> list[T
     first_names: dict[str, str] = {}
     headers: dict[str, list[str]] = defaultdict(list)
     for header, sequence in search.records:
-        headers[sequence].append(first_word(header))
+        headers[sequence].append(header)
 
     @functools.cache
     def identity(name: str) -> str:
         if is_decoy(name):
             return name
         records = [header for sequence in search.named(name) for header in headers[sequence]]
-        surest = records[0] if len(records) == 1 else name
-        return [*identifiers(surest), surest][0]
+        # "Histone H4" may lead to the record of "Histone H3" by its first word alone.
+        if len(records) == 1 and (identifiers(name) or len(name.split()) == 1):
+            return records[0]
+        return [*identifiers(name), name][0]
 
     def renamed(end: End) -> End:
         name = first_names.setdefault(identity(end.protein), end.protein)

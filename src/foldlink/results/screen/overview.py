@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from foldlink.core.names import short_name
+from foldlink.core.names import short_names
 from foldlink.results.protein_names import in_words
 from foldlink.results.ranking import format_probability
 from foldlink.results.screen.screen import Screen
@@ -43,9 +43,14 @@ def render_overview(screen: Screen) -> bytes:
     return page.encode()
 
 
+def _shown_names(screen: Screen) -> dict[str, str]:
+    short = short_names(protein.protein for protein in screen.proteins)
+    return {protein.protein: protein.gene or short[protein.protein] for protein in screen.proteins}
+
+
 def _write_opening(screen: Screen) -> list[str]:
     """Say what to believe, what not to, and what to do next."""
-    names = {p.protein: p.gene or short_name(p.protein) for p in screen.proteins}
+    names = _shown_names(screen)
     confident = [f"{names[p.protein1]}–{names[p.protein2]}" for p in screen.pairs if p.confident]
     believe = "No pair is shown to bind with confidence."
     next_step = "Next, look for more links between the pairs that matter to you."
@@ -65,16 +70,11 @@ def _page_data(screen: Screen) -> dict[str, Any]:
     number = {protein.protein: k for k, protein in enumerate(screen.proteins)}
     edges = [(number[pair.protein1], number[pair.protein2]) for pair in screen.pairs]
     places = lay_out(edges[:MAX_DRAWN_PAIRS])
+    names = _shown_names(screen)
     return {
         "drawn": MAX_DRAWN_PAIRS,
         "proteins": [
-            [
-                p.protein,
-                p.gene or short_name(p.protein),
-                p.residues is not None,
-                p.contradicted,
-                places.get(k),
-            ]
+            [p.protein, names[p.protein], p.residues is not None, p.contradicted, places.get(k)]
             for k, p in enumerate(screen.proteins)
         ],
         "pairs": [
