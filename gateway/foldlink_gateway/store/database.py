@@ -76,8 +76,8 @@ class Database:
         """Open a transaction, which commits unless the block raises.
 
         Args:
-            alone: Let each statement stand alone, which spares two round trips. Such statements have
-                their own pool, so they never queue behind transactions that wait for a lock.
+            alone: Let each statement stand alone, which spares two round trips. These have
+                a pool of their own, so they never queue behind transactions that wait for a lock.
 
         Raises:
             StorageError: The store cannot be reached or written.
