@@ -1,13 +1,14 @@
 """A model is the mean of the poses of its cluster."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from foldlink.core.structure import with_chain_names
 from foldlink_assembly.analysis.comparison import mobile_rmsds
-from foldlink_assembly.analysis.ensemble import DISTINCT_ABOVE, Ensemble
+from foldlink_assembly.analysis.ensemble import CLUSTER_RADIUS, DISTINCT_ABOVE, Ensemble
 from foldlink_assembly.analysis.mean_pose import mean_pose
 from foldlink_assembly.model.transforms import IDENTITY, about_z, compose, from_parts, invert
 from foldlink_assembly.scoring.weighing import ScoredPoses
@@ -61,6 +62,32 @@ def test_domains_that_lie_as_given_stay_so(deposited):
 
     assert problem.given_leaders(bent).tolist() == [0, 1, 2]
     assert problem.given_leaders(mean).tolist() == [0, 0, 2]
+
+
+def test_a_domain_with_two_sites_is_not_put_between_them(deposited):
+    tetramer, _ = deposited
+    two_domains = fusion(chain_of(tetramer, "A"), chain_of(tetramer, "C"), 0.05)
+    links = [link("A", k, "B", 66) for k in (16, 60, 186, 230)]
+    problem = problem_of([two_domains, chain_of(tetramer, "B")], links)
+    domain = [body.is_main for body in problem.bodies].index(False)
+    poses = np.array([[invert(body.from_file) for body in problem.bodies]] * 3)
+    poses[:, domain] = compose(np.array([shift(4), shift(8), shift(40)]), poses[:, domain])
+
+    mean = mean_pose(problem, poses[0], poses, np.array([1.0, 2.0, 1.0]))
+
+    assert mean[domain] == pytest.approx(compose(shift(2), poses[0, domain]), abs=1e-6)
+
+
+def test_a_light_cluster_is_not_drawn_towards_a_heavy_one(haemoglobin):
+    problem = problem_of(*haemoglobin)
+    poses = np.array([[shift(*xy), IDENTITY] for xy in ((25, 0), (25, 3), (0, 25), (-25, 0))])
+    part = ScoredPoses(problem=problem, poses=poses, interfaces=np.zeros(4))
+    part = replace(part, interfaces=np.array([0, 0, 13, 13]) - part.scores)
+
+    clusters = Ensemble([part]).clusters(3)
+
+    for cluster in clusters:
+        assert mobile_rmsds(problem, cluster.pose, poses).min() < CLUSTER_RADIUS
 
 
 @pytest.mark.parametrize("exact", [False, True])

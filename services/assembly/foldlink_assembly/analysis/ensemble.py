@@ -120,9 +120,11 @@ class Ensemble:
         pose: Floats = self.poses[centre]
         if part.exact:
             return pose
-        shares = weights * _shares(self.distances[centre], radius) + 1e-300
+        shares = (weights + 1e-300) * _shares(self.distances[centre], radius)
         counted = shares > _NEGLIGIBLE * shares.max()
-        return mean_pose(part.problem, pose, self.poses[counted], shares[counted])
+        mean = mean_pose(part.problem, pose, self.poses[counted], shares[counted])
+        # What is left of a far heavier cluster can draw a light one's mean out of its own site.
+        return mean if self._distances_between(mean[None], pose[None])[0, 0] < radius else pose
 
     def _is_distinct(self, pose: Floats, others: Floats) -> bool:
         return bool((self._distances_between(others, pose[None]) > DISTINCT_ABOVE).all())

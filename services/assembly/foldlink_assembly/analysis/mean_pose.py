@@ -8,8 +8,8 @@ import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.superposition import superpose
-from foldlink_assembly.analysis.superposition import lay_on_reference
-from foldlink_assembly.model.transforms import apply, compose, relative
+from foldlink_assembly.analysis.superposition import SAME_PLACE_WITHIN, lay_on_reference
+from foldlink_assembly.model.transforms import apply, compose, relative, rmsd_coordinates
 from foldlink_assembly.scoring.problem import Problem
 
 
@@ -28,6 +28,7 @@ def mean_pose(problem: Problem, centre: Floats, poses: Floats, weights: Floats) 
         (n_bodies, 3, 4).
     """
     laid = lay_on_reference(problem.bodies, problem.copies, poses, centre, [problem.largest])
+    _recall_far_domains(problem, centre, laid)
     # The mean of rigid transforms is no rigid transform, but it takes each atom to its mean place.
     blend = np.average(laid, axis=0, weights=weights)
     leaders, mean = problem.given_leaders(centre), centre.copy()
@@ -39,3 +40,19 @@ def mean_pose(problem: Problem, centre: Floats, poses: Floats, weights: Floats) 
         )
         mean[group] = compose(superpose(now, wanted).as_matrix()[:3], centre[group])
     return compose(centre[problem.largest], relative(mean[problem.largest], mean))
+
+
+def _recall_far_domains(problem: Problem, centre: Floats, poses: Floats) -> None:
+    """Where poses have a domain far from its place on its subunit in `centre`, put it there.
+
+    A cluster goes by the main bodies, so its poses may have another domain at several sites. The
+    mean of those is no site, and often lies inside the complex.
+    """
+    mains = {body.subunit: k for k, body in enumerate(problem.bodies) if body.is_main}
+    for k, body in enumerate(problem.bodies):
+        if not body.is_main:
+            main = mains[body.subunit]
+            recalled = compose(poses[:, main], relative(centre[main], centre[k]))
+            offsets = rmsd_coordinates(poses[:, k], body.ca) - rmsd_coordinates(recalled, body.ca)
+            far = np.linalg.norm(offsets, axis=-1) > SAME_PLACE_WITHIN
+            poses[far, k] = recalled[far]
