@@ -200,9 +200,8 @@ class Link(NamedTuple):
         if (shortest := self.shortest(ca)) is None:
             return None
         alone = ((self._replace(pairs=(pair,)).shortest(ca), pair) for pair in self.pairs)
-        return min((found[0], pair) for found, pair in alone if found and found[1] == shortest[1])[
-            1
-        ]
+        ties = [(found[0], pair) for found, pair in alone if found and found[1] == shortest[1]]
+        return min(ties)[1]
 
     def length(self, ca: Mapping[Site, Floats]) -> float | None:
         """Return the distance that `shortest` gives."""

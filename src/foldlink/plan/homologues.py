@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from foldlink.core.arrays import Floats
 from foldlink.core.conservation import conservation
 from foldlink.core.crosslinks import Site
 from foldlink.core.errors import InputError
-from foldlink.core.sequence import Alignment
 from foldlink.crosslinks.numbering import align
 from foldlink.formats.alignments import read_alignments
 from foldlink.formats.files import InputFile
@@ -31,27 +31,36 @@ def with_homologues(subunits: list[Subunit], files: Iterable[InputFile]) -> list
                 raise InputError("it has one sequence, and no homologues of it")
             before = subunits
             for alignment in source.chains:
-                subunits = [with_conservation(s, alignment) if s.structure else s for s in subunits]
+                scores = conservation(alignment.encode())
+                subunits = [
+                    with_conservation(s, alignment.rows[0], scores) if s.structure else s
+                    for s in subunits
+                ]
             if subunits == before:
                 raise InputError("its first row is not the sequence of any structure's chain")
     return subunits
 
 
-def with_conservation(subunit: Subunit, alignment: Alignment) -> Subunit:
+def with_conservation(subunit: Subunit, query: str, scores: Floats) -> Subunit:
     """Add an alignment's conservation to the chains that are its query's protein, if any are.
+
+    Args:
+        subunit: A structure, or a folded chain.
+        query: The alignment's first row.
+        scores: (n_residues,) the `conservation` of that row's residues.
 
     Raises:
         InputError: Those residues have theirs already.
     """
     columns: dict[Site, int] = {}
     for chain in (chain for chain in subunit.chains if chain.residues):
-        found = align(alignment.rows[0], chain)
+        found = align(query, chain)
         if found.identity >= _MIN_IDENTITY and found.coverage >= _MIN_COVERAGE:
             columns |= {Site(chain.name, one): k - 1 for k, one in found.residues.items()}
     if not columns:
         return subunit
     if not subunit.conservation.keys().isdisjoint(columns):
         raise InputError(f"an earlier alignment covers the same residues of {subunit.name}")
-    scores = conservation(alignment.encode()).round(2).tolist()
-    added = {site: scores[column] for site, column in columns.items()}
+    rounded = scores.round(2).tolist()
+    added = {site: rounded[column] for site, column in columns.items()}
     return replace(subunit, conservation={**subunit.conservation, **added})

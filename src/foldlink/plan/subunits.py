@@ -7,6 +7,7 @@ from dataclasses import replace
 import gemmi
 import numpy as np
 
+from foldlink.core.atom_table import AtomTable
 from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError, LimitError
 from foldlink.core.limits import (
@@ -178,10 +179,10 @@ def _renaming_notice(subunit: Subunit, chain: Chain) -> str:
 
 def require_compact(structure: gemmi.Structure) -> None:
     """Raise LimitError if a structure is spread too wide to be docked."""
-    sites = list(structure[0].all())
-    positions = np.array([site.atom.pos.tolist() for site in sites])
+    positions = AtomTable.of(structure[0]).positions
     sizes = np.ptp(positions, axis=0)
     if (sizes + _BOX_MARGIN).prod() > (MAX_SUBUNIT_BOX + _BOX_MARGIN) ** 3:
+        sites = list(structure[0].all())
         away = np.linalg.norm(positions - np.median(positions, axis=0), axis=1)
         raise LimitError(
             f"it spans {' × '.join(f'{size:,.0f}' for size in sizes)} Å, past the limit of a "

@@ -6,6 +6,7 @@ Equal requests are computed once, so none holds a name or a title that does not 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from foldlink.core.conservation import conservation
 from foldlink.core.sequence import Sequence as ProteinSequence
 from foldlink.core.structure import with_chain_names
 from foldlink.crosslinks.mapping import Fate
@@ -196,8 +197,8 @@ def _as_folded(plan: Plan, index: int, chains: Sequence[FoldedChain], store: Art
     )
     subunit = replace(plan.subunits[index], conformers=conformers)
     if chain.chosen_alignment and len(plan.placed) == 2:
-        a3m = InputFile("chosen.a3m", store.get(chain.chosen_alignment.artifact))
-        subunit = with_conservation(subunit, read_alignment(a3m))
+        msa = read_alignment(InputFile("chosen.a3m", store.get(chain.chosen_alignment.artifact)))
+        subunit = with_conservation(subunit, msa.rows[0], conservation(msa.encode()))
     if subunit.rigid:
         return subunit
     maps = decode_maps(store.get(chain.maps))

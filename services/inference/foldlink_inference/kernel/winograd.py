@@ -91,7 +91,7 @@ def restore_tiles(
         products: (COMPONENTS, n_tiles, n_channels) float32.
         lines: From `tile_lines`.
         first: The number of the first tile.
-        pixels: As for `transform_tiles`. Those tiles are filled.
+        pixels: (n_residues, n_residues, n_channels) float32, in which those tiles are filled.
         moments: (2, n_channels) float64 sums of the pixels and of their squares, added to.
     """
     (_, length, channels), count = pixels.shape, products.shape[1]
