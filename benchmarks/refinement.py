@@ -1,6 +1,6 @@
 """What each kind of minimization does to models of the unbound complexes of data/interfaces.
 
-The pose is the best-scored acceptable one that scripts/fit_second_stage.py found and settled.
+The pose is that of the first acceptable model, among those that scripts/fit_second_stage.py found.
 """
 
 import argparse
@@ -12,12 +12,14 @@ import numpy as np
 
 from benchmarks.stereochemistry import inverted_centres
 from foldlink.core.assembly import Minimize
+from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.subunits import Subunit
 from foldlink_assembly.refinement.atoms import differ, lengths, pairs_within
 from foldlink_assembly.refinement.complexes import build_complex
 from foldlink_assembly.scoring.second_stage import fitted_weights
 from foldlink_assembly.scoring.setup import Setup
+from foldlink_assembly.scoring.weighing import ScoredPoses
 from scripts.fit_second_stage import Docked, load_unbound, settled
 from scripts.interface_cases import ACCEPTABLE
 from scripts.predicted_cases import heavy_atoms, quality
@@ -53,10 +55,13 @@ def _are_joined(before: gemmi.Residue, after: gemmi.Residue) -> bool:
 
 def measure(one: Docked) -> dict[Minimize, list[float]]:
     found = settled(one)
-    scores = sum(w * found.features[name] for name, w in fitted_weights().items()) - found.links
-    if not (acceptable := found.dockq >= ACCEPTABLE).any():
+    weights = {name: w for name, w in fitted_weights().items() if name != "conservation"}
+    scores = sum(w * found.features[name] for name, w in weights.items())
+    scored = ScoredPoses(problem=found.problem, poses=found.poses[1], interfaces=scores)
+    poses = np.array([cluster.pose for cluster in Ensemble([scored]).clusters(10)])
+    if not (acceptable := one.case.dockq(poses[:, 1]) >= ACCEPTABLE).any():
         return {}
-    pose, links = found.poses[1][acceptable][scores[acceptable].argmin()], one.case.links
+    pose, links = poses[acceptable][0], one.case.links
     layout = Layout(list(map(Subunit.whole, one.case.structures)), links)
     setup = Setup(layout=layout, links=links, cores=ThreadPoolExecutor(1))
     problem, rows, structures = setup.problem(), {}, []

@@ -73,10 +73,9 @@ def build_complex(
     layout = setup.layout
     chosen = zip(layout.subunits, problem.conformers, strict=True)
     is_predicted = all(subunit.conformers[k].in_complex for subunit, k in chosen)
-    main_chain_moves = minimize in (Minimize.MAIN_CHAIN, Minimize.ANNEAL)
     # A subunit outside the symmetry would push the symmetric ones unequally.
     if not (is_predicted or is_partly_symmetric(problem, pose)):
-        pose = separate_bodies(problem, pose, firmly=main_chain_moves)
+        pose = separate_bodies(problem, pose, firmly=minimize is Minimize.MAIN_CHAIN)
     transforms = place_loose_domains(setup, problem.conformers, pose, rng)
     structure = place_subunits(layout, problem.conformers, transforms)
     structure, unclosed = with_flexible_segments(
@@ -95,7 +94,7 @@ def build_complex(
         frame = compose(pose[0], problem.bodies[0].from_file)
         symmetry = Symmetry.of(atoms, symmetry_operators(problem, relative(frame, pose)))
         links = _satisfied_links(setup.links, atoms)
-        free = atoms.in_side_chain | main_chain_moves
+        free = atoms.in_side_chain | (minimize is not Minimize.SIDE_CHAINS)
         positions = remove_clashes(atoms, repack_clashes(atoms, symmetry), free, symmetry, links)
         if minimize is Minimize.ANNEAL:
             annealer: Annealer = anneal_in_rosetta if rosetta else anneal
