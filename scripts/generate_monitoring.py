@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ class Panel(NamedTuple):
     unit: str
     queries: dict[str, str]  # By legend.
     kind: str = "timeseries"
+    display: Mapping[str, object] = {}  # More of Grafana's defaults for its values.
 
 
 def rate(series: str, by: str = "", window: str = "$__rate_interval") -> str:
@@ -25,29 +27,54 @@ def rate(series: str, by: str = "", window: str = "$__rate_interval") -> str:
 
 
 def quantile(share: float, name: str, by: str, where: str = "") -> str:
-    return f"histogram_quantile({share}, {rate(f'{name}_bucket{where}', f'le, {by}', '10m')})"
+    """Leave out a series with no observations, whose quantile is not a number."""
+    buckets = rate(f"{name}_bucket{where}", f"le, {by}", "10m")
+    return f"histogram_quantile({share}, {buckets}) >= 0"
+
+
+def by_service(combine: str, series: str) -> dict[str, str]:
+    """Combine a measure of each server over the replicas of each tier, and over the gateways."""
+    of_tiers = f"(foldlink_slots > bool 0) * on (instance) group_left () {series}"
+    return {
+        "{{tier}}": f"{combine} by (tier) ({of_tiers})",
+        "gateway": f"{combine}({series} and on (instance) foldlink_replicas)",
+    }
 
 
 LIVE = 'sum(max by (state) (foldlink_jobs{state=~"queued|running"}))'
-PACE = rate("foldlink_jobs_ended_total", window="10m")
+ENDED = 'sum(increase(foldlink_jobs_ended_total{state!="cancelled"}[10m]))'
+BUSY_SECONDS = f"5 * count_over_time(({LIVE} > 0)[10m:5s])"
+ERRORS = 'foldlink_rpc_calls_total{code!~"OK|RESOURCE_EXHAUSTED"}'
+# A series starts at its first error, which `increase` would miss.
+NEW_ERRORS = f"({ERRORS} unless {ERRORS} offset 10m) or increase({ERRORS}[10m])"
+CALLS_BY_KIND = rate("foldlink_stage_duration_seconds_count", "method", "10m")
 FAILED = 'foldlink_jobs_ended_total{state="failed"}'
 QUICK = '{method=~"CreateJob|GetJob|ListJobs|CancelJob|GetArtifact"}'
 WAITING = 'max by (method) (foldlink_tasks_by_method{state="queued"})'
 WORKED_BY_KIND = rate("foldlink_stage_duration_seconds_sum", "method", "10m")
 SCREENED = "increase(foldlink_screened_pairs_total[1d])"
 MODELLED = 'foldlink_stage_duration_seconds_count{method=~"AssembleComplex|RankModels"}'
+SHARE, WHOLE = {"max": 1}, {"decimals": 0}
+WHOLE_OR_NONE = {**WHOLE, "noValue": "None"}
 ROWS = {
     "When will the batch end?": [
         Panel("Jobs left", "Queued and running.", "short", {"": LIVE}, "stat"),
         Panel(
-            "Jobs an hour", "Over the last ten minutes.", "short", {"": f"3600 * {PACE}"}, "stat"
+            "Jobs an hour",
+            "Over that part of the last ten minutes in which there were jobs. "
+            "Cancelled ones do not count.",
+            "short",
+            {"": f"3600 * {ENDED} / ({BUSY_SECONDS})"},
+            "stat",
+            WHOLE_OR_NONE,
         ),
         Panel(
             "Time left",
-            "At that pace. Blank while no job ends.",
+            "At that pace.",
             "s",
-            {"": f"{LIVE} / ({PACE} > 0)"},
+            {"": f"{LIVE} * {BUSY_SECONDS} / ({ENDED} > 0)"},
             "stat",
+            {"noValue": "Unknown"},
         ),
         Panel(
             "Failed in the last hour",
@@ -78,12 +105,14 @@ ROWS = {
                 "{{tier}}": rate('foldlink_cache_lookups_total{outcome="hit"}', "tier", "10m")
                 + f" / ({rate('foldlink_cache_lookups_total', 'tier', '10m')} > 0)"
             },
+            display=SHARE,
         ),
         Panel(
             "Median confidence",
             "A chain's estimated TM-score, or a complex's probability.",
             "none",
             {"{{kind}}": quantile(0.5, "foldlink_model_confidence", "kind")},
+            display=SHARE,
         ),
     ],
     "Which tier is the bottleneck?": [
@@ -92,6 +121,7 @@ ROWS = {
             "The bottleneck has the most.",
             "short",
             {"{{tier}}": 'max by (tier) (foldlink_tasks{state="queued"})'},
+            display=WHOLE,
         ),
         Panel(
             "Longest wait",
@@ -104,32 +134,42 @@ ROWS = {
             "",
             "percentunit",
             {"{{tier}}": "sum by (tier) (foldlink_slots_busy) / sum by (tier) (foldlink_slots)"},
+            display=SHARE,
         ),
         Panel(
             "Replicas",
             "Those that answer a gateway.",
             "short",
             {"{{tier}}": "max by (tier) (foldlink_replicas)"},
+            display=WHOLE,
         ),
         Panel(
-            "Median time of a stage",
-            "",
+            "Mean time of a stage",
+            "Of the calls that ended in the last ten minutes.",
             "s",
-            {"{{method}}": quantile(0.5, "foldlink_stage_duration_seconds", "method")},
+            {"{{method}}": f"{WORKED_BY_KIND} / ({CALLS_BY_KIND} > 0)"},
         ),
         Panel(
             "Inference replicas by device",
             "",
             "short",
             {"{{device}}": "count by (device) (foldlink_device_info)"},
+            display=WHOLE_OR_NONE,
         ),
         Panel(
             "Cores in use",
-            "With subprocesses.",
+            "By all the replicas, with their subprocesses. "
+            "A server with several services counts for each.",
             "short",
-            {"{{instance}}": rate("foldlink_cpu_seconds_total", "instance")},
+            by_service("sum", "rate(foldlink_cpu_seconds_total[$__rate_interval])"),
         ),
-        Panel("Memory", "With subprocesses.", "bytes", {"{{instance}}": "foldlink_memory_bytes"}),
+        Panel(
+            "Memory",
+            "Of the largest replica, with its subprocesses. "
+            "A server with several services counts for each.",
+            "bytes",
+            by_service("max", "foldlink_memory_bytes"),
+        ),
     ],
     "Which kind of work is it?": [
         Panel(
@@ -137,12 +177,14 @@ ROWS = {
             "A screen's calls each hold many pairs.",
             "short",
             {"{{method}}": f"{WAITING} > 0"},
+            display=WHOLE_OR_NONE,
         ),
         Panel(
             "Share of the workers' time",
             "Of the calls that ended in the last ten minutes.",
             "percentunit",
             {"{{method}}": f"({WORKED_BY_KIND} > 0) / scalar(sum({WORKED_BY_KIND}))"},
+            display=SHARE,
         ),
         Panel(
             "Assemblies and rankings, an hour",
@@ -163,15 +205,14 @@ ROWS = {
             "In the last ten minutes.",
             "short",
             {"{{reason}}": f"round(sum by (reason) (increase({FAILED}[10m]))) > 0"},
+            display=WHOLE_OR_NONE,
         ),
         Panel(
-            "Refused and failed calls, a minute",
-            "Without the refusals of full workers, which are routine.",
+            "Refused and failed calls",
+            "In the last ten minutes. Without the refusals of full workers, which are routine.",
             "short",
-            {
-                "{{method}} {{code}}": "60 * "
-                + rate('foldlink_rpc_calls_total{code!~"OK|RESOURCE_EXHAUSTED"}', "method, code")
-            },
+            {"{{method}} {{code}}": f"round(sum by (method, code) ({NEW_ERRORS})) > 0"},
+            display=WHOLE_OR_NONE,
         ),
         Panel(
             "Calls made again, a minute",
@@ -207,7 +248,10 @@ def describe(panel: Panel, place: dict[str, int]) -> dict[str, Any]:
         "description": panel.note,
         "gridPos": place,
         "datasource": SOURCE,
-        "fieldConfig": {"defaults": {"unit": panel.unit, "min": 0}, "overrides": []},
+        "fieldConfig": {
+            "defaults": {"unit": panel.unit, "min": 0, **panel.display},
+            "overrides": [],
+        },
         "options": {"colorMode": "none", "graphMode": "none"} if is_stat else {},
         "targets": [
             {
@@ -224,7 +268,10 @@ def describe(panel: Panel, place: dict[str, int]) -> dict[str, Any]:
 def dashboard() -> str:
     panels, y = [], 0
     for title, row in ROWS.items():
-        panels.append({"type": "row", "title": title, "gridPos": {"x": 0, "y": y, "w": 24, "h": 1}})
+        bar = {"x": 0, "y": y, "w": 24, "h": 1}
+        panels.append(
+            {"type": "row", "title": title, "gridPos": bar, "collapsed": False, "panels": []}
+        )
         height = 4 if row[0].kind == "stat" else 8
         for k, panel in enumerate(row):
             place = {"x": 6 * (k % 4), "y": y + 1 + height * (k // 4), "w": 6, "h": height}
