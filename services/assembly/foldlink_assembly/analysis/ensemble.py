@@ -11,6 +11,7 @@ from scipy.special import softmax
 from foldlink.core.arrays import Floats
 from foldlink_assembly.analysis.comparison import body_rmsds
 from foldlink_assembly.analysis.mean_pose import mean_pose
+from foldlink_assembly.analysis.superposition import closeness
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.weighing import ScoredPoses
 
@@ -87,7 +88,7 @@ class Ensemble:
     @functools.cached_property
     def membership(self) -> Floats:
         """(n_poses, n_poses) how far each pose counts for a cluster around another, 0 to 1."""
-        return _shares(self.distances, CLUSTER_RADIUS)
+        return closeness(self.distances, CLUSTER_RADIUS)
 
     def clusters(self, count: int) -> list[Cluster]:
         """Pick the pose with most weight around it, take that weight away, and go on."""
@@ -120,7 +121,7 @@ class Ensemble:
         pose: Floats = self.poses[centre]
         if part.exact:
             return pose
-        shares = (weights + 1e-300) * _shares(self.distances[centre], radius)
+        shares = (weights + 1e-300) * closeness(self.distances[centre], radius)
         counted = shares > _NEGLIGIBLE * shares.max()
         mean = mean_pose(part.problem, pose, self.poses[counted], shares[counted])
         # What is left of a far heavier cluster can draw a light one's mean out of its own site.
@@ -139,12 +140,6 @@ class Ensemble:
     def _part_of(self, pose: int) -> ScoredPoses:
         ends = np.cumsum([len(part.poses) for part in self.parts])
         return self.parts[int(ends.searchsorted(pose, side="right"))]
-
-
-def _shares(distances: Floats, radius: float) -> Floats:
-    """Return how far poses at some distances count, from 1 at none to a half at the radius."""
-    shares: Floats = 1 / (1 + (distances / radius) ** 4)
-    return shares
 
 
 def to_weights(scores: Floats) -> Floats:

@@ -22,6 +22,7 @@ from scipy.special import expit, logit
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Interface
 from foldlink_assembly.analysis.ensemble import Ensemble
+from foldlink_assembly.analysis.superposition import closeness
 from foldlink_assembly.model.transforms import apply, relative, rmsd_coordinates
 from foldlink_assembly.scoring.clashes import INTERFACE_WITHIN, pairs_across
 from foldlink_assembly.scoring.problem import Problem
@@ -182,5 +183,5 @@ def _matches(problem: Problem, contact: _Contact, pose: Floats, poses: Floats) -
     for first in firsts if len(firsts) <= _FEW_COPIES else [contact.first]:
         seen = relative(poses[:, first, None], poses[:, [k for k in seconds if k != first]])
         distances = np.linalg.norm(rmsd_coordinates(seen, points) - target, axis=2)
-        counts += (1 / (1 + (distances / _SAME_WITHIN) ** 4)).max(axis=1)
+        counts += closeness(distances, _SAME_WITHIN).max(axis=1)
     return counts

@@ -67,9 +67,9 @@ def lay_on_reference(
     return laid
 
 
-def closeness(rmsds: Floats) -> Floats:
-    """Turn RMSDs in Å into how far two places count as one, from 0 to 1."""
-    shares: Floats = 1 / (1 + (rmsds / SAME_PLACE_WITHIN) ** 4)
+def closeness(rmsds: Floats, half_at: float = SAME_PLACE_WITHIN) -> Floats:
+    """Turn RMSDs in Å into how far two places count as one: fully at 0, and half at `half_at` Å."""
+    shares: Floats = 1 / (1 + (rmsds / half_at) ** 4)
     return shares
 
 

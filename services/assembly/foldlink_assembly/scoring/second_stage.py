@@ -18,6 +18,7 @@ from foldlink.core.arrays import Bools, Floats
 from foldlink_assembly.kernel.contacts import CHARGE
 from foldlink_assembly.model.atom_types import HARDNESS
 from foldlink_assembly.model.transforms import relative
+from foldlink_assembly.scoring.antibodies import antibody_loops
 from foldlink_assembly.scoring.crosslinks import Crosslinks
 from foldlink_assembly.scoring.interface import (
     CLASH,
@@ -74,7 +75,10 @@ def settle(problem: Problem, poses: Floats, scores: Floats) -> tuple[Floats, dic
         sunk = _features_if_sure(problem, n_first, settled)[:, CLASH] > _MOST_OVERLAP
         settled[sunk] = poses[sunk]
     some = np.array_split(settled, -(-len(settled) // _COVERED_AT_ONCE))
-    parts = list(problem.cores.map(functools.partial(_burial, problem, surfaces, n_first), some))
+    with_loops = {problem.bodies[k].subunit for k in antibody_loops(problem)}
+    antibody = [k for k, body in enumerate(problem.bodies) if body.subunit in with_loops]
+    measure = functools.partial(_burial, problem, surfaces, n_first, antibody)
+    parts = list(problem.cores.map(measure, some))
     burial = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     # They are measured like the others, but softening would only push them out of their fit.
     snug = _fit_already(problem, n_first, poses, scores)
@@ -105,9 +109,12 @@ def _features_if_sure(problem: Problem, n_first: int, poses: Floats) -> Floats:
 
 
 def _burial(
-    problem: Problem, surfaces: Sequence[Surface], n_first: int, poses: Floats
+    problem: Problem, surfaces: Sequence[Surface], n_first: int, antibody: list[int], poses: Floats
 ) -> dict[str, Floats]:
-    """Measure what the subunits hide of each other. The first has `n_first` of the bodies."""
+    """Measure what the subunits hide of each other.
+
+    The first has `n_first` of the bodies. `antibody` lists those of an antibody, if one is.
+    """
     problem.progress.raise_if_cancelled()
     cells, sides = problem.cells, (problem.everyone[:n_first], problem.everyone[n_first:])
     counts = [np.zeros((len(poses), len(one.atoms), 2)) for one in cells]
@@ -137,9 +144,6 @@ def _burial(
         conserved += total(covered * surface.conservation[row])
         areas[place], paratopes[place] = total(covered), total(covered * surface.paratope[row])
 
-    # If both subunits have variable domains, they may well be the two chains of one antibody.
-    antibodies = [side for side in sides if any(surfaces[k].paratope.any() for k in side)]
-    antibody = antibodies[0] if len(antibodies) == 1 else []
     return {
         "buried charges": charges,
         "salt bridges": bridges,
