@@ -119,7 +119,7 @@ def _require_workers(spec: job_pb2.JobSpec, plan: Plan, tiers: list[str], gatewa
     for pool in (gateway.pools[tier] for tier in tiers):
         try:
             if (gateway.pace.is_idle or not pool.live) and not pool.just_refreshed:
-                asyncio.run_coroutine_threadsafe(pool.refresh(), gateway.loop).result()
+                asyncio.run_coroutine_threadsafe(pool.refresh(for_job=True), gateway.loop).result()
             _require_worker(spec, plan, pool)
         except InputError:
             # What the gateway knows of the workers is up to a second old.

@@ -156,8 +156,12 @@ class Pool:
         revisions = {" ".join(each[subject] for subject in databases) for each in known}
         return revisions.pop() if len(revisions) == 1 else None
 
-    async def refresh(self) -> None:
-        """Resolve the tier's addresses again, and ask each replica how it stands."""
+    async def refresh(self, *, for_job: bool = False) -> None:
+        """Resolve the tier's addresses again, and ask each replica how it stands.
+
+        Finding none counts as `just_refreshed` only if a new job asked. A server that starts beside
+        the gateway may be up a moment after a routine look has missed it.
+        """
         async with self._refreshing:
             found = await asyncio.gather(*map(self._resolve, self._addresses))
             endpoints = {endpoint.address: endpoint for some in found for endpoint in some}
@@ -168,7 +172,8 @@ class Pool:
             answers = await asyncio.gather(*map(self._ask, listed))
             by_id = {r.worker.id: r for r, ok in zip(listed, answers, strict=True) if ok}
             self.live = list(by_id.values())
-            self._refreshed = time.monotonic()
+            if self.live or for_job:
+                self._refreshed = time.monotonic()
             if self.live:
                 self._memory = max(replica.worker.memory_bytes for replica in self.live)
                 self._seen = self._refreshed
