@@ -10,6 +10,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from foldlink.core.crosslinks import ResidueId, Site, is_satisfied
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS, Effort
+from foldlink.core.em_map import EmMapFiles, EmMapFit
 from foldlink.core.evidence import Evidence, TermSummary
 
 if TYPE_CHECKING:
@@ -330,6 +331,7 @@ class Assessment:
         densities: One for each subunit or domain whose place is uncertain.
         violation_groups: The violated links that agree with each other, the clearest group first.
         terms: The evidence that weighed the models.
+        em_map: What a map says of model 1, if one was given.
     """
 
     confident: bool
@@ -344,6 +346,7 @@ class Assessment:
     densities: tuple[Density, ...] = ()
     violation_groups: tuple[ViolationGroup, ...] = ()
     terms: tuple[TermSummary, ...] = ()
+    em_map: EmMapFit | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -351,7 +354,7 @@ class ComplexModel:
     """One model of a complex, which stands for a cluster of poses.
 
     Attributes:
-        structure: All its chains. The first subunit lies as it was given.
+        structure: All its chains, in a map's frame, or else with the first subunit as it was given.
         score: The negative logarithm of its probability; with Rosetta, its energy.
         probability: That it is right, with every subunit joined by an acceptable interface.
         rmsd_to_best: Its Cα RMSD from model 1, over all but the largest subunit, superposed on
@@ -386,6 +389,7 @@ class Assembly:
         notices: What a person should know about the search.
         engine: What found and ranked the models.
         density_files: The MRC file of each of the assessment's densities.
+        em_map_files: Any map, and the density that model 1 leaves unexplained.
         mean_evidence: Each term's log likelihood, as a weighted mean over the whole ensemble.
     """
 
@@ -394,4 +398,5 @@ class Assembly:
     notices: tuple[str, ...]
     engine: str
     density_files: tuple[bytes, ...] = ()
+    em_map_files: EmMapFiles | None = None
     mean_evidence: Mapping[str, float] = field(default_factory=dict)
