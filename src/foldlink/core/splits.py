@@ -22,11 +22,13 @@ class Split:
         as_given: (n_bodies, n_bodies) the probability, before the links between subunits are seen,
             that each two bodies lie in the complex as they do in the structure.
         hinge_links: How many violated links within the subunit have led to a cut at a hinge.
+        by_user: Whether the user has set the bodies, so that no other hinge is looked for.
     """
 
     bodies: tuple[tuple[Site, ...], ...]
     as_given: Floats
     hinge_links: int = 0
+    by_user: bool = False
 
     def renamed(self, chains: Mapping[str, str]) -> "Split":
         """Return the same split for a copy, given the new name of each chain."""

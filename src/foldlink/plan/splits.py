@@ -74,6 +74,7 @@ def split_subunit(
         bodies=tuple(tuple(network.sites[k] for k in body) for body in bodies),
         as_given=_after_links(as_given, labels[measured.ends], measured.excess(network.ca)),
         hinge_links=hinge_links,
+        by_user=bool(subunit.domains),
     )
 
 
