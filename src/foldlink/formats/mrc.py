@@ -4,9 +4,12 @@ import gemmi
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
+from foldlink.core.em_map import EmMap
+from foldlink.core.resampling import axis_weights, resample
 
 _FIRST_VOXEL_WORDS = (5, 6, 7)  # NXSTART, NYSTART and NZSTART of the MRC2014 header
 _CELL_WORD = 11  # The length of the box along x
+_ON_LATTICE = 1e-4  # Voxels; far below what any viewer shows.
 
 
 def write_mrc(values: Floats, first_voxel: Ints, spacing: float) -> bytes:
@@ -26,6 +29,20 @@ def write_mrc(values: Floats, first_voxel: Ints, spacing: float) -> bytes:
         mrc.set_header_i32(word, start)
     # gemmi reads and writes maps only at a path, which a killed server would leave behind.
     return bytes(mrc.ccp4_header) + values.astype(np.float32).tobytes(order="F")
+
+
+def write_em_map(em_map: EmMap) -> bytes:
+    """Write an EM map so that every program puts it in the same place.
+
+    Programs disagree on the header's ORIGIN, and agree on NXSTART, which counts whole voxels. So a
+    map whose origin lies between voxels is first resampled, by less than half of one.
+    """
+    start, values = em_map.origin / em_map.spacing, em_map.values
+    first_voxel = np.rint(start).astype(int)
+    if np.abs(first_voxel - start).max() > _ON_LATTICE:
+        shifts = zip(values.shape, first_voxel - start, strict=True)
+        values = resample(values, [axis_weights(n, np.arange(n) + shift) for n, shift in shifts])
+    return write_mrc(values, first_voxel, em_map.spacing)
 
 
 def read_mrc(content: bytes) -> tuple[Floats, Ints, float]:
