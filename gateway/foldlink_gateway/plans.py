@@ -44,6 +44,7 @@ class ParsedJob:
             + 2 * sum(len(msa.rows) * len(msa.rows[0]) for msa in alignments)
             + _RESIDUE_BYTES * sum(unit.residues for unit in subunits)
             + _ATOM_BYTES * sum(p.structure[0].count_atom_sites() for p in self.plan.predictions)
+            + (self.plan.em_map.values.nbytes if self.plan.em_map else 0)
             + _ROW_BYTES * (len(table.rows) if table else 0)
         )
 

@@ -164,7 +164,7 @@ class Submissions:
         return Order(
             spec=spec,
             chains=chain_tasks(spec, plan, store),
-            is_complex=plan.is_complex,
+            is_complex=plan.is_assembled,
             assembly_memory=max((needed for _, needed in tier_needs(plan, "assembly")), default=0),
             load_weights="msa" in admitted.tiers and weights_unloaded,
             conformers=min(decode_effort(spec.effort).relaxed, CHAIN_MODELS),

@@ -17,6 +17,7 @@ from foldlink.options.kinds import load_paths
 from foldlink.plan.findings import (
     Check,
     CheckedInput,
+    CheckedMap,
     CheckedProtein,
     CheckedScreen,
     CheckedTable,
@@ -98,11 +99,13 @@ def _show(found: Check, every_row: bool) -> None:
     for site in found.binding_sites if every_row else ():
         given = f"{site.file} line {site.line}: {site.protein} {site.residues}, {site.effect}"
         show("; ".join(filter(None, [given, site.fate, ", ".join(site.sites), site.remark])))
+    if found.em_map:
+        _show_map(found.em_map)
     if found.screen:
         _show_screen(found.screen, every_row)
     for notice in found.notices:
         show(f"Note: {notice}")
-    if not (found.inputs or found.screen):
+    if found.crosslinks and not (found.inputs or found.screen):
         show("For a screen of its pairs, add --structures or --alphafold-db.")
     if found.estimate and not found.refusal:
         time = _duration(found.estimate.seconds)
@@ -116,6 +119,22 @@ def _duration(seconds: int) -> str:
     if seconds < 120:
         return f"{seconds} s"
     return f"{seconds / 60:.0f} min" if seconds < 3 * 3600 else f"{seconds / 3600:,.0f} hours"
+
+
+def _show_map(found: CheckedMap) -> None:
+    shape, used = (" × ".join(map(str, counts)) for counts in (found.shape, found.used_shape))
+    edges = found.voxel if len(set(found.voxel)) > 1 else found.voxel[:1]
+    show(
+        f"{found.file}: {shape} voxels of {' × '.join(f'{edge:g}' for edge in edges)} Å. At a "
+        f"resolution of {found.resolution:g} Å, it is used as {used} of {found.used_voxel:g} Å."
+    )
+    holds = f"Its density would hold about {found.holds_kda:,g} kDa of protein."
+    if found.filled is not None:
+        holds += (
+            f" The subunits could fill about {found.filled:.0%} of it, and a contour at "
+            f"{found.contour:g} encloses their volume."
+        )
+    show(holds)
 
 
 def _show_screen(screen: CheckedScreen, every_name: bool) -> None:

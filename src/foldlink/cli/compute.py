@@ -23,7 +23,7 @@ def predict(inputs: tuple[Path, ...], output: Path, server: str | None, **job: A
     """Model a chain or a complex.
 
     Each INPUT is a FASTA file, an alignment or a structure. Together they are the subunits of one
-    complex, which needs --crosslinks.
+    complex, which needs --crosslinks or --em-map.
     """
     options.require_inputs(inputs, job)
     options.drop_inherited_database(job)
@@ -116,12 +116,13 @@ def export_restraints(
 @click.command()
 @click.argument("structures", nargs=-1, type=options.PATH, metavar="STRUCTURE...")
 @options.result_folder
-@options.of("assemble", required=("crosslinks",))
+@options.of("assemble")
 @options.server
 def assemble(structures: tuple[Path, ...], output: Path, server: str | None, **job: Any) -> None:
-    """Place known structures so that they satisfy crosslinks.
+    """Place known structures so that they satisfy crosslinks and fit an EM map.
 
-    Each STRUCTURE is a PDB or mmCIF file whose chains move as one.
+    Each STRUCTURE is a PDB or mmCIF file whose chains move as one. Given only one, this moves its
+    domains. It needs --crosslinks, --em-map or both.
     """
     options.require_inputs(structures, job)
     with Bars() as bars, Client(server) as client:
@@ -132,7 +133,7 @@ def assemble(structures: tuple[Path, ...], output: Path, server: str | None, **j
 @click.command()
 @click.argument("models", nargs=-1, required=True, type=options.PATH, metavar="MODEL...")
 @options.result_folder
-@options.of("rank", required=("crosslinks",))
+@options.of("rank")
 @options.server
 def rank(models: tuple[Path, ...], output: Path, server: str | None, **job: Any) -> None:
     """Order existing models of one complex by the evidence, without moving them.

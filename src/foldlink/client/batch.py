@@ -256,14 +256,15 @@ class Batch(JobControl):
                 options = self._without(
                     entry, options, ["single_sequence"], "the input is an alignment"
                 )
-        if not (options.crosslinks or options.contacts or options.predicted):
+        has_evidence = bool(options.crosslinks or options.em_map)
+        if not (has_evidence or options.contacts or options.predicted):
             # It has no effect on such an entry, and stored ledgers know the entry by this value.
             stamped = replace(stamped, minimize="rigid")
             if "minimize" not in options.changed():
                 options = replace(options, minimize="rigid")
         tiers = ["msa"] * bool(stamped.database)
         tiers += ["inference", "folding"] * (kinds != {"structure"})
-        tiers += ["assembly"] * bool(options.crosslinks)
+        tiers += ["assembly"] * has_evidence
         return _Work(lambda given, send: encode_spec(inputs, given, send), options, stamped, tiers)
 
     def _screen(self, entry: Entry) -> _Work:

@@ -44,6 +44,8 @@ def predict(
     restraints: Literal["all", "distance", "orientation"] = "all",
     fold_with_links: bool = False,
     refine: bool = False,
+    em_map: PathLike | None = None,
+    resolution: float | None = None,
     binding_sites: Paths | None = None,
     b_factors: str | Mapping[str, str] | None = None,
     predicted: Paths | None = None,
@@ -70,7 +72,7 @@ def predict(
 
     Args:
         inputs: One file or several: FASTA files, alignments and structures. Together they are the
-            subunits of one complex, which needs `crosslinks`.
+            subunits of one complex, which needs `crosslinks` or `em_map`.
         output: A new or empty folder for the result.
         weights: A folder with the network's weights, in place of a download.
         device: Where the network runs. By default, on a GPU if there is one.
@@ -104,6 +106,8 @@ def assemble(
     min_score: float | Mapping[str, float] | None = None,
     max_score: float | Mapping[str, float] | None = None,
     max_fdr: float | Mapping[str, float] | None = None,
+    em_map: PathLike | None = None,
+    resolution: float | None = None,
     binding_sites: Paths | None = None,
     b_factors: str | Mapping[str, str] | None = None,
     predicted: Paths | None = None,
@@ -125,10 +129,11 @@ def assemble(
     engine: Literal["built-in", "rosetta"] = "built-in",
     seed: int = 0,
 ) -> Result:
-    """Place known structures so that they satisfy crosslinks. It needs no network weights.
+    """Place known structures so that they satisfy crosslinks and fit a map. It needs no weights.
 
     Args:
-        inputs: PDB or mmCIF files. The chains of one file move as one.
+        inputs: PDB or mmCIF files. The chains of one file move as one. Given only one, this moves
+            its domains.
         output: A new or empty folder for the result.
         watch: Called with the `Job` message whenever it changes. Without it, Jupyter shows bars.
 
@@ -159,6 +164,8 @@ def rank(
     min_score: float | Mapping[str, float] | None = None,
     max_score: float | Mapping[str, float] | None = None,
     max_fdr: float | Mapping[str, float] | None = None,
+    em_map: PathLike | None = None,
+    resolution: float | None = None,
     binding_sites: Paths | None = None,
     b_factors: str | Mapping[str, str] | None = None,
 ) -> Result:
@@ -202,6 +209,8 @@ def check(
     single_sequence: bool = False,
     candidates: Paths | None = None,
     query: str | None = None,
+    em_map: PathLike | None = None,
+    resolution: float | None = None,
     binding_sites: Paths | None = None,
     b_factors: str | Mapping[str, str] | None = None,
     predicted: Paths | None = None,

@@ -77,6 +77,8 @@ class JobControl(Session):
         restraints: Literal["all", "distance", "orientation"] = "all",
         fold_with_links: bool = False,
         refine: bool = False,
+        em_map: PathLike | None = None,
+        resolution: float | None = None,
         binding_sites: Paths | None = None,
         b_factors: str | Mapping[str, str] | None = None,
         predicted: Paths | None = None,

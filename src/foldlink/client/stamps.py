@@ -44,8 +44,10 @@ class Stamp:
 
 def spec_digest(encode: Encoder, options: Options) -> str:
     """Return the digest of an entry's files and options."""
-    spec = encode(options, transfer.by_name)
-    return hashlib.sha256(spec.SerializeToString(deterministic=True)).hexdigest()
+    # A map counts as the user's file, so that a finished entry's is not cropped again.
+    spec = encode(options.with_values({"em_map": None}), transfer.by_name)
+    em_map = f"{options.em_map.filename} {options.em_map.digest}" if options.em_map else ""
+    return hashlib.sha256(spec.SerializeToString(deterministic=True) + em_map.encode()).hexdigest()
 
 
 def difference(stored: str, stamp: Stamp, encode: Encoder) -> str:

@@ -12,6 +12,7 @@ from foldlink.core.crosslinks import ResidueId, Site, is_satisfied
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS, Effort
 from foldlink.core.em_map import EmMapFiles, EmMapFit
 from foldlink.core.evidence import Evidence, TermSummary
+from foldlink.core.motions import ShapeChange
 
 if TYPE_CHECKING:
     import gemmi
@@ -332,6 +333,8 @@ class Assessment:
         violation_groups: The violated links that agree with each other, the clearest group first.
         terms: The evidence that weighed the models.
         em_map: What a map says of model 1, if one was given.
+        shape_changes: One for each subunit that has moved in model 1. A job of one subunit always
+            has one, moved or not.
     """
 
     confident: bool
@@ -347,6 +350,7 @@ class Assessment:
     violation_groups: tuple[ViolationGroup, ...] = ()
     terms: tuple[TermSummary, ...] = ()
     em_map: EmMapFit | None = None
+    shape_changes: tuple[ShapeChange, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -356,7 +360,8 @@ class ComplexModel:
     Attributes:
         structure: All its chains, in a map's frame, or else with the first subunit as it was given.
         score: The negative logarithm of its probability; with Rosetta, its energy.
-        probability: That it is right, with every subunit joined by an acceptable interface.
+        probability: That it is right, with every subunit joined by an acceptable interface. For one
+            subunit: that it lies within 4 Å (Cα RMSD) of the shape that the evidence came from.
         rmsd_to_best: Its Cα RMSD from model 1, over all but the largest subunit, superposed on
             the largest, Å.
         violated_links: Crosslinks between subunits that are longer than their bound.

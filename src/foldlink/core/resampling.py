@@ -33,7 +33,8 @@ def axis_weights(n_voxels: int, positions: Floats, step: float = 1.0) -> Floats:
     mirrored = np.minimum(folded, 2 * n_voxels - 1 - folded)
     weights = np.zeros((len(positions), n_voxels))
     np.add.at(weights, (np.arange(len(positions))[:, None], mirrored), kernel)
-    return (weights / weights.sum(axis=1, keepdims=True)).round(9).astype(np.float32)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights.round(9).astype(np.float32)
 
 
 def resample(values: Floats, weights: Sequence[Floats]) -> Floats:

@@ -26,7 +26,7 @@ _TELLING_BYTES = 4096  # From a file's start; enough to tell what it is.
 # Files that a structural biologist has at hand, by their signatures.
 _NOT_TEXT = {
     rb"PK\x03\x04": "a workbook or an archive; save it as text, such as CSV",
-    rb".{208}MAP [\x00\x11\x44]": "an EM map (MRC or CCP4), which does not belong here",
+    rb".{208}MAP [\x00\x11\x44]": "an EM map (MRC or CCP4); give it with --em-map",
     rb"MTZ .{4}[\x11\x44]": "an MTZ file of reflections; give the coordinates, as PDB or mmCIF",
     rb".{257}ustar(\x00|  \x00)": "a tar archive; unpack it, and give the folder",
     rb"\x93NUMPY": "a NumPy array; a confidence file is found beside its model",
@@ -39,6 +39,11 @@ _OTHER_TEXT = {
     r"\s*(\{|\[\s*[\[{\d])": "JSON; a confidence file is found beside its model",
     r"\s*<": "a web page or XML",
 }
+
+
+def shown_name(path: Path) -> str:
+    """Return a file's name as messages show it."""
+    return os.fsencode(path.name).decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,7 @@ class InputFile:
         try:
             with blame(str(path)), path.open("rb") as file:
                 require_at_most(path.stat().st_size, max_file_bytes(), "bytes")
-                return cls(
-                    os.fsencode(path.name).decode(errors="replace"), file.read(max_file_bytes())
-                )
+                return cls(shown_name(path), file.read(max_file_bytes()))
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
 

@@ -1,5 +1,7 @@
 """MRC files: values on a grid, as ChimeraX and PyMOL read them."""
 
+from collections.abc import Sequence
+
 import gemmi
 import numpy as np
 
@@ -9,16 +11,21 @@ from foldlink.core.resampling import axis_weights, resample
 
 _FIRST_VOXEL_WORDS = (5, 6, 7)  # NXSTART, NYSTART and NZSTART of the MRC2014 header
 _CELL_WORD = 11  # The length of the box along x
+_LABEL_COUNT_WORD = 56
+_LABEL_WORDS = 20
 _ON_LATTICE = 1e-4  # Voxels; far below what any viewer shows.
 
 
-def write_mrc(values: Floats, first_voxel: Ints, spacing: float) -> bytes:
+def write_mrc(
+    values: Floats, first_voxel: Ints, spacing: float, labels: Sequence[str] = ()
+) -> bytes:
     """Write a map with cubic voxels.
 
     Args:
         values: (nx, ny, nz).
         first_voxel: (3,) where `values[0, 0, 0]` lies, in voxels from the origin.
         spacing: The edge of a voxel, Å.
+        labels: Up to 10 lines of 80 ASCII characters, for the header.
     """
     a, b, c = (spacing * voxels for voxels in values.shape)
     cell = gemmi.UnitCell(a, b, c, 90, 90, 90)
@@ -27,6 +34,9 @@ def write_mrc(values: Floats, first_voxel: Ints, spacing: float) -> bytes:
     mrc.update_ccp4_header()
     for word, start in zip(_FIRST_VOXEL_WORDS, first_voxel.tolist(), strict=True):
         mrc.set_header_i32(word, start)
+    for place, label in enumerate(labels):
+        mrc.set_header_i32(_LABEL_COUNT_WORD, place + 1)
+        mrc.set_header_str(_LABEL_COUNT_WORD + 1 + _LABEL_WORDS * place, label.ljust(80))
     # gemmi reads and writes maps only at a path, which a killed server would leave behind.
     return bytes(mrc.ccp4_header) + values.astype(np.float32).tobytes(order="F")
 
@@ -51,4 +61,4 @@ def read_mrc(content: bytes) -> tuple[Floats, Ints, float]:
     shape, first_voxel = words[:3], words[np.subtract(_FIRST_VOXEL_WORDS, 1)].astype(int)
     numbers = words.view(np.float32)
     values = numbers[-shape.prod() :].reshape(shape, order="F").copy()
-    return values, first_voxel, round(float(numbers[_CELL_WORD - 1]), 5) / int(shape[0])
+    return values, first_voxel, round(float(numbers[_CELL_WORD - 1]) / int(shape[0]), 5)

@@ -29,6 +29,7 @@ from foldlink.core.limits import (
     MAX_TABLES,
     MIN_CROP,
 )
+from foldlink.formats.em_maps.reader import MapFile
 from foldlink.formats.files import InputFile
 from foldlink.formats.plddt import BFactors
 from foldlink.options import kinds
@@ -39,6 +40,7 @@ Settings = TypeVar("Settings")
 # `predict`, `batch` and `jobs submit` take every option. These are the other commands that do.
 _READ_TABLES = ("assemble", "check", "fold", "rank", "score", "screen")
 _READ_SUBUNITS = ("assemble", "check")
+_READ_MAP = (*_READ_SUBUNITS, "rank", "score")
 _MAKE_MODELS = ("assemble", "fold")
 _ASSEMBLE = ("assemble",)
 
@@ -233,6 +235,18 @@ class Options:
     )
 
     # Assembly
+    em_map: MapFile | None = option(
+        kinds.EmMapFile(),
+        "An EM map of the complex, as MRC or CCP4. The models come out in its frame.",
+        metavar="FILE",
+        commands=_READ_MAP,
+    )
+    resolution: float | None = option(
+        kinds.Number(1, 100),
+        "The resolution of the EM map, which needs it, in Å.",
+        metavar="X",
+        commands=_READ_MAP,
+    )
     binding_sites: tuple[InputFile, ...] = option(
         kinds.Files(kinds.File(), MAX_TABLES),
         "A table of protein, residues and effect (interface or exposed), from hydrogen exchange, "
@@ -414,6 +428,17 @@ class Options:
                 raise InputError(message, field="rank")
         if self.method == "improvised" and self.symmetry != 1:
             raise InputError("--method improvised cannot impose symmetry", field="assembly")
+        if self.method == "improvised" and self.em_map:
+            raise InputError("--method improvised cannot use an EM map", field="assembly")
+
+    def cropped_map(self) -> MapFile | None:
+        """Return any map as it travels: cropped, and binned to suit its resolution."""
+        if not self.em_map:
+            return None
+        if self.resolution is None:
+            message = "--em-map needs --resolution, in Å, as the map's entry or paper states it"
+            raise InputError(message, field="resolution")
+        return self.em_map.cropped(self.resolution)
 
     def changed(self) -> list[str]:
         """List the names of the options that are not at their defaults."""

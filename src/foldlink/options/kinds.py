@@ -15,6 +15,7 @@ from foldlink.core.assembly import Symmetry, SymmetryKind, SymmetryOption
 from foldlink.core.errors import InputError, LimitError
 from foldlink.core.limits import MAX_SUBUNITS, require_at_most
 from foldlink.core.names import EVERY_NAME
+from foldlink.formats.em_maps.reader import MapFile
 from foldlink.formats.files import InputFile
 from foldlink.formats.predictor_names import load_input
 from foldlink.options.rows import is_frame, table_from_rows
@@ -195,6 +196,14 @@ class File(Kind):
         if not isinstance(value, str | os.PathLike | InputFile):
             raise InputError(f"{value!r} is not a path")
         return value if isinstance(value, InputFile) else InputFile.load(Path(value))
+
+
+class EmMapFile(File):
+    """An MRC or CCP4 map. Only its header is read here."""
+
+    def check(self, value: Any) -> MapFile:
+        is_path = isinstance(value, str | os.PathLike)
+        return MapFile.load(value) if is_path else MapFile.of(super().check(value))
 
 
 class ResiduePair(Kind):

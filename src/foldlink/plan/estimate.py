@@ -23,6 +23,9 @@ _RESIDUE_SECONDS = 2e-3  # To build, measure and write the models of a complex.
 _LINK_SECONDS = 1.6e-6  # For each link and each docking start.
 _MATCH_SECONDS = 0.2  # To match the shapes of two bodies.
 _MOST_MATCHED = 14  # Neighbours of each body.
+_MOTION_SECONDS = 4e-3  # For each residue of a protein whose domains are moved.
+_FIT_SECONDS = 3e-5  # To search one voxel of a map with one body, in all its turns.
+_VOXEL_BYTES = 400  # For each voxel of a map: its transforms, and the searches' own.
 _GRID_MARGIN = 12.0  # Å around a rigid body
 _GATEWAY_BYTES = 0.25e9  # With the command itself.
 _IDLE_BYTES = {"inference": 0.5e9, "folding": 0.5e9, "assembly": 0.65e9}  # A server that is ready.
@@ -65,6 +68,7 @@ def assembly_bytes(plan: Plan) -> int:
     residues = sum(unit.residues for unit in distinct)
     volume = sum(_boxed_volume(unit) for unit in distinct)
     grids = max(min(5e4 * residues, 0.8e9), min(20 * volume, 0.25e9) + 5 * volume)
+    grids += _VOXEL_BYTES * plan.em_map.values.size if plan.em_map else 0
     return int(_IDLE_BYTES["assembly"] + grids + 2e4 * sum(unit.residues for unit in offered))
 
 
@@ -77,7 +81,7 @@ def tier_needs(
         return [(unit.name, _chain_bytes(unit, crop, searched)) for unit in chains]
     if tier == "folding":
         return [(unit.name, folding_bytes(unit.residues)) for unit in chains]
-    if tier == "assembly" and plan.is_complex:
+    if tier == "assembly" and plan.is_assembled:
         return [("the complex", assembly_bytes(plan))]
     return []
 
@@ -123,10 +127,15 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         cpu_seconds += sum(bodies) - 1 + per_start * effort.docking_starts
         cpu_seconds += _MATCH_SECONDS * sum(bodies) * min(sum(bodies) - 1, _MOST_MATCHED) / 2
         cpu_seconds += _RESIDUE_SECONDS * sum(unit.residues for unit in plan.placed)
+    elif plan.is_assembled:
+        cpu_seconds += 1 + _MOTION_SECONDS * plan.placed[0].residues
+    if plan.em_map:
+        n_distinct = sum(not unit.copy for unit in plan.placed)
+        cpu_seconds += _FIT_SECONDS * n_distinct * plan.em_map.values.size
     seconds = _START_SECONDS + _NETWORK_SECONDS * bool(chains) + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
-    assembly = assembly_bytes(plan) if plan.is_complex else 0
+    assembly = assembly_bytes(plan) if plan.is_assembled else 0
     servers = _GATEWAY_BYTES + _IDLE_BYTES["folding"] * bool(chains) + assembly
     return Estimate(seconds=round(seconds), memory_bytes=int(servers) + max(peaks, default=0))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from foldlink.core.crosslinks import RowKind, Table
 from foldlink.core.effort import Effort
+from foldlink.core.em_map import VOLUME_PER_DALTON
 from foldlink.core.errors import InputError
 from foldlink.core.footprints import BindingSiteRow
 from foldlink.core.settings import load_settings
@@ -15,6 +16,7 @@ from foldlink.crosslinks.mapping import Fate, LinkMap, MappedRow, read_tables
 from foldlink.crosslinks.match import Match
 from foldlink.crosslinks.notices import unmatched_names
 from foldlink.molecule.subunits import PlannedSubunit
+from foldlink.plan.em_maps import PlannedMap, map_notices, plan_map
 from foldlink.plan.estimate import Estimate, estimate
 from foldlink.plan.job import Request, examine, needed_tiers
 from foldlink.plan.unused_options import Work, unused_options
@@ -157,6 +159,33 @@ class CheckedTable:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CheckedMap:
+    """An EM map. The last two fields need subunits.
+
+    Attributes:
+        file: Its name.
+        resolution: As it was stated, Å.
+        shape: Its file's voxels along x, y and z.
+        voxel: Their edges, Å.
+        used_shape: The voxels that are left after cropping and binning.
+        used_voxel: Their edge, Å.
+        holds_kda: Roughly the mass of protein that its density would hold, kDa.
+        filled: Roughly the share of its density that the subunits could fill. It may be above 1.
+        contour: The level that encloses the subunits' volume, in the file's units.
+    """
+
+    file: str
+    resolution: float
+    shape: tuple[int, ...]
+    voxel: tuple[float, ...]
+    used_shape: tuple[int, ...]
+    used_voxel: float
+    holds_kda: float
+    filled: float | None = None
+    contour: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class CheckedScreen:
     """What a screen would do.
 
@@ -194,6 +223,7 @@ class Check:
         inputs: One entry for each input file.
         crosslinks: Set if there is a table.
         binding_sites: Every row of the tables of binding sites.
+        em_map: Set if there is a map.
         screen: Set for a screen.
         notices: What a person should know.
         refusal: Why the tables allow no job, if they do not.
@@ -203,6 +233,7 @@ class Check:
     inputs: tuple[CheckedInput, ...] = ()
     crosslinks: CheckedTable | None = None
     binding_sites: tuple[BindingSiteRow, ...] = ()
+    em_map: CheckedMap | None = None
     screen: CheckedScreen | None = None
     notices: tuple[str, ...] = ()
     refusal: str | None = None
@@ -218,21 +249,27 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
     """Read a job's files and map its crosslinks, without computing anything.
 
     Args:
-        request: The files and how to read them. It may hold tables alone.
+        request: The files and how to read them. It may hold tables or a map alone.
         effort: If given, the job's cost at this effort is estimated too.
 
     Raises:
         InputError: A file cannot be read. Tables that read but allow no job give a `refusal`.
     """
     if not (request.inputs or request.predicted):
-        if not request.crosslinks:
-            raise InputError("give input files, --crosslinks, or both", field="inputs")
+        if not (request.crosslinks or request.em_map):
+            raise InputError("give input files, --crosslinks or --em-map", field="inputs")
         tables = read_tables(request.crosslinks, request.table)
         notices = [notice for table in tables for notice in table.notices]
         if request.table.sequences:
             notices += unmatched_names(tables, request.table.sequences)
         notices += unused_options(Work(options=request.options, tables=tables))
-        return Check(crosslinks=describe_tables(tables), notices=tuple(notices))
+        if planned := plan_map(request.options):
+            notices += map_notices(planned, [])
+        return Check(
+            crosslinks=describe_tables(tables) if tables else None,
+            em_map=_describe_map(planned, []) if planned else None,
+            notices=tuple(notices),
+        )
     plan = examine(request)
     notices = list(plan.notices)
     try:
@@ -248,6 +285,7 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
         ),
         crosslinks=_describe_mapping(plan.crosslinks) if plan.crosslinks else None,
         binding_sites=plan.binding_sites.describe(plan.subunits),
+        em_map=_describe_map(plan.planned_map, plan.placed) if plan.planned_map else None,
         notices=tuple(notices),
         refusal=plan.refusal.message if plan.refusal else None,
         estimate=estimate(plan, effort, load_settings().threads) if effort else None,
@@ -289,6 +327,20 @@ def _describe_subunit(subunit: PlannedSubunit) -> CheckedSubunit:
         rows=len(subunit.alignment.rows) if subunit.alignment else None,
         rigid_bodies=tuple(format_ranges(body, subunit.sites) for body in bodies),
         flexible_segments=format_ranges(flexible, subunit.sites),
+    )
+
+
+def _describe_map(planned: PlannedMap, subunits: list[PlannedSubunit]) -> CheckedMap:
+    return CheckedMap(
+        file=planned.density.name,
+        resolution=planned.density.resolution,
+        shape=planned.source.shape,
+        voxel=planned.source.voxel,
+        used_shape=planned.density.values.shape,
+        used_voxel=planned.density.spacing,
+        holds_kda=float(f"{planned.volume / VOLUME_PER_DALTON / 1000:.2g}"),
+        filled=round(planned.filled_by(subunits), 2) if subunits else None,
+        contour=float(f"{planned.contour(subunits):.4g}") if subunits else None,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from foldlink.core.assembly import Symmetry, SymmetryOption
 from foldlink.core.crosslinks import CONTACT_BOUND, End, Link, Site, TableRow
+from foldlink.core.em_map import EmMap
 from foldlink.core.errors import InputError, blame
 from foldlink.core.footprints import Footprints
 from foldlink.core.limits import MAX_ASSEMBLY_CANDIDATES, require_at_most
@@ -24,8 +25,15 @@ from foldlink.molecule.subunits import PlannedSubunit
 from foldlink.options.declarations import Options
 from foldlink.plan import predicted
 from foldlink.plan.domain_options import with_domains, with_rigid
+from foldlink.plan.em_maps import PlannedMap, map_notices, plan_map
 from foldlink.plan.homologues import with_homologues
-from foldlink.plan.placement import largest_joined_group, links_among, rows_among, sites_within
+from foldlink.plan.placement import (
+    largest_joined_group,
+    links_among,
+    places_apart,
+    rows_among,
+    sites_within,
+)
 from foldlink.plan.ranking import ModelSet, for_any_copy, in_every_copy
 from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
 from foldlink.plan.symmetry import resolve_symmetry
@@ -43,6 +51,7 @@ class Request:
     homologues: Sequence[InputFile] = ()  # Alignments of the structures' proteins.
     crosslinks: Sequence[InputFile] = ()  # Tables, whose rows are pooled.
     binding_sites: Sequence[InputFile] = ()
+    em_map: InputFile | None = None  # Its resolution is among the options.
     table: TableOptions = field(default_factory=TableOptions)
     copies: Mapping[str, int] = field(default_factory=dict)
     b_factors: Mapping[str, str] = field(default_factory=dict)
@@ -67,7 +76,7 @@ class Request:
             *self.homologues,
             *self.crosslinks,
             *self.binding_sites,
-            *filter(None, [self.table.sequences]),
+            *filter(None, [self.table.sequences, self.em_map]),
         ]
 
 
@@ -77,10 +86,11 @@ class Plan:
 
     subunits: list[PlannedSubunit]
     # Those that the crosslinks join into one complex, and any `Request.unlinked`, in input order.
+    # With a map, all.
     placed: list[PlannedSubunit]
-    unlinked: Sequence[
-        int
-    ] = ()  # The places of those outside that complex that a shape might place.
+    # The places of those outside that complex that a shape might place, or that a map must.
+    unlinked: Sequence[int] = ()
+    planned_map: PlannedMap | None = None
     crosslinks: LinkMap | None = None
     binding_sites: SiteMap = field(default_factory=SiteMap)
     contacts: Sequence[Link] = ()
@@ -94,6 +104,17 @@ class Plan:
     def is_complex(self) -> bool:
         """Whether there are subunits to assemble."""
         return len(self.subunits) > 1
+
+    @property
+    def is_assembled(self) -> bool:
+        """Whether the assembly tier has work: a complex, or evidence that may move one subunit."""
+        is_structure = any(subunit.kind == "structure" for subunit in self.subunits)
+        return bool(self.is_complex or self.planned_map or (is_structure and self.crosslinks))
+
+    @property
+    def em_map(self) -> EmMap | None:
+        """Any map, cropped and binned."""
+        return self.planned_map.density if self.planned_map else None
 
     @property
     def unlinked_places(self) -> list[int]:
@@ -163,15 +184,18 @@ def with_unlinked(plan: Plan, request: Request, chains: Container[str] | None = 
         request: The request.
         chains: If given, only the subunits with one of these chains are added.
     """
-    added = [
-        k for k in plan.unlinked if chains is None or plan.subunits[k].chains[0].name in chains
-    ]
+    left_out = [k for k in plan.unlinked if plan.subunits[k] not in plan.placed]
+    added = [k for k in left_out if chains is None or plan.subunits[k].chains[0].name in chains]
     return read_plan(replace(request, unlinked=added)) if added else plan
 
 
 def examine(request: Request) -> Plan:
     """As `read_plan`, but return a plan with a refusal when the rows' fates are the reason."""
+    planned_map = plan_map(request.options)
     plan = _plan_ranking(request) if request.rank else _plan_building(request)
+    if planned_map:
+        notices = [*plan.notices, *map_notices(planned_map, plan.placed)]
+        plan = replace(plan, planned_map=planned_map, notices=notices)
     if request.binding_sites and plan.is_complex:
         plan = _with_binding_sites(plan, request)
     work = Work(
@@ -179,6 +203,7 @@ def examine(request: Request) -> Plan:
         tables=[matched.table for matched in plan.crosslinks.tables] if plan.crosslinks else [],
         subunits=plan.placed,
         inner_links=plan.links(Fate.WITHIN),
+        is_assembled=plan.is_assembled,
     )
     return replace(plan, notices=[*plan.notices, *unused_options(work)])
 
@@ -219,7 +244,8 @@ def _plan_building(request: Request) -> Plan:
     supplied, notices = dict[PlannedSubunit, int](), predicted.reading_notices(models)
     if models and not request.inputs:
         alike = ModelSet(models)
-        named = models[0] if alike.difference() else alike.as_the_table_names(tables, request.table)
+        is_open = tables and not alike.difference()
+        named = alike.as_the_table_names(tables, request.table) if is_open else models[0]
         supplied, origins = predicted.supply_subunits(list(dict.fromkeys([named, *models])), tables)
         notices += origins
     subunits = with_candidates(
@@ -241,17 +267,22 @@ def _plan_building(request: Request) -> Plan:
             notices=notices,
         )
     )
-    if not mapped:
+    if not (mapped or request.em_map):
         symmetry, partial = resolve_symmetry(request.symmetry, plan.subunits)
         return replace(plan, symmetry=symmetry, notices=plan.notices + partial)
-    joining = [*mapped.links(Fate.USED), *contacts]
-    with blame(", ".join(table.file for table in tables), field=tables[0].request_field):
-        _require_few_pairs(joining)
-    # A prediction gives a flexible segment a place, which its links then test.
-    plan = _with_testable_links(plan, request, flexible=not models)
-    assert plan.crosslinks
+    error = None
+    if mapped:
+        joining = [*mapped.links(Fate.USED), *contacts]
+        with blame(", ".join(table.file for table in tables), field=tables[0].request_field):
+            _require_few_pairs(joining)
+        # A prediction gives a flexible segment a place, which its links then test.
+        plan = _with_testable_links(plan, request, flexible=not models)
+        error = refusal(mapped, plan.subunits, joined=bool(joining or request.em_map))
     subunits, placed = plan.subunits, plan.placed
-    error = refusal(mapped, subunits, joined=bool(joining)) or _refusal_if_untested(plan)
+    if request.em_map:
+        plan = replace(plan, unlinked=places_apart(subunits, [*plan.links(Fate.USED), *contacts]))
+    else:
+        error = error or _refusal_if_untested(plan)
     notices = [*plan.notices, *predicted.overlap_notices(subunits, request.copies)]
     predictions: list[PredictedComplex] = []
     symmetry = Symmetry()
@@ -260,13 +291,9 @@ def _plan_building(request: Request) -> Plan:
         notices += partial
         predictions, unused = predicted.proposing_complexes(models, placed)
         notices += unused
-    return replace(
-        plan,
-        symmetry=symmetry,
-        notices=[*notices, *mapping_notices(plan.crosslinks, subunits)],
-        refusal=error,
-        predictions=predictions,
-    )
+    if plan.crosslinks:
+        notices += mapping_notices(plan.crosslinks, subunits)
+    return replace(plan, symmetry=symmetry, notices=notices, refusal=error, predictions=predictions)
 
 
 def _with_bodies(plan: Plan) -> Plan:
@@ -280,13 +307,16 @@ def _with_bodies(plan: Plan) -> Plan:
         f"{unit.split.hinge_links} crosslinks within {unit.name} contradict its structure, and "
         "agree on a hinge, so it is split there. --rigid keeps it whole."
         for unit in subunits
-        if unit.split and unit.split.hinge_links and not unit.copy
+        if unit.split and unit.split.hinge_links and not unit.copy and plan.is_complex
     ]
     return replace(plan.with_subunits(subunits), notices=[*plan.notices, *hinges])
 
 
 def _with_testable_links(plan: Plan, request: Request, *, flexible: bool) -> Plan:
-    """Set aside the links that test nothing, and place the largest group that the rest join."""
+    """Set aside the links that test nothing, and place the largest group that the rest join.
+
+    A map places all the subunits.
+    """
     assert plan.crosslinks
     mapped, contacts, placed = plan.crosslinks, plan.contacts, plan.subunits
     while True:  # With fewer subunits the complex is smaller, and a loose link says less.
@@ -295,7 +325,9 @@ def _with_testable_links(plan: Plan, request: Request, *, flexible: bool) -> Pla
             raise InputError(f"--contact: a contact is not testable: {objection}", field="contacts")
         mapped = set_aside_untestable(mapped, judge)
         joining = links_among([*mapped.links(Fate.USED), *contacts], placed)
-        if not joining or (group := largest_joined_group(placed, joining)) == placed:
+        if request.em_map or not joining:
+            break
+        if (group := largest_joined_group(placed, joining)) == placed:
             break
         placed = group
     notices, unlinked = [*plan.notices, *untestable_notices(mapped)], []
@@ -394,8 +426,10 @@ def with_links(plan: Plan, links: list[Link]) -> Plan:
     resolved += [a.site for link in links for tether in link.tethers for a in tether.anchors]
     require_resolved(resolved, plan)
     _require_few_pairs(filter(plan.joins, links))
+    if plan.em_map:
+        return replace(plan, unlinked=places_apart(plan.subunits, links), notices=[])
     linked = [unit for place, unit in enumerate(plan.subunits) if place not in plan.unlinked]
-    if len(linked) < 2 or largest_joined_group(linked, links_among(links, linked)) != linked:
+    if len(linked) < 1 + plan.is_complex or places_apart(linked, links_among(links, linked)):
         raise InputError("they do not join all the subunits")
     return replace(plan, notices=[])
 
@@ -413,24 +447,25 @@ def needed_tiers(plan: Plan, *, database: bool, single_sequence: bool, geometry:
     kinds = [subunit.kind for subunit in plan.subunits]
     if not kinds:
         raise InputError("a job needs at least one input", field="inputs")
-    if plan.is_complex and not plan.crosslinks:
+    if plan.is_complex and not (plan.crosslinks or plan.em_map):
         raise InputError(
-            f"the inputs hold {len(kinds)} subunits, and a complex needs --crosslinks",
+            f"the inputs hold {len(kinds)} subunits, and a complex needs --crosslinks or --em-map",
             field="crosslinks",
         )
     for subunit in plan.subunits:
         if subunit.source and subunit.source.doubt:
             raise InputError(f"{subunit.file.filename}: {subunit.source.doubt}", field="query")
-    if kinds == ["structure"]:
+    if kinds == ["structure"] and not (plan.restraints() or plan.em_map):
         raise InputError(
-            "one structure file is one rigid subunit, so there is nothing to assemble. "
-            "Save each subunit in a file of its own, or ask for --copies",
+            "one structure file is one subunit, so there is nothing to assemble, and nothing to "
+            "move its domains by. Give --crosslinks that test it, or --em-map",
             field="inputs",
         )
     if geometry:
-        if plan.is_complex:
-            raise InputError(f"geometry is for one sequence, not {len(kinds)}", field="geometry")
-        return ["folding"]
+        if plan.is_complex or kinds == ["structure"]:
+            given = len(kinds) if plan.is_complex else "a structure"
+            raise InputError(f"geometry is for one sequence, not {given}", field="geometry")
+        return ["folding", *["assembly"] * plan.is_assembled]
     if database and single_sequence:
         raise InputError("give --database or --single-sequence, not both", field="database")
     homologues = any(unit.alignment and len(unit.alignment.rows) > 1 for unit in plan.subunits)
@@ -448,7 +483,7 @@ def needed_tiers(plan: Plan, *, database: bool, single_sequence: bool, geometry:
         "msa": "sequence" in kinds and database,
         "inference": folds,
         "folding": folds,
-        "assembly": plan.is_complex,
+        "assembly": plan.is_assembled,
     }
     return [tier for tier, needed in needs.items() if needed]
 

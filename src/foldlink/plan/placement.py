@@ -23,6 +23,12 @@ def largest_joined_group(
     return [subunit for subunit in subunits if subunit in largest]
 
 
+def places_apart(subunits: list[PlannedSubunit], links: Iterable[Link]) -> list[int]:
+    """List the places of the subunits that are not in the `largest_joined_group`."""
+    group = largest_joined_group(subunits, links)
+    return [place for place, subunit in enumerate(subunits) if subunit not in group]
+
+
 def chains_of(subunits: Sequence[PlannedSubunit]) -> set[str]:
     """Name the chains of some subunits."""
     return {chain.name for subunit in subunits for chain in subunit.chains}

@@ -26,6 +26,7 @@ class Work:
         tables: Its crosslink tables.
         subunits: Those that its models will hold. A screen has only those that it folds.
         inner_links: The links within one subunit.
+        is_assembled: Whether it calls the assembly tier, for a complex or to move one subunit.
         is_screen: Whether it is a screen, which assembles structures whatever `subunits` has.
     """
 
@@ -33,6 +34,7 @@ class Work:
     tables: Sequence[Table] = ()
     subunits: Sequence[PlannedSubunit] = ()
     inner_links: Sequence[Link] = ()
+    is_assembled: bool = False
     is_screen: bool = False
 
     @property
@@ -90,8 +92,10 @@ _STRUCTURE = Need(
     "no input is a structure",
 )
 _COMPLEX = Need(lambda work: len(work.subunits) > 1, "there is no complex to assemble")
+_ASSEMBLED = Need(lambda work: work.is_assembled, _COMPLEX.otherwise)
+_MAP = Need(lambda work: work.options.em_map, "there is no --em-map")
 _PHYSICS = Need(
-    lambda work: work.to_fold or work.options.minimize == "anneal",
+    lambda work: work.to_fold or (work.options.minimize == "anneal" and len(work.subunits) != 1),
     "it is for folding and for --minimize anneal",
 )
 _PAIR = Need(
@@ -114,6 +118,8 @@ _ASSEMBLY = (_BUILDING, _COMPLEX)
 NEEDS: dict[str, tuple[Need, ...]] = {
     "crosslinks": (),
     "binding_sites": (_INPUTS, _COMPLEX),
+    "em_map": (),
+    "resolution": (_MAP,),
     "linker": (*_MAPPING, _BLANK_REAGENT),
     "sequences": (_ANY_TABLE,),
     "protein_map": (_ANY_TABLE, _INPUTS),
@@ -135,8 +141,8 @@ NEEDS: dict[str, tuple[Need, ...]] = {
     "predicted": _ASSEMBLY,
     "homologues": (*_ASSEMBLY, _PAIR, _DENSE, _COEVOLVED),
     "rank": (),
-    "domains": _ASSEMBLY,
-    "rigid": _ASSEMBLY,
+    "domains": (_BUILDING, _ASSEMBLED),
+    "rigid": (_BUILDING, _ASSEMBLED),
     "copies": (_BUILDING, _INPUTS),
     "symmetry": _ASSEMBLY,
     "contacts": _ASSEMBLY,

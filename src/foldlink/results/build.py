@@ -9,6 +9,7 @@ import numpy as np
 from foldlink.core.assembly import Assembly, Assessment
 from foldlink.core.crosslinks import Site
 from foldlink.core.effort import COMPLEX_MODELS
+from foldlink.core.em_map import EmMapFiles
 from foldlink.core.names import short_names
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
@@ -76,6 +77,7 @@ def build_outcome(
     effort: str,
     divisions: Sequence[Division] = (),
     density_files: Sequence[bytes] = (),
+    em_map_files: EmMapFiles | None = None,
     inputs: Sequence[InputFile] = (),
     folded_with_links: bool = False,
     restraint_kind: str = "all",
@@ -94,6 +96,7 @@ def build_outcome(
         effort: "fast", "standard" or "paper".
         divisions: After assembly, how each placed subunit was divided.
         density_files: The MRC file of each of the assessment's densities.
+        em_map_files: Any map, and the density that model 1 leaves unexplained.
         inputs: The files that `provenance` has the digests of.
         folded_with_links: Whether the links within a chain restrained its folding.
         restraint_kind: What chains were folded from: "all", "distance" or "orientation".
@@ -151,6 +154,7 @@ def build_outcome(
         interfaces=[model.interface for model in models],
         folded=[subunit for k, subunit in folded.items() if not plan.subunits[k].copy],
         density_files=density_files,
+        em_map_files=em_map_files,
         input_names={file.field: file.filename for file in inputs},
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from foldlink.core.em_map import UNEXPLAINED_PATH, USED_MAP_PATH
 from foldlink.core.names import safe_stems
 from foldlink.formats.coordinates import write_pdb
 from foldlink.results import exports, scripts, table
@@ -39,10 +40,14 @@ def files_beside_report(outcome: Outcome) -> Iterator[tuple[str, bytes]]:
             yield f"model_{model.rank}.pdb", write_pdb(structure, predicted=predicted)
         yield f"model_{model.rank}.cif", outcome.modelcif(model.rank)
     yield from ((density.path, content) for density, content in outcome.densities)
+    if outcome.em_map_files:
+        yield USED_MAP_PATH, outcome.em_map_files.used
+        yield UNEXPLAINED_PATH, outcome.em_map_files.unexplained
     if plan.crosslinks:
         yield "links/xiview.csv", exports.write_xiview(outcome)
     if plan.is_complex:
         yield "interfaces.csv", table.write_interface_table(outcome)
+    if plan.is_complex and (plan.crosslinks or plan.contacts):
         yield "links/haddock.tbl", exports.write_haddock(outcome)
         yield from ((f"links/{name}", text) for name, text in exports.write_disvis(outcome).items())
     for path, chain in zip(chain_paths(outcome), outcome.folded, strict=True):

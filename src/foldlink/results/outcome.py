@@ -9,6 +9,7 @@ import gemmi
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Density, MeasuredLink
 from foldlink.core.crosslinks import Naming, Site
+from foldlink.core.em_map import EmMapFiles
 from foldlink.core.sequence import Alignment
 from foldlink.crosslinks.mapping import MappedRow
 from foldlink.formats.coordinates import fits_pdb
@@ -84,6 +85,7 @@ class Outcome:
         interfaces: For each model, the residues of its interfaces.
         folded: The subunits that were folded, without their copies.
         density_files: The MRC file of each of the assessment's densities.
+        em_map_files: Any map, and the density that model 1 leaves unexplained.
         input_names: The name of each input's file, by its role in the provenance's digests.
         options: The job's options, without their files. None for one pair of a screen.
     """
@@ -96,6 +98,7 @@ class Outcome:
     interfaces: Sequence[Sequence[Site]]
     folded: Sequence[FoldedSubunit]
     density_files: Sequence[bytes] = ()
+    em_map_files: EmMapFiles | None = None
     input_names: Mapping[str, str] = field(default_factory=dict)
     options: Options | None = None
 

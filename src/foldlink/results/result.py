@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import gemmi
 import pydantic
 
+from foldlink.core.em_map import UNEXPLAINED_PATH, USED_MAP_PATH
 from foldlink.core.errors import InputError
 from foldlink.core.json_records import from_json
 from foldlink.results import frames
@@ -59,6 +60,19 @@ class Result(ResultData):
             InputError: There is no such model, or the result has not been downloaded.
         """
         return gemmi.read_structure(str(self.model_path(rank)))
+
+    def em_map_path(self, *, unexplained: bool = False) -> Path:
+        """Return the path of the EM map as it was used: an MRC file in the models' frame.
+
+        Args:
+            unexplained: Return that of the density which model 1 leaves unexplained.
+
+        Raises:
+            InputError: The job had no map, or the result has not been downloaded.
+        """
+        if not (self.assessment and self.assessment.em_map):
+            raise InputError("this result was made without an EM map")
+        return self._file(UNEXPLAINED_PATH if unexplained else USED_MAP_PATH)
 
     def model_table(self) -> "pd.DataFrame":
         """Return a row for each model, best first, with the fields of `Model` that it has."""

@@ -6,6 +6,8 @@ isort:skip_file
 from collections import abc as _abc
 from foldlink.v1 import common_pb2 as _common_pb2
 from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
+from foldlink.v1 import em_map_pb2 as _em_map_pb2
+from foldlink.v1 import motion_pb2 as _motion_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import struct_pb2 as _struct_pb2
@@ -246,6 +248,8 @@ class AssembleComplexRequest(_message.Message):
     SYMMETRIC_PLACES_FIELD_NUMBER: _builtins.int
     DOCKED_FIELD_NUMBER: _builtins.int
     UNLINKED_PLACES_FIELD_NUMBER: _builtins.int
+    EM_MAP_FIELD_NUMBER: _builtins.int
+    RESOLUTION_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     models: _builtins.int
@@ -256,9 +260,11 @@ class AssembleComplexRequest(_message.Message):
     """The random seed."""
     engine: _common_pb2.Engine.ValueType
     """With ENGINE_ROSETTA, the models are ranked again by ref2015 and their links."""
+    resolution: _builtins.float
+    """As in JobSpec."""
     @_builtins.property
     def subunits(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
-        """PDB or mmCIF files, for 2 to 60 subunits with their copies. Each is split into rigid bodies."""
+        """PDB or mmCIF files, for 1 to 60 subunits with their copies. Each is split into rigid bodies."""
 
     @_builtins.property
     def crosslinks(self) -> _common_pb2.Input:
@@ -331,8 +337,12 @@ class AssembleComplexRequest(_message.Message):
     @_builtins.property
     def unlinked_places(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """With `links`: the places in `subunits`, from 0, of those that no link joins to the rest. Each is
-        left out unless its shape fits the others outstandingly.
+        left out unless its shape fits the others outstandingly. With a map, none is left out.
         """
+
+    @_builtins.property
+    def em_map(self) -> _common_pb2.Input:
+        """As in JobSpec. With a map, there need be neither a table nor links."""
 
     def __init__(
         self,
@@ -360,12 +370,16 @@ class AssembleComplexRequest(_message.Message):
         symmetric_places: _abc.Iterable[_builtins.int] | None = ...,
         docked: _abc.Iterable[_common_pb2.Input] | None = ...,
         unlinked_places: _abc.Iterable[_builtins.int] | None = ...,
+        em_map: _common_pb2.Input | None = ...,
+        resolution: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "footprints", b"footprints", "table_options", b"table_options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "crosslinks", b"crosslinks", "em_map", b"em_map", "footprints", b"footprints", "resolution", b"resolution", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "binding_sites", b"binding_sites", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "docked", b"docked", "domains", b"domains", "effort", b"effort", "engine", b"engine", "footprints", b"footprints", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "symmetric_places", b"symmetric_places", "table_options", b"table_options", "unlinked_places", b"unlinked_places"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "b_factors", b"b_factors", "binding_sites", b"binding_sites", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "docked", b"docked", "domains", b"domains", "effort", b"effort", "em_map", b"em_map", "engine", b"engine", "footprints", b"footprints", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "resolution", b"resolution", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "symmetric_places", b"symmetric_places", "table_options", b"table_options", "unlinked_places", b"unlinked_places"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__resolution: _TypeAlias = _typing.Literal["resolution"]  # noqa: Y015
+    _WhichOneofArgType__resolution: _TypeAlias = _typing.Literal["_resolution", b"_resolution"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resolution) -> _WhichOneofReturnType__resolution | None: ...
 
 Global___AssembleComplexRequest: _TypeAlias = AssembleComplexRequest  # noqa: Y015
 
@@ -524,8 +538,11 @@ class SubunitDetails(_message.Message):
     BODIES_FIELD_NUMBER: _builtins.int
     MISSING_FIELD_NUMBER: _builtins.int
     CONSERVATION_FIELD_NUMBER: _builtins.int
+    BODIES_BY_USER_FIELD_NUMBER: _builtins.int
     first_conformer: _builtins.str
     """What results call the conformer that is the subunit's own file."""
+    bodies_by_user: _builtins.bool
+    """The user has set its bodies, so no others are looked for."""
     @_builtins.property
     def more_conformers(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """Up to 9 other conformers, with the same residues. Results call them by their file names."""
@@ -552,10 +569,11 @@ class SubunitDetails(_message.Message):
         bodies: _abc.Iterable[Global___BodyDetails] | None = ...,
         missing: _abc.Iterable[Global___MissingResidue] | None = ...,
         conservation: _abc.Iterable[_builtins.float] | None = ...,
+        bodies_by_user: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bodies", b"bodies", "conservation", b"conservation", "first_conformer", b"first_conformer", "missing", b"missing", "more_conformers", b"more_conformers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bodies", b"bodies", "bodies_by_user", b"bodies_by_user", "conservation", b"conservation", "first_conformer", b"first_conformer", "missing", b"missing", "more_conformers", b"more_conformers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -799,6 +817,10 @@ class RankModelsRequest(_message.Message):
     CHAINS_FIELD_NUMBER: _builtins.int
     COPY_OF_FIELD_NUMBER: _builtins.int
     FOOTPRINTS_FIELD_NUMBER: _builtins.int
+    EM_MAP_FIELD_NUMBER: _builtins.int
+    RESOLUTION_FIELD_NUMBER: _builtins.int
+    resolution: _builtins.float
+    """As in JobSpec."""
     @_builtins.property
     def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___PredictedComplex]:
         """Up to 1,000 models with the same protein chains, under the same names and residue numbers.
@@ -821,6 +843,10 @@ class RankModelsRequest(_message.Message):
     def footprints(self) -> _crosslinks_pb2.Footprints:
         """The mono-links and binding sites."""
 
+    @_builtins.property
+    def em_map(self) -> _common_pb2.Input:
+        """As in JobSpec."""
+
     def __init__(
         self,
         *,
@@ -829,12 +855,16 @@ class RankModelsRequest(_message.Message):
         chains: _abc.Iterable[_builtins.str] | None = ...,
         copy_of: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         footprints: _crosslinks_pb2.Footprints | None = ...,
+        em_map: _common_pb2.Input | None = ...,
+        resolution: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["footprints", b"footprints"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "em_map", b"em_map", "footprints", b"footprints", "resolution", b"resolution"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chains", b"chains", "copy_of", b"copy_of", "footprints", b"footprints", "links", b"links", "models", b"models"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "chains", b"chains", "copy_of", b"copy_of", "em_map", b"em_map", "footprints", b"footprints", "links", b"links", "models", b"models", "resolution", b"resolution"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__resolution: _TypeAlias = _typing.Literal["resolution"]  # noqa: Y015
+    _WhichOneofArgType__resolution: _TypeAlias = _typing.Literal["_resolution", b"_resolution"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resolution) -> _WhichOneofReturnType__resolution | None: ...
 
 Global___RankModelsRequest: _TypeAlias = RankModelsRequest  # noqa: Y015
 
@@ -1000,6 +1030,7 @@ class AssemblyResult(_message.Message):
     ASSESSMENT_FIELD_NUMBER: _builtins.int
     DIVISIONS_FIELD_NUMBER: _builtins.int
     DENSITY_FILES_FIELD_NUMBER: _builtins.int
+    EM_MAP_FILES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def complexes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Complex]:
         """Distinct solutions, best first."""
@@ -1030,6 +1061,10 @@ class AssemblyResult(_message.Message):
     def density_files(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Artifact]:
         """The MRC file of each of the assessment's densities."""
 
+    @_builtins.property
+    def em_map_files(self) -> _em_map_pb2.EmMapFiles:
+        """Set if the request has a map."""
+
     def __init__(
         self,
         *,
@@ -1040,10 +1075,11 @@ class AssemblyResult(_message.Message):
         assessment: Global___Assessment | None = ...,
         divisions: _abc.Iterable[Global___Division] | None = ...,
         density_files: _abc.Iterable[_common_pb2.Artifact] | None = ...,
+        em_map_files: _em_map_pb2.EmMapFiles | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "em_map_files", b"em_map_files", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "density_files", b"density_files", "divisions", b"divisions", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "density_files", b"density_files", "divisions", b"divisions", "em_map_files", b"em_map_files", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1081,7 +1117,7 @@ class Complex(_message.Message):
     """The file that it came from, or the predictions whose interfaces it follows, with "; " between."""
     @_builtins.property
     def structure(self) -> _common_pb2.Artifact:
-        """A ModelCIF file. The first placed subunit keeps its place."""
+        """A ModelCIF file. It is in a map's frame, or else the first placed subunit keeps its place."""
 
     @_builtins.property
     def interface(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Site]:
@@ -1137,6 +1173,8 @@ class Assessment(_message.Message):
     CONVERGENCE_FIELD_NUMBER: _builtins.int
     DENSITIES_FIELD_NUMBER: _builtins.int
     TERMS_FIELD_NUMBER: _builtins.int
+    EM_MAP_FIELD_NUMBER: _builtins.int
+    SHAPE_CHANGES_FIELD_NUMBER: _builtins.int
     confident: _builtins.bool
     """Its probability is 0.9 or more."""
     rivals: _builtins.int
@@ -1179,6 +1217,14 @@ class Assessment(_message.Message):
     def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___TermSummary]:
         """The evidence that weighed the complexes."""
 
+    @_builtins.property
+    def em_map(self) -> _em_map_pb2.EmMapFit:
+        """What a map says of the best complex, if one was given."""
+
+    @_builtins.property
+    def shape_changes(self) -> _containers.RepeatedCompositeFieldContainer[_motion_pb2.ShapeChange]:
+        """How its subunits differ from the structures that were given."""
+
     def __init__(
         self,
         *,
@@ -1194,10 +1240,12 @@ class Assessment(_message.Message):
         convergence: _builtins.float | None = ...,
         densities: _abc.Iterable[Global___Density] | None = ...,
         terms: _abc.Iterable[Global___TermSummary] | None = ...,
+        em_map: _em_map_pb2.EmMapFit | None = ...,
+        shape_changes: _abc.Iterable[_motion_pb2.ShapeChange] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "convergence", b"convergence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "convergence", b"convergence", "em_map", b"em_map"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "confident", b"confident", "convergence", b"convergence", "densities", b"densities", "doubts", b"doubts", "farthest_rival", b"farthest_rival", "interfaces", b"interfaces", "links", b"links", "placements", b"placements", "rivals", b"rivals", "suggestions", b"suggestions", "terms", b"terms", "violation_groups", b"violation_groups"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_convergence", b"_convergence", "confident", b"confident", "convergence", b"convergence", "densities", b"densities", "doubts", b"doubts", "em_map", b"em_map", "farthest_rival", b"farthest_rival", "interfaces", b"interfaces", "links", b"links", "placements", b"placements", "rivals", b"rivals", "shape_changes", b"shape_changes", "suggestions", b"suggestions", "terms", b"terms", "violation_groups", b"violation_groups"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__convergence: _TypeAlias = _typing.Literal["convergence"]  # noqa: Y015
     _WhichOneofArgType__convergence: _TypeAlias = _typing.Literal["_convergence", b"_convergence"]  # noqa: Y015
@@ -1356,8 +1404,12 @@ class ScoreCrosslinksRequest(_message.Message):
     LINKER_FIELD_NUMBER: _builtins.int
     TABLE_OPTIONS_FIELD_NUMBER: _builtins.int
     MORE_CROSSLINKS_FIELD_NUMBER: _builtins.int
+    EM_MAP_FIELD_NUMBER: _builtins.int
+    RESOLUTION_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one."""
+    resolution: _builtins.float
+    """As in JobSpec."""
     @_builtins.property
     def structure(self) -> _common_pb2.Input:
         """A PDB or mmCIF file."""
@@ -1374,6 +1426,10 @@ class ScoreCrosslinksRequest(_message.Message):
     def more_crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """Further tables, whose rows follow those of `crosslinks`."""
 
+    @_builtins.property
+    def em_map(self) -> _common_pb2.Input:
+        """As in JobSpec."""
+
     def __init__(
         self,
         *,
@@ -1382,12 +1438,16 @@ class ScoreCrosslinksRequest(_message.Message):
         linker: _builtins.str = ...,
         table_options: _crosslinks_pb2.TableOptions | None = ...,
         more_crosslinks: _abc.Iterable[_common_pb2.Input] | None = ...,
+        em_map: _common_pb2.Input | None = ...,
+        resolution: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "crosslinks", b"crosslinks", "em_map", b"em_map", "resolution", b"resolution", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "linker", b"linker", "more_crosslinks", b"more_crosslinks", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "crosslinks", b"crosslinks", "em_map", b"em_map", "linker", b"linker", "more_crosslinks", b"more_crosslinks", "resolution", b"resolution", "structure", b"structure", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__resolution: _TypeAlias = _typing.Literal["resolution"]  # noqa: Y015
+    _WhichOneofArgType__resolution: _TypeAlias = _typing.Literal["_resolution", b"_resolution"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resolution) -> _WhichOneofReturnType__resolution | None: ...
 
 Global___ScoreCrosslinksRequest: _TypeAlias = ScoreCrosslinksRequest  # noqa: Y015
 

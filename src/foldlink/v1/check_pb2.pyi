@@ -33,6 +33,7 @@ class JobCheck(_message.Message):
     REFUSAL_FIELD_NUMBER: _builtins.int
     BINDING_SITES_FIELD_NUMBER: _builtins.int
     SCREEN_FIELD_NUMBER: _builtins.int
+    EM_MAP_FIELD_NUMBER: _builtins.int
     refusal: _builtins.str
     """Set if the fates of the table's rows allow no job."""
     @_builtins.property
@@ -55,6 +56,10 @@ class JobCheck(_message.Message):
     def screen(self) -> _screen_pb2.ScreenCheck:
         """Set for a screen."""
 
+    @_builtins.property
+    def em_map(self) -> Global___CheckedMap:
+        """Set if there is an EM map."""
+
     def __init__(
         self,
         *,
@@ -64,16 +69,84 @@ class JobCheck(_message.Message):
         refusal: _builtins.str | None = ...,
         binding_sites: _abc.Iterable[_crosslinks_pb2.BindingSiteRow] | None = ...,
         screen: _screen_pb2.ScreenCheck | None = ...,
+        em_map: Global___CheckedMap | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_refusal", b"_refusal", "crosslinks", b"crosslinks", "refusal", b"refusal", "screen", b"screen"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_refusal", b"_refusal", "crosslinks", b"crosslinks", "em_map", b"em_map", "refusal", b"refusal", "screen", b"screen"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_refusal", b"_refusal", "binding_sites", b"binding_sites", "crosslinks", b"crosslinks", "inputs", b"inputs", "notices", b"notices", "refusal", b"refusal", "screen", b"screen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_refusal", b"_refusal", "binding_sites", b"binding_sites", "crosslinks", b"crosslinks", "em_map", b"em_map", "inputs", b"inputs", "notices", b"notices", "refusal", b"refusal", "screen", b"screen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__refusal: _TypeAlias = _typing.Literal["refusal"]  # noqa: Y015
     _WhichOneofArgType__refusal: _TypeAlias = _typing.Literal["_refusal", b"_refusal"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__refusal) -> _WhichOneofReturnType__refusal | None: ...
 
 Global___JobCheck: _TypeAlias = JobCheck  # noqa: Y015
+
+@_typing.final
+class CheckedMap(_message.Message):
+    """An EM map."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_FIELD_NUMBER: _builtins.int
+    RESOLUTION_FIELD_NUMBER: _builtins.int
+    SHAPE_FIELD_NUMBER: _builtins.int
+    VOXEL_FIELD_NUMBER: _builtins.int
+    USED_SHAPE_FIELD_NUMBER: _builtins.int
+    USED_VOXEL_FIELD_NUMBER: _builtins.int
+    HOLDS_KDA_FIELD_NUMBER: _builtins.int
+    FILLED_FIELD_NUMBER: _builtins.int
+    CONTOUR_FIELD_NUMBER: _builtins.int
+    file: _builtins.str
+    """Its name."""
+    resolution: _builtins.float
+    """As the request states it."""
+    used_voxel: _builtins.float
+    """Their edge."""
+    holds_kda: _builtins.float
+    """Roughly the mass of protein that its density would hold, in kDa."""
+    filled: _builtins.float
+    """Roughly the share of its density that the subunits could fill. It may be above 1."""
+    contour: _builtins.float
+    """The level that encloses the subunits' volume, in the file's units."""
+    @_builtins.property
+    def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Its file's voxels along x, y and z."""
+
+    @_builtins.property
+    def voxel(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Their edges."""
+
+    @_builtins.property
+    def used_shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The voxels that are left after cropping and binning."""
+
+    def __init__(
+        self,
+        *,
+        file: _builtins.str = ...,
+        resolution: _builtins.float = ...,
+        shape: _abc.Iterable[_builtins.int] | None = ...,
+        voxel: _abc.Iterable[_builtins.float] | None = ...,
+        used_shape: _abc.Iterable[_builtins.int] | None = ...,
+        used_voxel: _builtins.float = ...,
+        holds_kda: _builtins.float = ...,
+        filled: _builtins.float | None = ...,
+        contour: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_contour", b"_contour", "_filled", b"_filled", "contour", b"contour", "filled", b"filled"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contour", b"_contour", "_filled", b"_filled", "contour", b"contour", "file", b"file", "filled", b"filled", "holds_kda", b"holds_kda", "resolution", b"resolution", "shape", b"shape", "used_shape", b"used_shape", "used_voxel", b"used_voxel", "voxel", b"voxel"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__contour: _TypeAlias = _typing.Literal["contour"]  # noqa: Y015
+    _WhichOneofArgType__contour: _TypeAlias = _typing.Literal["_contour", b"_contour"]  # noqa: Y015
+    _WhichOneofReturnType__filled: _TypeAlias = _typing.Literal["filled"]  # noqa: Y015
+    _WhichOneofArgType__filled: _TypeAlias = _typing.Literal["_filled", b"_filled"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__contour) -> _WhichOneofReturnType__contour | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__filled) -> _WhichOneofReturnType__filled | None: ...
+
+Global___CheckedMap: _TypeAlias = CheckedMap  # noqa: Y015
 
 @_typing.final
 class CheckedInput(_message.Message):

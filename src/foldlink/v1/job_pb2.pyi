@@ -604,6 +604,8 @@ class JobSpec(_message.Message):
     DOMAINS_FIELD_NUMBER: _builtins.int
     RIGID_FIELD_NUMBER: _builtins.int
     SCREEN_FIELD_NUMBER: _builtins.int
+    EM_MAP_FIELD_NUMBER: _builtins.int
+    RESOLUTION_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     database: _builtins.str
@@ -634,13 +636,15 @@ class JobSpec(_message.Message):
     """As in PredictGeometryRequest."""
     rank: _builtins.bool
     """Build nothing: `inputs` are models of one complex, to be ordered by the evidence."""
+    resolution: _builtins.float
+    """The resolution of `em_map`, which needs it: from 1 to 100 Å."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """FASTA files, alignments and structures. Together they are the subunits of one complex."""
 
     @_builtins.property
     def crosslinks(self) -> _common_pb2.Input:
-        """A crosslink table; required for two or more subunits."""
+        """A crosslink table; two or more subunits need this or `em_map`."""
 
     @_builtins.property
     def geometry(self) -> _common_pb2.Input:
@@ -706,6 +710,12 @@ class JobSpec(_message.Message):
     def screen(self) -> _screen_pb2.ScreenSpec:
         """Makes the job a screen of a whole study, which takes no `inputs`."""
 
+    @_builtins.property
+    def em_map(self) -> _common_pb2.Input:
+        """An MRC or CCP4 map of the complex, compressed or not. The server crops and bins a whole one, as
+        Foldlink's own clients do before they send it. The models come out in its frame.
+        """
+
     def __init__(
         self,
         *,
@@ -739,12 +749,16 @@ class JobSpec(_message.Message):
         domains: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         rigid: _abc.Iterable[_builtins.str] | None = ...,
         screen: _screen_pb2.ScreenSpec | None = ...,
+        em_map: _common_pb2.Input | None = ...,
+        resolution: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "crosslinks", b"crosslinks", "geometry", b"geometry", "screen", b"screen", "table_options", b"table_options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "crosslinks", b"crosslinks", "em_map", b"em_map", "geometry", b"geometry", "resolution", b"resolution", "screen", b"screen", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assembly", b"assembly", "b_factors", b"b_factors", "binding_sites", b"binding_sites", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "homologues", b"homologues", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "refine", b"refine", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "b_factors", b"b_factors", "binding_sites", b"binding_sites", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "em_map", b"em_map", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "homologues", b"homologues", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "refine", b"refine", "resolution", b"resolution", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__resolution: _TypeAlias = _typing.Literal["resolution"]  # noqa: Y015
+    _WhichOneofArgType__resolution: _TypeAlias = _typing.Literal["_resolution", b"_resolution"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__resolution) -> _WhichOneofReturnType__resolution | None: ...
 
 Global___JobSpec: _TypeAlias = JobSpec  # noqa: Y015
 

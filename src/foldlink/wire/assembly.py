@@ -40,6 +40,7 @@ from foldlink.plan.job import (
 from foldlink.plan.splits import with_splits
 from foldlink.v1 import assembly_pb2, crosslinks_pb2
 from foldlink.wire.chains import Artifacts
+from foldlink.wire.em_maps import encode_map_files
 from foldlink.wire.footprints import decode_footprints
 from foldlink.wire.links import decode_link, encode_site, load_request
 from foldlink.wire.messages import provenance
@@ -84,27 +85,30 @@ def decode_assembly_call(
 ) -> AssemblyCall:
     """Read a request's subunits, and its links, which are given as a table or already mapped."""
     given = _load_structures(request, "subunits", store)
-    if bool(request.links) == bool(given.crosslinks):
+    if request.links and given.crosslinks:
         raise InputError("give either a table or links", field="crosslinks")
-    if request.links and given.binding_sites:
+    if not (request.links or given.crosslinks or given.em_map):
+        raise InputError("give either a table or links, or a map", field="crosslinks")
+    is_mapped = bool(request.links or request.details)  # With a map, there may be no link.
+    if is_mapped and given.binding_sites:
         raise InputError("with links, give binding sites as footprints", field="binding_sites")
-    if given.crosslinks and request.HasField("footprints"):
+    if not is_mapped and request.HasField("footprints"):
         raise InputError("footprints go with links, and not with a table", field="footprints")
     if request.details and (given.crosslinks or given.copies or given.domains or given.rigid):
         raise InputError(
             "details go with links, and not with copies, domains or rigid", field="details"
         )
     group = given.symmetry.group
-    if request.links:  # Each copy then comes as a file of its own, and not through `copies`.
+    if is_mapped:  # Each copy then comes as a file of its own, and not through `copies`.
         given = replace(given, symmetry=SymmetryOption())
     plan = read_plan(replace(given, rigid=[EVERY_NAME]) if request.details else given)
-    if not plan.is_complex:
-        raise InputError("a complex needs at least two subunits", field="subunits")
+    if not plan.subunits:
+        raise InputError("there are no subunits", field="subunits")
     plan = with_unlinked(plan, given)
     links, footprints = plan.restraints(), plan.footprints
-    if not given.crosslinks:
+    if is_mapped:
         plan = replace(plan, unlinked=_places(request, "unlinked_places"))
-        if plan.unlinked and group.size > 1:
+        if plan.unlinked and group.size > 1 and not plan.em_map:
             raise InputError("a symmetry takes no unlinked subunits", field="unlinked_places")
         with blame("links", field="links"):
             links = list(map(decode_link, request.links))
@@ -197,6 +201,7 @@ def _encode_models(
             for model, content in zip(found.models, files, strict=True)
         ],
         assessment=json_format.Parse(to_json(found.assessment), assembly_pb2.Assessment()),
+        em_map_files=encode_map_files(found.em_map_files, store),
         notices=found.notices,
     )
 

@@ -14,6 +14,7 @@ from foldlink.results.outcome import FoldedSubunit, Prediction
 from foldlink.results.records import Division, Model, Provenance, Stage
 from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
 from foldlink.wire.chains import Artifacts, FoldedChain, rename_query, subunit_structure
+from foldlink.wire.em_maps import decode_map_files
 from foldlink.wire.enums import from_enum
 from foldlink.wire.links import decode_site
 from foldlink.wire.messages import decode_engine, decode_restraints, provenance
@@ -65,6 +66,7 @@ def build_result(
         effort=from_enum(common_pb2.Effort, spec.effort or common_pb2.EFFORT_STANDARD),
         divisions=[from_message(one, Division) for one in assembled.divisions] if assembled else (),
         density_files=[store.get(one.name) for one in assembled.density_files] if assembled else (),
+        em_map_files=decode_map_files(assembled, store) if assembled else None,
         inputs=inputs,
         folded_with_links=spec.fold_with_links,
         restraint_kind=decode_restraints(spec.restraints),

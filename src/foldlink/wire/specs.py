@@ -8,6 +8,7 @@ the options.
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 from google.protobuf.message import Message
@@ -46,7 +47,7 @@ def encode_spec(inputs: Iterable[InputFile], options: Options, send: Send) -> jo
 
 def settings_digest(options: Options) -> str:
     """Return a short digest of the options but their files. A batch's jobs have it as a label."""
-    spec = encode_spec([], options, lambda _: common_pb2.Input())
+    spec = encode_spec([], replace(options, em_map=None), lambda _: common_pb2.Input())
     for message in (spec, spec.table_options):
         for field, _ in message.ListFields():
             if field.message_type is common_pb2.Input.DESCRIPTOR:
@@ -81,6 +82,8 @@ def encode_options(
             group, names = option.kind.read(value)
             section.symmetry, section.dihedral = group.order, group.kind is SymmetryKind.DIHEDRAL
             section.symmetric_subunits[:] = names
+        elif isinstance(option.kind, kinds.EmMapFile) and (cropped := options.cropped_map()):
+            section.em_map.CopyFrom(send(InputFile(cropped.filename, cropped.data)))
         elif isinstance(option.kind, kinds.LinkTables):
             first, *others = map(send, value)
             more = {"more_crosslinks": others} if others else {}
@@ -137,6 +140,7 @@ def decode_options(message: Message, store: FileSource | None = None) -> Options
 def to_request(inputs: list[InputFile], options: Options) -> Request:
     """Gather what a plan is made from."""
     symmetry = kinds.PointGroup.read(options.symmetry)
+    options = replace(options, em_map=options.cropped_map())  # A whole one is not kept.
     return options.fill(
         Request, inputs=inputs, table=options.fill(TableOptions), symmetry=symmetry, options=options
     )

@@ -41,6 +41,7 @@ def encode_subunit(
     if any(subunit.conservation.values()):
         details.conservation.extend(subunit.conservation.get(site, 0) for site in subunit.sites)
     if subunit.split:
+        details.bodies_by_user = subunit.split.by_user
         for body, row in zip(subunit.split.bodies, subunit.split.as_given, strict=True):
             ranges = [encode_pair(run[0], run[-1]) for run in stretches(body, subunit.sites)]
             details.bodies.add(ranges=ranges, as_given=row.round(4).tolist())
@@ -113,4 +114,4 @@ def _decode_split(subunit: PlannedSubunit, details: assembly_pb2.SubunitDetails)
         if len(body.as_given) != len(details.bodies) or not all(0 <= p <= 1 for p in body.as_given):
             raise InputError("as_given needs a probability for each body")
     as_given = np.array([list(body.as_given) for body in details.bodies])
-    return Split(bodies=tuple(bodies), as_given=as_given)
+    return Split(bodies=tuple(bodies), as_given=as_given, by_user=details.bodies_by_user)

@@ -29,6 +29,7 @@ from foldlink.wire.chains import (
     rename_query,
     subunit_structure,
 )
+from foldlink.wire.em_maps import add_em_map
 from foldlink.wire.folding import encode_chain_link
 from foldlink.wire.footprints import encode_footprints
 from foldlink.wire.links import encode_link
@@ -145,6 +146,7 @@ def assembly_request(
         effort=spec.effort,
         seed=spec.seed,
     )
+    add_em_map(request, plan.planned_map, store)
     if spec.assembly.symmetric_subunits:  # The tier knows the subunits by place, not by name.
         request.assembly.ClearField("symmetric_subunits")
     if len(plan.symmetry.subunits) < len(plan.placed):

@@ -1,0 +1,1 @@
+"""EM maps as they are downloaded: read, cropped and binned."""
