@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from foldlink_assembly.fitted.weights import Fitted, shipped_weights
 from foldlink_assembly.parameters.assessment import Doubting
 from foldlink_assembly.parameters.bodies import Domains, Softness, Surfaces
+from foldlink_assembly.parameters.em_map import MapNoise, MapScan
 from foldlink_assembly.parameters.evidence import (
     BindingSiteModel,
     ContactModel,
@@ -67,5 +68,7 @@ class Parameters:
     joining: Joining = field(default_factory=Joining)
     revision: Revising = field(default_factory=Revising)
     oligomers: Oligomers = field(default_factory=Oligomers)
+    map_noise: MapNoise = field(default_factory=MapNoise)
+    map_scan: MapScan = field(default_factory=MapScan)
     doubts: Doubting = field(default_factory=Doubting)
     fitted: Fitted = field(default_factory=shipped_weights)

@@ -8,10 +8,10 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink_assembly.kernel.minimizer import grid_energies
+from foldlink_assembly.model.neighbours import distinct_rows
 from foldlink_assembly.model.transforms import IDENTITY, compose, relative, rmsd_coordinates
 from foldlink_assembly.parameters.sampling import Funnel
 from foldlink_assembly.sampling.libraries import Libraries
-from foldlink_assembly.sampling.pairwise import distinct_rows
 from foldlink_assembly.scoring.problem import Problem
 
 

@@ -4,18 +4,17 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from foldlink.core.arrays import Bools, Floats, Ints
+from foldlink.core.arrays import Bools, Floats
 from foldlink_assembly.evidence.term import HasProposals
 from foldlink_assembly.kernel.energy import Scene
+from foldlink_assembly.model.neighbours import distinct_rows, leaders_of
 from foldlink_assembly.model.transforms import IDENTITY, rmsd_coordinates
 from foldlink_assembly.sampling.starts import Side, draw_starts
 from foldlink_assembly.scoring.antibodies import antibody_loops, rough_paratope_shares
 from foldlink_assembly.scoring.problem import Problem
 
 _JUDGED_AT_ONCE = 5000  # Starts.
-_LOOKED_UP_AT_ONCE = 64  # More would look up many that an earlier one of them comes to lead.
 
 
 class Minima(NamedTuple):
@@ -132,30 +131,12 @@ def minimize_in_stages(
 
 def _merged(problem: Problem, poses: Floats, halves: Bools, coordinates: Floats) -> Minima:
     """Keep the first of the poses that have met, and note each half that led to any of them."""
-    leaders = _leaders(coordinates, problem.parameters.docking.same_minimum)
+    leaders = leaders_of(coordinates, problem.parameters.docking.same_minimum)
     np.logical_or.at(halves, leaders, halves.copy())
     kept = np.unique(leaders)
     return Minima(poses[kept], halves[kept])
 
 
-def distinct_rows(points: Floats, radius: float) -> Ints:
-    """Go through (n, n_dimensions) points in order, and keep each that no kept one is near."""
-    return np.unique(_leaders(points, radius))
-
-
 def with_receptor(transforms: Floats) -> Floats:
     """Turn (n, 3, 4) transforms of a ligand into (n, 2, 3, 4) poses with the receptor unmoved."""
     return np.stack([np.broadcast_to(IDENTITY, transforms.shape), transforms], axis=1)
-
-
-def _leaders(points: Floats, radius: float) -> Ints:
-    """Go through points in order. Each that has no leader yet leads itself and those near it."""
-    tree, leaders = KDTree(points), np.full(len(points), -1)
-    for first in range(0, len(points), _LOOKED_UP_AT_ONCE):
-        rows = first + np.flatnonzero(leaders[first : first + _LOOKED_UP_AT_ONCE] < 0)
-        for row, near in zip(
-            rows.tolist(), tree.query_ball_point(points[rows], radius), strict=True
-        ):
-            if leaders[row] < 0:
-                leaders[[other for other in near if leaders[other] < 0]] = row
-    return leaders

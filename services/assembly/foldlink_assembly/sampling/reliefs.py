@@ -10,9 +10,9 @@ from foldlink.molecule.internal import normalized
 from foldlink_assembly.kernel.fields import add_field
 from foldlink_assembly.kernel.grids import lower_to_nearest
 from foldlink_assembly.model.bodies import RigidBody
+from foldlink_assembly.model.neighbours import distinct_rows
 from foldlink_assembly.model.transforms import compose, from_parts
 from foldlink_assembly.parameters.sampling import Matching
-from foldlink_assembly.sampling.pairwise import distinct_rows
 
 BEARINGS = 24
 STEPS_PER_ANGSTROM = 4  # Heights are whole numbers.

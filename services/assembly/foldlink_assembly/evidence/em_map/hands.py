@@ -1,0 +1,28 @@
+"""Choosing between a map and its mirror image, which a reconstruction cannot tell apart."""
+
+from typing import NamedTuple
+
+from foldlink.core.em_map import Hand
+from foldlink_assembly.parameters.em_map import MapNoise
+
+
+class HandChoice(NamedTuple):
+    """Which hand the models lie in.
+
+    Attributes:
+        hand: That one.
+        lead: The log likelihood by which the better hand leads; None if only one was tried.
+        share: The probability of the hand that was taken, or 1 if both give the same complex.
+    """
+
+    hand: Hand = Hand.AS_GIVEN
+    lead: float | None = None
+    share: float = 1.0
+
+
+def choose_hand(lead_of_given: float, rules: MapNoise) -> HandChoice:
+    """Decide by the log likelihood of the best model in the given map, less that in its mirror."""
+    hand = Hand.AS_GIVEN if lead_of_given > 0 else Hand.MIRRORED
+    return HandChoice(
+        Hand.EITHER if abs(lead_of_given) < rules.hand_from else hand, abs(lead_of_given)
+    )
