@@ -17,6 +17,7 @@ from foldlink.options.declarations import OPTIONS, Options, options_of
 from foldlink.plan.entries import read_entries
 from foldlink.v1 import assembly_pb2, common_pb2, crosslinks_pb2, job_pb2
 from foldlink.wire.specs import decode_options, encode_spec, settings_digest
+from tests.map_cases import ball_file
 from tests.support import LINKS, STRUCTURES
 
 
@@ -62,8 +63,22 @@ class Inline:
         return InputFile(message.filename, message.content)
 
 
-@pytest.mark.parametrize("option", OPTIONS.values(), ids=OPTIONS)
-def test_an_option_arrives_the_same_from_a_manifest_and_over_grpc(option, tmp_path):
+def test_a_map_travels_cropped_from_a_manifest_and_is_known_by_its_own_digest(tmp_path):
+    (tmp_path / "ball.mrc").write_bytes((whole := ball_file(12)).data)
+    (tmp_path / "m.csv").write_text("inputs,em-map,resolution\nq.pdb,ball.mrc,18\n")
+
+    (entry,) = read_entries([tmp_path / "m.csv"], [])
+    spec = encode_spec([], Options(**entry.options), Inline().send)
+
+    arrived = decode_options(spec, Inline())
+    assert len(spec.em_map.content) < len(whole.data) / 5
+    assert (arrived.em_map.digest, arrived.resolution) == (whole.digest, 18)
+    assert arrived.cropped_map().data == Options(em_map=whole, resolution=18).cropped_map().data
+
+
+@pytest.mark.parametrize("name", [name for name in OPTIONS if name != "em_map"])
+def test_an_option_arrives_the_same_from_a_manifest_and_over_grpc(name, tmp_path):
+    option = OPTIONS[name]
     texts, needed = sample(option.kind), dict([option.needs] if option.needs else [])
     wanted = Options(**{option.name: option.parse(texts)}, **needed)
     (tmp_path / "m.csv").write_text(f"inputs,{option.name}\nq.a3m,{';'.join(texts)}\n")

@@ -15,6 +15,7 @@ from foldlink.plan.screen.folder import plan_from_folder
 from foldlink.plan.unused_options import NEEDS, names_unused_option
 from foldlink.wire.specs import to_request
 from tests.assembly.test_second_stage import HEAVY
+from tests.map_cases import ball_file
 from tests.plan.cases import ALPHA, BETA, FASTA, FILES, edited
 from tests.plan.test_homologues import family
 from tests.support import EXAMPLE, HEADER, STRUCTURES, serving, text_file
@@ -35,6 +36,8 @@ NAMED = {"protein_map": {"HBA": "A", "HBB": "B"}}
 VALUES = {
     "crosslinks": [TABLE],
     "binding_sites": [text_file("sites.csv", "protein,residues,effect\nA,30-40,interface\n")],
+    "em_map": ball_file(),
+    "resolution": 12,
     "linker": "DSS",
     "sequences": FASTA,
     "columns": {"score": "s"},
@@ -130,6 +133,10 @@ def test_each_option_is_read_or_refused_or_named(job):
         except InputError:
             continue
         assert labels == ([] if name in read.split() else [OPTIONS[name].label]), name
+
+
+def test_a_map_and_its_resolution_are_read_together():
+    assert unused(FILES, em_map=VALUES["em_map"], resolution=12) == []
 
 
 def test_a_screen_refuses_or_names_what_it_does_not_read():
