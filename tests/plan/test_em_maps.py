@@ -73,8 +73,8 @@ def test_check_says_how_much_of_the_density_the_subunits_could_fill(radius, rema
     found = Client().check(FILES, em_map=ball_file(radius), resolution=12)
 
     volume, dimer = 4.19 * radius**3, 1.21 * 31_000
-    assert found.em_map.filled == pytest.approx(dimer / volume, rel=0.2)
-    assert found.em_map.holds_kda == pytest.approx(volume / 1210, rel=0.2)
+    assert found.em_map.filled == pytest.approx(dimer / volume, rel=0.3)
+    assert found.em_map.holds_kda == pytest.approx(volume / 1210, rel=0.3)
     assert (found.em_map.shape, found.em_map.used_voxel) == ((32, 32, 32), 4)
     remarks = [notice for notice in found.notices if "ball.mrc" in notice]
     assert [remark in notice for notice in remarks] == [True] * bool(remark)

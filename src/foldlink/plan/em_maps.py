@@ -15,7 +15,8 @@ from foldlink.molecule.subunits import PlannedSubunit
 from foldlink.options.declarations import Options
 
 _RESIDUE_MASS = 110.0  # Da; the mean in proteins.
-_SURFACE_HEIGHT = 0.5  # A blurred edge lies at half the height of what is inside.
+# The height of a molecule's surface, in units of its typical density. Chosen on simulated maps.
+_SURFACE_HEIGHT = 0.6
 _MISMATCH = 2.0  # The ratio of two volumes from which it is remarked on. Chosen.
 
 

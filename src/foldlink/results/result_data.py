@@ -7,6 +7,7 @@ from typing import Annotated
 import pydantic
 
 from foldlink.core.assembly import Assessment
+from foldlink.core.copy_numbers import CopyComparison
 from foldlink.core.footprints import BindingSiteRow
 from foldlink.core.json_records import to_json
 from foldlink.results.records import (
@@ -37,6 +38,7 @@ class ResultData:
         provenance: The seed, the network's weights, and the digests of the inputs.
         effort: "fast", "standard" or "paper".
         assessment: For a complex, how well the data determine model 1. None for a single chain.
+        copies: With a range in `copies`, the numbers that were tried, side by side.
         uncalibrated: The geometry came from other weights than the release or from crops, or a
             chain was folded in Rosetta or from one kind of restraint, so the estimates of accuracy
             and the B-factors may be far off.
@@ -54,6 +56,7 @@ class ResultData:
     provenance: Provenance
     effort: EffortName
     assessment: Assessment | None = None
+    copies: CopyComparison | None = None
     uncalibrated: bool = False
     files: tuple[ResultFile, ...] = field(default=(), compare=False)
 

@@ -25,6 +25,7 @@ _sym_db = _symbol_database.Default()
 from foldlink.v1 import assembly_pb2 as foldlink_dot_v1_dot_assembly__pb2
 from foldlink.v1 import check_pb2 as foldlink_dot_v1_dot_check__pb2
 from foldlink.v1 import common_pb2 as foldlink_dot_v1_dot_common__pb2
+from foldlink.v1 import copy_numbers_pb2 as foldlink_dot_v1_dot_copy__numbers__pb2
 from foldlink.v1 import crosslinks_pb2 as foldlink_dot_v1_dot_crosslinks__pb2
 from foldlink.v1 import folding_pb2 as foldlink_dot_v1_dot_folding__pb2
 from foldlink.v1 import inference_pb2 as foldlink_dot_v1_dot_inference__pb2
@@ -33,7 +34,7 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x66oldlink/v1/job.proto\x12\x0b\x66oldlink.v1\x1a\x1a\x66oldlink/v1/assembly.proto\x1a\x17\x66oldlink/v1/check.proto\x1a\x18\x66oldlink/v1/common.proto\x1a\x1c\x66oldlink/v1/crosslinks.proto\x1a\x19\x66oldlink/v1/folding.proto\x1a\x1b\x66oldlink/v1/inference.proto\x1a\x18\x66oldlink/v1/screen.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x02\n\x10\x43reateJobRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.foldlink.v1.JobSpec\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x15\n\rvalidate_only\x18\x03 \x01(\x08\x12\x14\n\x0c\x64isplay_name\x18\x04 \x01(\t\x12\x39\n\x06labels\x18\x05 \x03(\x0b\x32).foldlink.v1.CreateJobRequest.LabelsEntry\x12\'\n\x08priority\x18\x06 \x01(\x0e\x32\x15.foldlink.v1.Priority\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"I\n\x16\x42\x61tchCreateJobsRequest\x12/\n\x08requests\x18\x01 \x03(\x0b\x32\x1d.foldlink.v1.CreateJobRequest\"D\n\x17\x42\x61tchCreateJobsResponse\x12)\n\x08outcomes\x18\x01 \x03(\x0b\x32\x17.foldlink.v1.CreatedJob\"`\n\nCreatedJob\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x10.foldlink.v1.JobH\x00\x12&\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x15.foldlink.v1.JobErrorH\x00\x42\t\n\x07outcome\"5\n\x0f\x43heckJobRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.foldlink.v1.JobSpec\"\x1d\n\rGetJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xfa\x01\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\x12%\n\x06states\x18\x03 \x03(\x0e\x32\x15.foldlink.v1.JobState\x12\x38\n\x06labels\x18\x04 \x03(\x0b\x32(.foldlink.v1.ListJobsRequest.LabelsEntry\x12\x30\n\x0cmin_end_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"K\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.foldlink.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x0fWatchJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\" \n\x10\x43\x61ncelJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\'\n\x16\x42\x61tchCancelJobsRequest\x12\r\n\x05names\x18\x01 \x03(\t\",\n\x17\x42\x61tchCancelJobsResponse\x12\x11\n\tcancelled\x18\x01 \x03(\t\" \n\x10\x44\x65leteJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse\"\xc7\t\n\x07JobSpec\x12\"\n\x06inputs\x18\x01 \x03(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncrosslinks\x18\x02 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06linker\x18\x03 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x04 \x01(\t\x12\x17\n\x0fsingle_sequence\x18\x05 \x01(\x08\x12$\n\x08geometry\x18\x06 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06models\x18\x07 \x01(\r\x12#\n\x06\x65\x66\x66ort\x18\x08 \x01(\x0e\x32\x13.foldlink.v1.Effort\x12\x0c\n\x04seed\x18\t \x01(\r\x12#\n\x06\x65ngine\x18\n \x01(\x0e\x32\x13.foldlink.v1.Engine\x12+\n\nrestraints\x18\x0b \x01(\x0e\x32\x17.foldlink.v1.Restraints\x12\x17\n\x0f\x66old_with_links\x18\x0c \x01(\x08\x12\x0e\n\x06refine\x18< \x01(\x08\x12\x30\n\rtable_options\x18\r \x01(\x0b\x32\x19.foldlink.v1.TableOptions\x12\x30\n\x06\x63opies\x18\x0e \x03(\x0b\x32 .foldlink.v1.JobSpec.CopiesEntry\x12&\n\x08\x63ontacts\x18\x0f \x03(\x0b\x32\x14.foldlink.v1.Contact\x12.\n\x08\x61ssembly\x18\x10 \x01(\x0b\x32\x1c.foldlink.v1.AssemblyOptions\x12\r\n\x05query\x18\x11 \x01(\t\x12&\n\ncandidates\x18\x12 \x03(\x0b\x32\x12.foldlink.v1.Input\x12\x1c\n\x14metagenomic_database\x18\x13 \x01(\t\x12\x0c\n\x04\x63rop\x18\x14 \x01(\r\x12+\n\x0fmore_crosslinks\x18\x15 \x03(\x0b\x32\x12.foldlink.v1.Input\x12)\n\rbinding_sites\x18\x17 \x03(\x0b\x32\x12.foldlink.v1.Input\x12\x35\n\tb_factors\x18\x16 \x03(\x0b\x32\".foldlink.v1.JobSpec.BFactorsEntry\x12%\n\tpredicted\x18\x1e \x03(\x0b\x32\x12.foldlink.v1.Input\x12&\n\nhomologues\x18  \x03(\x0b\x32\x12.foldlink.v1.Input\x12\x0c\n\x04rank\x18\x1f \x01(\x08\x12\x32\n\x07\x64omains\x18\x32 \x03(\x0b\x32!.foldlink.v1.JobSpec.DomainsEntry\x12\r\n\x05rigid\x18\x33 \x03(\t\x12\'\n\x06screen\x18( \x01(\x0b\x32\x17.foldlink.v1.ScreenSpec\x12\"\n\x06\x65m_map\x18\x46 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x17\n\nresolution\x18G \x01(\x01H\x00\x88\x01\x01\x1a-\n\x0b\x43opiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a/\n\rBFactorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0c\x44omainsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\r\n\x0b_resolution\"\xfb\x03\n\x03Job\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x05state\x18\x02 \x01(\x0e\x32\x15.foldlink.v1.JobState\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07notices\x18\x05 \x03(\t\x12\"\n\x06stages\x18\x06 \x03(\x0b\x32\x12.foldlink.v1.Stage\x12&\n\x06result\x18\x07 \x01(\x0b\x32\x16.foldlink.v1.JobResult\x12$\n\x05\x65rror\x18\x08 \x01(\x0b\x32\x15.foldlink.v1.JobError\x12\x14\n\x0c\x64isplay_name\x18\t \x01(\t\x12,\n\x06labels\x18\n \x03(\x0b\x32\x1c.foldlink.v1.Job.LabelsEntry\x12\'\n\x08priority\x18\x0b \x01(\x0e\x32\x15.foldlink.v1.Priority\x12/\n\x0b\x65xpire_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tis_screen\x18\x14 \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc1\x01\n\x05Stage\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0c\n\x04tier\x18\x02 \x01(\t\x12$\n\x05state\x18\x03 \x01(\x0e\x32\x15.foldlink.v1.JobState\x12\'\n\x08progress\x18\x04 \x01(\x0b\x32\x15.foldlink.v1.Progress\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12+\n\nprovenance\x18\x06 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x0e\n\x06\x63\x61\x63hed\x18\x07 \x01(\x08\":\n\x08JobError\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x66ield\x18\x03 \x01(\t\"\xce\x04\n\tJobResult\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\x05\x12\x0f\n\x07verdict\x18\x02 \x03(\t\x12\"\n\x06models\x18\x03 \x03(\x0b\x32\x12.foldlink.v1.Model\x12&\n\x08subunits\x18\x04 \x03(\x0b\x32\x14.foldlink.v1.Subunit\x12\x43\n\x0f\x63rosslink_fates\x18\x05 \x03(\x0b\x32*.foldlink.v1.JobResult.CrosslinkFatesEntry\x12\x0f\n\x07notices\x18\x06 \x03(\t\x12\"\n\x06stages\x18\x07 \x03(\x0b\x32\x12.foldlink.v1.Stage\x12+\n\nprovenance\x18\x08 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12#\n\x06\x65\x66\x66ort\x18\t \x01(\x0e\x32\x13.foldlink.v1.Effort\x12&\n\x05\x66iles\x18\n \x03(\x0b\x32\x17.foldlink.v1.ResultFile\x12+\n\nassessment\x18\x0b \x01(\x0b\x32\x17.foldlink.v1.Assessment\x12\x14\n\x0cuncalibrated\x18\x0c \x01(\x08\x12\x32\n\rbinding_sites\x18\r \x03(\x0b\x32\x1b.foldlink.v1.BindingSiteRow\x12*\n\x06screen\x18\x14 \x01(\x0b\x32\x1a.foldlink.v1.ScreenSummary\x1a\x35\n\x13\x43rosslinkFatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\xe0\x03\n\x05Model\x12\x0c\n\x04rank\x18\x01 \x01(\x05\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x11\n\tmet_links\x18\x03 \x01(\x05\x12\x16\n\x0emeasured_links\x18\x04 \x01(\x05\x12\x14\n\x07\x63lashes\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x0crmsd_to_best\x18\x06 \x01(\x01\x12\x1f\n\x12\x65stimated_tm_score\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\x0fmet_inner_links\x18\x08 \x01(\x05\x12\x13\n\x0binner_links\x18\t \x01(\x05\x12\x18\n\x0bprobability\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12interface_residues\x18\x0b \x01(\x05H\x03\x88\x01\x01\x12\x1d\n\x10shared_interface\x18\x0c \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06source\x18\x14 \x01(\tH\x05\x88\x01\x01\x12\'\n\x08\x65vidence\x18\x15 \x01(\x0b\x32\x15.foldlink.v1.Evidence\x12\x12\n\nconformers\x18\x1e \x03(\tB\n\n\x08_clashesB\x15\n\x13_estimated_tm_scoreB\x0e\n\x0c_probabilityB\x15\n\x13_interface_residuesB\x13\n\x11_shared_interfaceB\t\n\x07_source\"\x85\x05\n\x07Subunit\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0e\n\x06\x63hains\x18\x03 \x03(\t\x12\x10\n\x08residues\x18\x04 \x01(\x05\x12\x0e\n\x06placed\x18\x05 \x01(\x08\x12\x1b\n\x0e\x61lignment_rows\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12 \n\x13\x63ontact_probability\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x1c\n\x0fmodel_agreement\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12\x65stimated_tm_score\x18\t \x01(\x01H\x03\x88\x01\x01\x12\x1c\n\x0fmean_confidence\x18\n \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06\x64\x65\x63oys\x18\x0b \x01(\x05H\x05\x88\x01\x01\x12\x14\n\x07hybrids\x18< \x01(\x05H\x06\x88\x01\x01\x12\x30\n\nalignments\x18\x0c \x03(\x0b\x32\x1c.foldlink.v1.ScoredAlignment\x12\x30\n\x0crigid_bodies\x18\x1e \x03(\x0b\x32\x1a.google.protobuf.ListValue\x12\x19\n\x11\x66lexible_segments\x18\x1f \x03(\t\x12\x34\n\x08proteins\x18  \x03(\x0b\x32\".foldlink.v1.Subunit.ProteinsEntry\x1a/\n\rProteinsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x11\n\x0f_alignment_rowsB\x16\n\x14_contact_probabilityB\x12\n\x10_model_agreementB\x15\n\x13_estimated_tm_scoreB\x12\n\x10_mean_confidenceB\t\n\x07_decoysB\n\n\x08_hybrids\"T\n\nResultFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\'\n\x08\x61rtifact\x18\x02 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\x0f\n\x07\x61rchive\x18\x03 \x01(\x08*^\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x11\n\rPRIORITY_HIGH\x10\x01\x12\x13\n\x0fPRIORITY_NORMAL\x10\x02\x12\x10\n\x0cPRIORITY_LOW\x10\x03*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x90\x05\n\nJobService\x12<\n\tCreateJob\x12\x1d.foldlink.v1.CreateJobRequest\x1a\x10.foldlink.v1.Job\x12\\\n\x0f\x42\x61tchCreateJobs\x12#.foldlink.v1.BatchCreateJobsRequest\x1a$.foldlink.v1.BatchCreateJobsResponse\x12?\n\x08\x43heckJob\x12\x1c.foldlink.v1.CheckJobRequest\x1a\x15.foldlink.v1.JobCheck\x12\x36\n\x06GetJob\x12\x1a.foldlink.v1.GetJobRequest\x1a\x10.foldlink.v1.Job\x12G\n\x08ListJobs\x12\x1c.foldlink.v1.ListJobsRequest\x1a\x1d.foldlink.v1.ListJobsResponse\x12<\n\x08WatchJob\x12\x1c.foldlink.v1.WatchJobRequest\x1a\x10.foldlink.v1.Job0\x01\x12<\n\tCancelJob\x12\x1d.foldlink.v1.CancelJobRequest\x1a\x10.foldlink.v1.Job\x12\\\n\x0f\x42\x61tchCancelJobs\x12#.foldlink.v1.BatchCancelJobsRequest\x1a$.foldlink.v1.BatchCancelJobsResponse\x12J\n\tDeleteJob\x12\x1d.foldlink.v1.DeleteJobRequest\x1a\x1e.foldlink.v1.DeleteJobResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x66oldlink/v1/job.proto\x12\x0b\x66oldlink.v1\x1a\x1a\x66oldlink/v1/assembly.proto\x1a\x17\x66oldlink/v1/check.proto\x1a\x18\x66oldlink/v1/common.proto\x1a\x1e\x66oldlink/v1/copy_numbers.proto\x1a\x1c\x66oldlink/v1/crosslinks.proto\x1a\x19\x66oldlink/v1/folding.proto\x1a\x1b\x66oldlink/v1/inference.proto\x1a\x18\x66oldlink/v1/screen.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x02\n\x10\x43reateJobRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.foldlink.v1.JobSpec\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x15\n\rvalidate_only\x18\x03 \x01(\x08\x12\x14\n\x0c\x64isplay_name\x18\x04 \x01(\t\x12\x39\n\x06labels\x18\x05 \x03(\x0b\x32).foldlink.v1.CreateJobRequest.LabelsEntry\x12\'\n\x08priority\x18\x06 \x01(\x0e\x32\x15.foldlink.v1.Priority\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"I\n\x16\x42\x61tchCreateJobsRequest\x12/\n\x08requests\x18\x01 \x03(\x0b\x32\x1d.foldlink.v1.CreateJobRequest\"D\n\x17\x42\x61tchCreateJobsResponse\x12)\n\x08outcomes\x18\x01 \x03(\x0b\x32\x17.foldlink.v1.CreatedJob\"`\n\nCreatedJob\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x10.foldlink.v1.JobH\x00\x12&\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x15.foldlink.v1.JobErrorH\x00\x42\t\n\x07outcome\"5\n\x0f\x43heckJobRequest\x12\"\n\x04spec\x18\x01 \x01(\x0b\x32\x14.foldlink.v1.JobSpec\"\x1d\n\rGetJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xfa\x01\n\x0fListJobsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\x12%\n\x06states\x18\x03 \x03(\x0e\x32\x15.foldlink.v1.JobState\x12\x38\n\x06labels\x18\x04 \x03(\x0b\x32(.foldlink.v1.ListJobsRequest.LabelsEntry\x12\x30\n\x0cmin_end_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"K\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.foldlink.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1f\n\x0fWatchJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\" \n\x10\x43\x61ncelJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\'\n\x16\x42\x61tchCancelJobsRequest\x12\r\n\x05names\x18\x01 \x03(\t\",\n\x17\x42\x61tchCancelJobsResponse\x12\x11\n\tcancelled\x18\x01 \x03(\t\" \n\x10\x44\x65leteJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse\"\xc7\t\n\x07JobSpec\x12\"\n\x06inputs\x18\x01 \x03(\x0b\x32\x12.foldlink.v1.Input\x12&\n\ncrosslinks\x18\x02 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06linker\x18\x03 \x01(\t\x12\x10\n\x08\x64\x61tabase\x18\x04 \x01(\t\x12\x17\n\x0fsingle_sequence\x18\x05 \x01(\x08\x12$\n\x08geometry\x18\x06 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x0e\n\x06models\x18\x07 \x01(\r\x12#\n\x06\x65\x66\x66ort\x18\x08 \x01(\x0e\x32\x13.foldlink.v1.Effort\x12\x0c\n\x04seed\x18\t \x01(\r\x12#\n\x06\x65ngine\x18\n \x01(\x0e\x32\x13.foldlink.v1.Engine\x12+\n\nrestraints\x18\x0b \x01(\x0e\x32\x17.foldlink.v1.Restraints\x12\x17\n\x0f\x66old_with_links\x18\x0c \x01(\x08\x12\x0e\n\x06refine\x18< \x01(\x08\x12\x30\n\rtable_options\x18\r \x01(\x0b\x32\x19.foldlink.v1.TableOptions\x12\x30\n\x06\x63opies\x18\x0e \x03(\x0b\x32 .foldlink.v1.JobSpec.CopiesEntry\x12&\n\x08\x63ontacts\x18\x0f \x03(\x0b\x32\x14.foldlink.v1.Contact\x12.\n\x08\x61ssembly\x18\x10 \x01(\x0b\x32\x1c.foldlink.v1.AssemblyOptions\x12\r\n\x05query\x18\x11 \x01(\t\x12&\n\ncandidates\x18\x12 \x03(\x0b\x32\x12.foldlink.v1.Input\x12\x1c\n\x14metagenomic_database\x18\x13 \x01(\t\x12\x0c\n\x04\x63rop\x18\x14 \x01(\r\x12+\n\x0fmore_crosslinks\x18\x15 \x03(\x0b\x32\x12.foldlink.v1.Input\x12)\n\rbinding_sites\x18\x17 \x03(\x0b\x32\x12.foldlink.v1.Input\x12\x35\n\tb_factors\x18\x16 \x03(\x0b\x32\".foldlink.v1.JobSpec.BFactorsEntry\x12%\n\tpredicted\x18\x1e \x03(\x0b\x32\x12.foldlink.v1.Input\x12&\n\nhomologues\x18  \x03(\x0b\x32\x12.foldlink.v1.Input\x12\x0c\n\x04rank\x18\x1f \x01(\x08\x12\x32\n\x07\x64omains\x18\x32 \x03(\x0b\x32!.foldlink.v1.JobSpec.DomainsEntry\x12\r\n\x05rigid\x18\x33 \x03(\t\x12\'\n\x06screen\x18( \x01(\x0b\x32\x17.foldlink.v1.ScreenSpec\x12\"\n\x06\x65m_map\x18\x46 \x01(\x0b\x32\x12.foldlink.v1.Input\x12\x17\n\nresolution\x18G \x01(\x01H\x00\x88\x01\x01\x1a-\n\x0b\x43opiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a/\n\rBFactorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0c\x44omainsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\r\n\x0b_resolution\"\xfb\x03\n\x03Job\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x05state\x18\x02 \x01(\x0e\x32\x15.foldlink.v1.JobState\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07notices\x18\x05 \x03(\t\x12\"\n\x06stages\x18\x06 \x03(\x0b\x32\x12.foldlink.v1.Stage\x12&\n\x06result\x18\x07 \x01(\x0b\x32\x16.foldlink.v1.JobResult\x12$\n\x05\x65rror\x18\x08 \x01(\x0b\x32\x15.foldlink.v1.JobError\x12\x14\n\x0c\x64isplay_name\x18\t \x01(\t\x12,\n\x06labels\x18\n \x03(\x0b\x32\x1c.foldlink.v1.Job.LabelsEntry\x12\'\n\x08priority\x18\x0b \x01(\x0e\x32\x15.foldlink.v1.Priority\x12/\n\x0b\x65xpire_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tis_screen\x18\x14 \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc1\x01\n\x05Stage\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0c\n\x04tier\x18\x02 \x01(\t\x12$\n\x05state\x18\x03 \x01(\x0e\x32\x15.foldlink.v1.JobState\x12\'\n\x08progress\x18\x04 \x01(\x0b\x32\x15.foldlink.v1.Progress\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12+\n\nprovenance\x18\x06 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12\x0e\n\x06\x63\x61\x63hed\x18\x07 \x01(\x08\":\n\x08JobError\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05\x66ield\x18\x03 \x01(\t\"\xfb\x04\n\tJobResult\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\x05\x12\x0f\n\x07verdict\x18\x02 \x03(\t\x12\"\n\x06models\x18\x03 \x03(\x0b\x32\x12.foldlink.v1.Model\x12&\n\x08subunits\x18\x04 \x03(\x0b\x32\x14.foldlink.v1.Subunit\x12\x43\n\x0f\x63rosslink_fates\x18\x05 \x03(\x0b\x32*.foldlink.v1.JobResult.CrosslinkFatesEntry\x12\x0f\n\x07notices\x18\x06 \x03(\t\x12\"\n\x06stages\x18\x07 \x03(\x0b\x32\x12.foldlink.v1.Stage\x12+\n\nprovenance\x18\x08 \x01(\x0b\x32\x17.foldlink.v1.Provenance\x12#\n\x06\x65\x66\x66ort\x18\t \x01(\x0e\x32\x13.foldlink.v1.Effort\x12&\n\x05\x66iles\x18\n \x03(\x0b\x32\x17.foldlink.v1.ResultFile\x12+\n\nassessment\x18\x0b \x01(\x0b\x32\x17.foldlink.v1.Assessment\x12\x14\n\x0cuncalibrated\x18\x0c \x01(\x08\x12\x32\n\rbinding_sites\x18\r \x03(\x0b\x32\x1b.foldlink.v1.BindingSiteRow\x12+\n\x06\x63opies\x18\x46 \x01(\x0b\x32\x1b.foldlink.v1.CopyComparison\x12*\n\x06screen\x18\x14 \x01(\x0b\x32\x1a.foldlink.v1.ScreenSummary\x1a\x35\n\x13\x43rosslinkFatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\xe0\x03\n\x05Model\x12\x0c\n\x04rank\x18\x01 \x01(\x05\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x11\n\tmet_links\x18\x03 \x01(\x05\x12\x16\n\x0emeasured_links\x18\x04 \x01(\x05\x12\x14\n\x07\x63lashes\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x0crmsd_to_best\x18\x06 \x01(\x01\x12\x1f\n\x12\x65stimated_tm_score\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x17\n\x0fmet_inner_links\x18\x08 \x01(\x05\x12\x13\n\x0binner_links\x18\t \x01(\x05\x12\x18\n\x0bprobability\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12interface_residues\x18\x0b \x01(\x05H\x03\x88\x01\x01\x12\x1d\n\x10shared_interface\x18\x0c \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06source\x18\x14 \x01(\tH\x05\x88\x01\x01\x12\'\n\x08\x65vidence\x18\x15 \x01(\x0b\x32\x15.foldlink.v1.Evidence\x12\x12\n\nconformers\x18\x1e \x03(\tB\n\n\x08_clashesB\x15\n\x13_estimated_tm_scoreB\x0e\n\x0c_probabilityB\x15\n\x13_interface_residuesB\x13\n\x11_shared_interfaceB\t\n\x07_source\"\x85\x05\n\x07Subunit\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0e\n\x06\x63hains\x18\x03 \x03(\t\x12\x10\n\x08residues\x18\x04 \x01(\x05\x12\x0e\n\x06placed\x18\x05 \x01(\x08\x12\x1b\n\x0e\x61lignment_rows\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12 \n\x13\x63ontact_probability\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x1c\n\x0fmodel_agreement\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12\x1f\n\x12\x65stimated_tm_score\x18\t \x01(\x01H\x03\x88\x01\x01\x12\x1c\n\x0fmean_confidence\x18\n \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x06\x64\x65\x63oys\x18\x0b \x01(\x05H\x05\x88\x01\x01\x12\x14\n\x07hybrids\x18< \x01(\x05H\x06\x88\x01\x01\x12\x30\n\nalignments\x18\x0c \x03(\x0b\x32\x1c.foldlink.v1.ScoredAlignment\x12\x30\n\x0crigid_bodies\x18\x1e \x03(\x0b\x32\x1a.google.protobuf.ListValue\x12\x19\n\x11\x66lexible_segments\x18\x1f \x03(\t\x12\x34\n\x08proteins\x18  \x03(\x0b\x32\".foldlink.v1.Subunit.ProteinsEntry\x1a/\n\rProteinsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x11\n\x0f_alignment_rowsB\x16\n\x14_contact_probabilityB\x12\n\x10_model_agreementB\x15\n\x13_estimated_tm_scoreB\x12\n\x10_mean_confidenceB\t\n\x07_decoysB\n\n\x08_hybrids\"T\n\nResultFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\'\n\x08\x61rtifact\x18\x02 \x01(\x0b\x32\x15.foldlink.v1.Artifact\x12\x0f\n\x07\x61rchive\x18\x03 \x01(\x08*^\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x11\n\rPRIORITY_HIGH\x10\x01\x12\x13\n\x0fPRIORITY_NORMAL\x10\x02\x12\x10\n\x0cPRIORITY_LOW\x10\x03*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x90\x05\n\nJobService\x12<\n\tCreateJob\x12\x1d.foldlink.v1.CreateJobRequest\x1a\x10.foldlink.v1.Job\x12\\\n\x0f\x42\x61tchCreateJobs\x12#.foldlink.v1.BatchCreateJobsRequest\x1a$.foldlink.v1.BatchCreateJobsResponse\x12?\n\x08\x43heckJob\x12\x1c.foldlink.v1.CheckJobRequest\x1a\x15.foldlink.v1.JobCheck\x12\x36\n\x06GetJob\x12\x1a.foldlink.v1.GetJobRequest\x1a\x10.foldlink.v1.Job\x12G\n\x08ListJobs\x12\x1c.foldlink.v1.ListJobsRequest\x1a\x1d.foldlink.v1.ListJobsResponse\x12<\n\x08WatchJob\x12\x1c.foldlink.v1.WatchJobRequest\x1a\x10.foldlink.v1.Job0\x01\x12<\n\tCancelJob\x12\x1d.foldlink.v1.CancelJobRequest\x1a\x10.foldlink.v1.Job\x12\\\n\x0f\x42\x61tchCancelJobs\x12#.foldlink.v1.BatchCancelJobsRequest\x1a$.foldlink.v1.BatchCancelJobsResponse\x12J\n\tDeleteJob\x12\x1d.foldlink.v1.DeleteJobRequest\x1a\x1e.foldlink.v1.DeleteJobResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -56,70 +57,70 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_options = b'8\001'
   _globals['_SUBUNIT_PROTEINSENTRY']._loaded_options = None
   _globals['_SUBUNIT_PROTEINSENTRY']._serialized_options = b'8\001'
-  _globals['_PRIORITY']._serialized_start=5231
-  _globals['_PRIORITY']._serialized_end=5325
-  _globals['_JOBSTATE']._serialized_start=5328
-  _globals['_JOBSTATE']._serialized_end=5482
-  _globals['_CREATEJOBREQUEST']._serialized_start=293
-  _globals['_CREATEJOBREQUEST']._serialized_end=559
-  _globals['_CREATEJOBREQUEST_LABELSENTRY']._serialized_start=514
-  _globals['_CREATEJOBREQUEST_LABELSENTRY']._serialized_end=559
-  _globals['_BATCHCREATEJOBSREQUEST']._serialized_start=561
-  _globals['_BATCHCREATEJOBSREQUEST']._serialized_end=634
-  _globals['_BATCHCREATEJOBSRESPONSE']._serialized_start=636
-  _globals['_BATCHCREATEJOBSRESPONSE']._serialized_end=704
-  _globals['_CREATEDJOB']._serialized_start=706
-  _globals['_CREATEDJOB']._serialized_end=802
-  _globals['_CHECKJOBREQUEST']._serialized_start=804
-  _globals['_CHECKJOBREQUEST']._serialized_end=857
-  _globals['_GETJOBREQUEST']._serialized_start=859
-  _globals['_GETJOBREQUEST']._serialized_end=888
-  _globals['_LISTJOBSREQUEST']._serialized_start=891
-  _globals['_LISTJOBSREQUEST']._serialized_end=1141
-  _globals['_LISTJOBSREQUEST_LABELSENTRY']._serialized_start=514
-  _globals['_LISTJOBSREQUEST_LABELSENTRY']._serialized_end=559
-  _globals['_LISTJOBSRESPONSE']._serialized_start=1143
-  _globals['_LISTJOBSRESPONSE']._serialized_end=1218
-  _globals['_WATCHJOBREQUEST']._serialized_start=1220
-  _globals['_WATCHJOBREQUEST']._serialized_end=1251
-  _globals['_CANCELJOBREQUEST']._serialized_start=1253
-  _globals['_CANCELJOBREQUEST']._serialized_end=1285
-  _globals['_BATCHCANCELJOBSREQUEST']._serialized_start=1287
-  _globals['_BATCHCANCELJOBSREQUEST']._serialized_end=1326
-  _globals['_BATCHCANCELJOBSRESPONSE']._serialized_start=1328
-  _globals['_BATCHCANCELJOBSRESPONSE']._serialized_end=1372
-  _globals['_DELETEJOBREQUEST']._serialized_start=1374
-  _globals['_DELETEJOBREQUEST']._serialized_end=1406
-  _globals['_DELETEJOBRESPONSE']._serialized_start=1408
-  _globals['_DELETEJOBRESPONSE']._serialized_end=1427
-  _globals['_JOBSPEC']._serialized_start=1430
-  _globals['_JOBSPEC']._serialized_end=2653
-  _globals['_JOBSPEC_COPIESENTRY']._serialized_start=2496
-  _globals['_JOBSPEC_COPIESENTRY']._serialized_end=2541
-  _globals['_JOBSPEC_BFACTORSENTRY']._serialized_start=2543
-  _globals['_JOBSPEC_BFACTORSENTRY']._serialized_end=2590
-  _globals['_JOBSPEC_DOMAINSENTRY']._serialized_start=2592
-  _globals['_JOBSPEC_DOMAINSENTRY']._serialized_end=2638
-  _globals['_JOB']._serialized_start=2656
-  _globals['_JOB']._serialized_end=3163
-  _globals['_JOB_LABELSENTRY']._serialized_start=514
-  _globals['_JOB_LABELSENTRY']._serialized_end=559
-  _globals['_STAGE']._serialized_start=3166
-  _globals['_STAGE']._serialized_end=3359
-  _globals['_JOBERROR']._serialized_start=3361
-  _globals['_JOBERROR']._serialized_end=3419
-  _globals['_JOBRESULT']._serialized_start=3422
-  _globals['_JOBRESULT']._serialized_end=4012
-  _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_start=3959
-  _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_end=4012
-  _globals['_MODEL']._serialized_start=4015
-  _globals['_MODEL']._serialized_end=4495
-  _globals['_SUBUNIT']._serialized_start=4498
-  _globals['_SUBUNIT']._serialized_end=5143
-  _globals['_SUBUNIT_PROTEINSENTRY']._serialized_start=4967
-  _globals['_SUBUNIT_PROTEINSENTRY']._serialized_end=5014
-  _globals['_RESULTFILE']._serialized_start=5145
-  _globals['_RESULTFILE']._serialized_end=5229
-  _globals['_JOBSERVICE']._serialized_start=5485
-  _globals['_JOBSERVICE']._serialized_end=6141
+  _globals['_PRIORITY']._serialized_start=5308
+  _globals['_PRIORITY']._serialized_end=5402
+  _globals['_JOBSTATE']._serialized_start=5405
+  _globals['_JOBSTATE']._serialized_end=5559
+  _globals['_CREATEJOBREQUEST']._serialized_start=325
+  _globals['_CREATEJOBREQUEST']._serialized_end=591
+  _globals['_CREATEJOBREQUEST_LABELSENTRY']._serialized_start=546
+  _globals['_CREATEJOBREQUEST_LABELSENTRY']._serialized_end=591
+  _globals['_BATCHCREATEJOBSREQUEST']._serialized_start=593
+  _globals['_BATCHCREATEJOBSREQUEST']._serialized_end=666
+  _globals['_BATCHCREATEJOBSRESPONSE']._serialized_start=668
+  _globals['_BATCHCREATEJOBSRESPONSE']._serialized_end=736
+  _globals['_CREATEDJOB']._serialized_start=738
+  _globals['_CREATEDJOB']._serialized_end=834
+  _globals['_CHECKJOBREQUEST']._serialized_start=836
+  _globals['_CHECKJOBREQUEST']._serialized_end=889
+  _globals['_GETJOBREQUEST']._serialized_start=891
+  _globals['_GETJOBREQUEST']._serialized_end=920
+  _globals['_LISTJOBSREQUEST']._serialized_start=923
+  _globals['_LISTJOBSREQUEST']._serialized_end=1173
+  _globals['_LISTJOBSREQUEST_LABELSENTRY']._serialized_start=546
+  _globals['_LISTJOBSREQUEST_LABELSENTRY']._serialized_end=591
+  _globals['_LISTJOBSRESPONSE']._serialized_start=1175
+  _globals['_LISTJOBSRESPONSE']._serialized_end=1250
+  _globals['_WATCHJOBREQUEST']._serialized_start=1252
+  _globals['_WATCHJOBREQUEST']._serialized_end=1283
+  _globals['_CANCELJOBREQUEST']._serialized_start=1285
+  _globals['_CANCELJOBREQUEST']._serialized_end=1317
+  _globals['_BATCHCANCELJOBSREQUEST']._serialized_start=1319
+  _globals['_BATCHCANCELJOBSREQUEST']._serialized_end=1358
+  _globals['_BATCHCANCELJOBSRESPONSE']._serialized_start=1360
+  _globals['_BATCHCANCELJOBSRESPONSE']._serialized_end=1404
+  _globals['_DELETEJOBREQUEST']._serialized_start=1406
+  _globals['_DELETEJOBREQUEST']._serialized_end=1438
+  _globals['_DELETEJOBRESPONSE']._serialized_start=1440
+  _globals['_DELETEJOBRESPONSE']._serialized_end=1459
+  _globals['_JOBSPEC']._serialized_start=1462
+  _globals['_JOBSPEC']._serialized_end=2685
+  _globals['_JOBSPEC_COPIESENTRY']._serialized_start=2528
+  _globals['_JOBSPEC_COPIESENTRY']._serialized_end=2573
+  _globals['_JOBSPEC_BFACTORSENTRY']._serialized_start=2575
+  _globals['_JOBSPEC_BFACTORSENTRY']._serialized_end=2622
+  _globals['_JOBSPEC_DOMAINSENTRY']._serialized_start=2624
+  _globals['_JOBSPEC_DOMAINSENTRY']._serialized_end=2670
+  _globals['_JOB']._serialized_start=2688
+  _globals['_JOB']._serialized_end=3195
+  _globals['_JOB_LABELSENTRY']._serialized_start=546
+  _globals['_JOB_LABELSENTRY']._serialized_end=591
+  _globals['_STAGE']._serialized_start=3198
+  _globals['_STAGE']._serialized_end=3391
+  _globals['_JOBERROR']._serialized_start=3393
+  _globals['_JOBERROR']._serialized_end=3451
+  _globals['_JOBRESULT']._serialized_start=3454
+  _globals['_JOBRESULT']._serialized_end=4089
+  _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_start=4036
+  _globals['_JOBRESULT_CROSSLINKFATESENTRY']._serialized_end=4089
+  _globals['_MODEL']._serialized_start=4092
+  _globals['_MODEL']._serialized_end=4572
+  _globals['_SUBUNIT']._serialized_start=4575
+  _globals['_SUBUNIT']._serialized_end=5220
+  _globals['_SUBUNIT_PROTEINSENTRY']._serialized_start=5044
+  _globals['_SUBUNIT_PROTEINSENTRY']._serialized_end=5091
+  _globals['_RESULTFILE']._serialized_start=5222
+  _globals['_RESULTFILE']._serialized_end=5306
+  _globals['_JOBSERVICE']._serialized_start=5562
+  _globals['_JOBSERVICE']._serialized_end=6218
 # @@protoc_insertion_point(module_scope)

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from foldlink.v1 import assembly_pb2 as _assembly_pb2
 from foldlink.v1 import common_pb2 as _common_pb2
+from foldlink.v1 import copy_numbers_pb2 as _copy_numbers_pb2
 from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
 from foldlink.v1 import folding_pb2 as _folding_pb2
 from foldlink.v1 import inference_pb2 as _inference_pb2
@@ -987,6 +988,7 @@ class JobResult(_message.Message):
     ASSESSMENT_FIELD_NUMBER: _builtins.int
     UNCALIBRATED_FIELD_NUMBER: _builtins.int
     BINDING_SITES_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
     SCREEN_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     """The version of the result folder's format."""
@@ -1038,6 +1040,10 @@ class JobResult(_message.Message):
         """Every row of the tables of binding sites."""
 
     @_builtins.property
+    def copies(self) -> _copy_numbers_pb2.CopyComparison:
+        """Set if the spec has `max_copies`."""
+
+    @_builtins.property
     def screen(self) -> _screen_pb2.ScreenSummary:
         """Set for a screen, which has no `models` and no `subunits`."""
 
@@ -1057,11 +1063,12 @@ class JobResult(_message.Message):
         assessment: _assembly_pb2.Assessment | None = ...,
         uncalibrated: _builtins.bool = ...,
         binding_sites: _abc.Iterable[_crosslinks_pb2.BindingSiteRow] | None = ...,
+        copies: _copy_numbers_pb2.CopyComparison | None = ...,
         screen: _screen_pb2.ScreenSummary | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "provenance", b"provenance", "screen", b"screen"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "copies", b"copies", "provenance", b"provenance", "screen", b"screen"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "binding_sites", b"binding_sites", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "screen", b"screen", "stages", b"stages", "subunits", b"subunits", "uncalibrated", b"uncalibrated", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "binding_sites", b"binding_sites", "copies", b"copies", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "screen", b"screen", "stages", b"stages", "subunits", b"subunits", "uncalibrated", b"uncalibrated", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
