@@ -18,7 +18,7 @@ from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.transforms import apply, relative, rmsd_coordinates
 from foldlink_assembly.parameters import Parameters
-from foldlink_assembly.preparation import without_misfits
+from foldlink_assembly.preparation import prepare
 from foldlink_assembly.sampling.ensembles import sample_poses
 from foldlink_assembly.sampling.libraries import Libraries
 from foldlink_assembly.scoring.problem import Problem
@@ -103,7 +103,7 @@ def describe(name: str) -> str:
     setup = Setup(
         layout=layout, links=job.links, footprints=job.footprints, cores=ThreadPoolExecutor(1)
     )
-    setup, notices = without_misfits(setup, job.unlinked)
+    setup, notices = prepare(setup, job.unlinked, None)
     problem, config = setup.problem(), SearchConfig.from_settings(setup.settings)
     libraries = Libraries(problem)
     libraries.fill(problem.everyone, config)

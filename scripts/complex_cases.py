@@ -16,6 +16,7 @@ import numpy as np
 
 from foldlink.core.assembly import Assembly, AssemblySettings
 from foldlink.core.crosslinks import Link
+from foldlink.core.em_map import EmMap
 from foldlink.core.footprints import Footprints
 from foldlink.core.structure import alpha_carbons
 from foldlink.crosslinks.mapping import TableOptions
@@ -45,6 +46,7 @@ class Job:
     footprints: Footprints = field(default_factory=Footprints)
     unlinked: Sequence[int] = ()
     predictions: Sequence[PredictedComplex] = ()
+    em_map: EmMap | None = None
     native: Atoms
     copies: Sequence[str] = ()
 
@@ -62,6 +64,7 @@ class Job:
             footprints=self.footprints,
             unlinked=self.unlinked,
             predictions=self.predictions,
+            em_map=self.em_map,
             parameters=parameters,
             cores=ThreadPoolExecutor(1),
         )

@@ -25,7 +25,7 @@ from foldlink_assembly.finishing import finish_clusters
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
 from foldlink_assembly.parameters import Parameters
-from foldlink_assembly.preparation import without_misfits
+from foldlink_assembly.preparation import prepare
 from foldlink_assembly.sampling.ensembles import sample_poses
 from foldlink_assembly.scoring.setup import Setup
 from scripts.complex_cases import HEADER, Case, Job, cases
@@ -150,8 +150,8 @@ def run(trial: Trial, parameters: Parameters) -> Outcome:
         settings=AssemblySettings(seed=trial.seed, models=10 if is_pair and not trial.seed else 1),
         cores=ThreadPoolExecutor(1),
     )
-    setup, _ = without_misfits(offered, job.unlinked)
-    ensemble = Ensemble(*sample_poses(setup)[:2])
+    parts, halves, _, setup = sample_poses(prepare(offered, job.unlinked, job.em_map)[0])
+    ensemble = Ensemble(parts, halves)
     (cluster, *_), models, *_ = finish_clusters(setup, ensemble)
     best, subunit_of = models[0], subunit_of_chains(setup.layout.subunits)
     signs = gather_signs(ensemble, cluster, best, subunit_of)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from foldlink.core.assembly import Assembly, AssemblySettings
 from foldlink.core.crosslinks import Link
+from foldlink.core.em_map import EmMap
 from foldlink.core.footprints import Footprints
 from foldlink.core.progress import Progress
 from foldlink.molecule.predicted import PredictedComplex
@@ -19,7 +20,7 @@ from foldlink_assembly.evidence.term import Term
 from foldlink_assembly.model.subunits import Subunit
 from foldlink_assembly.model.table_cache import TableCache
 from foldlink_assembly.parameters import Parameters
-from foldlink_assembly.preparation import with_predictions, without_misfits
+from foldlink_assembly.preparation import prepare, with_predictions
 from foldlink_assembly.ranked_models import order_models
 from foldlink_assembly.result import build_result
 from foldlink_assembly.sampling.ensembles import pair_searches, sample_poses
@@ -47,6 +48,7 @@ def assemble(
     footprints: Footprints | None = None,
     unlinked: Collection[int] = (),
     predictions: Sequence[PredictedComplex] = (),
+    em_map: EmMap | None = None,
     terms: Sequence[Term] = (),
     parameters: Parameters | None = None,
     progress: Progress | None = None,
@@ -65,6 +67,7 @@ def assemble(
         unlinked: The places of subunits that no link joins to the rest. Each is left out unless its
             shape fits the others outstandingly.
         predictions: Predicted complexes of any of the subunits, which propose interfaces.
+        em_map: A map of the complex. It places all the subunits, linked or not, in its frame.
         terms: Any further evidence on where the subunits lie.
         parameters: The numbers that steer the search; those that Foldlink ships with if not given.
         progress: Takes reports, and says when to stop.
@@ -81,9 +84,9 @@ def assemble(
         setup = Setup.of(
             subunits, given.testable, settings, footprints, terms, parameters, progress, pool
         )
-        setup, notices = without_misfits(replace(setup, cache=cache) if cache else setup, unlinked)
+        setup, notices = prepare(replace(setup, cache=cache) if cache else setup, unlinked, em_map)
         setup, whole = with_predictions(setup, predictions)
-        parts, halves, all_pruned = sample_poses(setup, docked)
+        parts, halves, all_pruned, setup = sample_poses(setup, docked)
         ensemble, candidates = Ensemble(parts, halves), None
         if whole:
             setup, ensemble, candidates = join_ensemble(setup, ensemble, whole)
@@ -101,6 +104,7 @@ def dock_pairs(
     footprints: Footprints | None = None,
     unlinked: Collection[int] = (),
     predictions: Sequence[PredictedComplex] = (),
+    em_map: EmMap | None = None,
     terms: Sequence[Term] = (),
     parameters: Parameters | None = None,
     progress: Progress | None = None,
@@ -121,7 +125,7 @@ def dock_pairs(
         setup = Setup.of(
             subunits, testable, settings, footprints, terms, parameters, progress, pool
         )
-        setup, _ = with_predictions(without_misfits(setup, unlinked)[0], predictions)
+        setup, _ = with_predictions(prepare(setup, unlinked, em_map)[0], predictions)
         return {
             name: minima
             for problem, searches in pair_searches(setup)

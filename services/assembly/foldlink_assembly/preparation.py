@@ -4,8 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from foldlink.core.assembly import Method
+from foldlink.core.em_map import EmMap
 from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.analysis.predicted_poses import sort_predictions
+from foldlink_assembly.evidence.em_map.beads import MASSES, beads_of
+from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
+from foldlink_assembly.evidence.em_map.response import Particle
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.stretches import find_stretches
 from foldlink_assembly.model.subunits import linked_groups
@@ -13,7 +17,14 @@ from foldlink_assembly.sampling.unlinked import fitting_groups
 from foldlink_assembly.scoring.setup import Setup
 
 
-def without_misfits(setup: Setup, unlinked: Collection[int]) -> tuple[Setup, list[str]]:
+def prepare(
+    setup: Setup, unlinked: Collection[int], em_map: EmMap | None
+) -> tuple[Setup, list[str]]:
+    """Add a job's map, or else decide on the subunits that have no link. Return any notices too."""
+    return (_with_em_map(setup, em_map), []) if em_map else _without_misfits(setup, unlinked)
+
+
+def _without_misfits(setup: Setup, unlinked: Collection[int]) -> tuple[Setup, list[str]]:
     """Leave out each subunit that no link joins to the rest, unless its shape fits outstandingly.
 
     Args:
@@ -46,9 +57,21 @@ def without_misfits(setup: Setup, unlinked: Collection[int]) -> tuple[Setup, lis
         notices.append(
             f"The models lack {named(*left_out)}: no link and no fit of shape gives a place."
         )
-    links = [own for link in setup.links if (own := link.among(set(chains(kept))))]
+    present = set(chains(kept))
+    links = [own for link in setup.links if (own := link.among(present))]
     layout = Layout([subunits[place] for place in kept], links, setup.parameters)
     return replace(setup, layout=layout, links=links), notices
+
+
+def _with_em_map(setup: Setup, em_map: EmMap) -> Setup:
+    """Add the term of a map, with the noise that is expected of it before there is a model."""
+    layout = setup.layout
+    mass = sum(float(beads_of(layout.body(domain))[MASSES].sum()) for domain in layout.domains)
+    parts = [beads_of(layout.body(domain)) for domain in layout.docked]
+    particle = Particle(em_map, mass)
+    return setup.with_map(
+        MapLikelihood.before_a_model(particle, parts, setup.parameters, setup.cores)
+    )
 
 
 def with_predictions(

@@ -25,12 +25,17 @@ from foldlink_assembly.analysis.candidates import CandidateModels
 from foldlink_assembly.analysis.comparison import mobile_rmsds
 from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.analysis.localization import localize
+from foldlink_assembly.analysis.map_verdict import judge_by_map
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.ranking import Ranking
 from foldlink_assembly.analysis.sensitivity import LinkInfluence, link_influences
 from foldlink_assembly.analysis.suggestions import measured_in, suggest_links
 from foldlink_assembly.analysis.violations import with_violation_groups
-from foldlink_assembly.assessment.doubts import doubts_of_assembled, doubts_of_prediction
+from foldlink_assembly.assessment.doubts import (
+    doubts_of_assembled,
+    doubts_of_map,
+    doubts_of_prediction,
+)
 from foldlink_assembly.assessment.probability import (
     judge_interfaces,
     search_coverage,
@@ -82,6 +87,8 @@ def build_result(
     coverage = search_coverage(settings, setup.parameters)
     signs = gather_signs(ensemble, clusters[0], best, subunit_of)
     doubts = list(doubts_of_assembled(setup, problems[0], clusters[0], best, followed[0]))
+    map_fit, map_files = judge_by_map(setup, ensemble, best) if setup.em_map else (None, None)
+    doubts += doubts_of_map(setup, map_fit) if map_fit else []
     at_most, prediction = 1.0, ensemble.part_of(centre).prediction
     if candidates and prediction is not None:
         # Docking weighs the same links again, so it cannot vouch for more than `rank` does.
@@ -120,6 +127,7 @@ def build_result(
         convergence=convergence(signs),
         rivals=alternatives.number,
         farthest_rival=round(alternatives.farthest, 1),
+        em_map=map_fit,
         terms=_summarize_terms(
             [problems[0], *(part.problem for part in ensemble.parts)], best.pose
         ),
@@ -140,6 +148,7 @@ def build_result(
         models=models,
         assessment=assessment,
         density_files=density_files,
+        em_map_files=map_files,
         notices=tuple(notices),
         engine=engine,
         mean_evidence=ensemble.mean_evidence(ensemble.weights),

@@ -51,8 +51,8 @@ class SubunitFit:
         inside: The share of its residues that lie within the contour, from 0 to 1.
         log_likelihood: What the map's term loses without it. Below 0, it has no density there.
         placed: Whether the map alone prefers this place to every other that was tried.
-        against_links: How many of its links to other subunits this place violates, if the map
-            chose it over one that the links prefer. Otherwise 0.
+        against_links: How many of its links to other subunits are violated, if the map places it
+            and they are at least half of them. Otherwise 0.
     """
 
     chains: tuple[str, ...]
@@ -70,7 +70,7 @@ class EmMapFit:
     Attributes:
         file: The name of the map's file.
         resolution: As the user stated it, Å.
-        fitted_resolution: The resolution at which the model's density is most like the map, Å.
+        fitted_resolution: Where the Fourier shell correlation of model and map falls to 0.5, Å.
         contour: The level that encloses the subunits' volume, in the file's units.
         correlation: Of the model's density with the map, from -1 to 1.
         fits: Whether the model can be what the map shows, or a part of that.

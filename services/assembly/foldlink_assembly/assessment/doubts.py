@@ -7,6 +7,7 @@ from typing import NamedTuple
 from scipy.special import bdtrc
 
 from foldlink.core.assembly import NONE_FITS
+from foldlink.core.em_map import MAP_DOES_NOT_FIT, EmMapFit
 from foldlink.core.evidence import CROSSLINKS
 from foldlink.core.structure import alpha_carbons
 from foldlink.molecule.predicted import PredictedComplex
@@ -53,7 +54,7 @@ def doubts_of_assembled(
         yield Doubt(VIOLATED_LINKS, rules.contradicted_factor)
     if cluster.evidence.get(CROSSLINKS, 0.0) < rules.least_link_evidence:
         yield Doubt("the links fit it no better than random pairs would", rules.contradicted_factor)
-    if not problem.links.weights.any():
+    if not (problem.links.weights.any() or setup.em_map):
         yield Doubt(_UNTESTED, rules.factor)
     if not satisfied_links(problem, model.pose, Contacts.name, rules.contact_grace).all():
         yield Doubt("it misses a contact that you asked for", rules.factor)
@@ -64,6 +65,16 @@ def doubts_of_assembled(
     if len(problem.bodies) > n_subunits and model.unclosed:
         yield Doubt("a linker cannot span its gap", rules.factor)
     yield from _unread_confidence(followed, rules)
+
+
+def doubts_of_map(setup: Setup, fit: EmMapFit) -> Iterator[Doubt]:
+    """Look for faults in how an assembled model fits the job's map."""
+    assert setup.em_map
+    rules, hand = setup.parameters.map_doubts, setup.em_map.hand
+    if not fit.fits:
+        yield Doubt(MAP_DOES_NOT_FIT, rules.misfit_factor)
+    elif hand and hand.share < rules.sure_of_hand:
+        yield Doubt("the map's mirror image fits another arrangement nearly as well", hand.share)
 
 
 def _has_another_shape(setup: Setup, model: Complex) -> bool:

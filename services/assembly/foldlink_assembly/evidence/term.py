@@ -75,6 +75,18 @@ class HasFrame(Term, Protocol):
 
 
 @runtime_checkable
+class HasPlaces(HasFrame, Protocol):
+    """A term with a frame that also knows where bodies fit, and weighs partial poses there."""
+
+    def places(self, pose: Pose, n_fixed: int, spin: int = 0) -> Floats:
+        """Return (n, 3, 4) moves, best first, for all bodies of a pose after the first `n_fixed`.
+
+        They move as one. Each `spin` samples them differently.
+        """
+        ...
+
+
+@runtime_checkable
 class DescribesFit(Protocol):
     """A term that can say in words how a model fits it."""
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from foldlink_assembly.fitted.weights import Fitted, shipped_weights
 from foldlink_assembly.parameters.assessment import Doubting
 from foldlink_assembly.parameters.bodies import Domains, Softness, Surfaces
-from foldlink_assembly.parameters.em_map import MapNoise, MapScan
+from foldlink_assembly.parameters.em_map import MapDoubts, MapNoise, MapScan, MapSearch
 from foldlink_assembly.parameters.evidence import (
     BindingSiteModel,
     ContactModel,
@@ -70,5 +70,7 @@ class Parameters:
     oligomers: Oligomers = field(default_factory=Oligomers)
     map_noise: MapNoise = field(default_factory=MapNoise)
     map_scan: MapScan = field(default_factory=MapScan)
+    map_search: MapSearch = field(default_factory=MapSearch)
+    map_doubts: MapDoubts = field(default_factory=MapDoubts)
     doubts: Doubting = field(default_factory=Doubting)
     fitted: Fitted = field(default_factory=shipped_weights)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from foldlink_assembly.parameters.sampling import Funnel
+
 
 @dataclass(frozen=True, kw_only=True)
 class MapNoise:
@@ -52,3 +54,43 @@ class MapScan:
     steps: int = 25
     # Å of RMSD within which two places are one.
     same_place: float = 3.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapSearch:
+    """Building a complex inside a map."""
+
+    # Partial complexes that are kept,
+    beam_width: int = 8
+    # so many Å of RMSD apart.
+    different_pose: float = 10.0
+    # The best of them, in whose unexplained density the next body is searched for.
+    scanned: int = 2
+    # The places from each such search that are tried in every partial complex.
+    places: int = 50
+    # The candidates of a join, from the docked pairs and from those places alike.
+    funnel: Funnel = Funnel(2_000, 240, 40, evenly=True)
+    # The poses that are minimized once a body has its images under a symmetry.
+    symmetrized: int = 40
+    # A hand is given up if it trails by this share of the other's log likelihood.
+    hopeless_hand: float = 0.25
+    # The poses of two subunits that relax at the end.
+    relaxed_pairs: int = 100
+    # The best poses, of which the very best gives the final noise.
+    judged: int = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapDoubts:
+    """What a map is said to show."""
+
+    # The factor on the probability of a model that does not fit it.
+    misfit_factor: float = 0.1
+    # The log likelihood by which it must prefer a subunit's place to every other to place it.
+    placed_from: float = 3.0
+    # It disagrees with a subunit's links if at least so many of them are violated there,
+    fewest_against: int = 2
+    # and at least this share. Of measured links between subunits, about a quarter usually are.
+    share_against: float = 0.5
+    # Another hand's complex is a doubt if the chosen hand has less probability than this.
+    sure_of_hand: float = 0.98

@@ -28,7 +28,21 @@ def search_complex(
     Returns:
         (n_poses, n_bodies, 3, 4) the best poses and their alternatives, and what each half found.
     """
-    libraries, beam_width = Libraries(problem), problem.parameters.joining.beam_width
+    libraries, halves = Libraries(problem), []
+    for half, grown in enumerate(grow_complexes(problem, libraries, config, rng)):
+        revision = Revision(problem, libraries, grown)
+        revision.sweep(half)
+        best = pooled(revision.seen).distinct(problem)
+        halves.append(best.take(slice(problem.parameters.joining.beam_width)))
+    revision = Revision(problem, libraries, pooled(halves))
+    return revised(problem, revision, config, rng), (halves[0].poses, halves[1].poses)
+
+
+def grow_complexes(
+    problem: Problem, libraries: Libraries, config: SearchConfig, rng: np.random.Generator
+) -> list[Assemblies]:
+    """Fill the libraries, and join all the bodies from each half of their poses."""
+    beam_width = problem.parameters.joining.beam_width
     libraries.fill(problem.everyone, config)
     oligomers = [
         (members, minima)
@@ -49,12 +63,8 @@ def search_complex(
             [],
             *([core] for core in cores[: problem.parameters.oligomers.most_seeds]),
         ]
-        grown = pooled([_grow(problem, libraries, seed, rng, half) for seed in seeds])
-        revision = Revision(problem, libraries, grown)
-        revision.sweep(half)
-        halves.append(pooled(revision.seen).distinct(problem).take(slice(beam_width)))
-    revision = Revision(problem, libraries, pooled(halves))
-    return _revised(problem, revision, config, rng), (halves[0].poses, halves[1].poses)
+        halves.append(pooled([_grow(problem, libraries, seed, rng, half) for seed in seeds]))
+    return halves
 
 
 def search_symmetric(
@@ -83,7 +93,7 @@ def search_symmetric(
         for half in (0, 1)
     ]
     revision = Revision(problem, libraries, pooled(halves), core=members)
-    return _revised(problem, revision, config, rng), (halves[0].poses, halves[1].poses)
+    return revised(problem, revision, config, rng), (halves[0].poses, halves[1].poses)
 
 
 def symmetric_members(problem: Problem, symmetry: Symmetry) -> list[int]:
@@ -128,7 +138,7 @@ def _grow(
     return assemble_incrementally(problem, libraries, [*cores, *singles], rng, half)
 
 
-def _revised(
+def revised(
     problem: Problem, revision: Revision, config: SearchConfig, rng: np.random.Generator
 ) -> Floats:
     """Revise until little changes. Return the best poses, and alternatives for each part."""

@@ -29,6 +29,7 @@ class Sampled(NamedTuple):
     parts: list[ScoredPoses]  # One for each choice of conformers that matters, best first.
     halves: Halves
     all_pruned: bool  # IMPROVISeD's thresholds rejected every pose.
+    setup: Setup  # The job's, with the hand and the noise of any map as the search has found them.
 
 
 def sample_poses(setup: Setup, docked: Mapping[str, Minima] | None = None) -> Sampled:
@@ -38,7 +39,9 @@ def sample_poses(setup: Setup, docked: Mapping[str, Minima] | None = None) -> Sa
     """
     config = replace(SearchConfig.from_settings(setup.settings), docked=dict(docked or {}))
     problem, rules = setup.problem(), setup.parameters.conformers
-    poses, halves, all_pruned = _search_with_hinges(setup, problem, config)
+    poses, halves, all_pruned, em_map = _search_with_hinges(setup, problem, config)
+    if em_map:
+        setup, problem = setup.with_map(em_map), problem.with_frame(em_map)
     setup.progress.report("scoring")
     parts = [weigh_poses(problem, poses)]
     searched = [problem]
@@ -67,7 +70,7 @@ def sample_poses(setup: Setup, docked: Mapping[str, Minima] | None = None) -> Sa
             )
         parts = _best_parts([*parts, weigh_poses(problem, poses)], rules.negligible)
     kept = [replace(part, exact=config.symmetry.size > 1) for part in _trimmed(parts)]
-    return Sampled(kept, halves, all_pruned)
+    return Sampled(kept, halves, all_pruned, setup)
 
 
 def pair_searches(setup: Setup) -> Iterator[tuple[Problem, list[Search]]]:
@@ -108,7 +111,9 @@ def _search_with_hinges(setup: Setup, problem: Problem, config: SearchConfig) ->
     if len(problem.bodies) == len(setup.layout.subunits):
         return search(problem, config)
     whole = setup.problem(problem.conformers, as_given(setup.layout.domains))
-    found, unbent_halves, all_pruned = search(whole, config)
+    found, unbent_halves, all_pruned, em_map = search(whole, config)
+    if em_map:
+        whole, problem = whole.with_frame(em_map), problem.with_frame(em_map)
     unbent = carry_over(best_poses(whole, found)[0].transforms, whole, problem)
     poses, halves = [unbent], [carry_over(half, whole, problem) for half in unbent_halves]
     if config.symmetry.size == 1:
@@ -116,10 +121,11 @@ def _search_with_hinges(setup: Setup, problem: Problem, config: SearchConfig) ->
         poses.append(problem.minimize_jointly(best).transforms)
     if config.method is Method.DENSE:
         bent = search(problem, config)
+        em_map = bent.em_map
         poses.append(bent.poses.transforms)
         halves = [np.concatenate(both) for both in zip(halves, bent.halves, strict=True)]
     return Proposals(
-        Poses(problem.bodies, np.concatenate(poses)), (halves[0], halves[1]), all_pruned
+        Poses(problem.bodies, np.concatenate(poses)), (halves[0], halves[1]), all_pruned, em_map
     )
 
 

@@ -7,12 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
+from foldlink_assembly.evidence.term import HasPlaces
 from foldlink_assembly.kernel.minimizer import grid_energies
 from foldlink_assembly.model.neighbours import distinct_rows
-from foldlink_assembly.model.transforms import IDENTITY, compose, relative, rmsd_coordinates
+from foldlink_assembly.model.poses import Pose
+from foldlink_assembly.model.transforms import (
+    IDENTITY,
+    TRANSLATION,
+    compose,
+    relative,
+    rmsd_coordinates,
+)
 from foldlink_assembly.parameters.sampling import Funnel
 from foldlink_assembly.sampling.libraries import Libraries
 from foldlink_assembly.scoring.problem import Problem
+
+_SORTED_ALONG = np.array([0.48, 0.6, 0.64])  # Any direction that is no axis of a symmetry.
 
 
 class Assemblies(NamedTuple):
@@ -62,7 +72,7 @@ class Assemblies(NamedTuple):
     def distinct(self, problem: Problem, radius: float | None = None) -> "Assemblies":
         """Drop each pose that is the same as a better one, or within some Å of it."""
         radius = radius or problem.parameters.joining.same_pose
-        seen = relative(self.poses[:, :1], self.poses)
+        seen = self._seen_from(problem, 0)
         coordinates = [
             rmsd_coordinates(seen[:, place], problem.bodies[body].ca)
             for place, body in enumerate(self.members)
@@ -75,13 +85,27 @@ class Assemblies(NamedTuple):
         Poses that differ only in a small part thus count as one.
         """
         sizes = np.array([len(problem.bodies[body].ca) for body in self.members])
-        seen = relative(self.poses[:, sizes.argmax(), None], self.poses)
-        shares = sizes / (sizes.sum() - sizes.max())
+        seen = self._seen_from(problem, int(sizes.argmax()))
+        shares = sizes / (sizes.sum() - (0 if problem.is_in_frame else sizes.max()))
         coordinates = [
             np.sqrt(shares[place]) * rmsd_coordinates(seen[:, place], problem.bodies[body].ca)
             for place, body in enumerate(self.members)
         ]
         return self.take(distinct_rows(np.hstack(coordinates), radius))
+
+    def _seen_from(self, problem: Problem, place: int) -> Floats:
+        """Return the poses as they compare: with one member held still, or in a term's frame.
+
+        There the copies of a body are put in the order in which they lie along a line.
+        """
+        if not problem.is_in_frame:
+            return relative(self.poses[:, place, None], self.poses)
+        seen = self.poses.copy()
+        for group in problem.copies:
+            if len(own := [k for k, body in enumerate(self.members) if body in group]) > 1:
+                order = np.argsort(seen[:, own][TRANSLATION] @ _SORTED_ALONG)
+                seen[:, own] = np.take_along_axis(seen[:, own], order[..., None, None], axis=1)
+        return seen
 
 
 def pooled(parts: Sequence[Assemblies]) -> Assemblies:
@@ -99,7 +123,8 @@ def join(
     funnel: Funnel,
     half: int | None = None,
 ) -> Assemblies | None:
-    """Set a group of bodies on another in many ways, taken from the libraries of their pairs.
+    """Set a group of bodies on another in many ways: those of their pairs' libraries, and in a
+    map those that fit the density which the fixed group leaves.
 
     Args:
         problem: It holds the bodies.
@@ -113,7 +138,30 @@ def join(
     Returns:
         The joined poses, or None if no body of one group has a library with one of the other.
     """
-    members, rules = apart.members, problem.parameters.joining
+    sources = [
+        _from_libraries(libraries, apart, n_fixed, funnel, half),
+        _from_frame(problem, apart, n_fixed, half),
+    ]
+    joined = [_funnelled(problem, apart, n_fixed, funnel, one) for one in sources if one]
+    if not joined:
+        return None
+    both = Assemblies(apart.members, *map(np.concatenate, list(zip(*joined, strict=True))[1:]))
+    return both.in_order().distinct(problem)
+
+
+class _Candidates(NamedTuple):
+    """Ways to set the moving group on the fixed one."""
+
+    parents: Ints  # (n,) the pose that each is made from
+    leaders: Ints  # (n,) the place among the members of a moving body,
+    targets: Floats  # (n, 3, 4) and where that is to lie
+    scores: Floats  # (n,) what is known so far of the new interfaces, kT
+
+
+def _from_libraries(
+    libraries: Libraries, apart: Assemblies, n_fixed: int, funnel: Funnel, half: int | None
+) -> _Candidates | None:
+    members = apart.members
     usable = {
         (fixed, moving): library
         for fixed, moving in itertools.product(range(n_fixed), range(n_fixed, len(members)))
@@ -131,13 +179,39 @@ def join(
         : funnel.drawn * 12 // max(len(members), 12)
     ]
     parents, options = np.unravel_index(drawn, ranks.shape)
-    poses = apart.poses[parents]
     targets = compose(apart.poses[parents, fixed[options]], transforms[options])
-    group = relative(apart.poses[parents, moving[options], None], poses[:, n_fixed:])
-    poses[:, n_fixed:] = compose(targets[:, None], group)
+    return _Candidates(parents, moving[options], targets, pair_scores[options])
+
+
+def _from_frame(
+    problem: Problem, apart: Assemblies, n_fixed: int, half: int | None
+) -> _Candidates | None:
+    """Ask a map where the moving group fits beside the best poses, and try that in all of them."""
+    if not (problem.is_in_frame and isinstance(problem.frame, HasPlaces)):
+        return None
+    rules, bodies = problem.parameters.map_search, [problem.bodies[k] for k in apart.members]
+    fixed = apart.reordered(apart.members[:n_fixed]).distinct_overall(problem, rules.different_pose)
+    found = []
+    for own in fixed.poses[: rules.scanned]:
+        pose = np.concatenate([own, apart.poses[0, n_fixed:]])
+        moves = problem.frame.places(Pose(bodies, pose), n_fixed, 2 if half is None else half)
+        found.append(compose(moves[: rules.places], pose[n_fixed]))
+    targets = np.concatenate(found)
+    parents, options = np.indices((len(apart.poses), len(targets))).reshape(2, -1)
+    return _Candidates(parents, np.full_like(parents, n_fixed), targets[options], 0.0 * parents)
+
+
+def _funnelled(
+    problem: Problem, apart: Assemblies, n_fixed: int, funnel: Funnel, candidates: _Candidates
+) -> Assemblies:
+    """Judge candidates in ever dearer ways, and minimize and score the best."""
+    members, rules, parents = apart.members, problem.parameters.joining, candidates.parents
+    poses = apart.poses[parents]
+    group = relative(apart.poses[parents, candidates.leaders, None], poses[:, n_fixed:])
+    poses[:, n_fixed:] = compose(candidates.targets[:, None], group)
 
     scene = problem.group_scene(members, n_fixed)
-    costs = apart.interfaces[parents] + pair_scores[options]
+    costs = apart.interfaces[parents] + candidates.scores
     costs += problem.term_energies(problem.scene(members, []), poses)
     groups = parents if funnel.evenly else np.zeros_like(parents)
     kept = _best_of_each(costs, groups, funnel.checked)
@@ -150,7 +224,7 @@ def join(
     ]
     poses, _ = problem.minimize(scene, poses[kept], rules.evaluations)
     interfaces = apart.interfaces[parents[kept]] + scores_across(problem, members, n_fixed, poses)
-    return Assemblies.scored(problem, members, poses, interfaces).distinct(problem)
+    return Assemblies.scored(problem, members, poses, interfaces)
 
 
 def scores_across(problem: Problem, members: Sequence[int], n_fixed: int, poses: Floats) -> Floats:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree, shortest_path
 
 from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink_assembly.config import SearchConfig
@@ -89,6 +89,10 @@ class Libraries:
         counts, bodies = Counter(key for _, key in joins), problem.everyone
         self.link_counts = np.array([[counts[self._key(a, b)] for b in bodies] for a in bodies])
         np.fill_diagonal(self.link_counts, 0)
+
+    def joins_all(self) -> bool:
+        """Say whether links lead from every body to every other."""
+        return bool(connected_components(self.link_counts, directed=False)[0] == 1)
 
     def between(self, first: int, second: int, half: int | None = None) -> Library | None:
         """Return the poses of two bodies that one half of the sampling found, or either did."""

@@ -9,10 +9,10 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
 from foldlink_assembly.kernel.reliefs import compare_reliefs
+from foldlink_assembly.model.neighbours import distinct_rows
 from foldlink_assembly.model.transforms import about_z, compose, invert, rmsd_coordinates
 from foldlink_assembly.sampling.pairwise import (
     Minima,
-    distinct_rows,
     minimize_in_stages,
     with_receptor,
 )

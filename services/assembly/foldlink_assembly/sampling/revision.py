@@ -48,7 +48,8 @@ class Revision:
     def relax(self) -> None:
         """Minimize the population with all its bodies free at once."""
         problem, poses = self._problem, self.population.poses
-        free = [body for body in problem.everyone if body not in (self._core or {problem.largest})]
+        held = self._core or ({} if problem.is_in_frame else {problem.largest})
+        free = [body for body in problem.everyone if body not in held]
         poses, _ = problem.minimize(
             problem.scene(problem.everyone, free), poses, self._rules.evaluations
         )

@@ -8,6 +8,7 @@ from foldlink.core.arrays import Floats
 from foldlink.core.assembly import ImprovisedSettings, Method
 from foldlink.core.crosslinks import is_satisfied
 from foldlink_assembly.config import SearchConfig
+from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
 from foldlink_assembly.kernel.minimizer import link_lengths
 from foldlink_assembly.model.clashes import count_clashes
 from foldlink_assembly.model.poses import Poses
@@ -15,11 +16,10 @@ from foldlink_assembly.sampling.complexes import (
     Halves,
     search_complex,
     search_symmetric,
-    symmetric_oligomers,
 )
 from foldlink_assembly.sampling.improvised.runs import improvise
-from foldlink_assembly.sampling.matching import outstanding_matches
-from foldlink_assembly.sampling.pairwise import Minima, dock_dimer, proposed_poses
+from foldlink_assembly.sampling.in_map.search import search_in_map
+from foldlink_assembly.sampling.pairs import search_pair
 from foldlink_assembly.scoring.problem import Problem
 
 
@@ -29,11 +29,15 @@ class Proposals(NamedTuple):
     poses: Poses
     halves: Halves  # The best poses that each of two independent halves of the sampling found.
     all_pruned: bool = False  # IMPROVISeD's thresholds rejected every pose.
+    em_map: MapLikelihood | None = None  # The term of the map that the poses lie in.
 
 
 def search(problem: Problem, config: SearchConfig) -> Proposals:
     """Propose poses for all the bodies of a problem."""
     rng = np.random.default_rng(config.seed)
+    if isinstance(problem.frame, MapLikelihood):
+        poses, halves, term = search_in_map(problem, config, rng)
+        return Proposals(Poses(problem.bodies, poses), halves, em_map=term)
     all_pruned = False
     if config.symmetry.size > 1:
         poses, halves = search_symmetric(problem, config, rng)
@@ -44,24 +48,9 @@ def search(problem: Problem, config: SearchConfig) -> Proposals:
     elif len(problem.bodies) > 2:
         poses, halves = search_complex(problem, config, rng)
     else:
-        poses, halves = _search_pair(problem, config.starts, rng)
+        poses, found_by = search_pair(problem, config.starts, rng)
+        halves = poses[found_by[:, 0]], poses[found_by[:, 1]]
     return Proposals(Poses(problem.bodies, poses), halves, all_pruned)
-
-
-def _search_pair(problem: Problem, starts: int, rng: np.random.Generator) -> tuple[Floats, Halves]:
-    problem.progress.report("docking")
-    pair = sorted(problem.everyone, key=problem.shapes.__getitem__)
-    proposed = proposed_poses(problem, pair[0], pair[1])
-    found = [
-        dock_dimer(problem, pair[0], pair[1], starts, rng),
-        Minima(proposed, np.ones((len(proposed), 2), bool)),
-        outstanding_matches(problem, pair[0], pair[1])[0],
-    ]
-    if len(problem.copies) == 1:
-        found += symmetric_oligomers(problem, pair, starts // 2, rng)
-    poses, halves = map(np.concatenate, zip(*found, strict=True))
-    poses = poses[:, np.argsort(pair)]
-    return poses, (poses[halves[:, 0]], poses[halves[:, 1]])
 
 
 def improvised_poses(

@@ -49,6 +49,7 @@ from foldlink_assembly.scoring.grids import Grids, build_grids
 
 _MINIMIZED_AT_ONCE = 500  # Interfaces for one core at a time.
 _SCORED_AT_ONCE = 100  # Poses for one core at a time.
+_OF_THE_BODIES = "shapes", "grids", "cells"  # Properties that no term changes.
 _NOTHING_OUTSIDE = minimizer.Outside(np.empty(0), np.empty((0, 0, 6)))
 
 
@@ -117,7 +118,15 @@ class Problem:
     def in_frame(self) -> "Problem":
         """Return the problem for poses that `frame` has placed."""
         assert self.frame
-        return replace(self, terms=[*self.terms, self.frame])
+        return self.with_frame(self.frame)
+
+    def with_frame(self, frame: HasFrame) -> "Problem":
+        """Return the problem for poses that lie in a term's frame, in place of any that it has."""
+        return self._with_same_bodies(terms=[*self.out_of_frame().terms, frame], frame=frame)
+
+    def out_of_frame(self) -> "Problem":
+        """Return the problem for poses that `frame` has not placed."""
+        return self._with_same_bodies(terms=[one for one in self.terms if one is not self.frame])
 
     @property
     def least_confidence_weight(self) -> float:
@@ -256,15 +265,19 @@ class Problem:
 
     def on_one_core(self) -> "Problem":
         """Return the same problem for a task that is itself run on one of the cores."""
-        alone = replace(self, cores=_InThisThread())
-        vars(alone).update(grids=self.grids, links=self.links, shapes=self.shapes)
+        alone = self._with_same_bodies(cores=_InThisThread())
+        vars(alone).update(grids=self.grids, links=self.links)
         return alone
 
     def without_terms(self) -> "Problem":
         """Return the same bodies, with nothing known of where they lie."""
-        bare = replace(self, terms=(), late_terms=(), frame=None)
-        vars(bare).update(grids=self.grids, shapes=self.shapes)
-        return bare
+        return self._with_same_bodies(terms=(), late_terms=(), frame=None)
+
+    def _with_same_bodies(self, **changes: Any) -> "Problem":
+        """Return a changed problem that keeps what has been worked out for the bodies."""
+        changed = replace(self, **changes)
+        vars(changed).update({k: v for k, v in vars(self).items() if k in _OF_THE_BODIES})
+        return changed
 
     def interface_scores(
         self, members: Sequence[int], poses: Floats, pairs: Sequence[tuple[int, int]] = ()
@@ -340,7 +353,7 @@ class Problem:
         """
         moved, energies = np.array(poses, np.float64, order="C"), np.empty(len(poses))
         bodies = [self.bodies[k] for k in scene.members]
-        size = _MINIMIZED_AT_ONCE // len(scene.pairs) or 1
+        size = _MINIMIZED_AT_ONCE // max(len(scene.pairs), 1) or 1
         pulling = [term for term in self.other_terms if isinstance(term, HasGradient)]
         steps = self.parameters.minimizer
         shapes = self.grids.shapes

@@ -20,6 +20,7 @@ from foldlink_assembly.evidence.binding_sites import BindingSites
 from foldlink_assembly.evidence.conformers import ConformerPrior
 from foldlink_assembly.evidence.contacts import Contacts
 from foldlink_assembly.evidence.crosslinks import Crosslinks
+from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
 from foldlink_assembly.evidence.joints import Connectivity, GivenArrangement, find_joints
 from foldlink_assembly.evidence.symmetry import LikelySymmetry
 from foldlink_assembly.evidence.term import HasFrame, Term
@@ -133,7 +134,16 @@ class Setup:
         names = Counter([INTERFACES, *RESERVED_NAMES, *(term.name for term in problem.all_terms)])
         if repeated := [name for name, count in names.items() if count > 1]:
             raise InputError(f"a term cannot be named {repeated[0]!r}: that name is taken")
-        return problem
+        return problem.in_frame() if self.em_map and self.em_map.hand else problem
+
+    @property
+    def em_map(self) -> MapLikelihood | None:
+        """The term of the job's map. Once a search has chosen its hand, all poses lie in it."""
+        return next((term for term in self.terms if isinstance(term, MapLikelihood)), None)
+
+    def with_map(self, term: MapLikelihood) -> "Setup":
+        """Add the term of a map, in place of any that the job has."""
+        return replace(self, terms=[*(one for one in self.terms if one is not self.em_map), term])
 
     def restraining(self, domains: Sequence[Domain]) -> dict[Link, Link]:
         """Return for each link that can join two of some domains the bound that it sets on them."""

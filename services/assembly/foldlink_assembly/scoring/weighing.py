@@ -84,7 +84,7 @@ def best_poses(problem: Problem, poses: Poses) -> tuple[Poses, Floats]:
 
 def weigh_poses(problem: Problem, poses: Poses) -> ScoredPoses:
     """Keep the best of the poses that a search found, and give them their final scores."""
-    if problem.frame:
+    if problem.frame and not problem.is_in_frame:
         poses, problem = problem.frame.place(poses), problem.in_frame()
         if problem.symmetry == 1:
             poses = problem.minimize_jointly(poses)

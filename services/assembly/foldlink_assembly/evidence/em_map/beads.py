@@ -51,3 +51,12 @@ def centred(parts: Sequence[Floats]) -> tuple[Floats, Floats]:
     centre = np.average(beads[POSITION], axis=0, weights=beads[MASSES])
     beads[POSITION] -= centre
     return beads, centre
+
+
+def merged(beads: Floats, cell: float) -> Floats:
+    """Merge the beads in each cube of some Å, which a blurred map cannot tell apart."""
+    cubes = np.floor(beads[POSITION] / cell).astype(int)
+    _, cube_of = np.unique((cubes - cubes.min()) @ [1 << 40, 1 << 20, 1], return_inverse=True)
+    masses = np.bincount(cube_of, beads[MASSES])
+    centres = [np.bincount(cube_of, beads[MASSES] * axis) / masses for axis in beads[POSITION].T]
+    return np.column_stack([*centres, masses])

@@ -5,6 +5,7 @@ with itself. Both are sums over beads, so each body and each pair of bodies adds
 overlap is what keeps two bodies from claiming the same density.
 """
 
+import copy
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -22,6 +23,7 @@ from foldlink_assembly.evidence.em_map.beads import (
     moved,
     placed_beads,
 )
+from foldlink_assembly.evidence.em_map.hands import HandChoice
 from foldlink_assembly.evidence.em_map.kernel.lookups import Table, climb, read_at_points
 from foldlink_assembly.evidence.em_map.kernel.poses import Densities, weigh
 from foldlink_assembly.evidence.em_map.lattice import Lattice
@@ -51,6 +53,7 @@ class MapLikelihood:
         particle: The map.
         response: How it renders a model, and its noise.
         landscape: The match of a mass of 1 Da with it.
+        hand: Whether the map is mirrored; None until a search has chosen.
     """
 
     name: ClassVar[str] = EM_MAP
@@ -71,6 +74,7 @@ class MapLikelihood:
         spectrum = lattice.take_over(matched * box.spectrum_of(particle.values), box)
         self.landscape = Landscape(lattice, spectrum, lattice.table_of(spectrum), self.resolution)
         self._weights = response.on(lattice, response.weights)
+        self.hand: HandChoice | None = None
         self._offset = 0.0
         self._lock = threading.Lock()
         self._shapes: dict[bytes, _Shape] = {}
@@ -92,8 +96,19 @@ class MapLikelihood:
         beads = np.vstack(placed_beads(pose))
         response = Response.fitted(self.particle, beads, self._parameters.map_noise)
         term = MapLikelihood(self.particle, response, self._parameters, self._cores)
+        term.hand = self.hand
         term._offset = response.log_likelihood - term.of_points(beads[POSITION], beads[MASSES])[0]
         return term
+
+    def for_map(self, particle: Particle) -> "MapLikelihood":
+        """Return the term for a mirrored or turned copy of the map."""
+        return MapLikelihood(particle, self.response, self._parameters, self._cores)
+
+    def with_hand(self, hand: HandChoice) -> "MapLikelihood":
+        """Return the same term, once its hand has been chosen."""
+        chosen = copy.copy(self)
+        chosen.hand = hand
+        return chosen
 
     @property
     def em_map(self) -> EmMap:
@@ -168,7 +183,7 @@ class MapLikelihood:
         bodies, first = poses.bodies, poses[0]
         largest = np.argsort([-len(body.ca) for body in bodies], kind="stable")[:2]
         whole = self.places(first, 0)[:_ANCHORS]
-        moves = [np.broadcast_to(IDENTITY, (len(poses), 1, 3, 4))]
+        moves: list[Floats] = [np.broadcast_to(IDENTITY, (len(poses), 1, 3, 4))]
         for k in largest:
             alone = self.places(Pose([bodies[k]], IDENTITY[None]), 0)[:_ANCHORS]
             anchors = np.concatenate([alone, compose(whole, first.transforms[k])])

@@ -13,7 +13,7 @@ from scipy import fft
 from scipy.spatial.transform import Rotation
 
 from foldlink.core.arrays import Floats
-from foldlink_assembly.evidence.em_map.beads import MASSES, POSITION
+from foldlink_assembly.evidence.em_map.beads import POSITION, merged
 from foldlink_assembly.evidence.em_map.kernel.lookups import Table, climb, highest_peaks
 from foldlink_assembly.evidence.em_map.lattice import Lattice, Spectrum
 from foldlink_assembly.model.neighbours import distinct_rows
@@ -68,7 +68,7 @@ def find_places(
     lattice = landscape.lattice.with_spacing(wavelength / rules.oversampling)
     blur = np.exp((landscape.resolution**2 - wavelength**2) * np.square(lattice.wavenumbers))
     spectrum = lattice.take_over(landscape.spectrum, landscape.lattice) * blur.astype(np.float32)
-    coarse = _merged(beads, wavelength / 3)
+    coarse = merged(beads, wavelength / 3)
 
     rotations = even_rotations(rules.angular_step) @ Rotation.random(rng=spin).as_matrix()
     batches = np.array_split(rotations, 1 + len(rotations) * spectrum.size * 2 // _VOXELS_AT_ONCE)
@@ -108,12 +108,3 @@ def _climbed(
     order = np.argsort(-matches, kind="stable")
     kept = order[distinct_rows(rmsd_coordinates(places[order], beads[POSITION]), rules.same_place)]
     return places[kept], matches[kept]
-
-
-def _merged(beads: Floats, cell: float) -> Floats:
-    """Merge the beads in each cube of some Å, which a blurred map cannot tell apart."""
-    cubes = np.floor(beads[POSITION] / cell).astype(int)
-    _, cube_of = np.unique((cubes - cubes.min()) @ [1 << 40, 1 << 20, 1], return_inverse=True)
-    masses = np.bincount(cube_of, beads[MASSES])
-    centres = [np.bincount(cube_of, beads[MASSES] * axis) / masses for axis in beads[POSITION].T]
-    return np.column_stack([*centres, masses])

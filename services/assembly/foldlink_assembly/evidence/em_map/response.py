@@ -135,7 +135,8 @@ class Shells:
     def agreement(self, model: Spectrum) -> Floats:
         """Return (n_shells,) the Fourier shell correlation with a model, smoothed."""
         scales = np.sqrt(self.power * self.product(model, model)).clip(1e-300)
-        return gaussian_filter1d(self.product(self.spectrum, model) / scales, _SHELL_BLUR)
+        smooth: Floats = gaussian_filter1d(self.product(self.spectrum, model) / scales, _SHELL_BLUR)
+        return smooth
 
     def agreement_in_band(self, model: Spectrum) -> float:
         """Return the mean agreement at the wavelengths that tell one shape from another."""
@@ -233,7 +234,8 @@ class Response:
 
     def on(self, lattice: Lattice, values: Floats) -> Floats:
         """Interpolate `transfer`, `weights` or the like at each coefficient of a spectrum."""
-        return np.interp(lattice.wavenumbers, self.wavenumbers, values, right=0).astype(np.float32)
+        found: Floats = np.interp(lattice.wavenumbers, self.wavenumbers, values, right=0)
+        return found.astype(np.float32)
 
 
 def _falls_to(level: float, wavenumbers: Floats, agreement: Floats) -> float:

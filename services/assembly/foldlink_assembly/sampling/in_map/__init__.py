@@ -1,0 +1,1 @@
+"""The search with an EM map: building the complex inside it, in either hand."""
