@@ -140,9 +140,7 @@ def test_models_of_different_complexes_are_refused_by_name(dimer):
 
     with pytest.raises(InputError, match=r"ab\.pdb and aa\.pdb are not models of one complex"):
         plan_of([as_file("ab.pdb", dimer), as_file("aa.pdb", homodimer)], table_of(dimer))
-    with pytest.raises(InputError, match=r"a\.pdb has one protein chain"):
-        plan_of([as_file("a.pdb", relabelled(dimer, {"A": "A"}))], table_of(dimer))
-    with pytest.raises(InputError, match="expected models of a complex"):
+    with pytest.raises(InputError, match="expected models, as PDB"):
         plan_of([text_file("q.fasta", f">q\n{PEPTIDE}\n")], table_of(dimer))
     with pytest.raises(InputError, match="--copies does not apply"):
         Options(rank=True, copies={"A": 2})

@@ -11,7 +11,6 @@ from foldlink.core.em_map import EmMap
 from foldlink.core.footprints import Footprints
 from foldlink.core.progress import Progress
 from foldlink.molecule.predicted import PredictedComplex
-from foldlink_assembly.analysis.candidates import CandidateModels
 from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.analysis.measurement import score_crosslinks
 from foldlink_assembly.analysis.predicted_poses import join_ensemble
@@ -21,7 +20,7 @@ from foldlink_assembly.model.subunits import Subunit
 from foldlink_assembly.model.table_cache import TableCache
 from foldlink_assembly.parameters import Parameters
 from foldlink_assembly.preparation import prepare, with_predictions
-from foldlink_assembly.ranked_models import order_models
+from foldlink_assembly.ranked_models.ordering import rank
 from foldlink_assembly.result import build_result
 from foldlink_assembly.sampling.ensembles import pair_searches, sample_poses
 from foldlink_assembly.sampling.libraries import run_searches
@@ -131,36 +130,3 @@ def dock_pairs(
             for problem, searches in pair_searches(setup)
             for name, minima in run_searches(problem, searches[part::parts]).items()
         }
-
-
-def rank(
-    models: Sequence[PredictedComplex],
-    links: Sequence[Link],
-    copies: Sequence[Sequence[str]],
-    *,
-    footprints: Footprints | None = None,
-    parameters: Parameters | None = None,
-    progress: Progress | None = None,
-    cores: Executor | None = None,
-) -> Assembly:
-    """Order existing models of one complex by the evidence. No atom moves.
-
-    Args:
-        models: They have the same protein chains under the same names and residue numbers, though
-            each may lack some residues.
-        links: Crosslinks between their residues.
-        copies: For each protein, the names of its chains.
-        footprints: Mono-links and binding sites.
-        parameters: What each piece of evidence counts; those that Foldlink ships with if not given.
-        progress: Takes reports, and says when to stop.
-        cores: Runs the compiled loops; a thread pool of its own if not given.
-
-    Returns:
-        Every model, best first, and what the data say of the first.
-    """
-    progress, given = progress or Progress(), SortedLinks.for_ranking(models, links)
-    candidates = CandidateModels.of(
-        models, given.testable, copies, parameters or Parameters(), progress, footprints
-    )
-    with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
-        return given.named_in(order_models(candidates, given.testable, progress, pool))

@@ -97,6 +97,7 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
                 call.models,
                 call.links,
                 call.copies,
+                cleaved=call.cleaved,
                 footprints=call.footprints,
                 progress=progress,
                 cores=self._cores,

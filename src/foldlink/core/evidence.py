@@ -41,6 +41,7 @@ class Evidence:
         iptm: The predictor's ipTM for the least confident interface that holds the model together.
         interface_pae: The median predicted aligned error across that interface, Å.
         interface_plddt: The mean pLDDT of that interface's residues.
+        em_map_correlation: With a map, after the model was fitted into it, from -1 to 1.
     """
 
     terms: Mapping[str, float] = field(default_factory=dict, hash=False)
@@ -51,6 +52,7 @@ class Evidence:
     iptm: float | None = None
     interface_pae: float | None = None
     interface_plddt: float | None = None
+    em_map_correlation: float | None = None
 
     @classmethod
     def of_terms(cls, values: Mapping[str, float]) -> "Evidence":

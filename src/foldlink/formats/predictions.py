@@ -13,6 +13,7 @@ from foldlink.core.crosslinks import ResidueId
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import (
     MAX_ARCHIVE_ATOMS,
+    MAX_CONFORMERS,
     MAX_PAE_VALUES,
     MAX_PREDICTIONS,
     max_file_bytes,
@@ -84,12 +85,15 @@ class Prediction:
     left_out: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_predictions(file: InputFile, b_factors: BFactors = BFactors.AUTO) -> list[Prediction]:
+def read_predictions(
+    file: InputFile, b_factors: BFactors = BFactors.AUTO, *, max_conformers: int = MAX_CONFORMERS
+) -> list[Prediction]:
     """Read every model of a structure file or a zip archive.
 
     Args:
         file: As `predictor_names.load_input` gives it, also for a folder.
         b_factors: What the B-factors hold. If they are measured, confidence files are not read.
+        max_conformers: Models of one file beyond this many are left out, with a notice.
 
     Returns:
         The models of each run in the predictor's own order, best first. Runs, and files that no
@@ -101,12 +105,13 @@ def read_predictions(file: InputFile, b_factors: BFactors = BFactors.AUTO) -> li
     """
     if not file.is_archive:
         files = Listing({}, lambda *_: b"").files_of_model(PurePosixPath(file.filename))
-        return list(_to_predictions(file, read_coordinates(file), files, {}, b_factors))
+        coordinates = read_coordinates(file, max_conformers=max_conformers)
+        return list(_to_predictions(file, coordinates, files, {}, b_factors))
     with file.reading():
-        return _read_archive(Archive(file.unpack(max_file_bytes())), b_factors)
+        return _read_archive(Archive(file.unpack(max_file_bytes())), b_factors, max_conformers)
 
 
-def _read_archive(archive: Archive, b_factors: BFactors) -> list[Prediction]:
+def _read_archive(archive: Archive, b_factors: BFactors, max_conformers: int) -> list[Prediction]:
     listed, left_out = find_models(archive)
     runs: dict[tuple[str, str], list[Prediction]] = {}
     forms: dict[tuple[PurePosixPath, str], list[Floats]] = {}
@@ -119,7 +124,9 @@ def _read_archive(archive: Archive, b_factors: BFactors) -> list[Prediction]:
         left_out |= dict.fromkeys(unknown, UNKNOWN_LAYOUT)
         files = replace(files, unread=(*unknown, *files.unread))
         file = archive.read(files.path)
-        coordinates = read_coordinates(file, keep_ions=bool(confidence))
+        coordinates = read_coordinates(
+            file, max_conformers=max_conformers, keep_ions=bool(confidence)
+        )
         # One model is often there both as mmCIF and as PDB, whose chains may be in another order.
         atoms = np.sort(np.concatenate(list(map(ca_trace, coordinates.conformers))), axis=0)
         earlier = forms.setdefault((files.path.parent, model_stem(files.path)), [])

@@ -34,7 +34,7 @@ from foldlink.plan.placement import (
     rows_among,
     sites_within,
 )
-from foldlink.plan.ranking import ModelSet, for_any_copy, in_every_copy
+from foldlink.plan.ranking import ModelSet, in_every_copy, prepare_ranking
 from foldlink.plan.subunits import read_subunits, subunit_notices, with_candidates
 from foldlink.plan.symmetry import resolve_symmetry
 from foldlink.plan.unused_options import Work, unused_options
@@ -244,7 +244,7 @@ def _plan_building(request: Request) -> Plan:
     supplied, notices = dict[PlannedSubunit, int](), predicted.reading_notices(models)
     if models and not request.inputs:
         alike = ModelSet(models)
-        is_open = tables and not alike.difference()
+        is_open = tables and len(models[0].chains) > 1 and not alike.difference()
         named = alike.as_the_table_names(tables, request.table) if is_open else models[0]
         supplied, origins = predicted.supply_subunits(list(dict.fromkeys([named, *models])), tables)
         notices += origins
@@ -370,11 +370,11 @@ def _refusal_if_untested(plan: Plan) -> InputError | None:
 
 
 def _plan_ranking(request: Request) -> Plan:
-    """Each chain of the models is a subunit, and all are placed, whether links join them or not."""
+    """Each protein of the models is a subunit, and all are placed, even if no link joins them."""
     if not request.inputs:
         raise InputError("there are no models to rank", field="inputs")
-    if not request.crosslinks:
-        raise InputError("ranking needs --crosslinks", field="crosslinks")
+    if not (request.crosslinks or request.em_map):
+        raise InputError("ranking needs --crosslinks or --em-map", field="crosslinks")
     if request.homologues:
         raise InputError("ranking takes no --homologues", field="homologues")
     if request.b_factors.keys() - {EVERY_NAME}:
@@ -383,24 +383,11 @@ def _plan_ranking(request: Request) -> Plan:
         )
     tables = read_tables(request.crosslinks, request.table)
     read = predicted.read_models(request.inputs, request.b_factors)
-    models = ModelSet(read)
-    if difference := models.difference():
-        raise difference
-    reference = models.as_the_table_names(tables, request.table)
-    subunits, (conformed, relabelled) = models.subunits(reference), models.conformed(reference)
-    mapped = for_any_copy(map_crosslinks(tables, subunits, request.table), subunits)
-    with blame(", ".join(table.file for table in tables), field=tables[0].request_field):
-        _require_few_pairs(mapped.links(Fate.USED))
-    tested = set_aside_untestable(mapped, LinkJudge.of_subunits(subunits, flexible=False))
-    notices = [*predicted.reading_notices(read), *relabelled, *untestable_notices(tested)]
-    return Plan(
-        subunits=subunits,
-        placed=subunits,
-        crosslinks=tested,
-        notices=[*notices, *mapping_notices(tested, subunits)],
-        refusal=refusal(mapped, subunits, joined=True),
-        predictions=conformed,
-    )
+    found = prepare_ranking(read, tables, request.table)
+    if found.crosslinks:
+        with blame(", ".join(table.file for table in tables), field=tables[0].request_field):
+            _require_few_pairs(found.crosslinks.links(Fate.USED))
+    return Plan(placed=found.subunits, **found._asdict())
 
 
 def with_chains_as_subunits(plan: Plan, between_chains: set[Link]) -> Plan:

@@ -123,8 +123,9 @@ def read_models(files: Sequence[InputFile], b_factors: Mapping[str, str]) -> lis
     for file in files:
         if file.kind != "structure":
             with file.reading():
-                raise InputError("expected models of a complex, as PDB, mmCIF, a folder or a zip")
-        own = read_predictions(file, BFactors(b_factors.get(EVERY_NAME, BFactors.AUTO)))
+                raise InputError("expected models, as PDB, mmCIF, a folder or a zip")
+        meaning = BFactors(b_factors.get(EVERY_NAME, BFactors.AUTO))
+        own = read_predictions(file, meaning, max_conformers=MAX_PREDICTIONS + 1)
         found += [(file, model) for model in own]
         n_atoms += sum(model.structure[0].count_atom_sites() for model in own)
         n_values += sum(model.pae.size for model in own if model.pae is not None)

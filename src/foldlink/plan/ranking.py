@@ -1,20 +1,64 @@
-"""Models of one complex, brought under the same chain names and residue numbers to be ranked."""
+"""Models of one protein or complex, brought under the same chain names and numbers."""
 
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from foldlink.core.crosslinks import Link, ResidueId, Site, Table, Tether
 from foldlink.core.errors import InputError
+from foldlink.crosslinks.common_links import set_aside_uneven, uneven_residues
+from foldlink.crosslinks.identity import Names
 from foldlink.crosslinks.mapping import LinkMap, MappedRow, TableOptions, map_crosslinks
-from foldlink.crosslinks.notices import refusal
+from foldlink.crosslinks.notices import mapping_notices, refusal
+from foldlink.crosslinks.testability import LinkJudge, set_aside_untestable, untestable_notices
 from foldlink.molecule.predicted import PredictedComplex
 from foldlink.molecule.subunits import Chain, PlannedSubunit
 from foldlink.plan.chain_matching import correspond, group_by_protein, relabel, renumbering
-from foldlink.plan.predicted import ReadModel, name_some
+from foldlink.plan.precursors import as_parts_of_proteins, with_pieces_joined
+from foldlink.plan.predicted import ReadModel, name_some, reading_notices
 
 _MAX_NAMINGS = 8  # The commonest, on each of which the table is tried.
+
+
+class ModelsToRank(NamedTuple):
+    """The parts of a ranking's plan, which are described at `Plan`."""
+
+    subunits: list[PlannedSubunit]
+    predictions: list[PredictedComplex]
+    crosslinks: LinkMap | None
+    notices: list[str]
+    refusal: InputError | None
+
+
+def prepare_ranking(
+    read: Sequence[ReadModel], tables: list[Table], options: TableOptions
+) -> ModelsToRank:
+    """Match the chains of some models, and map the links that all of them can measure.
+
+    Raises:
+        InputError: They are not models of one protein or complex.
+    """
+    whole, joined = with_pieces_joined(read)
+    models = ModelSet(whole)
+    if difference := models.difference():
+        raise difference
+    reference = models.as_the_table_names(tables, options)
+    subunits, (conformed, relabelled) = models.subunits(reference), models.conformed(reference)
+    notices = [*reading_notices(read), *joined, *relabelled]
+    if not tables:
+        return ModelsToRank(subunits, conformed, None, notices, None)
+    uneven = uneven_residues(conformed, list(_copies(subunits)))
+    mapped = for_any_copy(map_crosslinks(tables, subunits, options), subunits)
+    mapped, subunits = as_parts_of_proteins(mapped, subunits)
+    tested = set_aside_untestable(mapped, LinkJudge.of_subunits(subunits, flexible=False))
+    tested, set_aside = set_aside_uneven(tested, uneven)
+    notices += [*untestable_notices(tested), *set_aside, *mapping_notices(tested, subunits)]
+    if len(subunits) == 1 and tested.monolinks():
+        notices.append("Mono-links weigh only interfaces, so they do not rank these conformers.")
+    error = refusal(mapped, subunits, joined=True)
+    return ModelsToRank(subunits, conformed, tested, notices, error)
 
 
 class ModelSet:
@@ -28,9 +72,6 @@ class ModelSet:
         """Return why the models are not all of one complex, if they are not."""
         first = self._models[0]
         for model in self._models:
-            if len(model.chains) < 2:
-                cause = f"{model.name} has one protein chain, and `rank` orders complexes"
-                return InputError(cause, field=model.file.field)
             for one, other in ((model, first), (first, model)):
                 theirs = self._by_protein(other)
                 for protein, chains in self._by_protein(one).items():
@@ -46,12 +87,14 @@ class ModelSet:
 
     def as_the_table_names(self, tables: list[Table], options: TableOptions) -> ReadModel:
         """Choose the model whose chain names and residue numbers the tables fit best."""
-        namings = defaultdict(list)
+        named = (e.protein for t in tables for row in t.rows for pair in row.pairs for e in pair)
+        proteins, namings = Names((name, name) for name in set(named)), defaultdict(list)
         for model in self._models:
-            namings[frozenset(self._naming(model))].append(model)
+            by_file = len(model.chains) == 1 and bool(proteins.find(model.file.stem))
+            namings[frozenset(self._naming(model)), by_file].append(model)
         commonest = sorted(namings.values(), key=len, reverse=True)[:_MAX_NAMINGS]
         candidates = [max(some, key=_n_residues) for some in commonest]
-        if len(candidates) == 1:
+        if len(candidates) == 1 or not tables:
             return candidates[0]
         return max(candidates, key=lambda model: _fit(tables, self.subunits(model), options))
 
@@ -71,6 +114,8 @@ class ModelSet:
             if len(residues) > len(first.residues):
                 residues = dict(sorted(residues.items()))
             subunit = reference.to_subunit(first, first.name)
+            if len(reference.chains) == 1:  # A table may name it by its file, as in `score`.
+                subunit = replace(subunit, file=replace(reference.file, data=b""))
             missing = {
                 r: code for r, code in subunit.chains[0].missing.items() if r not in residues
             }
@@ -151,11 +196,16 @@ def in_every_copy(sites: Iterable[Site], subunits: Sequence[PlannedSubunit]) -> 
     return sorted({site._replace(chain=name) for site in sites for name in alike[site.chain]})
 
 
-def _copies_of_chains(subunits: Sequence[PlannedSubunit]) -> dict[str, list[str]]:
+def _copies(subunits: Sequence[PlannedSubunit]) -> Iterable[list[str]]:
+    """Group the names of the chains that are copies of each other."""
     copies = defaultdict(list)
-    for subunit in subunits:
-        copies[subunit.name].append(subunit.chains[0].name)
-    return {name: names for names in copies.values() for name in names}
+    for chain in (chain for subunit in subunits for chain in subunit.chains):
+        copies[chain.given_name].append(chain.name)
+    return copies.values()
+
+
+def _copies_of_chains(subunits: Sequence[PlannedSubunit]) -> dict[str, list[str]]:
+    return {name: names for names in _copies(subunits) for name in names}
 
 
 def for_any_copy(mapped: LinkMap, subunits: Sequence[PlannedSubunit]) -> LinkMap:

@@ -172,6 +172,8 @@ def _describe_model(
         figures = replace(figures, probability=round_probability(figures.probability, 4))
     if figures.estimated_tm_score is not None:
         figures = replace(figures, estimated_tm_score=round(figures.estimated_tm_score, 2))
+    if not is_complex and figures.source:  # A ranked model may lack residues that the best has.
+        return replace(figures, rmsd_to_best=round(figures.rmsd_to_best, 2), clashes=None)
     if not is_complex:
         trace, fixed = ca_trace(model.structure), ca_trace(best.structure)
         deviation = rmsd(superpose(trace, fixed).apply(trace), fixed)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from foldlink.core.assembly import NONE_FITS, is_alternative
 from foldlink.core.confidence import grade
+from foldlink.core.evidence import INTERFACES
 from foldlink.core.interfaces import CONFIDENT_FROM
 from foldlink.results.records import Model
 from foldlink.results.result_data import ResultData
@@ -27,10 +28,18 @@ def format_probability(probability: float) -> str:
     return "<1%" if probability < 0.01 else f"{probability:.0%}"
 
 
+def ranks_conformers(result: ResultData) -> bool:
+    """Say whether given models were ranked as forms of one molecule, with no interface in doubt."""
+    evidence = result.models[0].evidence
+    return bool(result.is_ranking and evidence and INTERFACES not in evidence.terms)
+
+
 def alternative_models(result: ResultData) -> list[Model]:
     """Return the best model of each other pose that the crosslinks allow as well as model 1's."""
     if result.assessment is None or NONE_FITS in result.assessment.doubts:
         return []
+    if result.assessment.em_map or ranks_conformers(result):
+        return []  # A count of the links between subunits is not what tells those apart.
     return [
         model
         for model in result.models
@@ -67,13 +76,16 @@ def ranking_cells(result: ResultData) -> dict[str, list[Cell]]:
     if best.estimated_tm_score is not None:
         add("Energy", lambda model: model.score, "{:.0f}")
         columns["Estimated TM-score"] = lambda model: _graded(model.estimated_tm_score or 0.0)
-    if result.is_complex:
+    has_map = result.assessment and result.assessment.em_map
+    if result.is_complex and (result.crosslink_fates or not has_map):
         where = "between subunits"
         columns[f"Satisfied {where}"] = lambda m: _share(m.met_links, m.measured_links, where)
     elif best.measured_links:
         columns["Crosslinks satisfied"] = lambda m: _share(m.met_links, m.measured_links, "links")
     if any(model.inner_links for model in result.models):
         columns["Satisfied within"] = lambda m: _share(m.met_inner_links, m.inner_links, "within")
+    if best.evidence and best.evidence.em_map_correlation is not None:
+        add("Map correlation", lambda m: m.evidence and m.evidence.em_map_correlation, "{:.3f}")
     columns["RMSD to model 1"] = lambda model: Cell(
         f"{model.rmsd_to_best:.1f} Å", {"RMSD to model 1 (Å)": model.rmsd_to_best}
     )

@@ -812,11 +812,32 @@ class RankModelsRequest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class PartOfEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MODELS_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
     CHAINS_FIELD_NUMBER: _builtins.int
     COPY_OF_FIELD_NUMBER: _builtins.int
     FOOTPRINTS_FIELD_NUMBER: _builtins.int
+    PART_OF_FIELD_NUMBER: _builtins.int
     EM_MAP_FIELD_NUMBER: _builtins.int
     RESOLUTION_FIELD_NUMBER: _builtins.int
     resolution: _builtins.float
@@ -844,6 +865,12 @@ class RankModelsRequest(_message.Message):
         """The mono-links and binding sites."""
 
     @_builtins.property
+    def part_of(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """For each chain that is a further part of a protein that was cut, its first chain. Together they
+        are one subunit. None of them has a copy.
+        """
+
+    @_builtins.property
     def em_map(self) -> _common_pb2.Input:
         """As in JobSpec."""
 
@@ -855,12 +882,13 @@ class RankModelsRequest(_message.Message):
         chains: _abc.Iterable[_builtins.str] | None = ...,
         copy_of: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         footprints: _crosslinks_pb2.Footprints | None = ...,
+        part_of: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         em_map: _common_pb2.Input | None = ...,
         resolution: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "em_map", b"em_map", "footprints", b"footprints", "resolution", b"resolution"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "chains", b"chains", "copy_of", b"copy_of", "em_map", b"em_map", "footprints", b"footprints", "links", b"links", "models", b"models", "resolution", b"resolution"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "chains", b"chains", "copy_of", b"copy_of", "em_map", b"em_map", "footprints", b"footprints", "links", b"links", "models", b"models", "part_of", b"part_of", "resolution", b"resolution"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__resolution: _TypeAlias = _typing.Literal["resolution"]  # noqa: Y015
     _WhichOneofArgType__resolution: _TypeAlias = _typing.Literal["_resolution", b"_resolution"]  # noqa: Y015
@@ -934,6 +962,7 @@ class Evidence(_message.Message):
     INTERFACE_PAE_FIELD_NUMBER: _builtins.int
     INTERFACE_PLDDT_FIELD_NUMBER: _builtins.int
     TERMS_FIELD_NUMBER: _builtins.int
+    EM_MAP_CORRELATION_FIELD_NUMBER: _builtins.int
     link_log_likelihood: _builtins.float
     """The log likelihood of the crosslinks, against pairs drawn blindly. Higher is better."""
     interface_score: _builtins.float
@@ -948,6 +977,8 @@ class Evidence(_message.Message):
     """The same interface's predicted aligned error, in Å."""
     interface_plddt: _builtins.float
     """The mean pLDDT of its residues."""
+    em_map_correlation: _builtins.float
+    """Its correlation with a map, after it was fitted into that, from -1 to 1."""
     @_builtins.property
     def terms(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Each term's log likelihood, by name. Higher is better, and their sum ranks the poses."""
@@ -963,11 +994,14 @@ class Evidence(_message.Message):
         interface_pae: _builtins.float | None = ...,
         interface_plddt: _builtins.float | None = ...,
         terms: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        em_map_correlation: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_interface_pae", b"_interface_pae", "_interface_plddt", b"_interface_plddt", "_iptm", b"_iptm", "_same_pose_as", b"_same_pose_as", "interface_pae", b"interface_pae", "interface_plddt", b"interface_plddt", "iptm", b"iptm", "same_pose_as", b"same_pose_as"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_em_map_correlation", b"_em_map_correlation", "_interface_pae", b"_interface_pae", "_interface_plddt", b"_interface_plddt", "_iptm", b"_iptm", "_same_pose_as", b"_same_pose_as", "em_map_correlation", b"em_map_correlation", "interface_pae", b"interface_pae", "interface_plddt", b"interface_plddt", "iptm", b"iptm", "same_pose_as", b"same_pose_as"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_interface_pae", b"_interface_pae", "_interface_plddt", b"_interface_plddt", "_iptm", b"_iptm", "_same_pose_as", b"_same_pose_as", "agreement", b"agreement", "interface_pae", b"interface_pae", "interface_plddt", b"interface_plddt", "interface_score", b"interface_score", "iptm", b"iptm", "link_log_likelihood", b"link_log_likelihood", "same_pose_as", b"same_pose_as", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_em_map_correlation", b"_em_map_correlation", "_interface_pae", b"_interface_pae", "_interface_plddt", b"_interface_plddt", "_iptm", b"_iptm", "_same_pose_as", b"_same_pose_as", "agreement", b"agreement", "em_map_correlation", b"em_map_correlation", "interface_pae", b"interface_pae", "interface_plddt", b"interface_plddt", "interface_score", b"interface_score", "iptm", b"iptm", "link_log_likelihood", b"link_log_likelihood", "same_pose_as", b"same_pose_as", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__em_map_correlation: _TypeAlias = _typing.Literal["em_map_correlation"]  # noqa: Y015
+    _WhichOneofArgType__em_map_correlation: _TypeAlias = _typing.Literal["_em_map_correlation", b"_em_map_correlation"]  # noqa: Y015
     _WhichOneofReturnType__interface_pae: _TypeAlias = _typing.Literal["interface_pae"]  # noqa: Y015
     _WhichOneofArgType__interface_pae: _TypeAlias = _typing.Literal["_interface_pae", b"_interface_pae"]  # noqa: Y015
     _WhichOneofReturnType__interface_plddt: _TypeAlias = _typing.Literal["interface_plddt"]  # noqa: Y015
@@ -976,6 +1010,8 @@ class Evidence(_message.Message):
     _WhichOneofArgType__iptm: _TypeAlias = _typing.Literal["_iptm", b"_iptm"]  # noqa: Y015
     _WhichOneofReturnType__same_pose_as: _TypeAlias = _typing.Literal["same_pose_as"]  # noqa: Y015
     _WhichOneofArgType__same_pose_as: _TypeAlias = _typing.Literal["_same_pose_as", b"_same_pose_as"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__em_map_correlation) -> _WhichOneofReturnType__em_map_correlation | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__interface_pae) -> _WhichOneofReturnType__interface_pae | None: ...
     @_typing.overload

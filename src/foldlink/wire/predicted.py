@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from foldlink.core.crosslinks import Link, Site
+from foldlink.core.em_map import EmMap
 from foldlink.core.errors import InputError, blame
 from foldlink.core.footprints import Footprints
 from foldlink.core.limits import (
@@ -21,6 +22,7 @@ from foldlink.plan.job import Plan
 from foldlink.v1 import assembly_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.wire.chains import Artifacts
+from foldlink.wire.em_maps import add_em_map, decode_em_map
 from foldlink.wire.footprints import decode_footprints, encode_footprints
 from foldlink.wire.links import decode_link, encode_link
 from foldlink.wire.specs import FileSource
@@ -36,6 +38,8 @@ class RankingCall:
         links: The crosslinks.
         footprints: The mono-links and binding sites.
         copies: The names of each protein's chains.
+        cleaved: The names of the chains that were cut from each precursor.
+        em_map: Any map.
     """
 
     models: list[PredictedComplex]
@@ -43,6 +47,8 @@ class RankingCall:
     links: list[Link]
     footprints: Footprints
     copies: list[list[str]]
+    cleaved: list[list[str]]
+    em_map: EmMap | None
 
 
 def encode_predictions(
@@ -95,22 +101,25 @@ def decode_predictions(
 
 
 def ranking_request(plan: Plan, store: Artifacts) -> assembly_pb2.RankModelsRequest:
-    """Give the assembly tier a plan's models and their mapped links."""
-    chains = [subunit.chains[0] for subunit in plan.subunits]
-    return assembly_pb2.RankModelsRequest(
+    """Give the assembly tier a plan's models, their mapped links and any map."""
+    chains = [chain for subunit in plan.subunits for chain in subunit.chains]
+    request = assembly_pb2.RankModelsRequest(
         models=encode_predictions(plan.predictions, store),
         links=map(encode_link, plan.restraints()),
         footprints=encode_footprints(plan.footprints),
         chains=[chain.name for chain in chains],
         copy_of={c.name: c.given_name for c in chains if c.name != c.given_name},
+        part_of={c.name: unit.chains[0].name for unit in plan.subunits for c in unit.chains[1:]},
     )
+    add_em_map(request, plan.planned_map, store)
+    return request
 
 
 def decode_ranking_call(request: assembly_pb2.RankModelsRequest, store: FileSource) -> RankingCall:
     """Read a request's models and links, and check that they name the same chains."""
     names, copies = set(request.chains), dict[str, list[str]]()
-    if len(names) < max(len(request.chains), 2):
-        raise InputError("name two or more chains, each once", field="chains")
+    if len(names) < max(len(request.chains), 1):
+        raise InputError("name one or more chains, each once", field="chains")
     for name in request.chains:
         copies.setdefault(request.copy_of.get(name, name), []).append(name)
     if not request.models:
@@ -133,10 +142,27 @@ def decode_ranking_call(request: assembly_pb2.RankModelsRequest, store: FileSour
         if not all(link.pairs for link in links):
             raise InputError("each needs at least one pair")
         require_chains(site for pair in pairs for site in pair)
+    planned = decode_em_map(request, store)
     return RankingCall(
         models=models,
         files=files,
         links=links,
         footprints=decode_footprints(request.footprints, require_chains),
         copies=list(copies.values()),
+        cleaved=_decode_parts(request, copies.values()),
+        em_map=planned.density if planned else None,
     )
+
+
+def _decode_parts(
+    request: assembly_pb2.RankModelsRequest, copies: Iterable[list[str]]
+) -> list[list[str]]:
+    """List the chains of each precursor that was cut."""
+    firsts, single = set(request.part_of.values()), {own[0] for own in copies if len(own) == 1}
+    if not firsts.isdisjoint(request.part_of) or not single >= {*firsts, *request.part_of}:
+        cause = "each must name two chains that have no copies, and the second is no further part"
+        raise InputError(cause, field="part_of")
+    return [
+        [name for name in request.chains if first in (name, request.part_of.get(name))]
+        for first in sorted(firsts)
+    ]

@@ -14,14 +14,14 @@ from scipy.special import expit
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.superposition import superpose
 from foldlink_assembly.evidence.predicted_models import MeasuredModel, PredictedInterface, sureness
-from foldlink_assembly.model.bodies import RigidBody
 
 _NEAR_WITHIN = 12.0  # Å between the Cα atoms of two residues that face each other
 # The cosine between two interfaces' sets of such pairs at which they are as likely one pose as two.
 # It lies where DockQ between the two falls below acceptable.
 _SAME_POSE_FROM = 0.45
 _SAME_POSE_WIDTH = 0.06  # The width of that step.
-_NUMBERS = 1 << 24  # More than the residue numbers of a chain.
+_NUMBERS_IN_CHAIN = 1 << 16  # More than the residue numbers of a chain.
+_NUMBERS = 1 << 24  # More than those of all the chains of a subunit.
 
 
 def joining_interfaces(model: MeasuredModel) -> list[PredictedInterface]:
@@ -76,15 +76,16 @@ def _facing(model: MeasuredModel, bodies: tuple[int, int], are_copies: bool) -> 
     first, second = (model.bodies[body] for body in bodies)
     trees = [KDTree(model.trace(body)) for body in bodies]
     near = trees[0].sparse_distance_matrix(trees[1], _NEAR_WITHIN, output_type="ndarray")
-    numbers = np.column_stack([_numbers(first)[near["i"]], _numbers(second)[near["j"]]])
+    ours, theirs = (_numbers(model, body) for body in bodies)
+    numbers = np.column_stack([ours[near["i"]], theirs[near["j"]]])
     if are_copies:
         numbers.sort(axis=1)
     weights = sureness(first)[near["i"]] * sureness(second)[near["j"]]
     return numbers[:, 0] * _NUMBERS + numbers[:, 1], weights
 
 
-def _numbers(body: RigidBody) -> Ints:
-    return np.array([site.residue.number for site in body.sites])
+def _numbers(model: MeasuredModel, body: int) -> Ints:
+    return np.array([part * _NUMBERS_IN_CHAIN + one.number for part, one in model.rows(body)])
 
 
 def chain_rmsds(best: MeasuredModel, other: MeasuredModel, proteins: Sequence[int]) -> Floats:
@@ -103,7 +104,7 @@ def chain_rmsds(best: MeasuredModel, other: MeasuredModel, proteins: Sequence[in
     shared = {}
     for protein, bodies in copies.items():
         chains = [model.bodies[body] for model in (best, other) for body in bodies]
-        rows = [{site.residue: row for site, row in body.sites.items()} for body in chains]
+        rows = [model.rows(body) for model in (best, other) for body in bodies]
         common = [residue for residue in rows[0] if all(residue in own for own in rows)]
         picks = [[own[residue] for residue in common] for own in rows]
         traces = [model.trace(body) for model in (best, other) for body in bodies]

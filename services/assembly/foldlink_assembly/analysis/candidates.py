@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from foldlink.core.arrays import Bools, Floats
 from foldlink.core.crosslinks import Link
+from foldlink.core.em_map import EM_MAP
 from foldlink.core.evidence import INTERFACES
 from foldlink.core.footprints import Footprints
 from foldlink.core.progress import Progress
@@ -30,6 +31,7 @@ from foldlink_assembly.parameters import Parameters
 
 _CONFIDENCE = "predictor_confidence"
 _SHARED_POSE = "shared_pose"
+_EXPERIMENTS = Crosslinks.name, BindingSites.name, Accessibility.name, EM_MAP
 # What the methods paragraph calls each term of a ranking.
 DESCRIPTIONS = {
     Crosslinks.name: Crosslinks.description,
@@ -80,10 +82,10 @@ def measure_link_evidence(
     """Measure distinct links, as `canonical` gives them, in one model."""
     ca, rules = model.alpha_carbons, parameters.crosslinks
     slack = {site: body.slack[row] for body in model.bodies for site, row in body.sites.items()}
-    between, within = {}, 0.0
+    subunit_of, between, within = model.subunit_of, {}, 0.0
     for link in links:
         pairs = tuple(pair for pair in link.pairs if pair[0] in ca and pair[1] in ca)
-        if any(first.chain != second.chain for first, second in pairs):
+        if any(subunit_of[first.chain] != subunit_of[second.chain] for first, second in pairs):
             between[link] = link._replace(pairs=pairs)
         elif found := link.shortest(ca):
             room = (
@@ -100,7 +102,7 @@ def measure_link_evidence(
     )
 
 
-def _measure_footprints(
+def measure_footprints(
     model: MeasuredModel, links: Sequence[Link], footprints: Footprints, parameters: Parameters
 ) -> dict[str, float]:
     """Return the log likelihood of one model under each kind of footprint that is given."""
@@ -145,7 +147,7 @@ class CandidateModels:
         footprints: Footprints | None = None,
     ) -> "CandidateModels":
         """Measure each model, and compare them. `copies` has the names of each protein's chains."""
-        chains = [name for names in copies for name in names]
+        chains = [(name,) for names in copies for name in names]
         proteins = [protein for protein, names in enumerate(copies) for _ in names]
         distinct, models, evidence = in_one_order(map(canonical, links)), [], []
         for place, one in enumerate(given):
@@ -157,7 +159,7 @@ class CandidateModels:
             models=models,
             proteins=proteins,
             links=evidence,
-            footprints=[_measure_footprints(one, links, known, parameters) for one in models],
+            footprints=[measure_footprints(one, links, known, parameters) for one in models],
             same_pose=same_pose(models, proteins),
             parameters=parameters,
         )
@@ -178,13 +180,13 @@ class CandidateModels:
         """(n_models,) whether each one's interfaces fail to join all its chains."""
         return np.array([len(joining) < len(self.proteins) - 1 for joining in self.joining])
 
-    def link_evidence(self, without: Link | None = None, shift: float | None = None) -> Floats:
-        """Return (n_models,) log likelihoods of the links, with the arguments of `between`.
+    def link_evidence(self) -> Floats:
+        """Return (n_models,) log likelihoods of the links.
 
         Links within a chain tell the models apart, but say nothing for the best of them.
         """
         within = np.array([own.within for own in self.links])
-        between = np.array([own.between(without, shift) for own in self.links])
+        between = np.array([own.between() for own in self.links])
         evidence: Floats = between + within - within.max()
         return evidence
 
@@ -204,16 +206,11 @@ class CandidateModels:
         ).T
         return {
             Crosslinks.name: weights.links * self.link_evidence(),
-            **{name: weights.links * values for name, values in self._by_footprint.items()},
+            **{name: weights.links * own for name, own in by_footprint(self.footprints).items()},
             INTERFACES: weights.interface * fit - apart * self.in_pieces,
             _CONFIDENCE: weights.confidence * confidence,
             _SHARED_POSE: weights.agreement * np.log(self.agreement),
         }
-
-    @functools.cached_property
-    def _by_footprint(self) -> Values:
-        names = dict.fromkeys(name for own in self.footprints for name in own)
-        return {name: np.array([own.get(name, 0.0) for own in self.footprints]) for name in names}
 
     @functools.cached_property
     def prior_log_odds(self) -> Floats:
@@ -229,25 +226,51 @@ class CandidateModels:
     @functools.cached_property
     def leaders(self) -> list[int]:
         """For each model, the best one that has its pose, which may be itself."""
-        log_odds = self.log_odds
-        found: dict[int, int] = {}
-        distinct: list[int] = []
-        for model in np.argsort(-log_odds, kind="stable").tolist():
-            found[model] = next((k for k in distinct if self.same_pose[model, k] >= 0.5), model)
-            if found[model] == model:
-                distinct.append(model)
-        return [found[model] for model in range(len(log_odds))]
+        return find_leaders(self.log_odds, self.same_pose)
 
     def log_probabilities(self) -> Floats:
-        """Return (n_models,) the log probability that each model's pose is the right one.
+        """Return (n_models,) the log probability that each model's pose is the right one."""
+        return compete(self.log_odds, self.leaders, odds_of_none(self.evidence, self.parameters))
 
-        A model competes with the best model of every other pose, and with none being right. Models
-        of one pose do not compete, and do not add up: their errors are not independent.
-        """
-        log_odds, leaders = self.log_odds, np.array(self.leaders)
-        distinct = np.unique(leaders)
-        others = np.where(leaders[:, None] == distinct, -np.inf, log_odds[distinct])
-        measured = sum(self.evidence[name] for name in (Crosslinks.name, *self._by_footprint))
-        none = np.clip(measured - self.parameters.predictions.most_from_links, 0, None)
-        total: Floats = np.logaddexp.reduce(np.column_stack([none, log_odds, others]), axis=1)
-        return log_odds - total
+
+def by_footprint(footprints: Sequence[Mapping[str, float]]) -> Values:
+    """Gather what `measure_footprints` gives for each model, as (n_models,) values by name."""
+    names = dict.fromkeys(name for own in footprints for name in own)
+    return {name: np.array([own.get(name, 0.0) for own in footprints]) for name in names}
+
+
+def find_leaders(log_odds: Floats, same_pose: Floats) -> list[int]:
+    """Give each model the best one that has its pose, by (n_models, n_models) from 0 to 1."""
+    found: dict[int, int] = {}
+    distinct: list[int] = []
+    for model in np.argsort(-log_odds, kind="stable").tolist():
+        found[model] = next((k for k in distinct if same_pose[model, k] >= 0.5), model)
+        if found[model] == model:
+            distinct.append(model)
+    return [found[model] for model in range(len(log_odds))]
+
+
+def from_experiments(evidence: Values) -> Floats:
+    """Add up the (n_models,) values of the terms that are measurements."""
+    total: Floats = np.sum([evidence[name] for name in _EXPERIMENTS if name in evidence], axis=0)
+    return total
+
+
+def odds_of_none(evidence: Values, parameters: Parameters) -> Floats:
+    """Return (n_models,) the log odds, beside each model's own, of a pose that no model has.
+
+    Many such poses fit the experiments as well, so those count against them only up to a bound.
+    """
+    return (from_experiments(evidence) - parameters.predictions.most_from_links).clip(0)
+
+
+def compete(log_odds: Floats, leaders: Sequence[int], none: Floats) -> Floats:
+    """Turn (n_models,) log odds into the log probability that each model's pose is the right one.
+
+    A model competes with the best model of every other pose, and with `none` being right. Models of
+    one pose do not compete, and do not add up: their errors are not independent.
+    """
+    distinct = np.unique(leaders)
+    others = np.where(np.array(leaders)[:, None] == distinct, -np.inf, log_odds[distinct])
+    total: Floats = np.logaddexp.reduce(np.column_stack([none, log_odds, others]), axis=1)
+    return log_odds - total

@@ -1,13 +1,14 @@
 """Links that test nothing, which a planned job never has but a direct call may."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from foldlink.core.assembly import Assembly
-from foldlink.core.crosslinks import Link
+from foldlink.core.crosslinks import Link, Site
 from foldlink.core.errors import InputError
 from foldlink.core.structure import alpha_carbons
+from foldlink.crosslinks.common_links import why_uneven
 from foldlink.crosslinks.testability import Extent, LinkJudge, describe_untestable, unmeasured
 from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.model.subunits import Subunit, linked_groups, subunit_of_chains
@@ -34,15 +35,19 @@ class SortedLinks(NamedTuple):
 
     @classmethod
     def for_ranking(
-        cls, models: Sequence[PredictedComplex], links: Sequence[Link]
+        cls, models: Sequence[PredictedComplex], links: Sequence[Link], uneven: Mapping[Site, str]
     ) -> "SortedLinks":
-        """Sort links. One is kept if it is testable by the sizes of any model's chains."""
+        """Sort links. One is kept if it is testable by the sizes of any model's chains.
+
+        It must not end on a residue that only some models have, as `uneven_residues` finds them.
+        """
         untestable = dict.fromkeys(links, "")
         for model in models:
             if not untestable:
                 break
             judge = LinkJudge.of_chains(model.structure)
             untestable = {link: reason for link in untestable if (reason := judge.objection(link))}
+        untestable |= {link: reason for link in links if (reason := why_uneven(link, uneven))}
         return cls([link for link in links if link not in untestable], untestable)
 
     def notice(self) -> str:

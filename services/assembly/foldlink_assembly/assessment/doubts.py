@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from scipy.special import bdtrc
 
-from foldlink.core.assembly import NONE_FITS
 from foldlink.core.em_map import MAP_DOES_NOT_FIT, EmMapFit
 from foldlink.core.evidence import CROSSLINKS
 from foldlink.core.structure import alpha_carbons
@@ -22,7 +21,7 @@ from foldlink_assembly.refinement.complexes import Complex
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.setup import Setup
 
-_UNTESTED = "no link needs two subunits to be satisfied"
+UNTESTED = "no link needs two subunits to be satisfied"
 
 
 class Doubt(NamedTuple):
@@ -55,7 +54,7 @@ def doubts_of_assembled(
     if cluster.evidence.get(CROSSLINKS, 0.0) < rules.least_link_evidence:
         yield Doubt("the links fit it no better than random pairs would", rules.contradicted_factor)
     if not (problem.links.weights.any() or setup.em_map):
-        yield Doubt(_UNTESTED, rules.factor)
+        yield Doubt(UNTESTED, rules.factor)
     if not satisfied_links(problem, model.pose, Contacts.name, rules.contact_grace).all():
         yield Doubt("it misses a contact that you asked for", rules.factor)
     if _has_another_shape(setup, model):
@@ -64,7 +63,7 @@ def doubts_of_assembled(
         yield Doubt("the subunits are rough predictions", rules.rough_factor)
     if len(problem.bodies) > n_subunits and model.unclosed:
         yield Doubt("a linker cannot span its gap", rules.factor)
-    yield from _unread_confidence(followed, rules)
+    yield from unread_confidence(followed, rules)
 
 
 def doubts_of_map(setup: Setup, fit: EmMapFit) -> Iterator[Doubt]:
@@ -95,35 +94,6 @@ def _has_another_shape(setup: Setup, model: Complex) -> bool:
     )
 
 
-def doubts_of_ranked(
-    candidates: CandidateModels, first: int, satisfied: Sequence[Sequence[bool]]
-) -> Iterator[Doubt]:
-    """Look for faults in the model that `rank` puts first.
-
-    Args:
-        candidates: All the models.
-        first: Its place among them.
-        satisfied: For each model, whether it satisfies each link that takes two of its chains.
-    """
-    rules = candidates.parameters.doubts
-
-    def fits(model: int) -> bool:
-        enough = sum(satisfied[model]) >= rules.least_satisfied_share * len(satisfied[model])
-        # Slack for unsure residues is in the likelihood, and not in the count.
-        least = candidates.parameters.predictions.fits_from if enough else 0.0
-        return candidates.links[model].between() >= least
-
-    if not fits(first):
-        some_fit = any(map(fits, range(len(satisfied))))
-        yield Doubt(
-            "the crosslinks contradict it" if some_fit else NONE_FITS, rules.contradicted_factor
-        )
-    if not satisfied[first]:
-        yield Doubt(_UNTESTED, rules.factor)
-    yield from doubts_of_prediction(candidates, first)
-    yield from _unread_confidence([candidates.models[first].given], rules)
-
-
 def doubts_of_prediction(candidates: CandidateModels, place: int) -> Iterator[Doubt]:
     """Look for faults in one predicted complex itself, whatever the links say of it."""
     rules = candidates.parameters.doubts
@@ -140,6 +110,7 @@ def doubts_of_prediction(candidates: CandidateModels, place: int) -> Iterator[Do
         yield Doubt("its chains overlap", rules.factor)
 
 
-def _unread_confidence(predictions: Sequence[PredictedComplex], rules: Doubting) -> Iterator[Doubt]:
+def unread_confidence(predictions: Sequence[PredictedComplex], rules: Doubting) -> Iterator[Doubt]:
+    """Doubt predictions whose confidence may be in a file that could not be read."""
     if any(prediction.unread_confidence for prediction in predictions):
         yield Doubt("a file that may hold its predictor's confidence was not read", rules.factor)

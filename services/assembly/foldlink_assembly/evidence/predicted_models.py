@@ -1,14 +1,15 @@
 """The evidence that a predicted complex carries in itself: its interfaces, and their confidence."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 
 import gemmi
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
-from foldlink.core.crosslinks import Site
+from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.core.structure import is_amino_acid, site_of
 from foldlink.molecule.predicted import InterfaceConfidence, PredictedComplex
 from foldlink_assembly.evidence.interfaces.score import (
@@ -32,7 +33,7 @@ from foldlink_assembly.parameters.evidence import Predictions
 
 @dataclass(frozen=True, kw_only=True)
 class PredictedInterface:
-    """Two chains that touch in a model.
+    """Two subunits that touch in a model.
 
     Attributes:
         bodies: Their places among the model's bodies.
@@ -77,19 +78,19 @@ class PredictedInterface:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MeasuredModel:
-    """A predicted complex as rigid bodies, one for each protein chain.
+    """A predicted complex as rigid bodies, one for each subunit.
 
     Attributes:
         given: The model.
-        chains: The name of each body's chain.
-        bodies: Its chains. Ligands and nucleic acids in chains of their own are left out.
-        interfaces: One for each two chains that touch, largest first.
-        clashes: Pairs of heavy atoms in different chains that are nearer than `CLASH_BELOW`.
-        interface_residues: Those with a heavy atom within `INTERFACE_WITHIN` of another chain.
+        chains: The names of each body's chains: one, or those cut from one precursor.
+        bodies: Its subunits. Ligands and nucleic acids in chains of their own are left out.
+        interfaces: One for each two subunits that touch, largest first.
+        clashes: Pairs of heavy atoms in different subunits that are nearer than `CLASH_BELOW`.
+        interface_residues: Those with a heavy atom within `INTERFACE_WITHIN` of another subunit.
     """
 
     given: PredictedComplex
-    chains: Sequence[str]
+    chains: Sequence[tuple[str, ...]]
     bodies: Sequence[RigidBody]
     interfaces: Sequence[PredictedInterface]
     clashes: int
@@ -106,6 +107,33 @@ class MeasuredModel:
         return placed
 
     @functools.cached_property
+    def subunit_of(self) -> dict[str, int]:
+        """For each chain's name, the place of its body."""
+        return {name: place for place, names in enumerate(self.chains) for name in names}
+
+    def rows(self, body: int) -> dict[tuple[int, ResidueId], int]:
+        """Give the rows of a body's residues, by keys that the copies of its protein share."""
+        part = self.chains[body].index
+        return {(part(s.chain), s.residue): row for s, row in self.bodies[body].sites.items()}
+
+    def without(self, sites: Container[Site]) -> "MeasuredModel":
+        """Return the model with some residues hidden from links. Its atoms stay."""
+        bodies = []
+        for body in self.bodies:
+            kept = {site: row for site, row in body.sites.items() if site not in sites}
+            rows = list(kept.values())
+            bodies.append(
+                replace(
+                    body,
+                    sites={site: row for row, site in enumerate(kept)},
+                    ca=body.ca[rows],
+                    residue_names=[body.residue_names[row] for row in rows],
+                    slack=body.slack[rows],
+                )
+            )
+        return replace(self, bodies=bodies)
+
+    @functools.cached_property
     def alpha_carbons(self) -> dict[Site, Floats]:
         """The (3,) position of each residue's Cα atom, Å."""
         return {
@@ -116,19 +144,23 @@ class MeasuredModel:
 
 
 def measure_model(
-    given: PredictedComplex, chains: Sequence[str], parameters: Parameters
+    given: PredictedComplex, chains: Sequence[tuple[str, ...]], parameters: Parameters
 ) -> MeasuredModel:
-    """Find and score the interfaces between some protein chains of a model, where they lie."""
+    """Find and score the interfaces between a model's subunits, each given by its chains."""
     bodies, residues, n_atoms = [], [], []
-    for place, name in enumerate(chains):
+    for place, names in enumerate(chains):
         alone = gemmi.Structure()
-        chain = alone.add_model(gemmi.Model(1)).add_chain(given.structure[0][name])
+        model = alone.add_model(gemmi.Model(1))
+        for name in names:
+            model.add_chain(given.structure[0][name])
         alone.remove_hydrogens()
         bodies.append(to_body(alone, parameters.softness, predicted=given.has_plddt, subunit=place))
         residues += [
-            (site_of(chain, r), r.get_ca().b_iso) if is_amino_acid(r) else None for r in chain
+            (site_of(chain, r), r.get_ca().b_iso) if is_amino_acid(r) else None
+            for chain in model
+            for r in chain
         ]
-        n_atoms += [len(residue) for residue in chain]
+        n_atoms += [len(residue) for chain in model for residue in chain]
     atoms, owners = place_atoms(bodies, _as_given(bodies))
     residue_of = np.repeat(np.arange(len(residues)), n_atoms)
     presence = np.concatenate([body.presence[: body.n_given] for body in bodies])
@@ -144,7 +176,8 @@ def measure_model(
         contacts = touching[pair_of.ravel() == number]
         shift = from_parts(np.eye(3), bodies[second].centre - bodies[first].centre)
         plddt = [value for _, value in residues_of(contacts)]
-        names = frozenset((chains[first], chains[second]))
+        touched = map(frozenset, itertools.product(chains[first], chains[second]))
+        stated = [given.interfaces[names] for names in touched if names in given.interfaces]
         features = interface_features(cells(first), cells(second), shift[None])
         interfaces.append(
             PredictedInterface(
@@ -152,7 +185,7 @@ def measure_model(
                 size=float(presence[contacts].prod(axis=1).sum()),
                 score=float(score_interfaces(features, parameters)[0]),
                 plddt=float(np.mean(plddt)) if given.has_plddt and plddt else None,
-                stated=given.interfaces.get(names, InterfaceConfidence()),
+                stated=max(stated, key=lambda one: one.iptm or 0.0, default=InterfaceConfidence()),
                 rules=parameters.predictions,
             )
         )

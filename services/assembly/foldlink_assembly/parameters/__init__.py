@@ -23,6 +23,7 @@ from foldlink_assembly.parameters.evidence import (
     Predictions,
     SymmetryPrior,
 )
+from foldlink_assembly.parameters.ranking import Ranking
 from foldlink_assembly.parameters.sampling import (
     Conformers,
     Docking,
@@ -55,6 +56,7 @@ class Parameters:
     hinges: Hinges = field(default_factory=Hinges)
     symmetry: SymmetryPrior = field(default_factory=SymmetryPrior)
     predictions: Predictions = field(default_factory=Predictions)
+    ranking: Ranking = field(default_factory=Ranking)
     potential: Potential = field(default_factory=Potential)
     grids: Gridding = field(default_factory=Gridding)
     second_stage: SecondStage = field(default_factory=SecondStage)
