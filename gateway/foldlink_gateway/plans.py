@@ -2,11 +2,13 @@
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from foldlink.core.limits import MIB
-from foldlink.plan.job import Plan, Request, read_plan, with_unlinked
+from foldlink.plan.job import Plan, Request, read_plan
+from foldlink.plan.states import notices_of_job, state_variants
+from foldlink.plan.variants import Variant, Variants
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import job_pb2
 from foldlink.wire.links import load_request
@@ -21,15 +23,25 @@ _ATOM_BYTES = 128  # Of a predicted complex.
 
 @dataclass(frozen=True, kw_only=True)
 class ParsedJob:
-    """A job's plan, and the request that it was read from."""
+    """A job's plan, the request that it was read from, and its several results if it has them."""
 
     plan: Plan
     request: Request
+    variants: Variants = field(default_factory=Variants)
 
     @cached_property
-    def offered(self) -> Plan:
-        """The plan of what assembly is given, which includes the subunits that have no link."""
-        return with_unlinked(self.plan, self.request)
+    def whole(self) -> Variant:
+        """The job as one result."""
+        return Variant(request=self.request, plan=self.plan)
+
+    @property
+    def notices(self) -> list[str]:
+        """What a person should know when it is submitted."""
+        return notices_of_job(self.plan, self.variants)
+
+    def variant(self, name: str) -> Variant:
+        """Return one of its variants, or for "" the whole."""
+        return {one.name: one for one in (self.whole, *self.variants.each)}[name]
 
     @cached_property
     def size_bytes(self) -> int:
@@ -38,7 +50,7 @@ class ParsedJob:
         alignments = [unit.alignment for unit in subunits if unit.alignment and not unit.copy]
         alignments += [msa for unit in subunits if not unit.copy for _, msa in unit.candidates]
         # A file keeps its bytes and its text, and an MSA its rows and the text that they came from.
-        return (
+        return (1 + len(self.variants.each)) * (
             _PLAN_BYTES
             + 2 * sum(len(file.data) for file in self.request.files)
             + 2 * sum(len(msa.rows) * len(msa.rows[0]) for msa in alignments)
@@ -56,7 +68,8 @@ def parse_job(spec: job_pb2.JobSpec, store: ArtifactStore) -> ParsedJob:
         InputError: A file cannot be read, or the crosslinks allow no job.
     """
     request = load_request(spec, "inputs", store)
-    return ParsedJob(plan=read_plan(request), request=request)
+    plan = read_plan(request)
+    return ParsedJob(plan=plan, request=request, variants=state_variants(plan, request))
 
 
 class PlanCache:

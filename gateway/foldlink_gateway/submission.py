@@ -7,12 +7,13 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ParamSpec, TypeVar
 
 from foldlink.core.effort import CHAIN_MODELS
 from foldlink.core.errors import TRANSIENT, ConflictError
 from foldlink.plan.estimate import tier_needs
+from foldlink.plan.job import Plan
 from foldlink.plan.screen.plan import ScreenPlan
 from foldlink.runtime import logs
 from foldlink.runtime.access import Caller
@@ -115,7 +116,11 @@ class Submissions:
                     if spec.HasField("screen")
                     else admit(request.spec, store, self._gateway)
                 )
-            plan = admitted if isinstance(admitted, ScreenPlan) else admitted.parsed.plan
+            plan: Plan | ScreenPlan = (
+                admitted
+                if isinstance(admitted, ScreenPlan)
+                else replace(admitted.parsed.plan, notices=admitted.parsed.notices)
+            )
             if request.validate_only:
                 return job_pb2.Job(notices=plan.notices)
             self._host.allowance.spend(caller, sum(map(len, contents)))
@@ -168,6 +173,7 @@ class Submissions:
             assembly_memory=max((needed for _, needed in tier_needs(plan, "assembly")), default=0),
             load_weights="msa" in admitted.tiers and weights_unloaded,
             conformers=min(decode_effort(spec.effort).relaxed, CHAIN_MODELS),
+            variants=[variant.name for variant in admitted.parsed.variants.each],
         )
 
     def _queue_each(

@@ -23,8 +23,8 @@ from tests.support import EXAMPLE, HEADER, STRUCTURES, serving, text_file
 # One link between the subunits and one within HBA, which leaves its reagent to --linker.
 TABLE = text_file(
     "links.csv",
-    "protein1,residue1,protein2,residue2,max_distance,s,fdr,score\n"
-    "HBA,11,HBB,120,30,1,0,1\nHBA,7,HBA,11,30,1,0,1\n",
+    "protein1,residue1,protein2,residue2,max_distance,s,fdr,score,state\n"
+    "HBA,11,HBB,120,30,1,0,1,apo\nHBA,7,HBA,11,30,1,0,1,apo\n",
 )
 SEQUENCES = [text_file("HBA.fa", f">HBA\n{ALPHA}\n"), text_file("HBB.fa", f">HBB\n{BETA}\n")]
 ALIGNMENT = text_file("HBA.a3m", family(ALPHA, []).replace(">s0", ">HBA"))
@@ -45,6 +45,7 @@ VALUES = {
     "min_score": 0,
     "max_score": 9,
     "max_fdr": 0.5,
+    "condition": "apo",
     "database": "db",
     "metagenomic": "db",
     "single_sequence": True,
@@ -63,6 +64,7 @@ VALUES = {
     "rigid": ["*"],
     "copies": {"HBA": 2},
     "symmetry": 2,
+    "states": 2,
     "contacts": [("HBA:35", "HBB:131")],
     "minimize": "anneal",
     "method": "improvised",
@@ -76,12 +78,12 @@ VALUES = {
     "engine": "rosetta",
     "seed": 1,
 }
-TABLES = "crosslinks linker sequences columns protein_map min_score max_score max_fdr"
+TABLES = "crosslinks linker sequences columns protein_map min_score max_score max_fdr condition"
 FOLDING = "geometry restraints refine copies models effort engine seed"
 NETWORK = "candidates crop"
 SEARCH = "database metagenomic single_sequence"
 ASSEMBLY = "predicted domains rigid copies symmetry contacts minimize method models effort seed"
-ASSEMBLY += " binding_sites"
+ASSEMBLY += " states binding_sites"
 IMPROVISED = "iterations subset_size noise max_violated max_clashes"
 # For each kind of job: its inputs, its options, and the further options that its tiers read.
 JOBS = {

@@ -44,7 +44,7 @@ def outcome_of(plan):
         for residue in chain.residues
     }
     links = measure_links(plan.restraints(), ca, {chain.name: index for index, chain in chains})
-    result = SimpleNamespace(models=[SimpleNamespace(rank=1)], assessment=None)
+    result = SimpleNamespace(models=[SimpleNamespace(rank=1)], assessment=None, states=None)
     empty = dict.fromkeys(("models", "interfaces", "folded"), ())
     return Outcome(plan=plan, result=result, alpha_carbons=[ca], links=[links], **empty)
 

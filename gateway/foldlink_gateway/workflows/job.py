@@ -1,6 +1,6 @@
 """A whole job: its chains in parallel, then assembly, then the result folder."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -8,6 +8,7 @@ from dbos import DBOS
 
 from foldlink.core.effort import CHAIN_MODELS
 from foldlink.core.errors import FoldlinkError
+from foldlink.plan.variants import Variants
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import assembly_pb2, inference_pb2, job_pb2
 from foldlink.wire.chains import ChainTask, FoldedChain
@@ -34,6 +35,7 @@ class Order(Record, frozen=True):
         assembly_memory: The bytes that an assembly replica needs for it.
         load_weights: Whether to have the network loaded before the first search.
         conformers: How many models each folded chain of a complex brings to assembly.
+        variants: The names of its several results, if it has them. Each is assembled on its own.
     """
 
     spec: Annotated[job_pb2.JobSpec, AsJson]
@@ -42,6 +44,7 @@ class Order(Record, frozen=True):
     assembly_memory: int
     load_weights: bool
     conformers: int = 1
+    variants: Sequence[str] = ()
 
     @property
     def models_per_chain(self) -> int:
@@ -64,10 +67,11 @@ async def run(job: RunningJob, order: Order, chain_workflow: ChainWorkflow) -> J
         load = inference_pb2.LoadModelRequest()
         await calls.call(job, "weights", load, inference_pb2.NetworkModel)
     chains = await _fold_chains(job, order, chain_workflow)
-    assembled = None
+    replies = []
     if order.is_complex:
-        assembled = await assembly.assemble(job, order.spec, chains, order.assembly_memory)
-    await _finish(job, order.spec, chains, assembled)
+        names = order.variants or [""]
+        replies = await assembly.assemble(job, order.spec, names, chains, order.assembly_memory)
+    await _finish(job, order, chains, replies)
     return {}
 
 
@@ -92,9 +96,9 @@ async def _fold_chains(
 
 async def _finish(
     job: RunningJob,
-    spec: job_pb2.JobSpec,
+    order: Order,
     chains: list[FoldedChain],
-    assembled: assembly_pb2.AssemblyResult | None,
+    replies: list[assembly_pb2.AssemblyResult],
 ) -> None:
     """Write the files of the result folder, and end the job, whose row is the checkpoint."""
     listed = await job.gateway.database.run_alone(stages.of_job, job.ticket.id)
@@ -103,8 +107,10 @@ async def _finish(
         listed = await job.gateway.database.run(_cancel_stages, job.ticket.id)
 
     def write_result(store: ArtifactStore) -> job_pb2.JobResult:
-        parsed = job.gateway.plans.get(job.ticket.id, spec, store)
-        return build_result(spec, parsed.plan, parsed.request, chains, assembled, listed, store)
+        parsed = job.gateway.plans.get(job.ticket.id, order.spec, store)
+        # A job that an earlier release accepted has pooled its conditions.
+        variants = parsed.variants if order.variants else Variants()
+        return build_result(order.spec, parsed.whole, variants, chains, replies, listed, store)
 
     try:
         await endings.end(job, await job.with_artifacts(write_result))

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import grpc
 
@@ -19,9 +20,11 @@ from foldlink.v1 import assembly_pb2, assembly_pb2_grpc, common_pb2, screen_pb2
 from foldlink.wire import assembly as wire
 from foldlink.wire import docked_pairs
 from foldlink.wire.messages import list_engines
+from foldlink.wire.mixtures import encode_mixture
 from foldlink.wire.predicted import decode_ranking_call
 from foldlink.wire.screen import decode_screen_call, encode_screened
 from foldlink_assembly import api
+from foldlink_assembly.mixtures.api import assemble_states
 from foldlink_assembly.screening import Screener
 
 
@@ -49,18 +52,19 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
             call, settings = self._accept(request, store)
             subunits = [api.Subunit.of(subunit) for subunit in call.plan.placed]
             docked = docked_pairs.decode_docked(request.docked, store)
-            found = api.assemble(
-                subunits,
-                call.links,
-                settings,
-                footprints=call.footprints,
-                unlinked=call.plan.unlinked_places,
-                em_map=call.plan.em_map,
-                predictions=call.plan.predictions,
-                progress=progress,
-                cores=self._cores,
-                docked={name: api.Minima(*minima) for name, minima in docked.items()},
-            )
+            given: dict[str, Any] = {
+                "footprints": call.footprints,
+                "unlinked": call.plan.unlinked_places,
+                "em_map": call.plan.em_map,
+                "predictions": call.plan.predictions,
+                "progress": progress,
+                "cores": self._cores,
+                "docked": {name: api.Minima(*minima) for name, minima in docked.items()},
+            }
+            if (most := request.assembly.states) > 1:
+                states = assemble_states(subunits, call.links, most, settings, **given)
+                return encode_mixture(states, call, settings, store)
+            found = api.assemble(subunits, call.links, settings, **given)
             return wire.encode_assembly(found, call, settings, store)
 
         return self._slots.stream(context, assembly_pb2.AssembleComplexResponse, work)

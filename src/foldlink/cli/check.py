@@ -202,7 +202,15 @@ def _show_rows(table: CheckedTable, every_row: bool) -> None:
         show(
             f"Links between subunits: {table.links_between:,}. Within one: {table.links_within:,}."
         )
+    if table.states:
+        links = ", ".join(f"{name} ({count:,})" for name, count in table.states.items())
+        show(f"States, each with its own and the shared links: {links}.")
     for row in table.lines if every_row else ():
         where = f"{row.file} line {row.line}" if pooled else f"Line {row.line}"
         fate = f"{row.fate}, tethered" if row.tethered else row.fate
-        show("; ".join(filter(None, [f"{where}: {fate}", " or ".join(row.sites), row.remark])))
+        details = (
+            " or ".join(row.sites),
+            f"in {', '.join(row.states)}" * bool(row.states),
+            row.remark,
+        )
+        show("; ".join(filter(None, [f"{where}: {fate}", *details])))

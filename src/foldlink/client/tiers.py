@@ -174,6 +174,7 @@ class TierCalls(Session):
         min_score: float | Mapping[str, float] | None = None,
         max_score: float | Mapping[str, float] | None = None,
         max_fdr: float | Mapping[str, float] | None = None,
+        condition: str | None = None,
         em_map: PathLike | None = None,
         resolution: float | None = None,
     ) -> assembly_pb2.ScoreCrosslinksResponse:

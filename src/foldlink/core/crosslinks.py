@@ -13,7 +13,9 @@ from foldlink.core.polymer import tether_slack
 CONTACT_BOUND = 10.0  # Å between the Cα atoms of residues that a user says are in contact
 # How a table names proteins. By "file" they are "fixed/CHAIN" and "scanning/CHAIN", in the first
 # and second input. By "order" they are A, B, ... By "segment", "not A" means any other chain.
-Naming = Literal["name", "file", "order", "segment"]
+# A table of "one" protein names none, and its rows call it ONE_PROTEIN.
+Naming = Literal["name", "file", "order", "segment", "one"]
+ONE_PROTEIN = "protein"
 
 
 class ResidueId(NamedTuple):
@@ -76,6 +78,7 @@ class TableRow:
     fdr: float | None = None
     spectra: int = 1  # How many it stands for; 0 if an earlier table of the job has counted them.
     score_rank: float | None = None  # As in `Support`. It is set when a job's tables are pooled.
+    states: tuple[str, ...] = ()  # The conditions that it was seen in. None stands for all.
 
     @property
     def candidates(self) -> frozenset[frozenset[End]]:

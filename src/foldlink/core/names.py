@@ -70,12 +70,12 @@ def short_names(names: Iterable[str]) -> dict[str, str]:
     }
 
 
-def safe_stems(names: list[str]) -> list[str]:
+def safe_stems(names: list[str], unnamed: str = "chain") -> list[str]:
     """Make each name safe as a file's stem, and distinct even where case does not count."""
     stems: dict[str, str] = {}
     copies = Counter[str]()
     for name in names:
-        stem = base = re.sub(r"[^A-Za-z0-9-]+", "_", name)[:60].strip("_-") or "chain"
+        stem = base = re.sub(r"[^A-Za-z0-9-]+", "_", name)[:60].strip("_-") or unnamed
         while stem.lower() in stems or _RESERVED_ON_WINDOWS.fullmatch(stem):
             copies[base.lower()] += 1
             stem = f"{base}_{copies[base.lower()] + 1}"

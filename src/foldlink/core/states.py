@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from foldlink.core.assembly import Assembly
+
 STATES_FOLDER = "states"  # In a result folder. Each state is a result folder in it.
 MAX_STATES = 8  # Conditions of one job, or states of one mixture; chosen.
 
@@ -131,3 +133,18 @@ class StateComparison:
     differences: tuple[StateDifference, ...] = ()
     links: tuple[StateLink, ...] = ()
     trials: tuple[StateTrial, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mixture:
+    """The answer of assembly when it may use several states.
+
+    Attributes:
+        states: The models of each, from the links in its assessment.
+        shares: For each, the share of the true links that come from it.
+        trials: One for each further state that was tried.
+    """
+
+    states: tuple[Assembly, ...]
+    shares: tuple[float, ...]
+    trials: tuple[StateTrial, ...]

@@ -10,6 +10,7 @@ from foldlink.core.errors import blame
 from foldlink.core.footprints import Monolink
 from foldlink.core.limits import MAX_CANDIDATES_IN_ALL, MAX_TABLE_ROWS, MAX_TABLES, require_at_most
 from foldlink.core.reagents import require_reagent
+from foldlink.crosslinks.conditions import in_condition, require_condition, with_one_spelling
 from foldlink.crosslinks.match import Match
 from foldlink.crosslinks.proteins import Proteins
 from foldlink.crosslinks.residue_types import judge_residue_types
@@ -55,6 +56,7 @@ class LinkMap:
         search: The sequences that positions count in, if there are any.
         without_values: How many rows a filter left out for having no number in its column.
         unused_map_keys: The names in --map that no table has.
+        condition: The state that the rows are kept for, if they are for only one.
     """
 
     tables: list[MatchedTable]
@@ -62,6 +64,7 @@ class LinkMap:
     search: SearchSequences
     without_values: int
     unused_map_keys: list[str]
+    condition: str = ""
 
     @property
     def proteins(self) -> dict[str, list[Match]]:
@@ -124,6 +127,8 @@ def read_tables(files: Sequence[InputFile], options: TableOptions) -> list[Table
         tables.append(
             replace(table, file=name, request_field=file.field, own_options=values, notices=notices)
         )
+    tables = with_one_spelling(tables)
+    require_condition(tables, options.condition)
     twins = find_repeats(tables)
     return [_as_pooled(table, twins.get(table.file, ""), options) for table in tables]
 
@@ -204,12 +209,14 @@ def map_crosslinks(
                     )
                 rows.append(mapped)
     used_keys = {key for name in meanings for key in map_keys(name, options.protein_map)}
+    rows = pool_rows(rows, {table.file for table in tables if why_fdr_is_unused(table)})
     return LinkMap(
         tables=matched,
-        rows=pool_rows(rows, {table.file for table in tables if why_fdr_is_unused(table)}),
+        rows=in_condition(rows, options.condition) if options.condition else rows,
         search=search,
         without_values=without_values,
         unused_map_keys=sorted(options.protein_map.keys() - used_keys),
+        condition=options.condition,
     )
 
 

@@ -1,10 +1,11 @@
 """What a person should know about how the tables mapped, and why they may allow no job."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from foldlink.core.crosslinks import Table
 from foldlink.core.errors import InputError
 from foldlink.core.names import first_word, gene_name
+from foldlink.crosslinks.conditions import conditions_of
 from foldlink.crosslinks.copies import missing_copy_notices
 from foldlink.crosslinks.identity import database_id
 from foldlink.crosslinks.mapping import LinkMap, MatchedTable
@@ -82,6 +83,8 @@ def mapping_notices(mapped: LinkMap, subunits: list[PlannedSubunit]) -> Iterator
     if len(mapped.links(Fate.USED if len(subunits) > 1 else Fate.WITHIN)) < len(mapped.rows):
         yield _account(mapped, subunits)
     yield from missing_copy_notices(mapped)
+    if not mapped.condition:
+        yield from pooling_notices(conditions_of(mapped.rows))
     if mapped.unused_map_keys:
         yield f"--map names {name_some(list(map(repr, mapped.unused_map_keys)))}, which no row has."
     if mapped.without_values:
@@ -100,6 +103,16 @@ def mapping_notices(mapped: LinkMap, subunits: list[PlannedSubunit]) -> Iterator
         yield f"Kept, though something is amiss: {_remarks(mapped, odd)}."
 
 
+def pooling_notices(conditions: Iterable[str]) -> list[str]:
+    """Say that the links of several conditions are used together, if there are several."""
+    names = list(map(repr, conditions))
+    notice = (
+        f"The links of {len(names)} conditions ({name_some(names)}) are pooled here. "
+        "--condition NAME keeps those of one, with the shared ones."
+    )
+    return [notice] * (len(names) > 1)
+
+
 def _protein_notices(matched: MatchedTable, search: SearchSequences) -> Iterator[str]:
     found = {name: matches for name, matches in matched.proteins.items() if matches}
     if shifts := [f"{name} by {m[0].shift:+d}" for name, m in found.items() if m[0].shift]:
@@ -110,7 +123,9 @@ def _protein_notices(matched: MatchedTable, search: SearchSequences) -> Iterator
     for name, matches in found.items():
         match = matches[0]
         chain = f"chain {match.chain.name}"
-        if match.matched_by is MatchedBy.ORDER and name != match.chain.given_name:
+        if match.matched_by is MatchedBy.ORDER and matched.table.naming == "one":
+            yield f"The table names no protein, so it is taken to be of {match.subunit.name}."
+        elif match.matched_by is MatchedBy.ORDER and name != match.chain.given_name:
             yield f"The table's protein {name} is taken to be {match.subunit.name}."
         if search.records and not match.numbering:
             yield f"The search's sequences have no {name}, so its positions are used as they are."

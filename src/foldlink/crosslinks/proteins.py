@@ -1,6 +1,7 @@
 """Which chains each protein of a table stands for."""
 
 import functools
+import itertools
 import re
 import shlex
 import string
@@ -163,6 +164,8 @@ class Proteins:
         """Find a protein's chains in the way that the table's format names them."""
         if self._naming == "file":
             return self._by_file(protein)
+        if self._naming == "one":
+            return self._only_protein(protein)
         if self._naming == "order" or (self._naming == "segment" and protein == "query"):
             return self._by_order(protein)
         if self._naming == "segment" and protein.startswith("not "):
@@ -207,6 +210,17 @@ class Proteins:
             chains.append((match.chain.given_name, place))
             stems.append((unit.file.stem, place))
         return Names(records, headers=True), Names(chains), Names(stems)
+
+    def _only_protein(self, protein: str) -> list[Match]:
+        """Take a table that names no protein to be of the only one that the job has."""
+        pairs = itertools.combinations(self._originals, 2)
+        if all(_one_protein(*pair) for pair in pairs):
+            return self._with_copies(_in_order(self._originals))
+        raise InputError(
+            f"the table names no protein, and the inputs are {describe(self._subunits)}. Say which "
+            f"it is with --map {protein}=SUBUNIT, or name the proteins' columns, as in "
+            "--column protein1=HEADER"
+        )
 
     def _by_order(self, protein: str) -> list[Match]:
         """Take A, B, ... for the inputs' chains in order, with copies if there are more letters."""
@@ -313,7 +327,13 @@ def _agree(protein: str, readings: list[list[Match]], *, alike: bool) -> list[Ma
 
 
 def _one_protein(first: Match, second: Match) -> bool:
-    """Recognize fragments of one protein, and copies that lack different residues."""
+    """Recognize fragments of one protein, and copies that lack different residues.
+
+    The chains of one file that are numbered one after the other are cut from one precursor.
+    """
+    earlier, later = sorted(match.chain.span for match in (first, second))
+    if first.subunit.file is second.subunit.file and earlier[1] < later[0]:
+        return True
     one, other = (fragment_of(match.subunit, match.chain) for match in (first, second))
     if one and other and one[0] == other[0] and first.subunit is not second.subunit:
         return True

@@ -31,6 +31,7 @@ class Fate(StrEnum):
     WRONG_RESIDUE = "wrong residue"
     UNTESTABLE = "not testable"
     UNPLACED = "unplaced subunit"
+    OTHER_STATE = "other state"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,7 @@ class MappedRow:
         remark: What is wrong with its positions or its residues' types, or why it tests nothing.
         impossible: The remark proves that the table's numbering is not that of the inputs.
         monolink: For a row with one site, its resolved residues.
+        states: The conditions of all the rows that report its link. None stands for all.
     """
 
     row: TableRow
@@ -55,6 +57,7 @@ class MappedRow:
     remark: str = ""
     impossible: bool = False
     monolink: Monolink | None = None
+    states: tuple[str, ...] = ()
 
 
 class _Candidate(NamedTuple):

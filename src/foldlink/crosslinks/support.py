@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from foldlink.core.crosslinks import Link, RowKind, Support, Table, TableRow
+from foldlink.core.footprints import Monolink
+from foldlink.crosslinks.conditions import pooled_conditions
 from foldlink.crosslinks.rows import Fate, MappedRow
 
 
@@ -56,15 +58,20 @@ def pool_rows(rows: Sequence[MappedRow], without_fdr: Collection[str]) -> list[M
     """
     key_of = functools.cache(lambda link: frozenset(map(frozenset, link.pairs)))
     groups: dict[object, list[tuple[int, Link]]] = defaultdict(list)
-    pooled, monolinks = list(rows), set()
+    monolinks: dict[Monolink, list[int]] = defaultdict(list)
     for index, row in enumerate(rows):
         if row.link:
             groups[key_of(row.link)].append((index, row.link))
-        elif row.monolink in monolinks:
-            pooled[index] = replace(row, fate=Fate.DUPLICATE)
         elif row.monolink:
-            monolinks.add(row.monolink)
+            monolinks[row.monolink].append(index)
+    pooled = list(rows)
+    for indices in monolinks.values():
+        states = pooled_conditions(rows[index].row for index in indices)
+        for index in indices:
+            fate = rows[index].fate if index == indices[0] else Fate.DUPLICATE
+            pooled[index] = replace(rows[index], fate=fate, states=states)
     for group in groups.values():
+        states = pooled_conditions(rows[index].row for index, _ in group)
         support = _support([rows[index].row for index, _ in group], without_fdr)
         # Assembly weighs a link with the others of its table, so their order must not choose it.
         kept, _ = min(group, key=lambda one: (one[1].max_distance, rows[one[0]].row.file))
@@ -76,6 +83,7 @@ def pool_rows(rows: Sequence[MappedRow], without_fdr: Collection[str]) -> list[M
                 rows[index],
                 fate=rows[index].fate if index == kept else Fate.DUPLICATE,
                 link=link._replace(reagent=reagents.get(link.max_distance, ""), support=support),
+                states=states,
             )
     return pooled
 

@@ -31,6 +31,7 @@ class TableOptions:
             for DEFAULT_MAX_FDR, which keeps the rows that give no rate.
         protein_map: For a protein of a table, the input or the record of `sequences` that it is.
         sequences: The FASTA file of the crosslink search.
+        condition: If set, the links that were seen only in other conditions are left out.
         per_table: For a table, by its file, the values that it has in place of those above. Its
             `columns` add to those of all.
     """
@@ -42,6 +43,7 @@ class TableOptions:
     max_fdr: float | None = None
     protein_map: Mapping[str, str] = field(default_factory=dict)
     sequences: InputFile | None = None
+    condition: str = ""
     per_table: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def own_values(self, names: Sequence[str]) -> dict[str, dict[str, Any]]:

@@ -29,6 +29,7 @@ from foldlink.core.limits import (
     MAX_TABLES,
     MIN_CROP,
 )
+from foldlink.core.states import MAX_STATES
 from foldlink.formats.em_maps.reader import MapFile
 from foldlink.formats.files import InputFile
 from foldlink.formats.plddt import BFactors
@@ -158,6 +159,13 @@ class Options:
         "Leave out rows whose false discovery rate or q-value is above this. 1 keeps all.",
         shown_default="0.05",
         metavar="[FILE=]X",
+        commands=_READ_TABLES,
+    )
+    condition: str = option(
+        kinds.Text(),
+        "Keep only the links of this condition of the tables, and the shared ones.",
+        default="",
+        metavar="NAME",
         commands=_READ_TABLES,
     )
 
@@ -314,6 +322,14 @@ class Options:
         shown_default="none",
         metavar="GROUP",
         commands=_READ_SUBUNITS,
+    )
+    states: int | None = option(
+        kinds.WholeNumber(1, MAX_STATES),
+        "Explain the links by a mixture of up to N states. Any conditions of the tables are then "
+        "pooled.",
+        shown_default="one for each condition",
+        metavar="N",
+        commands=(*_READ_SUBUNITS, "rank"),
     )
     contacts: tuple[tuple[str, str], ...] = option(
         kinds.Repeated(kinds.ResiduePair()),

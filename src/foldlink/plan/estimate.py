@@ -97,8 +97,11 @@ def require_memory(tier: str, needed: int, available: int) -> None:
         )
 
 
-def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
-    """Estimate a job's cost, without the search, which depends on the database, and set-up."""
+def estimate(plan: Plan, effort: Effort, cores: int, assemblies: int = 1) -> Estimate:
+    """Estimate a job's cost, without the search, which depends on the database, and set-up.
+
+    Its chains are folded once, and assembled `assemblies` times.
+    """
     chains = {
         (
             len(unit.sequence.residues),
@@ -119,6 +122,7 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
         for length, _, _ in chains
         if refinement_threshold(effort, length, requested=False) is not None
     )
+    folding_seconds = cpu_seconds
     if plan.is_complex:
         # Each rigid body after the first is docked.
         bodies = [len(u.split.bodies if u.split else u.domains) or 1 for u in plan.placed]
@@ -132,6 +136,7 @@ def estimate(plan: Plan, effort: Effort, cores: int) -> Estimate:
     if plan.em_map:
         n_distinct = sum(not unit.copy for unit in plan.placed)
         cpu_seconds += _FIT_SECONDS * n_distinct * plan.em_map.values.size
+    cpu_seconds += (assemblies - 1) * (cpu_seconds - folding_seconds)
     seconds = _START_SECONDS + _NETWORK_SECONDS * bool(chains) + cpu_seconds / cores
     # An alignment yet to be searched for is taken to be deep.
     peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]

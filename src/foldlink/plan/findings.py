@@ -12,6 +12,7 @@ from foldlink.core.errors import InputError
 from foldlink.core.footprints import BindingSiteRow
 from foldlink.core.settings import load_settings
 from foldlink.core.splits import format_ranges
+from foldlink.crosslinks.conditions import conditions_of, conditions_of_rows
 from foldlink.crosslinks.mapping import Fate, LinkMap, MappedRow, read_tables
 from foldlink.crosslinks.match import Match
 from foldlink.crosslinks.notices import unmatched_names
@@ -19,7 +20,9 @@ from foldlink.molecule.subunits import PlannedSubunit
 from foldlink.plan.em_maps import PlannedMap, map_notices, plan_map
 from foldlink.plan.estimate import Estimate, estimate
 from foldlink.plan.job import Request, examine, needed_tiers
+from foldlink.plan.states import notices_of_job, searches_for, state_variants
 from foldlink.plan.unused_options import Work, unused_options
+from foldlink.plan.variants import Variants
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +120,7 @@ class CheckedRow:
         sites: Its candidate pairs in the models, such as "A:12 B:65A"; or a mono-link's residues.
         remark: What is wrong with its positions or its residues' types, or why it tests nothing.
         tethered: True if a site has no coordinates, and is held by resolved residues.
+        states: The conditions that it was seen in; none if it is shared by all.
     """
 
     file: str
@@ -125,6 +129,7 @@ class CheckedRow:
     sites: tuple[str, ...] = ()
     remark: str | None = None
     tethered: bool | None = None
+    states: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +143,7 @@ class CheckedTable:
         looplinks: Their distinct looplinks.
         monolinks: Their rows that are monolinks.
         decoys: Their rows that are decoys.
+        states: For each condition, its distinct links with the shared ones.
         fates: How many rows have each fate. They add up to the rows.
         links_between: The distinct links that can join two subunits.
         links_within: Those that lie within one.
@@ -151,6 +157,7 @@ class CheckedTable:
     looplinks: int
     monolinks: int
     decoys: int
+    states: Mapping[str, int] = field(default_factory=dict)
     fates: Mapping[str, int] = field(default_factory=dict)
     links_between: int | None = None
     links_within: int | None = None
@@ -271,13 +278,19 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
             notices=tuple(notices),
         )
     plan = examine(request)
-    notices = list(plan.notices)
+    variants, refusal = Variants(), plan.refusal
+    try:
+        variants = variants if refusal else state_variants(plan, request)
+    except InputError as error:
+        refusal = error
+    notices = notices_of_job(plan, variants)
     try:
         alone = request.options.single_sequence
         database = bool(request.options.database) or not alone
         needed_tiers(plan, database=database, single_sequence=alone, geometry=False)
     except InputError as error:
         notices.append(f"These files are not yet a job: {error}.")
+    runs = len(variants.each) or searches_for(request)
     return Check(
         inputs=tuple(
             _describe_file([unit for unit in plan.subunits if unit.file is file])
@@ -287,8 +300,8 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
         binding_sites=plan.binding_sites.describe(plan.subunits),
         em_map=_describe_map(plan.planned_map, plan.placed) if plan.planned_map else None,
         notices=tuple(notices),
-        refusal=plan.refusal.message if plan.refusal else None,
-        estimate=estimate(plan, effort, load_settings().threads) if effort else None,
+        refusal=refusal.message if refusal else None,
+        estimate=estimate(plan, effort, load_settings().threads, runs) if effort else None,
     )
 
 
@@ -363,12 +376,14 @@ def describe_tables(tables: Sequence[Table]) -> CheckedTable:
         looplinks=len(pooled.unique_pairs(RowKind.LOOP)),
         monolinks=kinds[RowKind.MONOLINK],
         decoys=len(pooled.rows) - kinds.total(),
+        states=conditions_of_rows(pooled.rows),
     )
 
 
 def _describe_mapping(mapped: LinkMap) -> CheckedTable:
     return replace(
         describe_tables([matched.table for matched in mapped.tables]),
+        states=conditions_of(mapped.rows),
         fates=mapped.fates(),
         links_between=len(mapped.links(Fate.USED)),
         links_within=len(mapped.links(Fate.WITHIN)),
@@ -381,6 +396,7 @@ def _describe_mapping(mapped: LinkMap) -> CheckedTable:
                 sites=_describe_sites(row),
                 remark=row.remark or None,
                 tethered=True if row.link and row.link.tethers else None,
+                states=row.row.states,
             )
             for row in mapped.rows
         ),

@@ -219,7 +219,7 @@ def _with_binding_sites(plan: Plan, request: Request) -> Plan:
     taken = {key for name in names for key in map_keys(name, given)}
     if (mapped := plan.crosslinks) and taken:
         unused = [key for key in mapped.unused_map_keys if key not in taken]
-        plan = _with_link_map(plan, replace(mapped, unused_map_keys=unused))
+        plan = with_link_map(plan, replace(mapped, unused_map_keys=unused))
     return replace(
         plan,
         binding_sites=found,
@@ -228,7 +228,7 @@ def _with_binding_sites(plan: Plan, request: Request) -> Plan:
     )
 
 
-def _with_link_map(plan: Plan, mapped: LinkMap) -> Plan:
+def with_link_map(plan: Plan, mapped: LinkMap) -> Plan:
     """Replace a plan's mapped tables, and the notices that follow from them."""
     assert plan.crosslinks
     outdated = set(mapping_notices(plan.crosslinks, plan.subunits))
@@ -399,7 +399,7 @@ def with_chains_as_subunits(plan: Plan, between_chains: set[Link]) -> Plan:
         else row
         for row in plan.crosslinks.rows
     ]
-    return _with_link_map(plan, replace(plan.crosslinks, rows=rows))
+    return with_link_map(plan, replace(plan.crosslinks, rows=rows))
 
 
 def with_links(plan: Plan, links: list[Link]) -> Plan:

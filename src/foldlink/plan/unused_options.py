@@ -74,6 +74,14 @@ def _is_antibody_and_antigen(work: Work) -> bool:
 
 
 _TABLE = Need(lambda work: work.tables, "there is no crosslink table")
+_CONDITIONS = Need(
+    lambda work: any(row.states for table in work.tables for row in table.rows),
+    "the tables name no conditions",
+)
+_MIXTURE = Need(
+    lambda work: work.options.states == 1 or not work.options.rank,
+    "a ranking judges each model alone",
+)
 _BLANK_REAGENT = Need(_has_row_without_reagent, "every row names its own reagent")
 _ANY_TABLE = Need(
     lambda work: work.tables or work.options.binding_sites, "there is no crosslink table"
@@ -127,6 +135,7 @@ NEEDS: dict[str, tuple[Need, ...]] = {
     "min_score": _MAPPING,
     "max_score": _MAPPING,
     "max_fdr": _MAPPING,
+    "condition": (*_MAPPING, _CONDITIONS),
     "database": _SEARCH,
     "metagenomic": _SEARCH,
     "single_sequence": _SEARCH,
@@ -145,6 +154,7 @@ NEEDS: dict[str, tuple[Need, ...]] = {
     "rigid": (_BUILDING, _ASSEMBLED),
     "copies": (_BUILDING, _INPUTS),
     "symmetry": _ASSEMBLY,
+    "states": (_TABLE, _ASSEMBLED, _MIXTURE),
     "contacts": _ASSEMBLY,
     "minimize": _ASSEMBLY,
     "method": _ASSEMBLY,

@@ -11,6 +11,7 @@ from foldlink.core.crosslinks import Site
 from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.em_map import EmMapFiles
 from foldlink.core.names import short_names
+from foldlink.core.states import StateComparison
 from foldlink.core.structure import alpha_carbons, amino_acids, ca_trace
 from foldlink.core.superposition import rmsd, superpose
 from foldlink.formats.coordinates import fits_pdb
@@ -82,6 +83,7 @@ def build_outcome(
     folded_with_links: bool = False,
     restraint_kind: str = "all",
     engine: str = "built-in",
+    states: StateComparison | None = None,
 ) -> Outcome:
     """Measure the links in a job's models, and judge how far the models can be trusted.
 
@@ -101,6 +103,7 @@ def build_outcome(
         folded_with_links: Whether the links within a chain restrained its folding.
         restraint_kind: What chains were folded from: "all", "distance" or "orientation".
         engine: What folded them: "built-in" or "rosetta".
+        states: If the models are of the first of a job's states, their comparison.
 
     Returns:
         The result, with everything else that its folder is written from.
@@ -135,6 +138,7 @@ def build_outcome(
         provenance=_with_network(provenance, predictions),
         effort=effort,
         assessment=assessment and _classify_links(assessment, links[0], tables),
+        states=states,
         uncalibrated=bool(uncalibrated_by),
     )
     result = _with_listed_alternatives(result)

@@ -25,6 +25,8 @@ _TEXT_COLUMNS = (
         "missing2",
         "candidates",
         "likely_cause",
+        "state",
+        "explained_by",
         *READ_BACK_COLUMNS,
     ),
 )

@@ -88,6 +88,7 @@ class Outcome:
         em_map_files: Any map, and the density that model 1 leaves unexplained.
         input_names: The name of each input's file, by its role in the provenance's digests.
         options: The job's options, without their files. None for one pair of a screen.
+        states: The result of each of the job's states, if they have folders of their own.
     """
 
     plan: Plan
@@ -101,6 +102,7 @@ class Outcome:
     em_map_files: EmMapFiles | None = None
     input_names: Mapping[str, str] = field(default_factory=dict)
     options: Options | None = None
+    states: Sequence["Outcome"] = ()
 
     @property
     def rows(self) -> list[MappedRow]:

@@ -10,6 +10,7 @@ from foldlink.core.assembly import Assessment
 from foldlink.core.copy_numbers import CopyComparison
 from foldlink.core.footprints import BindingSiteRow
 from foldlink.core.json_records import to_json
+from foldlink.core.states import StateComparison
 from foldlink.results.records import (
     EffortName,
     Model,
@@ -39,6 +40,7 @@ class ResultData:
         effort: "fast", "standard" or "paper".
         assessment: For a complex, how well the data determine model 1. None for a single chain.
         copies: With a range in `copies`, the numbers that were tried, side by side.
+        states: With conditions or a mixture, the states side by side. All else is of the first.
         uncalibrated: The geometry came from other weights than the release or from crops, or a
             chain was folded in Rosetta or from one kind of restraint, so the estimates of accuracy
             and the B-factors may be far off.
@@ -57,6 +59,7 @@ class ResultData:
     effort: EffortName
     assessment: Assessment | None = None
     copies: CopyComparison | None = None
+    states: StateComparison | None = None
     uncalibrated: bool = False
     files: tuple[ResultFile, ...] = field(default=(), compare=False)
 

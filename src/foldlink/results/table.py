@@ -1,8 +1,9 @@
 """A result's CSV files: every crosslink row with its fate, and the residues of the interfaces."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from foldlink.core.states import StateLink
 from foldlink.core.structure import amino_acids
 from foldlink.formats.tables.writer import READ_BACK_COLUMNS, read_back_cells, site_cells, write_csv
 from foldlink.results.candidates import write_candidates
@@ -31,6 +32,9 @@ def write_link_table(outcome: Outcome) -> bytes:
     header = [*_GIVEN, *_MAPPED, *_ASSESSED, *(f"distance_{rank}" for rank in ranks)]
     header += [*_COUNTED, "tethered", *_MISSING, *(f"bound_{rank}" for rank in ranks), "candidates"]
     header += ["violation_group", "likely_cause", "file", "score", "fdr", *READ_BACK_COLUMNS]
+    header.append("state")
+    if names := _compared_states(outcome):
+        header += ["explained_by", *(f"distance_in_{name}" for name in names)]
     return write_csv(itertools.chain([header], _link_rows(outcome)))
 
 
@@ -49,7 +53,10 @@ def write_interface_table(outcome: Outcome) -> bytes:
 
 def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
     groups = outcome.result.assessment.violation_groups if outcome.result.assessment else ()
-    best = outcome.alpha_carbons[0]
+    best, names = outcome.alpha_carbons[0], _compared_states(outcome)
+    conditions = sorted({name for mapped in outcome.rows for name in mapped.row.states})
+    compared = outcome.result.states.links if outcome.result.states else ()
+    in_states = {(link.file, link.line): link for link in compared}
     for mapped in outcome.rows:
         row, link = mapped.row, mapped.link
         assessed, counted = outcome.assessed(mapped), outcome.measured(mapped)
@@ -74,4 +81,17 @@ def _link_rows(outcome: Outcome) -> Iterator[list[object]]:
             write_candidates(link, outcome.plan),
             *(group, groups[group - 1].cause if group else ""),
             *(row.file, row.score, row.fdr, *read_back_cells(row, outcome.naming[row.file])),
+            ";".join(row.states or conditions),
+            *_state_cells(in_states.get((row.file, row.line)), names),
         ]
+
+
+def _compared_states(outcome: Outcome) -> list[str]:
+    states = outcome.result.states.states if outcome.result.states else ()
+    return [state.name for state in states] if states[1:] else []
+
+
+def _state_cells(link: StateLink | None, names: Sequence[str]) -> list[object]:
+    """Return a row's cells under explained_by and distance_in_NAME, if there are such columns."""
+    distances = [link.distances.get(name) if link else None for name in names]
+    return [";".join(link.explained_by if link else ()), *distances] if names else []

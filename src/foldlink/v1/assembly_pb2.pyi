@@ -8,6 +8,7 @@ from foldlink.v1 import common_pb2 as _common_pb2
 from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
 from foldlink.v1 import em_map_pb2 as _em_map_pb2
 from foldlink.v1 import motion_pb2 as _motion_pb2
+from foldlink.v1 import states_pb2 as _states_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import struct_pb2 as _struct_pb2
@@ -96,6 +97,7 @@ class AssemblyOptions(_message.Message):
     MAX_CLASHES_FIELD_NUMBER: _builtins.int
     DIHEDRAL_FIELD_NUMBER: _builtins.int
     SYMMETRIC_SUBUNITS_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
     method: Global___Method.ValueType
     """Where poses come from."""
     minimize: Global___Minimize.ValueType
@@ -114,6 +116,10 @@ class AssemblyOptions(_message.Message):
     """Prune runs with more clashes than this for each subunit after the first; unset means 100."""
     dihedral: _builtins.bool
     """The symmetry is Dn, for which a subunit needs 2n copies or a multiple."""
+    states: _builtins.int
+    """Explain the links by a mixture of up to this many states, from 1 to 8. If it is set, the tables'
+    conditions are pooled. If not, a job gives each condition its own models.
+    """
     @_builtins.property
     def symmetric_subunits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names of the subunits that follow the symmetry; none for all that have the copies for it."""
@@ -131,10 +137,11 @@ class AssemblyOptions(_message.Message):
         max_clashes: _builtins.int | None = ...,
         dihedral: _builtins.bool = ...,
         symmetric_subunits: _abc.Iterable[_builtins.str] | None = ...,
+        states: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_subset_size", b"_subset_size", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "noise", b"noise", "subset_size", b"subset_size"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_states", b"_states", "_subset_size", b"_subset_size", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "noise", b"noise", "states", b"states", "subset_size", b"subset_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_subset_size", b"_subset_size", "dihedral", b"dihedral", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "method", b"method", "minimize", b"minimize", "noise", b"noise", "subset_size", b"subset_size", "symmetric_subunits", b"symmetric_subunits", "symmetry", b"symmetry"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_iterations", b"_iterations", "_max_clashes", b"_max_clashes", "_max_violated", b"_max_violated", "_noise", b"_noise", "_states", b"_states", "_subset_size", b"_subset_size", "dihedral", b"dihedral", "iterations", b"iterations", "max_clashes", b"max_clashes", "max_violated", b"max_violated", "method", b"method", "minimize", b"minimize", "noise", b"noise", "states", b"states", "subset_size", b"subset_size", "symmetric_subunits", b"symmetric_subunits", "symmetry", b"symmetry"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__iterations: _TypeAlias = _typing.Literal["iterations"]  # noqa: Y015
     _WhichOneofArgType__iterations: _TypeAlias = _typing.Literal["_iterations", b"_iterations"]  # noqa: Y015
@@ -144,6 +151,8 @@ class AssemblyOptions(_message.Message):
     _WhichOneofArgType__max_violated: _TypeAlias = _typing.Literal["_max_violated", b"_max_violated"]  # noqa: Y015
     _WhichOneofReturnType__noise: _TypeAlias = _typing.Literal["noise"]  # noqa: Y015
     _WhichOneofArgType__noise: _TypeAlias = _typing.Literal["_noise", b"_noise"]  # noqa: Y015
+    _WhichOneofReturnType__states: _TypeAlias = _typing.Literal["states"]  # noqa: Y015
+    _WhichOneofArgType__states: _TypeAlias = _typing.Literal["_states", b"_states"]  # noqa: Y015
     _WhichOneofReturnType__subset_size: _TypeAlias = _typing.Literal["subset_size"]  # noqa: Y015
     _WhichOneofArgType__subset_size: _TypeAlias = _typing.Literal["_subset_size", b"_subset_size"]  # noqa: Y015
     @_typing.overload
@@ -154,6 +163,8 @@ class AssemblyOptions(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_violated) -> _WhichOneofReturnType__max_violated | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__noise) -> _WhichOneofReturnType__noise | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__states) -> _WhichOneofReturnType__states | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__subset_size) -> _WhichOneofReturnType__subset_size | None: ...
 
@@ -1067,6 +1078,7 @@ class AssemblyResult(_message.Message):
     DIVISIONS_FIELD_NUMBER: _builtins.int
     DENSITY_FILES_FIELD_NUMBER: _builtins.int
     EM_MAP_FILES_FIELD_NUMBER: _builtins.int
+    MIXTURE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def complexes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Complex]:
         """Distinct solutions, best first."""
@@ -1101,6 +1113,10 @@ class AssemblyResult(_message.Message):
     def em_map_files(self) -> _em_map_pb2.EmMapFiles:
         """Set if the request has a map."""
 
+    @_builtins.property
+    def mixture(self) -> Global___Mixture:
+        """Set if the request asks for several states. The other fields are then of the first."""
+
     def __init__(
         self,
         *,
@@ -1112,14 +1128,51 @@ class AssemblyResult(_message.Message):
         divisions: _abc.Iterable[Global___Division] | None = ...,
         density_files: _abc.Iterable[_common_pb2.Artifact] | None = ...,
         em_map_files: _em_map_pb2.EmMapFiles | None = ...,
+        mixture: Global___Mixture | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "em_map_files", b"em_map_files", "provenance", b"provenance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "em_map_files", b"em_map_files", "mixture", b"mixture", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "density_files", b"density_files", "divisions", b"divisions", "em_map_files", b"em_map_files", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "complexes", b"complexes", "density_files", b"density_files", "divisions", b"divisions", "em_map_files", b"em_map_files", "mixture", b"mixture", "notices", b"notices", "provenance", b"provenance", "unplaced", b"unplaced"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssemblyResult: _TypeAlias = AssemblyResult  # noqa: Y015
+
+@_typing.final
+class Mixture(_message.Message):
+    """The states that explain one table. Each was built from the links in its assessment."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OTHER_STATES_FIELD_NUMBER: _builtins.int
+    SHARES_FIELD_NUMBER: _builtins.int
+    TRIALS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def other_states(self) -> _containers.RepeatedCompositeFieldContainer[Global___AssemblyResult]:
+        """Those after the first; none if a second does not pay for itself."""
+
+    @_builtins.property
+    def shares(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For every state, the share of the true links that come from it."""
+
+    @_builtins.property
+    def trials(self) -> _containers.RepeatedCompositeFieldContainer[_states_pb2.StateTrial]:
+        """One for each further state that was tried."""
+
+    def __init__(
+        self,
+        *,
+        other_states: _abc.Iterable[Global___AssemblyResult] | None = ...,
+        shares: _abc.Iterable[_builtins.float] | None = ...,
+        trials: _abc.Iterable[_states_pb2.StateTrial] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["other_states", b"other_states", "shares", b"shares", "trials", b"trials"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Mixture: _TypeAlias = Mixture  # noqa: Y015
 
 @_typing.final
 class Complex(_message.Message):

@@ -319,6 +319,26 @@ class CheckedTable(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class StatesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     FORMAT_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
     LINKS_FIELD_NUMBER: _builtins.int
@@ -330,6 +350,7 @@ class CheckedTable(_message.Message):
     LINES_FIELD_NUMBER: _builtins.int
     LINKS_BETWEEN_FIELD_NUMBER: _builtins.int
     LINKS_WITHIN_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
     format: _builtins.str
     """What it was recognized as."""
     rows: _builtins.int
@@ -358,6 +379,10 @@ class CheckedTable(_message.Message):
     def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckedRow]:
         """Every row."""
 
+    @_builtins.property
+    def states(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """For each condition, its distinct links with the shared ones."""
+
     def __init__(
         self,
         *,
@@ -372,10 +397,11 @@ class CheckedTable(_message.Message):
         lines: _abc.Iterable[Global___CheckedRow] | None = ...,
         links_between: _builtins.int | None = ...,
         links_within: _builtins.int | None = ...,
+        states: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_links_between", b"_links_between", "_links_within", b"_links_within", "links_between", b"links_between", "links_within", b"links_within"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_links_between", b"_links_between", "_links_within", b"_links_within", "decoys", b"decoys", "fates", b"fates", "format", b"format", "lines", b"lines", "links", b"links", "links_between", b"links_between", "links_within", b"links_within", "looplinks", b"looplinks", "monolinks", b"monolinks", "proteins", b"proteins", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_links_between", b"_links_between", "_links_within", b"_links_within", "decoys", b"decoys", "fates", b"fates", "format", b"format", "lines", b"lines", "links", b"links", "links_between", b"links_between", "links_within", b"links_within", "looplinks", b"looplinks", "monolinks", b"monolinks", "proteins", b"proteins", "rows", b"rows", "states", b"states"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__links_between: _TypeAlias = _typing.Literal["links_between"]  # noqa: Y015
     _WhichOneofArgType__links_between: _TypeAlias = _typing.Literal["_links_between", b"_links_between"]  # noqa: Y015
@@ -461,6 +487,7 @@ class CheckedRow(_message.Message):
     REMARK_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
     TETHERED_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """Its line, from 1."""
     fate: _builtins.str
@@ -475,6 +502,10 @@ class CheckedRow(_message.Message):
     def sites(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its candidates in the models, such as "A:12 B:65A"."""
 
+    @_builtins.property
+    def states(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The conditions that it was seen in; none if it is shared by all."""
+
     def __init__(
         self,
         *,
@@ -484,10 +515,11 @@ class CheckedRow(_message.Message):
         remark: _builtins.str | None = ...,
         file: _builtins.str = ...,
         tethered: _builtins.bool | None = ...,
+        states: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "_tethered", b"_tethered", "remark", b"remark", "tethered", b"tethered"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "_tethered", b"_tethered", "fate", b"fate", "file", b"file", "line", b"line", "remark", b"remark", "sites", b"sites", "tethered", b"tethered"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_remark", b"_remark", "_tethered", b"_tethered", "fate", b"fate", "file", b"file", "line", b"line", "remark", b"remark", "sites", b"sites", "states", b"states", "tethered", b"tethered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__remark: _TypeAlias = _typing.Literal["remark"]  # noqa: Y015
     _WhichOneofArgType__remark: _TypeAlias = _typing.Literal["_remark", b"_remark"]  # noqa: Y015

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from foldlink.v1 import common_pb2 as foldlink_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66oldlink/v1/crosslinks.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\"\x8a\x04\n\x0cTableOptions\x12\x37\n\x07\x63olumns\x18\x01 \x03(\x0b\x32&.foldlink.v1.TableOptions.ColumnsEntry\x12\x16\n\tmin_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tmax_score\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x07max_fdr\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12>\n\x0bprotein_map\x18\x05 \x03(\x0b\x32).foldlink.v1.TableOptions.ProteinMapEntry\x12%\n\tsequences\x18\x06 \x01(\x0b\x32\x12.foldlink.v1.Input\x12:\n\tper_table\x18\x07 \x03(\x0b\x32\'.foldlink.v1.TableOptions.PerTableEntry\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x31\n\x0fProteinMapEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aM\n\rPerTableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12+\n\x05value\x18\x02 \x01(\x0b\x32\x1c.foldlink.v1.OneTableOptions:\x02\x38\x01\x42\x0c\n\n_min_scoreB\x0c\n\n_max_scoreB\n\n\x08_max_fdr\"\x8b\x02\n\x0fOneTableOptions\x12\x13\n\x06linker\x18\x01 \x01(\tH\x00\x88\x01\x01\x12:\n\x07\x63olumns\x18\x02 \x03(\x0b\x32).foldlink.v1.OneTableOptions.ColumnsEntry\x12\x16\n\tmin_score\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tmax_score\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07max_fdr\x18\x05 \x01(\x01H\x03\x88\x01\x01\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_linkerB\x0c\n\n_min_scoreB\x0c\n\n_max_scoreB\n\n\x08_max_fdr\"(\n\x07\x43ontact\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\"&\n\x04Site\x12\r\n\x05\x63hain\x18\x01 \x01(\t\x12\x0f\n\x07residue\x18\x02 \x01(\t\"O\n\x08SitePair\x12 \n\x05\x66irst\x18\x01 \x01(\x0b\x32\x11.foldlink.v1.Site\x12!\n\x06second\x18\x02 \x01(\x0b\x32\x11.foldlink.v1.Site\"=\n\x06\x41nchor\x12\x1f\n\x04site\x18\x01 \x01(\x0b\x32\x11.foldlink.v1.Site\x12\x12\n\nseparation\x18\x02 \x01(\r\"O\n\x06Tether\x12\x1f\n\x04site\x18\x01 \x01(\x0b\x32\x11.foldlink.v1.Site\x12$\n\x07\x61nchors\x18\x02 \x03(\x0b\x32\x13.foldlink.v1.Anchor\"\xf9\x01\n\x04Link\x12$\n\x05pairs\x18\x01 \x03(\x0b\x32\x15.foldlink.v1.SitePair\x12\x14\n\x0cmax_distance\x18\x02 \x01(\x01\x12\x0c\n\x04line\x18\x03 \x01(\x05\x12\x0f\n\x07\x63ontact\x18\x04 \x01(\x08\x12\x0c\n\x04\x66ile\x18\x05 \x01(\t\x12$\n\x07tethers\x18\x06 \x03(\x0b\x32\x13.foldlink.v1.Tether\x12\x0f\n\x07reagent\x18\x07 \x01(\t\x12\x17\n\nscore_rank\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03\x66\x64r\x18\t \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07spectra\x18\n \x01(\x04\x42\r\n\x0b_score_rankB\x06\n\x04_fdr\"g\n\nFootprints\x12(\n\tmonolinks\x18\x01 \x03(\x0b\x32\x15.foldlink.v1.Monolink\x12/\n\rbinding_sites\x18\x02 \x03(\x0b\x32\x18.foldlink.v1.BindingSite\"=\n\x08Monolink\x12 \n\x05sites\x18\x01 \x03(\x0b\x32\x11.foldlink.v1.Site\x12\x0f\n\x07reagent\x18\x02 \x01(\t\"\\\n\x0b\x42indingSite\x12 \n\x05sites\x18\x01 \x03(\x0b\x32\x11.foldlink.v1.Site\x12\x0f\n\x07\x65xposed\x18\x02 \x01(\x08\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04line\x18\x04 \x01(\x05\"\x9c\x01\n\x0e\x42indingSiteRow\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x05\x12\x0f\n\x07protein\x18\x03 \x01(\t\x12\x10\n\x08residues\x18\x04 \x01(\t\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x05 \x01(\t\x12\x0c\n\x04\x66\x61te\x18\x06 \x01(\t\x12\r\n\x05sites\x18\x07 \x03(\t\x12\x13\n\x06remark\x18\x08 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_remark\"\xa7\x04\n\x0fScoredCrosslink\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04\x66\x61te\x18\x02 \x01(\t\x12\x19\n\x0cmax_distance\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x64istance\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12#\n\x04pair\x18\x05 \x01(\x0b\x32\x15.foldlink.v1.SitePair\x12\x18\n\x0bpath_length\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x1e\n\x11\x66\x61lse_probability\x18\x07 \x01(\x01H\x03\x88\x01\x01\x12\x0f\n\x07suspect\x18\x08 \x01(\x08\x12\x1d\n\x10shift_if_dropped\x18\t \x01(\x01H\x04\x88\x01\x01\x12\x1f\n\x12shift_if_perturbed\x18\n \x01(\x01H\x05\x88\x01\x01\x12\x11\n\tessential\x18\x0b \x01(\x08\x12\x0c\n\x04\x66ile\x18\x0c \x01(\t\x12\x1d\n\x10\x62\x65tween_subunits\x18\r \x01(\x08H\x06\x88\x01\x01\x12\x10\n\x08tethered\x18\x0e \x01(\x08\x12\r\n\x05slack\x18\x0f \x01(\x01\x12\x1c\n\x0fviolation_group\x18\x1e \x01(\x05H\x07\x88\x01\x01\x42\x0f\n\r_max_distanceB\x0b\n\t_distanceB\x0e\n\x0c_path_lengthB\x14\n\x12_false_probabilityB\x13\n\x11_shift_if_droppedB\x15\n\x13_shift_if_perturbedB\x13\n\x11_between_subunitsB\x12\n\x10_violation_group\"A\n\x0eViolationGroup\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x10\n\x08residues\x18\x02 \x03(\t\x12\x0e\n\x06\x63hance\x18\x03 \x01(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66oldlink/v1/crosslinks.proto\x12\x0b\x66oldlink.v1\x1a\x18\x66oldlink/v1/common.proto\"\x9d\x04\n\x0cTableOptions\x12\x37\n\x07\x63olumns\x18\x01 \x03(\x0b\x32&.foldlink.v1.TableOptions.ColumnsEntry\x12\x16\n\tmin_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tmax_score\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x07max_fdr\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12>\n\x0bprotein_map\x18\x05 \x03(\x0b\x32).foldlink.v1.TableOptions.ProteinMapEntry\x12%\n\tsequences\x18\x06 \x01(\x0b\x32\x12.foldlink.v1.Input\x12:\n\tper_table\x18\x07 \x03(\x0b\x32\'.foldlink.v1.TableOptions.PerTableEntry\x12\x11\n\tcondition\x18\x08 \x01(\t\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x31\n\x0fProteinMapEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1aM\n\rPerTableEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12+\n\x05value\x18\x02 \x01(\x0b\x32\x1c.foldlink.v1.OneTableOptions:\x02\x38\x01\x42\x0c\n\n_min_scoreB\x0c\n\n_max_scoreB\n\n\x08_max_fdr\"\x8b\x02\n\x0fOneTableOptions\x12\x13\n\x06linker\x18\x01 \x01(\tH\x00\x88\x01\x01\x12:\n\x07\x63olumns\x18\x02 \x03(\x0b\x32).foldlink.v1.OneTableOptions.ColumnsEntry\x12\x16\n\tmin_score\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tmax_score\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07max_fdr\x18\x05 \x01(\x01H\x03\x88\x01\x01\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_linkerB\x0c\n\n_min_scoreB\x0c\n\n_max_scoreB\n\n\x08_max_fdr\"(\n\x07\x43ontact\x12\r\n\x05\x66irst\x18\x01 \x01(\t\x12\x0e\n\x06second\x18\x02 \x01(\t\"&\n\x04Site\x12\r\n\x05\x63hain\x18\x01 \x01(\t\x12\x0f\n\x07residue\x18\x02 \x01(\t\"O\n\x08SitePair\x12 \n\x05\x66irst\x18\x01 \x01(\x0b\x32\x11.foldlink.v1.Site\x12!\n\x06second\x18\x02 \x01(\x0b\x32\x11.foldlink.v1.Site\"=\n\x06\x41nchor\x12\x1f\n\x04site\x18\x01 \x01(\x0b\x32\x11.foldlink.v1.Site\x12\x12\n\nseparation\x18\x02 \x01(\r\"O\n\x06Tether\x12\x1f\n\x04site\x18\x01 \x01(\x0b\x32\x11.foldlink.v1.Site\x12$\n\x07\x61nchors\x18\x02 \x03(\x0b\x32\x13.foldlink.v1.Anchor\"\xf9\x01\n\x04Link\x12$\n\x05pairs\x18\x01 \x03(\x0b\x32\x15.foldlink.v1.SitePair\x12\x14\n\x0cmax_distance\x18\x02 \x01(\x01\x12\x0c\n\x04line\x18\x03 \x01(\x05\x12\x0f\n\x07\x63ontact\x18\x04 \x01(\x08\x12\x0c\n\x04\x66ile\x18\x05 \x01(\t\x12$\n\x07tethers\x18\x06 \x03(\x0b\x32\x13.foldlink.v1.Tether\x12\x0f\n\x07reagent\x18\x07 \x01(\t\x12\x17\n\nscore_rank\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03\x66\x64r\x18\t \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07spectra\x18\n \x01(\x04\x42\r\n\x0b_score_rankB\x06\n\x04_fdr\"g\n\nFootprints\x12(\n\tmonolinks\x18\x01 \x03(\x0b\x32\x15.foldlink.v1.Monolink\x12/\n\rbinding_sites\x18\x02 \x03(\x0b\x32\x18.foldlink.v1.BindingSite\"=\n\x08Monolink\x12 \n\x05sites\x18\x01 \x03(\x0b\x32\x11.foldlink.v1.Site\x12\x0f\n\x07reagent\x18\x02 \x01(\t\"\\\n\x0b\x42indingSite\x12 \n\x05sites\x18\x01 \x03(\x0b\x32\x11.foldlink.v1.Site\x12\x0f\n\x07\x65xposed\x18\x02 \x01(\x08\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04line\x18\x04 \x01(\x05\"\x9c\x01\n\x0e\x42indingSiteRow\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x05\x12\x0f\n\x07protein\x18\x03 \x01(\t\x12\x10\n\x08residues\x18\x04 \x01(\t\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x05 \x01(\t\x12\x0c\n\x04\x66\x61te\x18\x06 \x01(\t\x12\r\n\x05sites\x18\x07 \x03(\t\x12\x13\n\x06remark\x18\x08 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_remark\"\xa7\x04\n\x0fScoredCrosslink\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04\x66\x61te\x18\x02 \x01(\t\x12\x19\n\x0cmax_distance\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x64istance\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12#\n\x04pair\x18\x05 \x01(\x0b\x32\x15.foldlink.v1.SitePair\x12\x18\n\x0bpath_length\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x1e\n\x11\x66\x61lse_probability\x18\x07 \x01(\x01H\x03\x88\x01\x01\x12\x0f\n\x07suspect\x18\x08 \x01(\x08\x12\x1d\n\x10shift_if_dropped\x18\t \x01(\x01H\x04\x88\x01\x01\x12\x1f\n\x12shift_if_perturbed\x18\n \x01(\x01H\x05\x88\x01\x01\x12\x11\n\tessential\x18\x0b \x01(\x08\x12\x0c\n\x04\x66ile\x18\x0c \x01(\t\x12\x1d\n\x10\x62\x65tween_subunits\x18\r \x01(\x08H\x06\x88\x01\x01\x12\x10\n\x08tethered\x18\x0e \x01(\x08\x12\r\n\x05slack\x18\x0f \x01(\x01\x12\x1c\n\x0fviolation_group\x18\x1e \x01(\x05H\x07\x88\x01\x01\x42\x0f\n\r_max_distanceB\x0b\n\t_distanceB\x0e\n\x0c_path_lengthB\x14\n\x12_false_probabilityB\x13\n\x11_shift_if_droppedB\x15\n\x13_shift_if_perturbedB\x13\n\x11_between_subunitsB\x12\n\x10_violation_group\"A\n\x0eViolationGroup\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x10\n\x08residues\x18\x02 \x03(\t\x12\x0e\n\x06\x63hance\x18\x03 \x01(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,39 +41,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ONETABLEOPTIONS_COLUMNSENTRY']._loaded_options = None
   _globals['_ONETABLEOPTIONS_COLUMNSENTRY']._serialized_options = b'8\001'
   _globals['_TABLEOPTIONS']._serialized_start=72
-  _globals['_TABLEOPTIONS']._serialized_end=594
-  _globals['_TABLEOPTIONS_COLUMNSENTRY']._serialized_start=378
-  _globals['_TABLEOPTIONS_COLUMNSENTRY']._serialized_end=424
-  _globals['_TABLEOPTIONS_PROTEINMAPENTRY']._serialized_start=426
-  _globals['_TABLEOPTIONS_PROTEINMAPENTRY']._serialized_end=475
-  _globals['_TABLEOPTIONS_PERTABLEENTRY']._serialized_start=477
-  _globals['_TABLEOPTIONS_PERTABLEENTRY']._serialized_end=554
-  _globals['_ONETABLEOPTIONS']._serialized_start=597
-  _globals['_ONETABLEOPTIONS']._serialized_end=864
-  _globals['_ONETABLEOPTIONS_COLUMNSENTRY']._serialized_start=378
-  _globals['_ONETABLEOPTIONS_COLUMNSENTRY']._serialized_end=424
-  _globals['_CONTACT']._serialized_start=866
-  _globals['_CONTACT']._serialized_end=906
-  _globals['_SITE']._serialized_start=908
-  _globals['_SITE']._serialized_end=946
-  _globals['_SITEPAIR']._serialized_start=948
-  _globals['_SITEPAIR']._serialized_end=1027
-  _globals['_ANCHOR']._serialized_start=1029
-  _globals['_ANCHOR']._serialized_end=1090
-  _globals['_TETHER']._serialized_start=1092
-  _globals['_TETHER']._serialized_end=1171
-  _globals['_LINK']._serialized_start=1174
-  _globals['_LINK']._serialized_end=1423
-  _globals['_FOOTPRINTS']._serialized_start=1425
-  _globals['_FOOTPRINTS']._serialized_end=1528
-  _globals['_MONOLINK']._serialized_start=1530
-  _globals['_MONOLINK']._serialized_end=1591
-  _globals['_BINDINGSITE']._serialized_start=1593
-  _globals['_BINDINGSITE']._serialized_end=1685
-  _globals['_BINDINGSITEROW']._serialized_start=1688
-  _globals['_BINDINGSITEROW']._serialized_end=1844
-  _globals['_SCOREDCROSSLINK']._serialized_start=1847
-  _globals['_SCOREDCROSSLINK']._serialized_end=2398
-  _globals['_VIOLATIONGROUP']._serialized_start=2400
-  _globals['_VIOLATIONGROUP']._serialized_end=2465
+  _globals['_TABLEOPTIONS']._serialized_end=613
+  _globals['_TABLEOPTIONS_COLUMNSENTRY']._serialized_start=397
+  _globals['_TABLEOPTIONS_COLUMNSENTRY']._serialized_end=443
+  _globals['_TABLEOPTIONS_PROTEINMAPENTRY']._serialized_start=445
+  _globals['_TABLEOPTIONS_PROTEINMAPENTRY']._serialized_end=494
+  _globals['_TABLEOPTIONS_PERTABLEENTRY']._serialized_start=496
+  _globals['_TABLEOPTIONS_PERTABLEENTRY']._serialized_end=573
+  _globals['_ONETABLEOPTIONS']._serialized_start=616
+  _globals['_ONETABLEOPTIONS']._serialized_end=883
+  _globals['_ONETABLEOPTIONS_COLUMNSENTRY']._serialized_start=397
+  _globals['_ONETABLEOPTIONS_COLUMNSENTRY']._serialized_end=443
+  _globals['_CONTACT']._serialized_start=885
+  _globals['_CONTACT']._serialized_end=925
+  _globals['_SITE']._serialized_start=927
+  _globals['_SITE']._serialized_end=965
+  _globals['_SITEPAIR']._serialized_start=967
+  _globals['_SITEPAIR']._serialized_end=1046
+  _globals['_ANCHOR']._serialized_start=1048
+  _globals['_ANCHOR']._serialized_end=1109
+  _globals['_TETHER']._serialized_start=1111
+  _globals['_TETHER']._serialized_end=1190
+  _globals['_LINK']._serialized_start=1193
+  _globals['_LINK']._serialized_end=1442
+  _globals['_FOOTPRINTS']._serialized_start=1444
+  _globals['_FOOTPRINTS']._serialized_end=1547
+  _globals['_MONOLINK']._serialized_start=1549
+  _globals['_MONOLINK']._serialized_end=1610
+  _globals['_BINDINGSITE']._serialized_start=1612
+  _globals['_BINDINGSITE']._serialized_end=1704
+  _globals['_BINDINGSITEROW']._serialized_start=1707
+  _globals['_BINDINGSITEROW']._serialized_end=1863
+  _globals['_SCOREDCROSSLINK']._serialized_start=1866
+  _globals['_SCOREDCROSSLINK']._serialized_end=2417
+  _globals['_VIOLATIONGROUP']._serialized_start=2419
+  _globals['_VIOLATIONGROUP']._serialized_end=2484
 # @@protoc_insertion_point(module_scope)

@@ -93,17 +93,21 @@ class TableOptions(_message.Message):
     PROTEIN_MAP_FIELD_NUMBER: _builtins.int
     SEQUENCES_FIELD_NUMBER: _builtins.int
     PER_TABLE_FIELD_NUMBER: _builtins.int
+    CONDITION_FIELD_NUMBER: _builtins.int
     min_score: _builtins.float
     """Leave out rows that score less."""
     max_score: _builtins.float
     """Leave out rows that score more, where lower is better."""
     max_fdr: _builtins.float
     """Leave out rows with a higher false discovery rate, from 0 to 1."""
+    condition: _builtins.str
+    """Keep only the links of this condition, and the shared ones."""
     @_builtins.property
     def columns(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The header of each role, for a table in no known format. The roles are protein1, residue1,
-        protein2, residue2, start1, start2, peptide1, peptide2, linker, max_distance, decoy, score, fdr
-        and spectra; or for mono-links alone, protein and residue.
+        protein2, residue2, start1, start2, peptide1, peptide2, linker, max_distance, decoy, score, fdr,
+        spectra, state, ratio, log2_ratio, p_value and seen:CONDITION; or for mono-links alone, protein
+        and residue.
         """
 
     @_builtins.property
@@ -130,10 +134,11 @@ class TableOptions(_message.Message):
         protein_map: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         sequences: _common_pb2.Input | None = ...,
         per_table: _abc.Mapping[_builtins.str, Global___OneTableOptions] | None = ...,
+        condition: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_fdr", b"_max_fdr", "_max_score", b"_max_score", "_min_score", b"_min_score", "max_fdr", b"max_fdr", "max_score", b"max_score", "min_score", b"min_score", "sequences", b"sequences"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_fdr", b"_max_fdr", "_max_score", b"_max_score", "_min_score", b"_min_score", "columns", b"columns", "max_fdr", b"max_fdr", "max_score", b"max_score", "min_score", b"min_score", "per_table", b"per_table", "protein_map", b"protein_map", "sequences", b"sequences"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_fdr", b"_max_fdr", "_max_score", b"_max_score", "_min_score", b"_min_score", "columns", b"columns", "condition", b"condition", "max_fdr", b"max_fdr", "max_score", b"max_score", "min_score", b"min_score", "per_table", b"per_table", "protein_map", b"protein_map", "sequences", b"sequences"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_fdr: _TypeAlias = _typing.Literal["max_fdr"]  # noqa: Y015
     _WhichOneofArgType__max_fdr: _TypeAlias = _typing.Literal["_max_fdr", b"_max_fdr"]  # noqa: Y015

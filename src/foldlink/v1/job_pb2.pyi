@@ -11,6 +11,7 @@ from foldlink.v1 import crosslinks_pb2 as _crosslinks_pb2
 from foldlink.v1 import folding_pb2 as _folding_pb2
 from foldlink.v1 import inference_pb2 as _inference_pb2
 from foldlink.v1 import screen_pb2 as _screen_pb2
+from foldlink.v1 import states_pb2 as _states_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import struct_pb2 as _struct_pb2
@@ -990,6 +991,7 @@ class JobResult(_message.Message):
     BINDING_SITES_FIELD_NUMBER: _builtins.int
     COPIES_FIELD_NUMBER: _builtins.int
     SCREEN_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     """The version of the result folder's format."""
     effort: _common_pb2.Effort.ValueType
@@ -1047,6 +1049,10 @@ class JobResult(_message.Message):
     def screen(self) -> _screen_pb2.ScreenSummary:
         """Set for a screen, which has no `models` and no `subunits`."""
 
+    @_builtins.property
+    def states(self) -> _states_pb2.StateComparison:
+        """Set if the tables have conditions, or a mixture was asked for."""
+
     def __init__(
         self,
         *,
@@ -1065,10 +1071,11 @@ class JobResult(_message.Message):
         binding_sites: _abc.Iterable[_crosslinks_pb2.BindingSiteRow] | None = ...,
         copies: _copy_numbers_pb2.CopyComparison | None = ...,
         screen: _screen_pb2.ScreenSummary | None = ...,
+        states: _states_pb2.StateComparison | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "copies", b"copies", "provenance", b"provenance", "screen", b"screen"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "copies", b"copies", "provenance", b"provenance", "screen", b"screen", "states", b"states"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "binding_sites", b"binding_sites", "copies", b"copies", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "screen", b"screen", "stages", b"stages", "subunits", b"subunits", "uncalibrated", b"uncalibrated", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "binding_sites", b"binding_sites", "copies", b"copies", "crosslink_fates", b"crosslink_fates", "effort", b"effort", "files", b"files", "format_version", b"format_version", "models", b"models", "notices", b"notices", "provenance", b"provenance", "screen", b"screen", "stages", b"stages", "states", b"states", "subunits", b"subunits", "uncalibrated", b"uncalibrated", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,33 +1,41 @@
 """From the tiers' replies to a JobResult, with the files of its folder stored as artifacts."""
 
+import functools
+import itertools
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from foldlink.core.assembly import Assessment
 from foldlink.core.evidence import Evidence
+from foldlink.core.states import StateComparison, StateOrigin, StateTrial
 from foldlink.formats.alignments import read_alignment
 from foldlink.formats.files import InputFile
-from foldlink.plan.job import Plan, Request, with_unlinked
+from foldlink.plan.job import Plan, with_unlinked
+from foldlink.plan.states import mixed_variants, notices_of_job
+from foldlink.plan.variants import Variant, Variants
 from foldlink.results.build import BuiltModel, build_outcome
 from foldlink.results.folder import chain_paths, write_files
-from foldlink.results.outcome import FoldedSubunit, Prediction
+from foldlink.results.outcome import FoldedSubunit, Outcome, Prediction
 from foldlink.results.records import Division, Model, Provenance, Stage
+from foldlink.results.states import compare_states, with_all_rows
 from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
 from foldlink.wire.chains import Artifacts, FoldedChain, rename_query, subunit_structure
 from foldlink.wire.em_maps import decode_map_files
 from foldlink.wire.enums import from_enum
 from foldlink.wire.links import decode_site
 from foldlink.wire.messages import decode_engine, decode_restraints, provenance
+from foldlink.wire.mixtures import lines_of
 from foldlink.wire.results import decode_evidence, decode_maps, encode_result, from_message
-from foldlink.wire.specs import decode_options
+from foldlink.wire.specs import decode_options, variant_spec
 
 
 def build_result(
     spec: job_pb2.JobSpec,
-    plan: Plan,
-    request: Request,
+    whole: Variant,
+    variants: Variants,
     chains: Sequence[FoldedChain],
-    assembled: assembly_pb2.AssemblyResult | None,
+    replies: Sequence[assembly_pb2.AssemblyResult],
     stages: Sequence[job_pb2.Stage],
     store: Artifacts,
 ) -> job_pb2.JobResult:
@@ -35,18 +43,54 @@ def build_result(
 
     Args:
         spec: What the job was asked.
-        plan: Its subunits and mapped crosslinks.
-        request: What the plan was read from.
+        whole: Its request, and its subunits and mapped crosslinks.
+        variants: Its several results, if it has them.
         chains: The chains that were folded.
-        assembled: The assembly tier's reply; None for a single chain.
+        replies: The assembly tier's reply for each variant, or for the whole; none for a chain.
         stages: The job's calls of tiers.
         store: Where the tiers' files are, and where the folder's files go.
     """
-    inputs = request.files
-    if assembled and plan.unlinked:
-        first = store.structure(assembled.complexes[0].structure.name)
-        plan = with_unlinked(plan, request, {chain.name for chain in first[0]})
-    chain_of = {index: chain for chain in chains for index in chain.subunits}
+    parts, assembled = list(variants.each or [whole]), list(replies)
+    parts = [_as_placed(*pair, store) for pair in zip(parts, assembled, strict=False)] or parts
+    mixture = assembled[0].mixture if assembled else assembly_pb2.Mixture()
+    if mixture.shares:
+        assembled += mixture.other_states
+        parts = mixed_variants(parts[0], list(map(lines_of, assembled)))
+    build = functools.partial(_outcome, spec, chains, stages, store)
+    outcomes = [build(*pair) for pair in itertools.zip_longest(parts, assembled)]
+    top, folders = outcomes[0], {p.folder: o for p, o in zip(parts, outcomes, strict=True)}
+    if variants.each or mixture.shares:
+        origin = StateOrigin.MIXTURE if mixture.shares else StateOrigin.CONDITIONS
+        trials = [from_message(trial, StateTrial) for trial in mixture.trials]
+        states = compare_states(origin, parts, outcomes, mixture.shares, trials)
+        plan = replace(parts[0].plan, notices=notices_of_job(whole.plan, variants))
+        top = build(replace(whole, plan=plan), assembled[0], states)
+        top = with_all_rows(top, outcomes) if parts[0].folder else top
+    result = encode_result(top.result)
+    for folder, outcome in (folders | {"": top}).items():
+        for path, artifact in _stored_files(outcome, chains, store):
+            result.files.add(path=posixpath.join(folder, path), artifact=artifact)
+    return result
+
+
+def _as_placed(part: Variant, assembled: assembly_pb2.AssemblyResult, store: Artifacts) -> Variant:
+    """Add to a plan the unlinked subunits that assembly has found a place for."""
+    if not part.plan.unlinked:
+        return part
+    first = store.structure(assembled.complexes[0].structure.name)
+    return replace(part, plan=with_unlinked(part.plan, part.request, {c.name for c in first[0]}))
+
+
+def _outcome(
+    spec: job_pb2.JobSpec,
+    chains: Sequence[FoldedChain],
+    stages: Sequence[job_pb2.Stage],
+    store: Artifacts,
+    part: Variant,
+    assembled: assembly_pb2.AssemblyResult | None,
+    states: StateComparison | None = None,
+) -> Outcome:
+    plan, inputs = part.plan, part.request.files
     notices = [notice for chain in chains for notice in chain.notices]
     made_by = provenance("foldlink", inputs, seed=spec.seed)
     if spec.HasField("geometry"):
@@ -71,18 +115,24 @@ def build_result(
         folded_with_links=spec.fold_with_links,
         restraint_kind=decode_restraints(spec.restraints),
         engine=decode_engine(spec.engine),
+        states=states,
     )
-    outcome = replace(outcome, options=decode_options(spec))
-    result = encode_result(outcome.result)
-    for path, content in write_files(outcome):
-        result.files.add(path=path, artifact=store.put(content))
-    originals = [index for index in chain_of if not plan.subunits[index].copy]
+    return replace(outcome, options=decode_options(variant_spec(spec, part)))
+
+
+def _stored_files(
+    outcome: Outcome, chains: Sequence[FoldedChain], store: Artifacts
+) -> Iterator[tuple[str, common_pb2.Artifact]]:
+    """Yield the path of each file of one result folder, with its artifact."""
+    yield from ((path, store.put(content)) for path, content in write_files(outcome))
+    subunits = outcome.plan.subunits
+    chain_of = {index: chain for chain in chains for index in chain.subunits}
+    originals = [index for index in chain_of if not subunits[index].copy]
     for path, index in zip(chain_paths(outcome), originals, strict=True):
-        result.files.add(path=f"{path}.npz", artifact=store.describe(chain_of[index].geometry))
+        yield f"{path}.npz", store.describe(chain_of[index].geometry)
         if chosen := chain_of[index].chosen_alignment:
-            a3m = rename_query(store.get(chosen.artifact), plan.subunits[index].name)
-            result.files.add(path=f"{path}.a3m", artifact=store.put(a3m))
-    return result
+            a3m = rename_query(store.get(chosen.artifact), subunits[index].name)
+            yield f"{path}.a3m", store.put(a3m)
 
 
 def _complexes(

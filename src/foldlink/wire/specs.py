@@ -21,6 +21,7 @@ from foldlink.formats.files import InputFile
 from foldlink.options import kinds
 from foldlink.options.declarations import OPTIONS, Option, Options
 from foldlink.plan.job import Request
+from foldlink.plan.variants import Variant
 from foldlink.v1 import assembly_pb2, common_pb2, crosslinks_pb2, job_pb2
 from foldlink.wire.enums import from_enum, to_enum
 
@@ -43,6 +44,15 @@ def encode_spec(inputs: Iterable[InputFile], options: Options, send: Send) -> jo
     spec = job_pb2.JobSpec(inputs=map(send, inputs))
     encode_options(spec, options, OPTIONS.values(), send)
     return spec
+
+
+def variant_spec(spec: job_pb2.JobSpec, variant: Variant) -> job_pb2.JobSpec:
+    """Return a job's message with the options that one of its variants changes. None is a file."""
+    own = job_pb2.JobSpec()
+    own.CopyFrom(spec)
+    changed = [OPTIONS[name] for name in variant.changed]
+    encode_options(own, variant.request.options, changed, lambda _: common_pb2.Input())
+    return own
 
 
 def settings_digest(options: Options) -> str:

@@ -36,7 +36,7 @@ from foldlink_assembly.parameters import Parameters
 from foldlink_assembly.parameters.evidence import CrosslinkModel
 
 _LONGEST = 220  # Å; past any bound
-_MIDDLES = np.arange(_LONGEST + 1) + 0.5  # Å; of the bins in which pairs are counted
+PAIR_LENGTHS = np.arange(_LONGEST + 1) + 0.5  # Å; of the bins in which pairs are counted
 
 
 class Curve(NamedTuple):
@@ -45,6 +45,22 @@ class Curve(NamedTuple):
     halves: Floats  # (n_links,) Å
     width: float  # As a share of that: how far before it the yield begins to fall.
     prior: float
+
+
+def curves_of(links: Sequence[Link], parameters: Parameters) -> tuple[list[Curve], Floats]:
+    """Return the curves that the table of some links may have, with the flat one last.
+
+    With them come the (n_curves, n_false_shares) log priors of each with each share of false links.
+    """
+    model, yields = parameters.crosslinks, parameters.fitted.yields
+    usual = np.array([half_yield_of_link(link, yields) for link in links])
+    curves = [
+        Curve(spread * usual, 1.0, (1 - model.flat_prior) * prior)
+        for spread, prior in zip(model.spreads, yields.spread_priors, strict=True)
+    ]
+    max_distances = np.array([link.max_distance for link in links], float)
+    curves.append(Curve(max_distances, model.flat_width, model.flat_prior))
+    return curves, np.log(np.outer([one.prior for one in curves], yields.false_share_priors))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -85,14 +101,15 @@ class Crosslinks(DistanceTerm):
         Those in `tethered` stand for links whose ends are on flexible segments.
         """
         model, yields = parameters.crosslinks, parameters.fitted.yields
+        curves, log_priors = curves_of(links, parameters)
         usual = np.array([half_yield_of_link(link, yields) for link in links])
         shares = [model.search_false_share, *model.false_shares]
         searched, *false = false_probabilities(links, shares, yields, model)
-        max_distances = np.array([link.max_distance for link in links], float)
-        flat = Curve(max_distances, model.flat_width, model.flat_prior)
-        two = Curve(model.search_spread * usual, 1.0, 1 - model.flat_prior), flat
+        two = Curve(model.search_spread * usual, 1.0, 1 - model.flat_prior), curves[-1]
         any_pairs = _distances_in_a_ball(bodies, model)
-        in_reach = np.transpose([any_pairs @ yield_at(_MIDDLES[:, None], *one[:2]) for one in two])
+        in_reach = np.transpose(
+            [any_pairs @ yield_at(PAIR_LENGTHS[:, None], *one[:2]) for one in two]
+        )
         narrowest = in_reach.min(axis=1)
         bounds, residues = to_bounds(
             links,
@@ -107,11 +124,6 @@ class Crosslinks(DistanceTerm):
         bounds.weights[restraining] = link_weights(
             list(itertools.compress(links, restraining)), yields, model.near_within
         )
-        curves = [
-            Curve(spread * usual, 1.0, (1 - model.flat_prior) * prior)
-            for spread, prior in zip(model.spreads, yields.spread_priors, strict=True)
-        ]
-        curves.append(flat)
         subunits = np.array([body.subunit for body in bodies])[bounds.bodies]
         crossing = np.logical_or.reduceat(subunits[:, 0] != subunits[:, 1], bounds.starts[:-1])
         sources = [(link.file, link.reagent) for link in links]
@@ -124,7 +136,7 @@ class Crosslinks(DistanceTerm):
             tables=np.unique(sources, axis=0, return_inverse=True)[1],
             curves=curves,
             false=np.array(false),
-            log_priors=np.log(np.outer([one.prior for one in curves], yields.false_share_priors)),
+            log_priors=log_priors,
         )
 
     def fit(self, poses: Poses) -> "CrosslinkFit":
@@ -231,7 +243,7 @@ class CrosslinkFit:
         """Return (n_false_shares, n_poses, n_links) likelihoods of single links on one curve."""
         halves, unseen = scale * curve.halves[links], self.term.model.unseen_pairs
         distinct, which = np.unique(halves, return_inverse=True)
-        by_bin = yield_at(_MIDDLES[:, None], distinct, curve.width)
+        by_bin = yield_at(PAIR_LENGTHS[:, None], distinct, curve.width)
         in_pose = (self.pairs @ by_bin + unseen) / (self.pairs[0].sum() + unseen)
         in_any = self.any_pairs @ by_bin
         in_reach = np.where(self.term.direct[links], in_pose[:, which], in_any[which])
@@ -244,7 +256,7 @@ class CrosslinkFit:
 def _distances_in_a_ball(bodies: Sequence[RigidBody], model: CrosslinkModel) -> Floats:
     """Return (n_bins,) how common each whole Å is between two points of a compact complex."""
     radius = model.radius_per_residue * np.cbrt(sum(len(body.ca) for body in bodies))
-    fraction = (_MIDDLES / (2 * radius)).clip(0, 1)
+    fraction = (PAIR_LENGTHS / (2 * radius)).clip(0, 1)
     density: Floats = fraction**2 * (1 - fraction) ** 2 * (2 + fraction)
     density /= density.sum()
     return density

@@ -23,6 +23,7 @@ from foldlink_assembly.parameters.evidence import (
     Predictions,
     SymmetryPrior,
 )
+from foldlink_assembly.parameters.mixtures import Mixtures
 from foldlink_assembly.parameters.ranking import Ranking
 from foldlink_assembly.parameters.sampling import (
     Conformers,
@@ -69,6 +70,7 @@ class Parameters:
     conformers: Conformers = field(default_factory=Conformers)
     joining: Joining = field(default_factory=Joining)
     revision: Revising = field(default_factory=Revising)
+    mixtures: Mixtures = field(default_factory=Mixtures)
     oligomers: Oligomers = field(default_factory=Oligomers)
     map_noise: MapNoise = field(default_factory=MapNoise)
     map_scan: MapScan = field(default_factory=MapScan)

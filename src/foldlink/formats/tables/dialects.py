@@ -8,7 +8,9 @@ SITES = ("protein1", "residue1", "protein2", "residue2")
 ROLES = (
     *(*SITES, "start1", "start2", "peptide1", "peptide2"),
     *("linker", "max_distance", "decoy", "score", "fdr", "spectra"),
+    *("state", "log2_ratio", "ratio", "p_value"),
 )
+RUNS_OF = "seen:"  # Before a condition's name, the role of the columns of its runs.
 # For a table of mono-links alone, a user names these two in place of SITES.
 ONE_SITE = {"protein": "protein1", "residue": "residue1"}
 
@@ -28,6 +30,7 @@ class Dialect:
     - type: monolink, loop link and so on
     - loop#, monolink: the sites of such rows, where they have columns of their own
     - id: xQuest's two peptides and their linked positions
+    - sites, experiment, reference: xTract's whole link, and the two conditions of its ratio
     - pairs, peptides, order: pLink's whole links, its two peptides, and its first column
     - fate, pairing, naming, score_rank: what Foldlink's own files add
     - signature: a column that only tells the format
@@ -71,6 +74,10 @@ COMMON_COLUMNS = {
     "fdr": f"fdr {_RATE} {_LEVEL}{_RATE} {_RATE}{_LEVEL} local{_RATE}",
     "spectra": "(n|no|num(ber)?|count|total)?(of)?(spectra|csms|psms)(count)? "
     "(spectral|spectrum|csm|psm)counts? nseen",
+    # The last is the header in Chen et al., Mol Cell Proteomics 15:2730 (2016).
+    "state": "states? conditions? quantitationsummary",
+    "log2_ratio": "log2(ratio|fc|foldchange)",
+    "p_value": "adj(usted)?pval(ue)?|padj pval(ue)?",
     "peptide#": "pep(tide)?(seq(uence)?)?# sequence# #peptide pep#sequence",
     "peptide_start#": "peppos# (pep(tide)?)?start#",
     "link#": "linkpos# #peptide(crosslink)?position",
@@ -91,6 +98,21 @@ PLAIN = Dialect(
 )
 MONOLINKS = Dialect(
     "mono-link", {"protein1": "(prot(ein)?|chain)1?", "residue1": "res(idue)?1?"}, strict=True
+)
+WITHIN_ONE = Dialect(
+    "one-protein", {"residue#": PLAIN.needed["residue#"]}, PLAIN.optional, PLAIN.ends, strict=True
+)
+XTRACT = Dialect(
+    "xTract",
+    {"sites": "ux?id", "log2_ratio": "log2ratio"},
+    {
+        "type": "type",
+        "experiment": "experiment",
+        "reference": "referenceexperiment",
+        # Its FDR is that of the change between the conditions, and not of the identification.
+        "p_value": "fdr pvalue",
+        "fdr": "(?!)",
+    },
 )
 MEROX = Dialect(
     "MeroX",
@@ -191,4 +213,5 @@ DIALECTS = (
     Dialect("xiNET", {**_XI, "residue#": "linkpos#"}),
     Dialect("IMP", {"protein#": "pep#accession", "residue#": "pep#xlinkedaa"}),
     PLAIN,
+    XTRACT,
 )

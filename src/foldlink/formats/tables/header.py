@@ -1,9 +1,10 @@
 """Telling from a table's header which program wrote it, and what each column holds."""
 
+import fnmatch
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from foldlink.core.errors import InputError
 from foldlink.formats.tables.dialects import (
@@ -13,7 +14,9 @@ from foldlink.formats.tables.dialects import (
     ONE_SITE,
     PLAIN,
     ROLES,
+    RUNS_OF,
     SITES,
+    WITHIN_ONE,
     Dialect,
 )
 
@@ -22,6 +25,10 @@ _NEVER_TWICE = (*SITES, "linker", "max_distance")
 # Headers of a position, of a link's other end, or of binding sites. Mono-links have just one.
 _SITE_HEADER = re.compile(
     r"(?!pep).*(res|residue|site|pos|position)[12b]?|(prot(ein)?|chain)[2b]|.*(partner|prey).*|effect"
+)
+# Headers that may hold a protein's name, so that the table is not of one protein.
+_PROTEIN_HEADER = re.compile(
+    r"chain.*|.*(prot|gene|accession|subunit|molecule|entity|name[12ab]|bait|prey|partner).*"
 )
 
 
@@ -33,11 +40,15 @@ class Layout:
         dialect: The program that wrote it.
         header: Its header's cells.
         columns: For each role that the table has, the index of its column.
+        chosen: The roles that the user has assigned.
+        runs: For each condition that the user names, the indices of the columns of its runs.
     """
 
     dialect: Dialect
     header: list[str]
     columns: dict[str, int]
+    chosen: frozenset[str] = frozenset()
+    runs: Mapping[str, list[int]] = field(default_factory=dict)
 
 
 def recognize(header: list[str], chosen: Mapping[str, str]) -> Layout | None:
@@ -53,9 +64,20 @@ def recognize(header: list[str], chosen: Mapping[str, str]) -> Layout | None:
     Raises:
         InputError: It is a header, but its columns or the user's choices are ambiguous.
     """
+    runs = {
+        role.removeprefix(RUNS_OF).strip(): _columns_like(pattern, header)
+        for role, pattern in chosen.items()
+        if role.startswith(RUNS_OF)
+    }
+    if "" in runs:
+        raise InputError(f"--column {RUNS_OF} needs a condition, as in {RUNS_OF}apo=HEADER")
+    chosen = {r: name for r, name in chosen.items() if not r.startswith(RUNS_OF)}
     known = (*ROLES, *ONE_SITE)
     if unknown := chosen.keys() - set(known):
-        raise InputError(f"--column knows {', '.join(known)} and sheet, but not {min(unknown)!r}")
+        listed = ", ".join([*known, f"{RUNS_OF}CONDITION"])
+        raise InputError(f"--column knows {listed} and sheet, but not {min(unknown)!r}")
+    if not all(runs.values()):
+        return None
     if chosen.keys() & ONE_SITE and chosen.keys() & SITES:
         raise InputError(f"--column takes either {', '.join(SITES)}, or protein and residue")
     if not all(normalize(name) in map(normalize, header) for name in chosen.values()):
@@ -72,12 +94,14 @@ def recognize(header: list[str], chosen: Mapping[str, str]) -> Layout | None:
     elif given.keys() >= set(SITES):
         # Naming the columns that a program's own table has does not change what they mean.
         dialects = [*(one for one in DIALECTS if _has_sites(one, spellings, given)), PLAIN]
+    if not chosen.keys() & {*ONE_SITE, "protein1", "protein2"} and _names_no_protein(spellings):
+        dialects = [*dialects, WITHIN_ONE]
     for dialect in dialects:
         if columns := _locate_columns(dialect, spellings, given):
             bound = header[columns["max_distance"]] if "max_distance" in columns else ""
             if re.search("nm|nanomet", bound.lower()):
                 raise InputError("give max_distance in Å, not in nm")
-            return Layout(dialect, header, columns)
+            return Layout(dialect, header, columns, frozenset(chosen), runs)
     return None
 
 
@@ -119,6 +143,10 @@ def _has_one_site(spellings: _Spellings) -> bool:
     return len({index for word, index in spellings if _SITE_HEADER.fullmatch(word)}) < 2
 
 
+def _names_no_protein(spellings: _Spellings) -> bool:
+    return not any(_PROTEIN_HEADER.fullmatch(word) for word, _ in spellings)
+
+
 def _has_sites(dialect: Dialect, spellings: _Spellings, given: Mapping[str, int]) -> bool:
     """Say whether a program's table would have its sites in the columns that the user names."""
     own = {} if dialect.strict else _locate_columns(dialect, spellings, {}) or {}
@@ -150,3 +178,9 @@ def _column_named(name: str, header: list[str]) -> int:
     if len(found := exact or alike) > 1:
         raise InputError(f"--column names {name!r}, which fits {len(found)} columns")
     return found[0]
+
+
+def _columns_like(pattern: str, header: list[str]) -> list[int]:
+    """Find the columns of a header in which * stands for any text."""
+    glob = pattern.lower().replace("[", "[[]").replace("?", "[?]")
+    return [index for index, cell in enumerate(header) if fnmatch.fnmatchcase(cell.lower(), glob)]

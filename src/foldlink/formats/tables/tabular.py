@@ -9,14 +9,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple, get_args
 
-from foldlink.core.crosslinks import Naming, RowKind, Table, TableRow
+from foldlink.core.crosslinks import ONE_PROTEIN, Naming, RowKind, Table, TableRow
 from foldlink.core.errors import InputError, blame
 from foldlink.core.limits import MAX_CANDIDATES, MAX_CANDIDATES_IN_ALL, require_at_most
 from foldlink.core.names import is_decoy
 from foldlink.core.reagents import find_reagent
-from foldlink.formats.tables import plink
+from foldlink.formats.tables import plink, xtract
 from foldlink.formats.tables.cells import BLANKS, parse_bound, parse_decoy
-from foldlink.formats.tables.dialects import MEROX, SITES, Dialect
+from foldlink.formats.tables.conditions import ConditionColumns
+from foldlink.formats.tables.dialects import MEROX, SITES, WITHIN_ONE, XTRACT, Dialect
 from foldlink.formats.tables.grids import Row, is_comment, is_total, unread_notice
 from foldlink.formats.tables.header import Layout, normalize
 from foldlink.formats.tables.numbers import NumberColumn, read_numbers
@@ -70,7 +71,9 @@ def read_table(
     links: list[TableRow] = []
     numbers: dict[str, dict[int, str]] = {role: {} for role in _NUMBERS}
     spectra_below = Counter[int]()  # By the line of their link.
-    unread = {column: set[str]() for column in _hinted_columns(layout)}
+    conditions, wholes = ConditionColumns(layout), dict[int, list[str]]()
+    quantified = conditions.indices
+    unread = {one: set[str]() for one in _hinted_columns(layout) if one[0] not in quantified}
     namings, have_starts, inside_peptides = set[str](), set[bool](), set[bool]()
     candidates, passed_over = 0, list(above)
     for line, cells, whole in _records(layout, rows, passed_over):
@@ -97,6 +100,8 @@ def read_table(
             candidates += len(row.pairs)
             require_at_most(candidates, MAX_CANDIDATES_IN_ALL, "or more candidate pairs in all")
         links.append(row)
+        if quantified:
+            wholes[line] = whole
         namings.add(cells.get("naming", ""))
         for role in numbers.keys() & cells.keys():
             numbers[role][line] = cells[role]
@@ -114,7 +119,8 @@ def read_table(
         k: int(n) for k, n in spectra.values.items() if 0 <= n <= _MOST_SPECTRA and n % 1 == 0
     }
     counts = {**spectra_below, **stated}
-    if score.values or fdr.values or ranks.values or counts:
+    states, state_notices = conditions.read(wholes, decimal_mark)
+    if score.values or fdr.values or ranks.values or counts or states:
         links = [
             replace(
                 row,
@@ -122,16 +128,18 @@ def read_table(
                 fdr=fdr.values.get(row.line),
                 spectra=counts.get(row.line, 1),
                 score_rank=ranks.values.get(row.line),
+                states=states.get(row.line, ()),
             )
             for row in links
         ]
     return Table(
         format=layout.dialect.name,
         rows=links,
-        naming=_naming(namings, links),
+        naming="one" if layout.dialect is WITHIN_ONE else _naming(namings, links),
         lower_is_better=layout.dialect.lower_is_better,
         notices=(
             *(_column_notice(layout, *column, seen) for column, seen in unread.items()),
+            *state_notices,
             *unread_notice(passed_over, "titles, comments or totals"),
             *_uncounted_notice([x for x in numbers["spectra"].items() if x[0] not in stated]),
         ),
@@ -173,7 +181,7 @@ def _is_data(whole: list[str], layout: Layout) -> bool:
 def _clean(role: str, cell: str, strict: bool) -> str:
     """Undo what a spreadsheet or a keyboard does to a cell. Names stay as they are."""
     cell = without_quote(cell)
-    if role.startswith("protein") or role == "pairs":
+    if role.startswith("protein") or role in ("pairs", "sites"):
         return cell
     cell = unicodedata.normalize("NFKC", cell)
     if role.startswith(("residue", "start")) and (found := _IN_THOUSANDS.fullmatch(cell)):
@@ -193,6 +201,8 @@ def _parse_row(line: int, cells: Cells, dialect: Dialect) -> TableRow:
             **cells,
             role: dialect.codes[role].get(cells[role].removesuffix(".0"), cells[role]),
         }
+    if dialect is WITHIN_ONE:
+        cells = {**cells, "protein1": ONE_PROTEIN, "protein2": ONE_PROTEIN}
     stated = _stated_kind(cells, dialect)
     kind: RowKind
     pairs: Pairs = ()
@@ -201,6 +211,8 @@ def _parse_row(line: int, cells: Cells, dialect: Dialect) -> TableRow:
     elif "pairs" in dialect.needed:
         kind, pairs = plink.parse_links(cells.get("pairs", ""))
         kind, pairs = plink.add_peptides(kind, pairs, [cells.get("peptides", "")])
+    elif dialect is XTRACT:
+        kind, pairs = xtract.parse_link(cells.get("sites", ""), stated)
     else:
         kind, pairs = parse_sites(cells, dialect, stated)
     targets = tuple((a, b) for a, b in pairs if not is_decoy(a.protein) and not is_decoy(b.protein))
@@ -218,7 +230,7 @@ def _parse_row(line: int, cells: Cells, dialect: Dialect) -> TableRow:
 def _stated_kind(cells: Cells, dialect: Dialect) -> RowKind | None:
     if dialect is MEROX:
         return _NO_PARTNER.get(cells.get("protein2", ""))
-    if "id" in cells and cells.get("type", "").lower() == "intralink":
+    if cells.keys() & {"id", "sites"} and cells.get("type", "").lower() == "intralink":
         return RowKind.LOOP  # To xQuest. Others mean "in one protein".
     return _kind_named(cells.get("type", "")) or _KIND_OF_FATE.get(cells.get("fate", ""))
 

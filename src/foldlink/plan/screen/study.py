@@ -11,10 +11,11 @@ from foldlink.core.limits import MAX_SCREEN_PAIRS, require_at_most
 from foldlink.core.names import ACCESSION, first_word, gene_name, identifiers, is_decoy, target_of
 from foldlink.core.reagents import require_reagent
 from foldlink.core.sequence import letters_differ
+from foldlink.crosslinks.conditions import conditions_of_rows, is_in
 from foldlink.crosslinks.identity import database_id
 from foldlink.crosslinks.mapping import TableOptions, read_tables, search_of, sites_of
 from foldlink.crosslinks.match import MatchedBy
-from foldlink.crosslinks.notices import MAX_SET_ASIDE, name_some, near_records
+from foldlink.crosslinks.notices import MAX_SET_ASIDE, name_some, near_records, pooling_notices
 from foldlink.crosslinks.rows import Fate, reagent_of
 from foldlink.crosslinks.search_sequences import SearchSequences
 from foldlink.crosslinks.table_names import Meaning, resolve_names
@@ -110,15 +111,24 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
         raise InputError("a screen needs --crosslinks", field="crosslinks")
     tables = read_tables(files, options)
     search, all_fates = search_of(tables, options), list(map(options.fates_unmapped, tables))
+    named = conditions_of_rows([row for table in tables for row in table.rows])
     meanings = resolve_names(list(map(sites_of, tables, all_fates)), search, options.protein_map)
     rows, left_out, set_aside = [], {}, []
     for table, fates in zip(tables, all_fates, strict=True):
         links = _links_of(table, options)
         wrong = _on_absent_residues([row for row in links if not row.decoy], meanings)
-        rows += [_with_first_names(row, meanings) for row in links if row.line not in wrong]
+        elsewhere = _of_other_conditions(table, options.condition)
+        # A pair is modelled once, so its rows leave their conditions behind.
+        rows += [
+            _with_first_names(replace(row, states=()) if row.states else row, meanings)
+            for row in links
+            if row.line not in wrong and row.line not in elsewhere
+        ]
         for row, fate in zip(table.rows, fates, strict=True):
-            if fate := fate or (
-                Fate.MONOLINK if row.kind is RowKind.MONOLINK else wrong.get(row.line)
+            if (
+                fate := fate
+                or elsewhere.get(row.line)
+                or (Fate.MONOLINK if row.kind is RowKind.MONOLINK else wrong.get(row.line))
             ):
                 left_out[row.file, row.line] = fate
         set_aside += [f"{table.file} line {line}" for line in wrong]
@@ -144,7 +154,7 @@ def read_study(files: Sequence[InputFile], options: TableOptions) -> Study:
             for end in dict.fromkeys(end for both in part.pairs for end in both):
                 ends[end.protein].append(end)
         require_at_most(len(pairs), MAX_SCREEN_PAIRS, "or more linked pairs", field="crosslinks")
-    notices = []
+    notices = [] if options.condition else pooling_notices(named)
     if merged := [" = ".join(m.names) for n in sorted(ends) if len((m := meanings[n]).names) > 1]:
         notices.append(f"These names are of one protein, shown by the first: {name_some(merged)}.")
     if set_aside:
@@ -204,6 +214,12 @@ def _links_of(table: Table, options: TableOptions) -> list[TableRow]:
                 with blame(f"line {row.line}"):
                     require_reagent(row.linker)
     return rows
+
+
+def _of_other_conditions(table: Table, condition: str) -> dict[int, Fate]:
+    """Give a fate, by its line, to each row that --condition leaves out."""
+    rows = table.rows if condition else ()
+    return {row.line: Fate.OTHER_STATE for row in rows if not is_in(condition, row.states)}
 
 
 def _on_absent_residues(rows: list[TableRow], meanings: Mapping[str, Meaning]) -> dict[int, Fate]:

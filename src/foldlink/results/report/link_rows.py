@@ -24,6 +24,7 @@ REASONS = {
     Fate.WRONG_RESIDUE: "The table gives a residue that the protein does not have there.",
     Fate.UNTESTABLE: "It is too loose to test a pose, and is not counted.",
     Fate.UNPLACED: "No testable link joins its subunit to those in the models.",
+    Fate.OTHER_STATE: "It belongs to another state or condition.",
 }
 # Fields of a MeasuredLink that the page shows.
 _ASSESSED = (

@@ -24,6 +24,7 @@ MEANINGS: Mapping[str, str] = {
     Fate.OUT_OF_RANGE: "An end lies beyond its protein.",
     Fate.WRONG_RESIDUE: "The table and the sequence have different residues there.",
     Fate.UNTESTABLE: "An end is so far from any coordinates that any pose would satisfy it.",
+    Fate.OTHER_STATE: "It was seen only in other conditions.",
     NO_SURE_POSITION: (
         f"It lies within a protein, but an end has no coordinates or a pLDDT under {SURE_PLDDT:g}."
     ),

@@ -1,0 +1,1 @@
+"""Explaining one table by a mixture of states, of which each link needs only one."""
