@@ -102,6 +102,7 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
                 call.links,
                 call.copies,
                 cleaved=call.cleaved,
+                em_map=call.em_map,
                 footprints=call.footprints,
                 progress=progress,
                 cores=self._cores,

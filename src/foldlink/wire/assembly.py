@@ -24,6 +24,7 @@ from foldlink.core.json_records import to_json
 from foldlink.core.names import EVERY_NAME
 from foldlink.core.splits import format_ranges
 from foldlink.core.structure import amino_acids
+from foldlink.formats.coordinates import write_mmcif
 from foldlink.formats.files import InputFile
 from foldlink.formats.modelcif import write_modelcif
 from foldlink.molecule.subunits import PlannedSubunit
@@ -174,9 +175,10 @@ def encode_assembly(
 def encode_ranking(
     found: Assembly, call: RankingCall, store: Artifacts
 ) -> assembly_pb2.AssemblyResult:
-    """Describe each ranked model. Its file is the one that came."""
-    file_of = {id(m.structure): file for m, file in zip(call.models, call.files, strict=True)}
-    answer = _encode_models(found, [file_of[id(m.structure)].data for m in found.models], store)
+    """Describe each ranked model. Its file is the one that came, unless a map has moved it."""
+    file_of = {id(m.structure): file.data for m, file in zip(call.models, call.files, strict=True)}
+    files = [file_of.get(id(m.structure)) or write_mmcif(m.structure) for m in found.models]
+    answer = _encode_models(found, files, store)
     answer.provenance.CopyFrom(provenance(found.engine, call.files))
     return answer
 

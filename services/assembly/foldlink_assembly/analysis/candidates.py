@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from foldlink.core.arrays import Bools, Floats
 from foldlink.core.crosslinks import Link
-from foldlink.core.em_map import EM_MAP
 from foldlink.core.evidence import INTERFACES
 from foldlink.core.footprints import Footprints
 from foldlink.core.progress import Progress
@@ -18,6 +17,7 @@ from foldlink_assembly.analysis.agreement import joining_interfaces, same_pose
 from foldlink_assembly.evidence.accessibility import Accessibility
 from foldlink_assembly.evidence.binding_sites import BindingSites
 from foldlink_assembly.evidence.crosslinks import CrosslinkFit, Crosslinks
+from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
 from foldlink_assembly.evidence.interfaces.score import INTERFACES_DESCRIPTION
 from foldlink_assembly.evidence.predicted_models import (
     MeasuredModel,
@@ -31,12 +31,13 @@ from foldlink_assembly.parameters import Parameters
 
 _CONFIDENCE = "predictor_confidence"
 _SHARED_POSE = "shared_pose"
-_EXPERIMENTS = Crosslinks.name, BindingSites.name, Accessibility.name, EM_MAP
+_EXPERIMENTS = Crosslinks.name, BindingSites.name, Accessibility.name, MapLikelihood.name
 # What the methods paragraph calls each term of a ranking.
 DESCRIPTIONS = {
     Crosslinks.name: Crosslinks.description,
     Accessibility.name: Accessibility.description,
     BindingSites.name: BindingSites.description,
+    MapLikelihood.name: MapLikelihood.description,
     INTERFACES: INTERFACES_DESCRIPTION,
     _CONFIDENCE: "any confidence scores of their predictor",
     _SHARED_POSE: "their agreement with each other",

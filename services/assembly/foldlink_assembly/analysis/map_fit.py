@@ -6,7 +6,7 @@ from dataclasses import replace
 import gemmi
 import numpy as np
 
-from foldlink.core.arrays import Floats
+from foldlink.core.arrays import Bools, Floats
 from foldlink.core.contour import contour_level
 from foldlink.core.crosslinks import Site
 from foldlink.core.em_map import EmMapFiles, EmMapFit, SubunitFit
@@ -15,8 +15,8 @@ from foldlink_assembly.evidence.em_map.beads import POSITION, beads_of, moved
 from foldlink_assembly.evidence.em_map.hands import HandChoice
 from foldlink_assembly.evidence.em_map.kernel.lookups import Table, read_at_points
 from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
-from foldlink_assembly.evidence.em_map.response import Shells
-from foldlink_assembly.model.bodies import to_body
+from foldlink_assembly.evidence.em_map.response import Particle, Shells
+from foldlink_assembly.model.bodies import RigidBody, to_body
 from foldlink_assembly.model.transforms import invert
 from foldlink_assembly.parameters import Parameters
 
@@ -46,7 +46,7 @@ def describe_fit(
     """
     parts = []
     for chains, own in zip(subunits, np.broadcast_to(predicted, len(subunits)), strict=True):
-        body = to_body(_with_only(chains, structure), parameters.softness, predicted=own)
+        body = chains_as_body(chains, structure, parameters, own)
         arbitrary = [row for site, row in body.sites.items() if site in left_out]
         parts.append(np.delete(moved(beads_of(body), invert(body.from_file)), arbitrary, axis=0))
     particle, response, beads = term.particle, term.response, np.vstack(parts)
@@ -55,16 +55,12 @@ def describe_fit(
     model = lattice.values_of(response.rendering(lattice) * spectrum)
     table = Table(particle.values, lattice.origin, lattice.spacings)
 
-    def correlation(mask: Floats) -> float:
-        inside = mask > 0.5
-        return round(float(np.corrcoef(model[inside], particle.values[inside])[0, 1]), 3)
-
     # If the map holds more than the subunits, their mass gives it too high a contour.
     level = min(contour_level(model, lattice.voxel_volume, particle.mass), particle.contour)
     fits = tuple(
         SubunitFit(
             chains=tuple(chains),
-            correlation=correlation(particle.mask_around(particle.voxels_of(own))),
+            correlation=_correlation(particle, model, particle.voxels_of(own)),
             inside=round(float(np.mean(read_at_points(table, own[POSITION].copy())[0] > level)), 2),
             log_likelihood=round(gain, 1),
         )
@@ -77,7 +73,7 @@ def describe_fit(
         resolution=em_map.resolution,
         fitted_resolution=round(response.resolution, 1),
         contour=float(f"{particle.contour + particle.solvent:.4g}"),
-        correlation=correlation(particle.mask_around(particle.core | occupied)),
+        correlation=_correlation(particle, model, particle.core | occupied),
         fits=agreement >= parameters.map_noise.fits_from,
         elements=round(response.elements),
         hand=hand.hand,
@@ -89,10 +85,25 @@ def describe_fit(
     return fit, EmMapFiles(write_em_map(em_map), write_em_map(replace(em_map, values=left)))
 
 
-def _with_only(chains: Sequence[str], structure: gemmi.Structure) -> gemmi.Structure:
+def correlation_with_map(term: MapLikelihood, beads: Floats) -> float:
+    """Return the `correlation` of `describe_fit` alone, from a model's placed beads."""
+    particle, lattice = term.particle, term.particle.lattice
+    model = lattice.values_of(term.response.rendering(lattice) * particle.spectrum_of_beads(beads))
+    return _correlation(particle, model, particle.core | particle.voxels_of(beads))
+
+
+def _correlation(particle: Particle, model: Floats, around: Bools) -> float:
+    inside = particle.mask_around(around) > 0.5
+    return round(float(np.corrcoef(model[inside], particle.values[inside])[0, 1]), 3)
+
+
+def chains_as_body(
+    chains: Sequence[str], structure: gemmi.Structure, parameters: Parameters, predicted: bool
+) -> RigidBody:
+    """Make one body of some chains of a model, whose B-factors are pLDDT if it is `predicted`."""
     part = gemmi.Structure()
     model = part.add_model(gemmi.Model(1))
     for chain in structure[0]:
         if chain.name in chains:
             model.add_chain(chain)
-    return part
+    return to_body(part, parameters.softness, predicted=predicted)

@@ -17,3 +17,10 @@ class Ranking:
     told_apart_from: float = 1.4
     # The share of the links that the right conformer may violate together, as its domains sway.
     most_swaying: float = 0.1
+    # A model takes its places in a map from one whose RMSD from it is under this share of the
+    # resolution.
+    same_in_map: float = 0.4
+    # The most models that are searched for in a map. Any others take the places of the nearest.
+    most_searched: int = 25
+    # The best places of each, which are compared once the noise is known.
+    places: int = 6

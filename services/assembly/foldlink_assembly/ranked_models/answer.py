@@ -19,7 +19,7 @@ from foldlink.core.assembly import (
     is_alternative,
 )
 from foldlink.core.crosslinks import Link
-from foldlink.core.evidence import Evidence, TermSummary
+from foldlink.core.evidence import CROSSLINKS, Evidence, TermSummary
 from foldlink.core.progress import Progress
 from foldlink.crosslinks.mapping import Fate
 from foldlink_assembly.analysis.agreement import chain_rmsds
@@ -74,7 +74,7 @@ def order_models(
     measured = measure_links(best.given.structure, present, best.subunit_of, progress, cores)
     weighed = list(_judge_links(comparison, ranking, present, measured))
     grouped, groups = group_violations(best.given.structure, weighed, best.subunit_of)
-    judged = _judge(comparison, ranking, grouped)
+    judged, in_map = _judge(comparison, ranking, grouped), comparison.best_in_map
     counts = [sum(own) for own in ranking.satisfied]
     alternatives = [
         float(ranking.mobile_rmsds[k])
@@ -82,7 +82,9 @@ def order_models(
         if is_alternative(counts[k], counts[first], ranking.mobile_rmsds[k])
         and NONE_FITS not in judged.doubts
         and comparison.joins
+        and not in_map
     ]
+    terms = [name for name in comparison.evidence if links or name != CROSSLINKS or not in_map]
     assessment = Assessment(
         confident=judged.confident,
         doubts=judged.doubts,
@@ -92,18 +94,23 @@ def order_models(
         rivals=len(alternatives),
         farthest_rival=round(max(alternatives, default=0.0), 1),
         violation_groups=groups,
-        terms=tuple(
-            TermSummary(name=name, description=DESCRIPTIONS[name]) for name in comparison.evidence
-        ),
+        terms=tuple(TermSummary(name=name, description=DESCRIPTIONS[name]) for name in terms),
+        em_map=in_map.fit if in_map else None,
     )
     # What lowers the first model's probability lowers the others' too, so that none overtakes it.
     probabilities = judged.probability * np.exp(
         ranking.log_probabilities - ranking.log_probabilities[first]
     )
     models = tuple(
-        _describe(comparison, ranking, k, float(probabilities[k])) for k in ranking.order
+        _describe(comparison, ranking, terms, k, float(probabilities[k])) for k in ranking.order
     )
-    return Assembly(models=models, assessment=assessment, notices=(), engine="ranking")
+    return Assembly(
+        models=models,
+        assessment=assessment,
+        notices=(),
+        engine="ranking",
+        em_map_files=in_map.files if in_map else None,
+    )
 
 
 def _decide(comparison: Comparison, links: Sequence[Link]) -> _Ranking:
@@ -137,16 +144,18 @@ def _decide(comparison: Comparison, links: Sequence[Link]) -> _Ranking:
 
 
 def _describe(
-    comparison: Comparison, ranking: _Ranking, place: int, probability: float
+    comparison: Comparison, ranking: _Ranking, terms: Sequence[str], place: int, probability: float
 ) -> ComplexModel:
     model, leader, joins = comparison.models[place], ranking.leaders[place], comparison.joins
+    in_map = comparison.in_map
     evidence = replace(
-        Evidence.of_terms({name: values[place] for name, values in comparison.evidence.items()}),
+        Evidence.of_terms({name: comparison.evidence[name][place] for name in terms}),
         link_log_likelihood=round(float(comparison.link_log_likelihoods[place]), 2),
         interface_score=round(sum(interface.score for interface in model.interfaces), 2),
         # One among very many models has a share that would round to 0, which marks no ranking.
         agreement=max(round(float(comparison.same_pose[place].mean()), 2), 0.01),
         same_pose_as=None if leader == place else ranking.order.index(leader) + 1,
+        em_map_correlation=in_map.correlation(place) if in_map else None,
     )
     joining = joins.joining[place] if joins else []
     if weakest := min(joining, key=lambda one: one.confidence, default=None):
@@ -158,7 +167,7 @@ def _describe(
             interface_plddt=weakest.plddt and round(weakest.plddt, 1),
         )
     return ComplexModel(
-        structure=model.given.structure,
+        structure=in_map.structure(place) if in_map else model.given.structure,
         score=-math.log(max(probability, 1e-300)),
         probability=probability,
         rmsd_to_best=float(ranking.mobile_rmsds[place]),
@@ -170,7 +179,11 @@ def _describe(
     )
 
 
-def _judge(comparison: Comparison, ranking: _Ranking, links: Sequence[MeasuredLink]) -> Judgement:
+def _judge(
+    comparison: Comparison,
+    ranking: _Ranking,
+    links: Sequence[MeasuredLink],
+) -> Judgement:
     first = ranking.order[0]
     probability = ranking.pose_weights[first]
     others = sum(ranking.pose_weights.values()) - probability

@@ -8,12 +8,13 @@ They start with even odds, and only experiments tell them apart.
 
 import functools
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link, Site
+from foldlink.core.em_map import EM_MAP
 from foldlink.core.evidence import CROSSLINKS
 from foldlink.core.footprints import Footprints
 from foldlink_assembly.analysis.agreement import same_pose
@@ -27,6 +28,7 @@ from foldlink_assembly.analysis.candidates import (
     measure_link_evidence,
     odds_of_none,
 )
+from foldlink_assembly.analysis.map_fitting import FittedModels, ModelInMap
 from foldlink_assembly.evidence.predicted_models import MeasuredModel
 from foldlink_assembly.evidence.term import Values
 from foldlink_assembly.model.segments import canonical, in_one_order
@@ -47,6 +49,7 @@ class Comparison:
         other_evidence: (n_models,) log likelihoods of the terms that those two do not hold.
         shape_rmsds: (n_models, n_models) how far a protein's shape differs between each two, Å.
         parameters: What each piece of evidence counts.
+        in_map: Where they lie in a map, if one is given.
     """
 
     models: Sequence[MeasuredModel]
@@ -56,6 +59,7 @@ class Comparison:
     other_evidence: Values
     shape_rmsds: Floats
     parameters: Parameters
+    in_map: FittedModels | None = None
 
     @classmethod
     def of(
@@ -99,6 +103,11 @@ class Comparison:
             parameters=parameters,
         )
 
+    def with_map(self, fitted: FittedModels) -> "Comparison":
+        """Add the evidence of a map that the models have been fitted into."""
+        evidence = {**self.other_evidence, EM_MAP: fitted.log_likelihoods}
+        return replace(self, other_evidence=evidence, in_map=fitted)
+
     @functools.cached_property
     def evidence(self) -> Values:
         """What each term adds to the (n_models,) log odds that each model is right."""
@@ -137,9 +146,21 @@ class Comparison:
         """For each model, the best one that has its pose and shape, which may be itself."""
         return find_leaders(self.log_odds, self.same_pose)
 
+    @functools.cached_property
+    def best_in_map(self) -> ModelInMap | None:
+        """What any map says of the model that comes first."""
+        best = int(self.log_odds.argmax())
+        return self.in_map.describe(best, self.models[best].chains) if self.in_map else None
+
     def log_probabilities(self) -> Floats:
         """Return (n_models,) the log probability that each model is right."""
-        none = odds_of_none(self.evidence, self.parameters)
+        evidence, beside = self.evidence, np.zeros(len(self.models))
+        if self.best_in_map:
+            # Any model explains a map better than no model. It vouches for the best only as far as
+            # it prefers the place of each of its subunits, and says nothing of a lone shape.
+            lead = max(min(self.best_in_map.leads), 0.0) if self.joins else 0.0
+            evidence, beside = {**evidence, EM_MAP: beside + lead}, evidence[EM_MAP] - lead
+        none = beside + odds_of_none(evidence, self.parameters)
         if not self.joins and len(set(self.leaders)) > 1:
             # Blind pairs are in reach in any form of a small protein, so only rivals test it.
             none[:] = self.log_odds.max() - self.parameters.predictions.most_from_links

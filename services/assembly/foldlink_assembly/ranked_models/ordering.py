@@ -6,10 +6,12 @@ from contextlib import nullcontext
 
 from foldlink.core.assembly import Assembly
 from foldlink.core.crosslinks import Link
+from foldlink.core.em_map import EmMap
 from foldlink.core.footprints import Footprints
 from foldlink.core.progress import Progress
 from foldlink.crosslinks.common_links import uneven_residues
 from foldlink.molecule.predicted import PredictedComplex
+from foldlink_assembly.analysis.map_fitting import fit_models
 from foldlink_assembly.analysis.testability import SortedLinks
 from foldlink_assembly.evidence.predicted_models import measure_model
 from foldlink_assembly.parameters import Parameters
@@ -24,11 +26,12 @@ def rank(
     *,
     cleaved: Sequence[Sequence[str]] = (),
     footprints: Footprints | None = None,
+    em_map: EmMap | None = None,
     parameters: Parameters | None = None,
     progress: Progress | None = None,
     cores: Executor | None = None,
 ) -> Assembly:
-    """Order existing models of one protein or complex by the evidence. No atom moves.
+    """Order existing models of one protein or complex by the evidence. None changes its shape.
 
     Args:
         models: They have the same protein chains under the same names and residue numbers, though
@@ -39,6 +42,7 @@ def rank(
         cleaved: For each precursor that was cut, the chains that are its parts, and so one subunit.
             None of them has a copy.
         footprints: Mono-links and binding sites.
+        em_map: A map. Each model is first fitted into it, and comes out in its frame.
         parameters: What each piece of evidence counts; those that Foldlink ships with if not given.
         progress: Takes reports, and says when to stop.
         cores: Runs the compiled loops; a thread pool of its own if not given.
@@ -55,6 +59,8 @@ def rank(
     proteins, footprints = list(protein_of.values()), footprints or Footprints()
     comparison = Comparison.of(measured, proteins, given.testable, footprints, uneven, parameters)
     with nullcontext(cores) if cores else ThreadPoolExecutor() as pool:
+        if em_map:
+            comparison = comparison.with_map(fit_models(models, em_map, parameters, progress, pool))
         return given.named_in(order_models(comparison, given.testable, progress, pool))
 
 
