@@ -43,6 +43,10 @@ def write_folder(outcome, folder):
     for path, content in write_files(outcome):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
+    for state, own in zip(
+        outcome.result.states.states if outcome.states else (), outcome.states, strict=True
+    ):
+        write_folder(own, folder / state.folder)
     return folder / "report.html"
 
 
@@ -357,7 +361,7 @@ def predicted_pair(*, rank):
     table = [text_file("links.csv", HEADER + "A,8,B,66,DSS,30\nA,17,B,95,DSS,5\n")]
     given = {"inputs": files, "rank": True} if rank else {"inputs": [], "predicted": files}
     plan = read_plan(Request(crosslinks=table, **given))
-    evidence = Evidence(agreement=1.0) if rank else None
+    evidence = Evidence(terms={"interfaces": 0.0}, agreement=1.0) if rank else None
     figures = [
         Model(rank=k, score=k, probability=0.3, source=f"{name}.cif", evidence=evidence)
         for k, name in enumerate(["unsure", "sure"], start=1)

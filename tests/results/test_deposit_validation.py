@@ -11,7 +11,7 @@ from foldlink.cli.main import main
 from foldlink.core.reagents import REAGENTS
 from foldlink.results.deposition.restraints import _DESCRIPTORS
 from tests.results import deposit_cases as cases
-from tests.results import report_cases
+from tests.results import map_cases, report_cases, shape_cases
 from tests.support import shared
 
 PDBX = Path("/usr/share/libcifpp/mmcif_pdbx.dic")
@@ -67,6 +67,9 @@ def tethered():
         report_cases.chain,
         tethered,
         cases.with_footprints,
+        map_cases.in_map,
+        shape_cases.moved,
+        shape_cases.conditions,
     ],
 )
 def test_an_entry_conforms(rules, tmp_path, make):

@@ -71,9 +71,9 @@ def test_the_tables_and_exports_agree(saved):
 def test_a_notebook_judges_by_the_widened_bound(saved, monkeypatch):
     drawn, view_data = [], notebook.view_data
 
-    def record(result, scene, links):
+    def record(result, scene, links, maps):
         drawn.extend(links)
-        return view_data(result, scene, links)
+        return view_data(result, scene, links, maps)
 
     monkeypatch.setattr(notebook, "view_data", record)
 

@@ -15,7 +15,7 @@ from tests.results.report_cases import dimer, write_folder
 from tests.support import program
 
 
-def outcome(shift, densities=()):
+def outcome(shift):
     model = read_structure(pdb(moved(ALPHA, shift)))
     sites = list(alpha_carbons(model))
     links = [
@@ -31,8 +31,8 @@ def outcome(shift, densities=()):
     return SimpleNamespace(
         models=[model],
         best_links=links,
-        plan=SimpleNamespace(is_complex=False),
-        result=SimpleNamespace(assessment=SimpleNamespace(densities=densities)),
+        plan=SimpleNamespace(is_complex=False, placed=[]),
+        result=SimpleNamespace(assessment=None, states=None, is_complex=False),
     )
 
 

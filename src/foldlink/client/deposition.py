@@ -33,9 +33,9 @@ def deposit(
         What you should know before you submit the file, such as what it still lacks.
 
     Raises:
-        InputError: The folder is incomplete or edited, the result has no crosslinks, the metadata
-            does not fit it, the entry does not conform to the dictionary, or the output would
-            replace one of the files that are read.
+        InputError: The folder is incomplete or edited, the result has neither crosslinks nor a
+            map, the metadata does not fit it, the entry does not conform to the dictionary, or the
+            output would replace one of the files that are read.
     """
     opened = result if isinstance(result, Result) else read_result(result)
     folder, path = opened.model_path().parent, Path(output).expanduser()

@@ -145,6 +145,7 @@ def build_outcome(
     verdict = write_verdict(
         result,
         links=links[0],
+        other_links=links[1:],
         uncalibrated_by=uncalibrated_by,
         pooled=len(tables) > 1,
         folded_with_links=folded_with_links,

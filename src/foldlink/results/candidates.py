@@ -1,8 +1,10 @@
 """The column `candidates` of crosslinks.csv: the residues of the models that a link may join."""
 
 import re
+from collections.abc import Collection, Iterable
 
 from foldlink.core.crosslinks import Link, ResidueId, Site
+from foldlink.core.splits import range_ends
 from foldlink.plan.job import Plan
 
 _SITE = re.compile(r"(.+?):(-?\d+)([^ ;]*);?(?: |$)")
@@ -26,6 +28,12 @@ def write_candidates(link: Link | None, plan: Plan) -> str:
 def read_sites(cell: str) -> list[Site]:
     """Read the residues of such a cell, in order. Each two are a pair."""
     return [Site(chain, ResidueId(int(k), code)) for chain, k, code in _SITE.findall(cell)]
+
+
+def sites_in(ranges: Iterable[str], sites: Collection[Site]) -> list[Site]:
+    """Choose the sites that lie in ranges such as "A:5-120"."""
+    ends = [sorted(read_sites(" ".join(range_ends(written)))) for written in ranges]
+    return [site for site in sites if any(first <= site <= last for first, last in ends)]
 
 
 def place_of(residue: ResidueId) -> tuple[int, int]:

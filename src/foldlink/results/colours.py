@@ -8,6 +8,7 @@ import numpy as np
 from foldlink.core.arrays import Floats, Ints
 
 LINK_COLOURS = {"satisfied": "1d4e89", "violated": "d9480f"}
+MAP_COLOURS = {"map": "b4bcc6", "unexplained": "f2a900"}
 # The bands of confidence, from the lowest, and the colours that AlphaFold DB has made customary.
 CONFIDENCE_COLOURS = {0: "ff7d45", 50: "ffdb13", 70: "65cbf3", 90: "0053d6"}
 # From Paul Tol's "muted" and "light" schemes, which he made to be distinct for the colour-blind.
@@ -16,6 +17,11 @@ _DISTINCT_COLOURS = (
     *("44aa99", "ddcc77", "aa4499", "88ccee", "999933", "cc6677"),
     *("117733", "ffaabb", "882255", "77aadd", "bbcc33"),
 )
+# What moves is drawn in these, the farthest first, and the rest of its subunit in the pale one.
+MOVED_COLOURS = ("aa4499", "ddcc77", "117733", "cc6677", "999933", "882255")
+STILL_COLOUR = "a5d3e8"
+# Those of the states after the first.
+STATE_COLOURS = ("8b939c", "44aa99", "ffaabb", "bbcc33", "77aadd", "ee8866", "332288")
 _ALIKE_WITHIN = 80.0  # Distance in RGB, as of the two blues. Shading makes such colours look equal.
 NEIGHBOURS_WITHIN = 10.0  # Å between two residues of parts that touch
 

@@ -54,7 +54,8 @@ def judge_links(result: ResultData, assessment: Assessment, names: LinkNames) ->
     if suspect := [link for link in crosslinks if link.suspect]:
         yield f"Judged over all likely poses, these {MAY_BE_FALSE}: {names.some(suspect)}."
     between = [link for link in crosslinks if link.between_subunits]
-    if essential := [link for link in between if link.essential]:
+    # A map holds a subunit too.
+    if essential := [link for link in between if link.essential and not assessment.em_map]:
         hanging = {unit.chains for link in essential for unit in _held_by(link, result, assessment)}
         units = [unit for unit in result.subunits if unit.chains in hanging]
         subject = (

@@ -8,7 +8,6 @@ from foldlink.core.assembly import Cause, MeasuredLink, ViolationGroup
 from foldlink.core.crosslinks import Link, Site, is_satisfied
 from foldlink.results.protein_names import ProteinNames
 
-_MAX_NAMED_RANGES = 6
 _MEANINGS = {
     Cause.MOVED_DOMAIN: "a moved domain: one motion of {} would satisfy them",
     Cause.ANOTHER_STATE: "another state, or a fault of the model, in which {} lie elsewhere",
@@ -109,10 +108,7 @@ def describe_violation_groups(
     """Say of each group what it suggests, and which of the links are in it, listed by `name`."""
     for number, group in enumerate(groups, start=1):
         members = [link for link in links if link.violation_group == number]
-        more = len(group.residues) - _MAX_NAMED_RANGES
-        residues = names.ranges(group.residues[:_MAX_NAMED_RANGES]) + f" and {more} more" * (
-            more > 0
-        )
+        residues = names.part(group.residues)
         yield (
             f"{len(members)} violated links agree with each other, and are probably true: "
             f"{name(members)}. They suggest {_MEANINGS[Cause(group.cause)].format(residues)}."

@@ -2,16 +2,27 @@
 
 from collections.abc import Sequence
 from string import ascii_letters
-from typing import NamedTuple
 
-from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, Assessment, Cause, MeasuredLink
+from foldlink.core.assembly import NONE_FITS, SPARSE_SEARCH, Assessment, MeasuredLink
 from foldlink.core.confidence import grade
 from foldlink.core.splits import range_ends
 from foldlink.results.parts import find_parts, name_subunits
-from foldlink.results.protein_names import ProteinNames, in_words
-from foldlink.results.ranking import format_probability
-from foldlink.results.records import Model, SubunitSummary
+from foldlink.results.protein_names import ProteinNames, counted, in_words
+from foldlink.results.ranking import ranks_conformers
+from foldlink.results.records import SubunitSummary
 from foldlink.results.result_data import ResultData
+from foldlink.results.wording.clauses import (
+    Opening,
+    count_satisfied,
+    follow_links,
+    follow_violations,
+    judge_pose,
+)
+from foldlink.results.wording.conformers import open_on_conformers
+from foldlink.results.wording.copies import open_on_copies
+from foldlink.results.wording.em_map import follow_map, map_fit, misfits_map, state_fit
+from foldlink.results.wording.motions import open_on_shape
+from foldlink.results.wording.states import open_on_states, several_states
 
 _BETTER_PREDICTOR = "an AlphaFold-class predictor"
 _ADVICE = {
@@ -21,23 +32,37 @@ _ADVICE = {
 }
 
 
-class Opening(NamedTuple):
-    """Three plain sentences that sum a result up."""
-
-    believe: str
-    doubt: str
-    next_step: str
-
-
 def write_opening(result: ResultData) -> Opening:
     """Sum up a result, without reading its own verdict."""
-    if result.assessment is None:
-        return _of_chain(result, result.subunits[0])
-    opening = _of_complex(result, result.assessment)
-    if left_out := [unit for unit in result.subunits if not unit.placed]:
-        silent = f"the models say nothing of {name_subunits(result, left_out)}"
-        return opening._replace(doubt=f"{opening.doubt.removesuffix('.')}; {silent}.")
+    if comparison := several_states(result):
+        return open_on_states(result, comparison)
+    opening = open_on_models(result)
+    if result.copies:
+        return open_on_copies(result, result.copies, opening)
+    if result.states and result.states.trials:
+        return opening.also_doubting("a second state does not pay for itself")
     return opening
+
+
+def open_on_models(result: ResultData) -> Opening:
+    """Sum up a result's own models, whatever other states it has."""
+    if (assessment := result.assessment) is None:
+        return _of_chain(result, result.subunits[0])
+    if assessment.em_map and misfits_map(result):
+        opening = Opening(f"{state_fit(assessment.em_map)}.", "Do not trust any of the models.", "")
+    elif ranks_conformers(result):
+        opening = open_on_conformers(result, assessment)
+    elif result.is_complex:
+        opening = _of_complex(result, assessment)
+    else:
+        opening = open_on_shape(result, assessment)
+        if poor := _folded_with_grade(result, "poor"):
+            opening = opening.also_doubting(f"the fold of {in_words(poor)} is probably wrong")
+    if left_out := [unit for unit in result.subunits if not unit.placed]:
+        opening = opening.also_doubting(
+            f"the models say nothing of {name_subunits(result, left_out)}"
+        )
+    return opening._replace(next_step=follow_map(result) or opening.next_step)
 
 
 def judge_fold(chain: SubunitSummary, *, uncalibrated: bool) -> str:
@@ -47,23 +72,6 @@ def judge_fold(chain: SubunitSummary, *, uncalibrated: bool) -> str:
         f"{chain.label}: {_ADVICE[grade(tm_score)]} (estimated TM-score {tm_score:.2f}, "
         f"mean confidence {chain.mean_confidence:.0f} of 100{', uncalibrated' * uncalibrated})."
     )
-
-
-def judge_pose(best: Model, assessment: Assessment) -> str:
-    """Say whether model 1 of a complex is a confident answer, in a clause without a full stop."""
-    probability = f"with a probability of {format_probability(best.probability or 0.0)}"
-    if assessment.confident:
-        return f"Model 1 is a confident answer, {probability}"
-    return (
-        f"Model 1 is not a confident answer, {probability}: {in_words(assessment.doubts, most=10)}"
-    )
-
-
-def count_satisfied(result: ResultData) -> str:
-    """Count the links that test model 1, in a clause without a full stop."""
-    best = result.models[0]
-    between = " between subunits" * result.is_complex
-    return f"Model 1 satisfies {best.met_links} of {best.measured_links} crosslinks{between}"
 
 
 def links_on_flexible_segments(result: ResultData, assessment: Assessment) -> list[MeasuredLink]:
@@ -99,7 +107,7 @@ def _of_chain(result: ResultData, chain: SubunitSummary) -> Opening:
     if fold == "uncertain":
         return Opening("Believe only the parts that have high confidence.", judged, predict_again)
     if violated := best.measured_links - best.met_links:
-        next_step = f"Next, look at where it violates {_count(violated, 'crosslink')}."
+        next_step = f"Next, look at where it violates {counted(violated, 'crosslink')}."
     else:
         next_step = f"Next, if you need atomic detail, compare it with {_BETTER_PREDICTOR}'s model."
     return Opening(
@@ -108,7 +116,7 @@ def _of_chain(result: ResultData, chain: SubunitSummary) -> Opening:
 
 
 def _of_complex(result: ResultData, assessment: Assessment) -> Opening:
-    if assessment.confident and result.models[0].measured_links:
+    if assessment.confident and (result.models[0].measured_links or assessment.em_map):
         return _of_confident_complex(result, assessment)
     parts = find_parts(result)
     if len(parts) > 1 and len(parts[0].subunits) > 1 and not _folded_with_grade(result, "poor"):
@@ -126,13 +134,8 @@ def _of_confident_complex(result: ResultData, assessment: Assessment) -> Opening
     doubt = "Do not rely on single contacts between residues"
     if flexible := [unit.label for unit in result.subunits if unit.flexible_segments]:
         doubt += f", or on where the flexible segments of {in_words(flexible)} lie"
-    if assessment.violation_groups:
-        next_step = _follow_violations(assessment)
-    elif suspects := sum(link.suspect for link in assessment.links):
-        next_step = f"Next, check the spectra of the {_count(suspects, 'link')} that may be false."
-    else:
-        next_step = "Next, test the interface by experiment, such as by mutating its residues."
-    return Opening(believe, f"{doubt}.", next_step)
+    test = "Next, test the interface by experiment, such as by mutating its residues."
+    return Opening(believe, f"{doubt}.", follow_links(result, assessment) or test)
 
 
 def _of_partly_sure_complex(
@@ -148,6 +151,10 @@ def _of_partly_sure_complex(
 
 def _what_holds(result: ResultData, assessment: Assessment) -> str:
     best, proteins = result.models[0], _proteins(result)
+    if fit := map_fit(result):
+        if _fits_badly(result, assessment):
+            return f"{state_fit(fit)}, but violates most of the crosslinks between subunits."
+        return f"{state_fit(fit)}, and is one way in which {proteins} could bind."
     if not best.measured_links:
         return f"No crosslink tests how {proteins} bind, so the models rest on other evidence."
     if _fits_badly(result, assessment):
@@ -171,19 +178,14 @@ def _how_to_decide(result: ResultData, assessment: Assessment) -> str:
     if SPARSE_SEARCH in assessment.doubts:
         return "Next, assemble these again at standard effort, by the default method."
     if assessment.violation_groups:
-        return _follow_violations(assessment)
+        return follow_violations(result, assessment)
     if _fits_badly(result, assessment):
         return "Next, check the table's names and numbering, and whether a subunit changes shape."
     if assessment.suggestions:
         pair = ProteinNames(result.subunits).pair(assessment.suggestions[0].pair)
         return f"Next, look for crosslinks that tell the models apart, above all {pair}."
-    return "Next, add evidence: more crosslinks, a known contact, or predicted complexes."
-
-
-def _follow_violations(assessment: Assessment) -> str:
-    cause = Cause(assessment.violation_groups[0].cause)
-    suggested = f"a {cause}" if cause is Cause.MOVED_DOMAIN else cause
-    return f"Next, look at the violated links that agree with each other: they suggest {suggested}."
+    links = "more crosslinks" if result.crosslink_fates else "crosslinks"
+    return f"Next, add evidence: {links}, a known contact, or predicted complexes."
 
 
 def _fits_badly(result: ResultData, assessment: Assessment) -> bool:
@@ -205,7 +207,3 @@ def _folded_with_grade(result: ResultData, *grades: str) -> list[str]:
 
 def _proteins(result: ResultData) -> str:
     return name_subunits(result, [unit for unit in result.subunits if unit.placed])
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,9 +1,11 @@
 """How a result names its chains to a person: by their proteins, with the chain letters second."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from foldlink.core.crosslinks import Site
 from foldlink.results.records import SubunitSummary
+
+_MAX_NAMED_RANGES = 6
 
 
 class ProteinNames:
@@ -29,6 +31,13 @@ class ProteinNames:
         """Return a name such as "HBA (A)"."""
         return self.protein(chain) + self._letter(chain)
 
+    def subunit(self, chains: Sequence[str]) -> str:
+        """Return a name such as "HBA (A)" or "core (A, B)" for the subunit with these chains."""
+        if len(chains) == 1:
+            return self.chain(chains[0])
+        unit = self._subunits.get(chains[0])
+        return f"{unit.name if unit else chains[0]} ({', '.join(chains)})"
+
     def site(self, site: Site) -> str:
         """Return a name such as "HBA 127 (A)"."""
         return f"{self.protein(site.chain)} {site.residue}{self._letter(site.chain)}"
@@ -47,6 +56,12 @@ class ProteinNames:
             for chain, numbers in by_chain.items()
         )
 
+    def part(self, written: Sequence[str]) -> str:
+        """Name the ranges of a domain in a sentence, which has no room for very many."""
+        more = len(written) - _MAX_NAMED_RANGES
+        named = self.ranges(written[:_MAX_NAMED_RANGES]).replace("; ", " with ")
+        return named + f" and {counted(more, 'more range')}" * (more > 0)
+
     def _letter(self, chain: str) -> str:
         return "" if self.protein(chain) == chain else f" ({chain})"
 
@@ -57,3 +72,8 @@ def in_words(items: Iterable[object], most: int = 4) -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    """Return "1 link" or "2 links"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -106,7 +106,7 @@ class Result(ResultData):
     def _repr_html_(self) -> str:
         from foldlink.results.report.notebook import render_cell  # Slow to import.
 
-        return render_cell(self, lambda: (self.structure(), self.link_table()))
+        return render_cell(self, lambda: (self.structure(), self.link_table()), self._file)
 
     def _file(self, name: str) -> Path:
         if self.folder is None:

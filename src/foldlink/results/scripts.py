@@ -1,19 +1,40 @@
-"""Scripts that show model 1, its links and its localization densities in ChimeraX and PyMOL.
+"""Scripts that show model 1, its links, its densities and any map in ChimeraX and PyMOL.
 
 They select atoms by serial number, so that no name from a user's file becomes part of a command.
 """
 
 import hashlib
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from foldlink.core.assembly import Density
 from foldlink.core.structure import ca_trace, is_amino_acid, site_of
-from foldlink.results.colours import CONFIDENCE_COLOURS, LINK_COLOURS, chain_colours
-from foldlink.results.densities import chimerax_commands, pymol_commands
+from foldlink.formats.modelcif import runs
+from foldlink.results.candidates import sites_in
+from foldlink.results.colours import (
+    CONFIDENCE_COLOURS,
+    LINK_COLOURS,
+    MOVED_COLOURS,
+    STATE_COLOURS,
+    STILL_COLOUR,
+    chain_colours,
+)
+from foldlink.results.comparison import moved_parts, opens_on_comparison
+from foldlink.results.densities import Surface, chimerax_commands, list_surfaces, pymol_commands
 from foldlink.results.links import most_telling
 from foldlink.results.outcome import Outcome
+from foldlink.results.wording.states import several_states
 
 _MOST_LINKS = 2000
+
+
+class _OtherState(NamedTuple):
+    """The best model of another state, and the stretches of model 1's atoms to lay it on."""
+
+    path: str  # Plain, as a density's is.
+    name: str
+    colour: str
+    still: list[tuple[int, int]]
 
 
 def write_chimerax(outcome: Outcome) -> bytes:
@@ -22,7 +43,10 @@ def write_chimerax(outcome: Outcome) -> bytes:
     name = _unique_name(outcome)
     model = f"##name={name}"
     lines = [f"open model_1.cif name {name}", f"hide {model} atoms", f"cartoon {model}"]
-    if _by_confidence(outcome):
+    if parts := list(_moved_atoms(outcome)):
+        lines.append(f"color {model} #{STILL_COLOUR}")
+        lines += [f"color {_chimerax_atoms(model, a, b)} #{colour}" for a, b, colour in parts]
+    elif _by_confidence(outcome):
         lines.append(f"color bfactor {model} palette alphafold")
     else:
         # Each command colours a chain and all after it, which the next ones colour again.
@@ -33,7 +57,14 @@ def write_chimerax(outcome: Outcome) -> bytes:
         atoms = f"{model}@@serial_number={first} {model}@@serial_number={second}"
         lines.append(f"pbond {atoms} color #{LINK_COLOURS[group]} radius 0.3 dashes 0 name {group}")
     lines += _tether_comments(outcome)
-    lines += chimerax_commands(_densities(outcome), name, _colours(outcome))
+    for path, state, colour, still in _other_states(outcome, name):
+        other = f"##name={state}"
+        lines += [f"open {path} name {state}", f"hide {other} atoms", f"cartoon {other}"]
+        lines.append(f"color {other} #{colour}")
+        if still:
+            longest = max(still, key=lambda ends: ends[1] - ends[0])
+            lines.append(f"matchmaker {other} to {_chimerax_atoms(model, *longest)}")
+    lines += chimerax_commands(_surfaces(outcome), name)
     lines += ["set bgColor white", f"view {model}", f"rename {model} model_1.cif"]
     return "\n".join([*lines, ""]).encode()
 
@@ -43,7 +74,10 @@ def write_pymol(outcome: Outcome) -> bytes:
     # PyMOL adds to an object of the same name, as another result's "model_1" would be.
     model = _unique_name(outcome)
     lines = [f"delete {model}*", f"load model_1.cif, {model}", f"show_as cartoon, {model}"]
-    if _by_confidence(outcome):
+    if parts := list(_moved_atoms(outcome)):
+        lines.append(f"color 0x{STILL_COLOUR}, {model}")
+        lines += [f"color 0x{colour}, {model} and id {a}-{b}" for a, b, colour in parts]
+    elif _by_confidence(outcome):
         for low, colour in CONFIDENCE_COLOURS.items():
             lines.append(f"color 0x{colour}, {model} and not b < {low}")
     else:
@@ -56,8 +90,18 @@ def write_pymol(outcome: Outcome) -> bytes:
         lines += [f"set {setting}, {value}, {model}_{group}" for setting, value in style.items()]
         lines.append(f"hide labels, {model}_{group}")
     lines += _tether_comments(outcome)
-    lines += pymol_commands(_densities(outcome), model, _colours(outcome))
+    for path, state, colour, still in _other_states(outcome, model):
+        lines += [f"load {path}, {state}", f"show_as cartoon, {state}"]
+        lines.append(f"color 0x{colour}, {state}")
+        if still:
+            ids = "+".join(f"{a}-{b}" for a, b in still)
+            lines.append(f"align {state}, {model} and name CA and id {ids}")
+    lines += pymol_commands(_surfaces(outcome), model)
     return "\n".join([*lines, "bg_color white", f"orient {model}", ""]).encode()
+
+
+def _chimerax_atoms(model: str, first: int, last: int) -> str:
+    return f"{model}@@serial_number>={first} & {model}@@serial_number<={last}"
 
 
 def _unique_name(outcome: Outcome) -> str:
@@ -79,12 +123,36 @@ def _chains(outcome: Outcome) -> Iterator[tuple[int, int, str]]:
         yield first, last, colours[chain.name]
 
 
-def _densities(outcome: Outcome) -> tuple[Density, ...]:
-    return outcome.result.assessment.densities if outcome.result.assessment else ()
+def _moved_atoms(outcome: Outcome) -> Iterator[tuple[int, int, str]]:
+    """Yield the first and last serial numbers of each stretch that moves, and its part's colour."""
+    parts = moved_parts(outcome.result) if opens_on_comparison(outcome.result) else []
+    for part, colour in zip(parts, itertools.cycle(MOVED_COLOURS)):
+        yield from ((first, last, colour) for first, last in _serials(outcome, part))
+
+
+def _serials(outcome: Outcome, ranges: Iterable[str]) -> list[tuple[int, int]]:
+    """List the first and last serial numbers of each stretch of some residues of model 1."""
+    own = set(sites_in(ranges, outcome.alpha_carbons[0]))
+    flags = [site_of(place.chain, place.residue) in own for place in outcome.models[0][0].all()]
+    return [(first, last) for is_own, first, last in runs(flags) if is_own]
+
+
+def _other_states(outcome: Outcome, model: str) -> Iterator[_OtherState]:
+    if (comparison := several_states(outcome.result)) is None:
+        return
+    first, *others = comparison.states
+    still = {one.states: one.still for one in comparison.differences}
+    for number, (state, colour) in enumerate(zip(others, STATE_COLOURS, strict=False), start=2):
+        serials = _serials(outcome, still.get((first.name, state.name), ()))
+        yield _OtherState(f"{state.folder}/model_1.cif", f"{model}_state_{number}", colour, serials)
+
+
+def _surfaces(outcome: Outcome) -> list[Surface]:
+    return list(list_surfaces(outcome.result.assessment, _colours(outcome)))
 
 
 def _by_confidence(outcome: Outcome) -> bool:
-    return not outcome.plan.is_complex
+    return not outcome.plan.is_complex and all(unit.predicted for unit in outcome.plan.placed)
 
 
 def _links(outcome: Outcome) -> Iterator[tuple[int, int, str]]:

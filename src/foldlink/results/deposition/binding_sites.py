@@ -1,15 +1,15 @@
 """A result's binding sites, as restraints between their residues and the other subunits."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import ihm.dataset
 import ihm.restraint
 
 from foldlink.core.crosslinks import Site
-from foldlink.core.splits import range_ends, stretches
+from foldlink.core.splits import stretches
 from foldlink.crosslinks.rows import Fate
-from foldlink.results.candidates import read_sites
+from foldlink.results.candidates import sites_in
 from foldlink.results.deposition.metadata import to_ascii
 from foldlink.results.deposition.molecules import Molecules
 from foldlink.results.result import Result
@@ -36,7 +36,7 @@ def binding_site_restraints(result: Result, molecules: Molecules) -> Iterator[An
         others = [site for site in residues if site.chain not in subunit.chains]
         partners = _feature(others, others, molecules, "The other subunits")
         for row in used:
-            if chosen := _in_ranges(row.sites, own):
+            if chosen := sites_in(row.sites, own):
                 is_exposed = row.effect == "exposed"
                 bound = (
                     ihm.restraint.LowerBoundDistanceRestraint(_INTERFACE_WITHIN)
@@ -49,11 +49,6 @@ def binding_site_restraints(result: Result, molecules: Molecules) -> Iterator[An
                 yield ihm.restraint.DerivedDistanceRestraint(
                     dataset, site, partners, bound, restrain_all=is_exposed
                 )
-
-
-def _in_ranges(ranges: Iterable[str], sites: Collection[Site]) -> list[Site]:
-    ends = [sorted(read_sites(" ".join(range_ends(written)))) for written in ranges]
-    return [site for site in sites if any(first <= site <= last for first, last in ends)]
 
 
 def _feature(chosen: list[Site], sites: list[Site], molecules: Molecules, details: str) -> Any:

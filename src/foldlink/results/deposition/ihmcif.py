@@ -1,6 +1,6 @@
 """One IHMCIF entry, from the files of a result folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import gemmi
@@ -14,19 +14,22 @@ import ihm.protocol
 from foldlink.core.errors import InputError
 from foldlink.core.structure import alpha_carbons
 from foldlink.formats.cif_writer import write_system
-from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.formats.polymers import stated_sequences
 from foldlink.results.deposition.binding_sites import binding_site_restraints
+from foldlink.results.deposition.em_map import em_map_notices, em_map_restraint
 from foldlink.results.deposition.link_table import read_links
 from foldlink.results.deposition.metadata import Metadata, to_ascii
 from foldlink.results.deposition.molecules import Molecules
 from foldlink.results.deposition.restraints import Crosslinks, contact_restraints
+from foldlink.results.deposition.states import ModelSet, read_model_sets, state_group
 from foldlink.results.methods import METHODS_FILE, engines_of
 from foldlink.results.protein_names import in_words
 from foldlink.results.ranking import format_probability
 from foldlink.results.records import Model
 from foldlink.results.result import Result
+from foldlink.results.wording.em_map import map_fit
+from foldlink.results.wording.states import name_state
 
 # What each tier does, in the order of a job.
 _STEPS = {
@@ -70,22 +73,18 @@ def write_ihmcif(result: Result, metadata: Metadata, models: int | None = None) 
     Args:
         result: A result whose folder is on this machine.
         metadata: What the depositor says of it. Whatever that leaves out stays unknown.
-        models: How many of the best models to include; all by default.
+        models: How many of the best models to include, of each state; all by default.
 
     Raises:
-        InputError: The folder lacks a file or was edited, the result has no crosslinks, or the
-            metadata does not fit it.
+        InputError: The folder lacks a file or was edited, the result has neither crosslinks nor a
+            map, or the metadata does not fit it.
     """
     if models is not None and not 1 <= models <= len(result.models):
         raise InputError(f"--models must be from 1 to {len(result.models)}, not {models}")
-    if not result.crosslink_fates:
-        raise InputError(
-            "the result has no crosslinks, and PDB-IHM takes only models that rest on experimental "
-            "data. Its model_1.cif is ModelCIF, which is the format of ModelArchive"
-        )
-    chosen = result.models[:models]
-    structures = [read_structure(InputFile.load(result.model_path(one.rank))) for one in chosen]
-    folder = result.model_path().parent
+    _check_data(result, metadata)
+    fit = map_fit(result)
+    sets, folder = read_model_sets(result, models), result.model_path().parent
+    structures = [structure for one in sets for structure in one.structures]
     cas = [alpha_carbons(structure) for structure in structures]
     saved = read_links(InputFile.load(folder / "crosslinks.csv"), result, cas[0])
     linked = {site for link in saved for pair in link.candidates for site in pair}
@@ -94,27 +93,21 @@ def write_ihmcif(result: Result, metadata: Metadata, models: int | None = None) 
     assembly = ihm.Assembly(molecules.units, name=to_ascii(result.title))
     representation, protocol = molecules.representation(), ihm.protocol.Protocol("Foldlink")
     described = {"assembly": assembly, "protocol": protocol, "representation": representation}
-    group = ihm.model.ModelGroup(
-        (
-            _Model(structure, molecules, name=_model_name(model), **described)
-            for model, structure in zip(chosen, structures, strict=True)
-        ),
-        name="Ranked models, best first",
-    )
-    group.representatives.append(ihm.model.ModelRepresentative(group[0], "best scoring model"))
-    ensemble = ihm.model.Ensemble(
-        group, len(result.models), name="Ranked models", details=to_ascii(" ".join(result.verdict))
-    )
+    ensembles = [_ensemble(one, molecules, described) for one in sets]
+    groups = [ensemble.model_group for ensemble in ensembles]
     links = Crosslinks(saved, result.crosslink_fates, molecules, cas, metadata.crosslinks)
     assessed = result.assessment.links if result.assessment else ()
     derived = [
         *contact_restraints(assessed, molecules),
         *binding_site_restraints(result, molecules),
     ]
-    datasets = [links.dataset, *molecules.starting_data.values(), *(x.dataset for x in derived)]
+    if fit:
+        derived.append(em_map_restraint(result, fit, metadata.em_map, assembly, groups[0]))
+    datasets = [links.dataset] if result.crosslink_fates else []
+    datasets += [*molecules.starting_data.values(), *(x.dataset for x in derived)]
     has_methods = (folder / METHODS_FILE).is_file()
     methods = InputFile.load(folder / METHODS_FILE).text if has_methods else ""
-    _fill_protocol(protocol, result, ensemble, assembly, list(dict.fromkeys(datasets)))
+    _fill_protocol(protocol, result, ensembles, assembly, list(dict.fromkeys(datasets)))
 
     system = ihm.System(metadata.title or ihm.unknown, model_details=to_ascii(methods) or None)
     system.authors += metadata.authors
@@ -122,16 +115,48 @@ def write_ihmcif(result: Result, metadata: Metadata, models: int | None = None) 
     system.asym_units += molecules.units
     system.restraints += derived
     system.orphan_chem_descriptors += links.reagents.values()
-    system.state_groups.append(ihm.model.StateGroup([ihm.model.State([group])]))
-    system.ensembles.append(ensemble)
-    text = write_system(system, _variant(links.dumper(ensemble)))
+    system.state_groups.append(state_group(result, sets, groups))
+    system.ensembles += ensembles
+    names = [one.state.name if one.state else "" for one in sets]
+    text = write_system(system, _variant(links.dumper(dict(zip(names, ensembles, strict=True)))))
     notices = (
         *_missing_metadata(result, metadata, molecules),
         *links.notices,
+        *(em_map_notices(fit) if fit else ()),
         *_missing_records(result, has_methods=has_methods),
     )
     atoms = sum(structure[0].count_atom_sites() for structure in structures)
     return Entry(text.encode(), notices, atoms, len(saved))
+
+
+def _check_data(result: Result, metadata: Metadata) -> None:
+    """Refuse a result without experimental data, and metadata on data that it does not have."""
+    if not result.crosslink_fates and not map_fit(result):
+        raise InputError(
+            "the result has no crosslinks or map, and PDB-IHM takes only models that rest on "
+            "experimental data. Its model_1.cif is ModelCIF, which is the format of ModelArchive"
+        )
+    if metadata.em_map.accession and not map_fit(result):
+        raise InputError("the metadata gives em_map.accession, but the job had no map")
+    if metadata.crosslinks.model_fields_set and not result.crosslink_fates:
+        raise InputError("the metadata describes crosslinks, but the job had none")
+
+
+def _ensemble(models: ModelSet, molecules: Molecules, described: Mapping[str, Any]) -> Any:
+    """Group some models, which are `described` by an assembly, a protocol and a representation."""
+    result, name = models.result, "Ranked models"
+    if models.state:
+        name += to_ascii(f" of {name_state(models.state.name)}")
+    group = ihm.model.ModelGroup(
+        (
+            _Model(structure, molecules, name=_model_name(model), **described)
+            for model, structure in zip(result.models, models.structures, strict=False)
+        ),
+        name=f"{name}, best first",
+    )
+    group.representatives.append(ihm.model.ModelRepresentative(group[0], "best scoring model"))
+    verdict = to_ascii(" ".join(result.verdict))
+    return ihm.model.Ensemble(group, len(result.models), name=name, details=verdict)
 
 
 def _variant(crosslinks: Any) -> type:
@@ -156,7 +181,7 @@ def _model_name(model: Model) -> str:
 
 
 def _fill_protocol(
-    protocol: Any, result: Result, ensemble: Any, assembly: Any, datasets: Sequence[Any]
+    protocol: Any, result: Result, ensembles: Sequence[Any], assembly: Any, datasets: Sequence[Any]
 ) -> None:
     """Add a step for each kind of work that the result's stages record."""
     software = ihm.Software(
@@ -167,9 +192,11 @@ def _fill_protocol(
         version=result.provenance.version,
     )
     names = {tier: name for tier, name in _STEPS.items() if engines_of(result, tier)}
-    if result.is_complex:
-        names["assembly"] = "Ranking of given models" if result.is_ranking else "Assembly"
-    data = ihm.dataset.DatasetGroup(datasets, name="Crosslinks and starting models")
+    if result.is_ranking:
+        names["assembly"] = "Ranking of given models"
+    elif result.assessment:
+        names["assembly"] = "Assembly" if result.is_complex else "Search for motions of its parts"
+    data = ihm.dataset.DatasetGroup(datasets, name="Experimental data and starting models")
     settings = f"Effort {result.effort}, random seed {result.provenance.seed or 0}"
     for tier, name in names.items():
         step = ihm.protocol.Step(
@@ -183,21 +210,25 @@ def _fill_protocol(
         protocol.steps.append(step)
     if not protocol.steps:  # The stages were not recorded.
         protocol.steps.append(ihm.protocol.Step(assembly, None, "Folding", software=software))
-    protocol.steps[-1].num_models_end = len(result.models)
+    count = sum(ensemble.num_models for ensemble in ensembles)
+    protocol.steps[-1].num_models_end = count
+    protocol.steps[-1].multi_state = len(ensembles) > 1
     analysis = ihm.analysis.Analysis()
-    shared = {"num_models_end": len(result.models), "dataset_group": data, "software": software}
-    if not result.is_complex:
+    shared = {"num_models_end": count, "dataset_group": data, "software": software}
+    if not result.assessment:
         details = "The crosslinks were measured in each model"
-        last = ihm.analysis.ValidationStep("other", len(result.models), details=details, **shared)
+        last = ihm.analysis.ValidationStep("other", count, details=details, **shared)
     elif result.is_ranking:
-        last = ihm.analysis.RescoreStep("energy/score", len(result.models), **shared)
+        last = ihm.analysis.RescoreStep("energy/score", count, **shared)
     else:
         details = "Weighted poses were clustered; each model stands for one cluster"
         last = ihm.analysis.ClusterStep("RMSD", None, details=details, **shared)
-        ensemble.clustering_method, ensemble.clustering_feature = "Other", "RMSD"
+        for ensemble in ensembles:
+            ensemble.clustering_method, ensemble.clustering_feature = "Other", "RMSD"
     analysis.steps.append(last)
     protocol.analyses.append(analysis)
-    ensemble.post_process = last
+    for ensemble in ensembles:
+        ensemble.post_process = last
 
 
 def _describe_terms(result: Result) -> str:
@@ -215,11 +246,11 @@ def _describe_terms(result: Result) -> str:
 
 
 def _missing_metadata(result: Result, metadata: Metadata, molecules: Molecules) -> Iterator[str]:
-    given = {
-        "title": metadata.title,
-        "authors": metadata.authors,
-        "crosslinks.accession": metadata.crosslinks.accession,
-    }
+    given: dict[str, object] = {"title": metadata.title, "authors": metadata.authors}
+    if result.crosslink_fates:
+        given["crosslinks.accession"] = metadata.crosslinks.accession
+    if map_fit(result):
+        given["em_map.accession"] = metadata.em_map.accession
     for unit in result.subunits:
         if unit.placed and unit.kind == "structure":
             given[f"subunits.{unit.name}.accession"] = molecules.starting_data[unit.name].location
@@ -242,12 +273,14 @@ def _missing_records(result: Result, *, has_methods: bool) -> Iterator[str]:
             f"The folder has no {METHODS_FILE}, so the entry has the programs, effort and seed, "
             "but not the other options."
         )
-    if not result.is_complex:
+    if not result.assessment:
         yield (
             "Crosslinks restrain a single chain only with --fold-with-links. Without it they only "
             "test the model, which is then not an integrative one."
         )
-    elif not any(unit.rigid_bodies for unit in result.subunits):
+    elif result.is_complex and not any(unit.rigid_bodies for unit in result.subunits):
         yield "The folder records no rigid bodies, so each subunit is written as one."
+    if result.copies and not result.copies.decided:
+        yield "The data do not tell the number of copies. The entry has the best trial's models."
     if result.assessment and not result.assessment.confident:
         yield "Model 1 is not a confident answer. The entry carries the verdict."

@@ -16,6 +16,7 @@ from foldlink.formats.files import InputFile
 from foldlink.formats.tables.writer import without_quote
 from foldlink.results.candidates import place_of, read_sites
 from foldlink.results.result import Result
+from foldlink.results.wording.states import several_states
 
 Pair = tuple[Site, Site]
 
@@ -42,6 +43,7 @@ class SavedLink:
         anchors: The residues that it was measured between, if model 1 lacks one of its own.
         slack: What those add to its bound, Å.
         false_probability: The probability that it is false, as written; empty if there is none.
+        states: The states that were built from it, if the result has several.
     """
 
     as_given: str
@@ -54,6 +56,7 @@ class SavedLink:
     anchors: Pair | None
     slack: float
     false_probability: str
+    states: tuple[str, ...]
 
 
 def read_links(table: InputFile, result: Result, ca: Mapping[Site, Floats]) -> list[SavedLink]:
@@ -74,8 +77,10 @@ def read_links(table: InputFile, result: Result, ca: Mapping[Site, Floats]) -> l
                 raise ValueError(f"it lacks the column {min(missing)}")
             rows = [{key: without_quote(x) for key, x in row.items() if key} for row in reader]
             _check_rows(rows, result)
+            compared = comparison.links if (comparison := several_states(result)) else ()
+            states = {(link.file, str(link.line)): link.states for link in compared}
             return [
-                _link(row, ca)
+                _link(row, ca, states.get((row.get("file", ""), row["line"]), ()))
                 for row in rows
                 if row["fate"] in (Fate.USED, Fate.WITHIN) and (row["site1"] or row["distance_1"])
             ]
@@ -101,7 +106,7 @@ def _check_rows(rows: list[dict[str, str]], result: Result) -> None:
                 )
 
 
-def _link(row: Mapping[str, str], ca: Mapping[Site, Floats]) -> SavedLink:
+def _link(row: Mapping[str, str], ca: Mapping[Site, Floats], states: tuple[str, ...]) -> SavedLink:
     first, second = measured = _pair(row, row["site1"], row["site2"])
     own = _pair(row, *(row.get(f"missing{end}") or row[f"site{end}"] for end in "12"))
     if first not in ca or second not in ca:
@@ -128,6 +133,7 @@ def _link(row: Mapping[str, str], ca: Mapping[Site, Floats]) -> SavedLink:
         anchors=None if own == measured else measured,
         slack=slack,
         false_probability=row.get("false_probability", ""),
+        states=states,
     )
 
 

@@ -9,6 +9,8 @@ import pydantic
 from foldlink.core.errors import InputError
 from foldlink.formats.files import InputFile
 
+_SPELLED = {"Å": "angstroms", "α": "-alpha", "–": "-", "°": " degrees"}
+
 
 def _one_ascii_line(text: str) -> str:
     line = " ".join(text.split())
@@ -23,6 +25,12 @@ def _one_word(text: str) -> str:
     if not re.fullmatch(r"[^ =?^]+", text):
         raise ValueError(f"give one code alone, without spaces, and not {text!r}")
     return text
+
+
+def _emdb_code(text: str) -> str:
+    if not re.fullmatch(r"EMD-\d{4,}", text.upper()):
+        raise ValueError(f"give a code of EMDB, such as EMD-1883, and not {text!r}")
+    return text.upper()
 
 
 def _one_of(*names: str) -> pydantic.AfterValidator:
@@ -64,6 +72,16 @@ class CrosslinkMetadata(_Table, frozen=True):
     ] = "PRIDE"
     accession: _Code | None = None
     reagent: _Text | None = None
+
+
+class EmMapMetadata(_Table, frozen=True):
+    """Where the map is archived.
+
+    Attributes:
+        accession: Its code in EMDB, such as "EMD-1883".
+    """
+
+    accession: Annotated[_Code, pydantic.AfterValidator(_emdb_code)] | None = None
 
 
 class ProteinMetadata(_Table, frozen=True):
@@ -112,6 +130,7 @@ class Metadata(_Table, frozen=True):
     title: _Text | None = None
     authors: tuple[_Text, ...] = ()
     crosslinks: CrosslinkMetadata = CrosslinkMetadata()
+    em_map: EmMapMetadata = EmMapMetadata()
     subunits: dict[str, SubunitMetadata] = {}
     chains: dict[str, ProteinMetadata] = {}
 
@@ -136,6 +155,6 @@ def read_metadata(file: InputFile) -> Metadata:
 
 def to_ascii(text: str) -> str:
     """Spell a result's own text on one line, in the characters that mmCIF allows."""
-    spelled = text.translate({ord("Å"): "angstroms", ord("α"): "-alpha", ord("–"): "-"})
+    spelled = text.translate(str.maketrans(_SPELLED))
     line = " ".join(spelled.split())
     return "".join(c if " " <= c <= "~" else c.encode("unicode_escape").decode() for c in line)

@@ -102,7 +102,7 @@ class Molecules:
         self.starting_data = {
             unit.name: _starting_dataset(unit, self._given[unit.name])
             for unit in self._subunit_of.values()
-            if result.is_complex
+            if result.assessment
         }
 
     @property
@@ -155,7 +155,7 @@ class Molecules:
             unit: [None] * len(unit.entity.sequence) for unit in self.polymers
         }
         for unit, position in (self.residues[s] for s in self.residues.keys() & self._modelled):
-            rigid = self._result.is_complex  # A single chain was folded, every residue free.
+            rigid = bool(self._result.assessment)  # Or a chain was folded, every residue free.
             parts[unit][position - 1] = rigid, self._name(unit)
         for subunit in self._subunit_of.values():
             named = [(subunit.flexible_segments, (False, "Flexible segment"))]

@@ -1,5 +1,6 @@
 """A result's crosslinks and contacts as restraints, each with its fit to the models."""
 
+import itertools
 import math
 import statistics
 from collections import defaultdict
@@ -88,13 +89,17 @@ class Crosslinks:
         self._linkers = [self._linker(to_ascii(x.reagent) or given.reagent or "") for x in links]
         self.notices = list(self._notices(fates))
 
-    def dumper(self, ensemble: Any) -> Any:
-        """Return what python-ihm calls to write the tables, once it has numbered all else."""
+    def dumper(self, ensembles: Mapping[str, Any]) -> Any:
+        """Return what python-ihm calls to write the tables, once it has numbered all else.
+
+        Args:
+            ensembles: Those of all the models, in order, by the names of their states.
+        """
         tables = self._tables
 
         class Dumper(ihm.dumper.Dumper):  # type: ignore[misc]
             def dump(self, system: Any, writer: Any) -> None:
-                for category, rows in tables(ensemble).items():
+                for category, rows in tables(ensembles).items():
                     with writer.loop(category, list(rows[0])) as loop:
                         for row in rows:
                             loop.write(**row)
@@ -128,7 +133,7 @@ class Crosslinks:
         if "" in self.reagents:
             yield "Some links name no reagent: give crosslinks.reagent."
 
-    def _tables(self, ensemble: Any) -> dict[str, list[dict[str, Any]]]:
+    def _tables(self, ensembles: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
         """List each link's candidates as one group, and restrain those that are nearest."""
         tables: dict[str, list[dict[str, Any]]] = defaultdict(list)
 
@@ -169,16 +174,20 @@ class Crosslinks:
                     model_granularity="by-residue",  # Between Cα atoms.
                     distance_threshold=bound,
                 )
-                add(
-                    "result",
-                    restraint_id=restraint,
-                    ensemble_id=ensemble._id,
-                    model_group_id=ensemble.model_group._id,
-                    num_models=len(distances),
-                    distance_threshold=bound,
-                    median_distance=statistics.median(distances),
-                    details=_describe_fit(link, distances, bound),
-                )
+                in_models = iter(distances)
+                for state, ensemble in ensembles.items():
+                    in_state = itertools.islice(in_models, len(ensemble.model_group))
+                    if lengths := [length for length in in_state if length is not None]:
+                        add(
+                            "result",
+                            restraint_id=restraint,
+                            ensemble_id=ensemble._id,
+                            model_group_id=ensemble.model_group._id,
+                            num_models=len(lengths),
+                            distance_threshold=bound,
+                            median_distance=statistics.median(lengths),
+                            details=_describe_fit(link, lengths, bound, state),
+                        )
         return tables
 
     def _ends(self, pair: Pair) -> dict[str, Any]:
@@ -196,13 +205,13 @@ class Crosslinks:
             }
         return ends
 
-    def _restraints(self, link: SavedLink) -> Iterator[tuple[Pair, bool, list[float]]]:
+    def _restraints(self, link: SavedLink) -> Iterator[tuple[Pair, bool, list[float | None]]]:
         """Yield the pairs that come nearest to satisfying a link in some model.
 
         PDB-IHM's validation judges each candidate alone, and would count the others as violations.
 
         Yields:
-            The pair, whether it is of anchors, and its distance in each model that has it, Å. With
+            The pair, whether it is of anchors, and its distance in each model, Å, or None. With
             copies, that is the distance of the nearest two.
         """
         ways = [(pair, False) for pair in link.candidates]
@@ -220,7 +229,7 @@ class Crosslinks:
             ]
             if lengths:
                 _, k, pair = min(lengths)
-                chosen[pair, ways[k][1]] = [found.distance for found in measured[k] if found]
+                chosen[pair, ways[k][1]] = [one.distance if one else None for one in measured[k]]
         yield from ((pair, is_anchored, found) for (pair, is_anchored), found in chosen.items())
 
     def _nearest(
@@ -249,12 +258,14 @@ class Crosslinks:
         return found if math.isfinite(found.distance) else None
 
 
-def _describe_fit(link: SavedLink, distances: Sequence[float], bound: float) -> str:
+def _describe_fit(link: SavedLink, distances: Sequence[float], bound: float, state: str) -> str:
     satisfied = sum(is_satisfied(distance, bound) for distance in distances)
     details = f"Satisfied in {satisfied} of {len(distances)} models"
     if bound > link.max_distance:
         details += f"; the bound of {link.max_distance:g} angstroms is widened for the tethers"
-    if link.false_probability:
+    if link.states and state not in link.states:
+        details += f"; no restraint on this state, but on {', '.join(link.states)}"
+    elif link.false_probability and not state:
         details += f"; probability of being false {link.false_probability}"
     return to_ascii(details)
 

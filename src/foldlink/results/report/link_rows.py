@@ -9,6 +9,7 @@ from foldlink.formats.tables.writer import site_cells
 from foldlink.results.links import ModelLink
 from foldlink.results.outcome import Outcome
 from foldlink.results.protein_names import ProteinNames
+from foldlink.results.wording.motions import list_motions
 
 # Why a row has no distance. docs/crosslinks.md says more.
 REASONS = {
@@ -42,6 +43,7 @@ def link_data(
     links: Sequence[Sequence[ModelLink]],
     residue_index: Mapping[Site, int],
     outcome: Outcome | None = None,
+    compared: Sequence[Sequence[ModelLink]] = (),
 ) -> dict[str, Any]:
     """Return the parts of the page's data that scripts/data.js describes as links.
 
@@ -49,6 +51,7 @@ def link_data(
         links: For each model, the links that it can measure.
         residue_index: The place of each residue among the scene's.
         outcome: If given, every row of its tables is listed too.
+        compared: The same links in each structure that the models are compared with.
     """
     distinct = list(dict.fromkeys(found.link for model in links for found in model))
     place = {link: k for k, link in enumerate(distinct)}
@@ -56,15 +59,24 @@ def link_data(
     described = list(map(_describe_link, distinct))
     unmeasured = []
     if outcome:
-        group_of = _groups(outcome)
+        group_of, only_table = _groups(outcome), next(iter(outcome.naming), "")
+        motion_of = {
+            (link.file or only_table, link.line): number
+            for number, motion in enumerate(list_motions(outcome.result), start=1)
+            for link in motion.links
+        }
         for mapped in outcome.rows:
             given = _describe_row(mapped, group_of)
             if (k := unlisted.get((mapped.row.file, mapped.row.line))) is None:
+                if mapped.link and given["fate"] in (Fate.USED, Fate.WITHIN) and outcome.states:
+                    given["fate"] = Fate.OTHER_STATE
                 sites = mapped.monolink.sites if mapped.monolink else ()
                 labelled = [residue_index[site] for site in sites if site in residue_index]
                 unmeasured.append(given | {"labelled": labelled})
                 continue
             described[k] |= given
+            if motion := motion_of.get((mapped.row.file, mapped.row.line)):
+                described[k]["motion"] = motion
             if assessed := outcome.assessed(mapped):
                 described[k] |= {name: getattr(assessed, name) for name in _ASSESSED}
     return {
@@ -72,6 +84,7 @@ def link_data(
         "unmeasuredRows": unmeasured,
         "reasons": REASONS,
         "measurements": [_measurements(model, place, residue_index) for model in links],
+        "compared": [_measurements(model, place, residue_index) for model in compared],
     }
 
 

@@ -8,6 +8,7 @@ from foldlink.results.link_reasons import MAY_BE_FALSE, LinkNames, name_group
 from foldlink.results.outcome import Outcome, table_names
 from foldlink.results.parts import PHRASES
 from foldlink.results.protein_names import ProteinNames
+from foldlink.results.wording.motions import list_motions, name_motion
 
 
 class Target(NamedTuple):
@@ -47,6 +48,21 @@ def _targets(
         return
     for words in ("alternative pose", "alternative poses"):
         yield words, Target("models")
+    for number, motion in enumerate(list_motions(result), start=1):
+        yield name_motion(number), Target("motions")
+        yield ProteinNames(result.subunits).part(motion.residues), Target("motions")
+    if result.copies:
+        for words in ("numbers that were tried", "number of copies", "next best number"):
+            yield words, Target("copies")
+    if result.states:
+        for words in ("pays for itself", "does not pay for itself"):
+            yield words, Target("state-trials")
+        yield "compare them", Target("states")
+    if assessment.em_map:
+        for words in ("fits the map", "does not fit the map", "The map alone", "disagree"):
+            yield words, Target("em-map")
+        for words in ("unexplained density", "density unexplained"):
+            yield words, Target("viewer", {"model": 1, "showUnexplained": True})
     if assessment.interfaces:
         for words in ("Sure interfaces", "No interface", "its interfaces"):
             yield words, Target("interfaces")

@@ -1,11 +1,13 @@
 """A result in Jupyter: its verdict and ranking, and model 1 in 3D."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import gemmi
 
 from foldlink.core.crosslinks import Link
+from foldlink.core.em_map import UNEXPLAINED_PATH, USED_MAP_PATH, EmMapFiles
 from foldlink.core.errors import InputError
 from foldlink.core.structure import alpha_carbons
 from foldlink.crosslinks.mapping import Fate
@@ -13,13 +15,16 @@ from foldlink.results.links import measure_links
 from foldlink.results.report.page import render, view_data
 from foldlink.results.report.scene import Scene
 from foldlink.results.result_data import ResultData
+from foldlink.results.wording.em_map import map_fit
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def render_cell(
-    result: ResultData, read_files: Callable[[], tuple[gemmi.Structure, "pd.DataFrame"]]
+    result: ResultData,
+    read_files: Callable[[], tuple[gemmi.Structure, "pd.DataFrame"]],
+    find_file: Callable[[str], Path],
 ) -> str:
     """Return HTML that needs no network.
 
@@ -30,15 +35,20 @@ def render_cell(
     Args:
         result: The result.
         read_files: Gives its model 1 and its table of links, or raises InputError.
+        find_file: Gives the place of another of its files, or raises InputError.
     """
     try:
-        view, problem = _render_view(result, *read_files()), ""
+        paths = map(find_file, (USED_MAP_PATH, UNEXPLAINED_PATH))
+        maps = EmMapFiles(*map(Path.read_bytes, paths)) if map_fit(result) else None
+        view, problem = _render_view(result, *read_files(), maps), ""
     except InputError as error:
         view, problem = "", error.message
     return render("cell.html.jinja", result, view=view, problem=problem).decode()
 
 
-def _render_view(result: ResultData, structure: gemmi.Structure, table: "pd.DataFrame") -> str:
+def _render_view(
+    result: ResultData, structure: gemmi.Structure, table: "pd.DataFrame", maps: EmMapFiles | None
+) -> str:
     ca = alpha_carbons(structure)
     sites = {(site.chain, str(site.residue)): site for site in ca}
     links = [
@@ -49,5 +59,6 @@ def _render_view(result: ResultData, structure: gemmi.Structure, table: "pd.Data
         for row in table[table["fate"].isin([Fate.USED, Fate.WITHIN])].to_dict("records")
     ]
     subunit_of = {chain: k for k, unit in enumerate(result.subunits) for chain in unit.chains}
-    data = view_data(result, Scene(result, [structure]), [measure_links(links, ca, subunit_of)])
+    measured = measure_links(links, ca, subunit_of)
+    data = view_data(result, Scene(result, [structure]), [measured], maps)
     return render("view.html.jinja", result, data=data).decode()

@@ -4,29 +4,51 @@ import base64
 import gzip
 import re
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import jinja2
 import pydantic_core
 
+from foldlink.core.em_map import EmMapFiles
 from foldlink.core.interfaces import CONFIDENT_FROM
-from foldlink.results.colours import CONFIDENCE_COLOURS, LINK_COLOURS, NEIGHBOURS_WITHIN
-from foldlink.results.links import ModelLink
+from foldlink.core.structure import alpha_carbons
+from foldlink.results.colours import (
+    CONFIDENCE_COLOURS,
+    LINK_COLOURS,
+    MOVED_COLOURS,
+    NEIGHBOURS_WITHIN,
+    STATE_COLOURS,
+    STILL_COLOUR,
+)
+from foldlink.results.comparison import (
+    GIVEN,
+    Reference,
+    list_references,
+    moved_parts,
+    opens_on_comparison,
+)
+from foldlink.results.links import ModelLink, measure_links
 from foldlink.results.methods import write_methods
 from foldlink.results.opening import write_opening
 from foldlink.results.outcome import Outcome
 from foldlink.results.parts import find_parts
-from foldlink.results.protein_names import ProteinNames
-from foldlink.results.ranking import format_probability, ranking_cells
+from foldlink.results.protein_names import ProteinNames, counted
+from foldlink.results.ranking import format_probability, ranking_cells, ranks_conformers
 from foldlink.results.report.bundle import encoded_script, script_hash
-from foldlink.results.report.clouds import cloud_data
+from foldlink.results.report.clouds import cloud_data, em_map_data
 from foldlink.results.report.folded_chains import folded_chain_data
 from foldlink.results.report.link_rows import link_data
 from foldlink.results.report.mentions import Mentions
 from foldlink.results.report.pae_plots import MAX_PLOTS, pae_data
 from foldlink.results.report.scene import Scene
+from foldlink.results.report.state_links import MAX_STATE_LINKS, state_rows
 from foldlink.results.result_data import ResultData
 from foldlink.results.verdict import overall_grade
+from foldlink.results.wording.copies import copy_cells
+from foldlink.results.wording.em_map import judge_subunit, map_fit
+from foldlink.results.wording.motions import list_motions
+from foldlink.results.wording.states import name_state, several_states
 
 SHARED_SCRIPT = "viewer.js"  # At the top of a screen's folder: a copy of `report_script`.
 # Stands for the script, which Jinja would copy a dozen times. No escaped text can spell it.
@@ -82,7 +104,8 @@ def render_report(
     """
     result = outcome.result
     scene = Scene(result, outcome.models)
-    data = view_data(result, scene, outcome.links, outcome)
+    references = list_references(outcome)
+    data = view_data(result, scene, outcome.links, outcome.em_map_files, outcome, references)
     data["folded"] = [
         folded_chain_data(chain, outcome.models)
         for chain in outcome.folded
@@ -110,6 +133,11 @@ def render_report(
             for unit in part.subunits
             for chain in unit.chains
         },
+        motions=list_motions(result),
+        state_rows=state_rows(outcome, states, link_index)
+        if (states := several_states(result))
+        else [],
+        is_of_conformers=ranks_conformers(result),
         methods=write_methods(outcome).split("\n\n"),
         paths=paths,
         carried=carried.packed if carried else {},
@@ -123,16 +151,22 @@ def view_data(
     result: ResultData,
     scene: Scene,
     links: Sequence[Sequence[ModelLink]],
+    map_files: EmMapFiles | None,
     outcome: Outcome | None = None,
+    references: Sequence[Reference] = (),
 ) -> dict[str, Any]:
     """Gather what the 3D view needs, as values that JSON can hold. scripts/data.js lists them."""
     assessment, names = result.assessment, ProteinNames(result.subunits)
     groups = assessment.violation_groups if assessment else ()
+    fit, measured = map_fit(result), list(dict.fromkeys(x.link for model in links for x in model))
+    subunit_of = {chain: k for k, unit in enumerate(result.subunits) for chain in unit.chains}
+    compared = [measure_links(measured, alpha_carbons(x.structure), subunit_of) for x in references]
     return {
         "title": _short_title(result),
         "isComplex": result.is_complex,
         "colours": {
             "links": {state: f"#{colour}" for state, colour in LINK_COLOURS.items()},
+            "still": f"#{STILL_COLOUR}",
             "confidence": [[low, f"#{colour}"] for low, colour in CONFIDENCE_COLOURS.items()],
         },
         "sources": [model.source for model in result.models],
@@ -144,15 +178,39 @@ def view_data(
             }
             for group in groups
         ],
+        "opensOnComparison": opens_on_comparison(result),
+        "references": [
+            {
+                "name": one.name,
+                "isState": one.name != GIVEN,
+                "colour": f"#{colour}",
+                "coordinates": scene.coordinates_of(one.structure),
+            }
+            for one, colour in zip(references, cycle(STATE_COLOURS))
+        ],
+        "state": name_state(states.states[0].name) if (states := several_states(result)) else "",
+        "moved": [
+            {"label": names.part(part), "colour": f"#{colour}", "residues": scene.residues_in(part)}
+            for part, colour in zip(moved_parts(result), cycle(MOVED_COLOURS))
+        ],
+        "motions": [
+            {
+                "label": names.part(one.hinges),
+                "residues": scene.residues_in(one.residues),
+                "hinges": scene.residues_in(one.hinges),
+            }
+            for one in list_motions(result)
+        ],
         "touching": [one.chains for one in assessment.interfaces] if assessment else [],
         "touchWithin": NEIGHBOURS_WITHIN,
+        "emMap": em_map_data(fit, map_files) if fit and map_files else None,
         "clouds": [],
         "folded": [],
         "interfaces": [],
         "paes": [],
         "bindingSites": [],
         **scene.data(),
-        **link_data(links, scene.residue_index, outcome),
+        **link_data(links, scene.residue_index, outcome, compared),
     }
 
 
@@ -216,4 +274,6 @@ def _pack_json(values: Any) -> str:
 
 _TEMPLATES.filters |= {"probability": format_probability, "packed": _pack_json}
 _TEMPLATES.globals |= {"SURE_FROM": CONFIDENT_FROM, "MAX_PAE_PLOTS": MAX_PLOTS}
+_TEMPLATES.globals |= {"MAX_STATE_LINKS": MAX_STATE_LINKS}
+_TEMPLATES.globals |= {"judge_subunit": judge_subunit, "counted": counted, "copy_cells": copy_cells}
 _TEMPLATES.policies["json.dumps_kwargs"] = {}  # Keys keep their order, since some are columns.

@@ -21,6 +21,8 @@ from foldlink.results.colours import chain_colours, part_colours
 from foldlink.results.protein_names import ProteinNames
 from foldlink.results.report.secondary_structure import secondary_structure
 from foldlink.results.result_data import ResultData
+from foldlink.results.wording.em_map import map_fit
+from foldlink.results.wording.motions import shape_changes
 
 STEPS_PER_ANGSTROM = 10
 FLEXIBLE = -1  # In place of a rigid body's index.
@@ -45,6 +47,9 @@ class _Atom(NamedTuple):
 class Scene:
     """A result's models, laid over model 1, which keeps the coordinates of its file.
 
+    Some all keep theirs: models that lie in a map, and those of one protein whose parts have moved
+    around a still one.
+
     Attributes:
         residue_index: The place of each amino acid that any model has.
     """
@@ -56,6 +61,7 @@ class Scene:
         count = max(_MAX_ATOMS // len(self._models[0]), 1)
         self._models += map(_cartoon_atoms, structures[1:count])
         self._atoms = _all_atoms(self._models)
+        self._is_alpha = np.array([atom.is_alpha_carbon for atom in self._atoms])
         sites = (atom.site for atom in self._atoms if atom.is_alpha_carbon)
         self.residue_index = {site: k for k, site in enumerate(sites)}
         self._index_by_name = {str(site): k for site, k in self.residue_index.items()}
@@ -66,12 +72,8 @@ class Scene:
         """Return the parts of the page's data that scripts/data.js describes as the scene."""
         bodies, body_of = self._rigid_bodies()
         chain_index = {name: k for k, name in enumerate(self._chains)}
-        is_alpha = np.array([atom.is_alpha_carbon for atom in self._atoms])
-        values = [
-            np.array([model.get(atom, (np.nan,) * 4) for atom in self._atoms])
-            for model in self._models
-        ]
-        traces = [one[is_alpha, :3] for one in values]
+        values = list(map(self._values, self._models))
+        traces = [one[self._is_alpha, :3] for one in values]
         held = self._held_still(body_of)
         colours = part_colours(len(bodies), [_rigid_residues(traces[0], np.array(body_of))])
         return {
@@ -105,14 +107,15 @@ class Scene:
             "bonds": self._ligand_bonds(values[0][:, :3]),
             "orientation": _orientation(traces[0]),
             "coordinates": [
-                {
-                    **_packed(_laid_over(one[:, :3], trace[held], traces[0][held])),
-                    "confidence": np.nan_to_num(one[is_alpha, 3]).clip(0, 100).astype(int).tolist(),
-                    "secondary": secondary_structure(trace),
-                }
+                self._describe(_laid_over(one[:, :3], trace[held], traces[0][held]), one[:, 3])
                 for one, trace in zip(values, traces, strict=True)
             ],
         }
+
+    def coordinates_of(self, structure: gemmi.Structure) -> dict[str, Any]:
+        """Describe another structure where it lies, by those of its atoms that the models have."""
+        values = self._values(_cartoon_atoms(structure))
+        return self._describe(values[:, :3], values[:, 3])
 
     def residues_in(self, ranges: Iterable[str]) -> list[int]:
         """List the places of the residues in ranges such as "A:5-120"."""
@@ -123,6 +126,18 @@ class Scene:
             if first in index and last in index
             for k in range(index[first], index[last] + 1)
         ]
+
+    def _values(self, model: dict[_Atom, tuple[float, ...]]) -> Floats:
+        """Return (n_atoms, 4) positions and B-factors, with NaN for what a model lacks."""
+        return np.array([model.get(atom, (np.nan,) * 4) for atom in self._atoms])
+
+    def _describe(self, positions: Floats, b_factors: Floats) -> dict[str, Any]:
+        confidence = np.nan_to_num(b_factors[self._is_alpha]).clip(0, 100)
+        return {
+            **_packed(positions),
+            "confidence": confidence.astype(int).tolist(),
+            "secondary": secondary_structure(positions[self._is_alpha]),
+        }
 
     def _describe_chains(self) -> list[dict[str, Any]]:
         names = ProteinNames(self._result.subunits)
@@ -161,6 +176,8 @@ class Scene:
 
     def _held_still(self, body_of: Sequence[int]) -> list[int]:
         """Choose the residues to superpose on: the largest body of the largest subunit."""
+        if map_fit(self._result) or (shape_changes(self._result) and not self._result.is_complex):
+            return []
         placed = (unit for unit in self._result.subunits if unit.placed)
         chains = max(placed, key=lambda unit: unit.residues).chains
         own = [k for site, k in self.residue_index.items() if site.chain in chains]

@@ -1,11 +1,13 @@
 // The colour of each residue, which the 3D view and the plots share.
 import {
+  ALL_STATES,
   FLEXIBLE,
   chains,
   confidenceOf,
   data,
   isInInterface,
   proteinChains,
+  referenceOf,
   remembered,
   residueName,
   residues,
@@ -43,6 +45,14 @@ export const confidenceColour = (value) =>
   value === undefined ? GREY : bands.findLast(([low]) => value >= low)[1];
 export const isDivided = hasFlexible || data.bodies.some((body) => body.number);
 
+const movedColours = new Map(
+  data.moved.flatMap(({ residues: own, colour }) => own.map((index) => [index, colour])),
+);
+
+/** An overlay is grey, but several states at once have a colour each. */
+export const overlayColour = (rank) =>
+  selection.overlay === ALL_STATES ? referenceOf(rank).colour : GREY;
+
 // Each has its name in the menu, whether this result has it, a residue's colour, and [text, colour] keys.
 const COLOURINGS = {
   protein: {
@@ -67,6 +77,15 @@ const COLOURINGS = {
     keys: [
       ...data.bodies.map(({ name }, k) => [name, bodyColour(k)]),
       ...(hasFlexible ? [["flexible", GREY]] : []),
+    ],
+  },
+  moved: {
+    name: "what moves",
+    offered: data.moved.length > 0,
+    of: (residue) => movedColours.get(residue.index) ?? data.colours.still,
+    keys: [
+      ...data.moved.map(({ label, colour }) => [`moves: ${label}`, colour]),
+      ["still", data.colours.still],
     ],
   },
   interface: {

@@ -4,10 +4,13 @@
 //              that the page carries, coordinates. Residues are amino acids, known by their index.
 // Links        links (each distinct one, with its row), unmeasuredRows, reasons (for each fate), and for
 //              each model, measurements.
-// The rest     colours, folded (chains), clouds (densities), paes, groups (of violations), touching
+// The rest     colours, folded (chains), clouds (densities), emMap, paes, groups (of violations), touching
 //              (pairs of chains), bindingSites, and for each model, sources and interfaces.
 //
-// Models go by their rank, from 1.
+// Comparisons  references (other states, and the given structure), compared (their measurements),
+//              state (the name of the models' own), moved (the parts that differ) and motions.
+//
+// Models go by their rank, from 1, and references by the numbers from -1 down.
 import { byId } from "./dom.js";
 
 /** Return the bytes that an element holds, gzipped and in base64. */
@@ -37,6 +40,19 @@ export function remembered(compute) {
 
 export const FLEXIBLE = -1; // A residue's body, if it has none.
 export const ranks = data.measurements.map((_, k) => k + 1);
+export const ALL_STATES = -1 - data.references.length; // As an overlay.
+export const referenceOf = (rank) => data.references[-rank - 1];
+
+/** List the models or references that an overlay stands for. */
+export const overlaidBy = (overlay) =>
+  overlay === ALL_STATES
+    ? data.references.flatMap((one, k) => (one.isState ? [-1 - k] : []))
+    : [overlay].filter(Boolean);
+
+/** Name a model or a reference in a sentence. */
+export const modelName = (rank) =>
+  rank === ALL_STATES ? "the other states" : (referenceOf(rank)?.name ?? `model ${rank}`);
+
 export const atoms = rowsOf(data.atoms);
 export const chains = data.chains.map((chain, index) => ({ ...chain, index, residues: [] }));
 export const residues = rowsOf(data.residues).map((one, index) => ({
@@ -61,7 +77,7 @@ export const linkRows = [...data.links, ...data.unmeasuredRows].map((row, index)
 
 const measurementsOf = remembered((rank) => {
   const byLink = [];
-  for (const one of rowsOf(data.measurements[rank - 1])) {
+  for (const one of rowsOf(rank > 0 ? data.measurements[rank - 1] : data.compared[-rank - 1])) {
     const status = one.satisfied ? "satisfied" : "violated";
     const ends = [residues[one.first], residues[one.second]];
     // A tethered link goes by its own residues, and not by the anchors that it is drawn from.
@@ -72,11 +88,14 @@ const measurementsOf = remembered((rank) => {
 });
 
 /** Return a row's {ends, ownEnds, distance, bound, status, between} in a model, or undefined. */
-export const measured = (row, rank) => (row && rank ? measurementsOf(rank)[row.index] : undefined);
+export const measured = (row, rank) =>
+  row && rank && rank !== ALL_STATES ? measurementsOf(rank)[row.index] : undefined;
+
+export const coordinatesOf = (rank) => referenceOf(rank)?.coordinates ?? data.coordinates[rank - 1];
 
 /** Return a model's position {x, y, z} of each atom and of each residue; null for what it lacks. */
 export const positionsIn = remembered((rank) => {
-  const { steps, absent } = data.coordinates[rank - 1];
+  const { steps, absent } = coordinatesOf(rank);
   const [sums, scale] = [[0, 0, 0], data.stepsPerAngstrom];
   const ofAtoms = atoms.map((_, k) => {
     const [x, y, z] = [0, 1, 2].map((axis) => (sums[axis] += steps[3 * k + axis]) / scale);
@@ -90,7 +109,7 @@ export const positionsIn = remembered((rank) => {
 });
 
 /** Whether the page has a model's atoms. It leaves out the last of many large models. */
-export const isCarried = (rank) => rank >= 1 && rank <= data.coordinates.length;
+export const isCarried = (rank) => Boolean(coordinatesOf(rank));
 
 /** Return a residue's confidence in a model, from 0 to 100; undefined if it has none. */
 export const confidenceOf = (residue, rank) =>

@@ -1,6 +1,6 @@
 // Plots of Cα distances: how those of all links are spread, and those of one link in every model.
 import { OVERLAY_COLOUR, PICKED_COLOUR, linkColours, paler } from "./colouring.js";
-import { data, measured, ranks } from "./data.js";
+import { data, measured, modelName, ranks } from "./data.js";
 import { angstroms, byId, counted, svg } from "./dom.js";
 import { LINK_KEYS, endNames, isInner, pickedLink, shownLinks } from "./links.js";
 import {
@@ -101,7 +101,7 @@ function histogram(where, links, overlaid, width, height) {
     ],
     keys: [
       ...kindsAmong(links).map(({ name, colour }) => [name, colour]),
-      ...(overlaid.length ? [[`model ${selection.overlay}`, outline]] : []),
+      ...(overlaid.length ? [[modelName(selection.overlay), outline]] : []),
       ...(picked ? [pickedKey(picked)] : []),
     ],
     describe(point) {
@@ -110,7 +110,7 @@ function histogram(where, links, overlaid, width, height) {
       return [
         `${k * size} to ${(k + 1) * size} Å`,
         ...kindsAmong(bins[k].links).map(({ name, number }) => `${number} ${name}`),
-        ...(overlaid.length ? [`${bins[k].overlaid} in model ${selection.overlay}`] : []),
+        ...(overlaid.length ? [`${bins[k].overlaid} in ${modelName(selection.overlay)}`] : []),
       ].join("\n");
     },
   });
@@ -119,7 +119,7 @@ function histogram(where, links, overlaid, width, height) {
 function drawHistograms() {
   const groups = data.isComplex
     ? { "between subunits": false, "within subunits": true }
-    : { "within the chain": false };
+    : { [data.chains.length > 1 ? "within the protein" : "within the chain"]: false };
   const crosslinks = (rank, inner) =>
     shownLinks(rank).filter((link) => link.row.fate !== "contact" && isInner(link) === inner);
   const present = Object.entries(groups).filter(

@@ -1,5 +1,5 @@
 // The columns of the table of links, what the picked row adds to them, and the table as CSV.
-import { data, linkRows, measured, ranks, residueName } from "./data.js";
+import { data, linkRows, measured, modelName, overlaidBy, ranks, residueName } from "./data.js";
 import { distanceByModel } from "./distance-plots.js";
 import { angstroms, html } from "./dom.js";
 import {
@@ -52,6 +52,7 @@ function statusCell(row) {
     isInner(link) && "within a subunit",
     row.tethered && "tethered",
     row.violation_group && `group ${row.violation_group}: ${causeOf(row)}`,
+    row.motion && `demands motion ${row.motion}`,
     row.suspect && "may be false",
     row.remark,
   ];
@@ -111,7 +112,9 @@ export function linkColumns() {
       overlay ? `Cα–Cα in ${selection.model} (Å)` : "Cα–Cα (Å)",
       distanceIn(selection.model),
     ),
-    overlay > 0 && number("overlay", `Cα–Cα in ${overlay} (Å)`, distanceIn(overlay)),
+    ...overlaidBy(overlay).map((rank, k) =>
+      number(`overlay${k || ""}`, `Cα–Cα in ${rank > 0 ? rank : modelName(rank)} (Å)`, distanceIn(rank)),
+    ),
     number("bound", "Bound (Å)", boundIn(selection.model), shortNumber),
     ranks.length > 1 &&
       number("models", "Satisfied in models", satisfiedIn, (some) => `${some} of ${ranks.length}`),

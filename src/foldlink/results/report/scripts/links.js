@@ -1,5 +1,5 @@
 // Which links pass the filters, and how a link is put into words.
-import { data, linkRows, measured, residueName } from "./data.js";
+import { data, linkRows, measured, modelName, overlaidBy, residueName } from "./data.js";
 import { angstroms, count, counted } from "./dom.js";
 import { finder } from "./finding.js";
 import { NO_FILTERS, selection } from "./selection.js";
@@ -28,6 +28,7 @@ export const statusesOf = (row) =>
     statusOf(row),
     row.tethered && "tethered",
     row.suspect && "may be false",
+    row.motion && `motion ${row.motion}`,
     row.violation_group && `group ${row.violation_group}`,
   ].filter(Boolean);
 
@@ -98,10 +99,10 @@ export function describeDistances(row) {
   const inModel = (rank) => {
     const link = measured(row, rank);
     return link
-      ? `${angstroms(link.distance)} in model ${rank}, ${link.status}`
-      : `not in model ${rank}`;
+      ? `${angstroms(link.distance)} in ${modelName(rank)}, ${link.status}`
+      : `not in ${modelName(rank)}`;
   };
-  const distances = [selection.model, selection.overlay].filter(Boolean).map(inModel);
+  const distances = [selection.model, ...overlaidBy(selection.overlay)].map(inModel);
   const bound = shortNumber((measured(row, selection.model) ?? row).bound);
   return `${distances.join("; ")} (bound ${bound} Å${row.tethered ? ", tethered" : ""})`;
 }

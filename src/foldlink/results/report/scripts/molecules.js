@@ -1,12 +1,20 @@
 // What the 3D view holds: the selected model, the overlaid one, and the links.
-import { GREY, OVERLAY_COLOUR, PICKED_COLOUR, linkColours, residueColour } from "./colouring.js";
-import { FLEXIBLE, atoms, chains, data, positionsIn, residues } from "./data.js";
+import {
+  GREY,
+  OVERLAY_COLOUR,
+  PICKED_COLOUR,
+  linkColours,
+  overlayColour,
+  residueColour,
+} from "./colouring.js";
+import { FLEXIBLE, atoms, chains, coordinatesOf, data, positionsIn, residues } from "./data.js";
 import { angstroms } from "./dom.js";
 import { isInner } from "./links.js";
 import { selection } from "./selection.js";
 import { gapBetween, spotOf } from "./spots.js";
 
-const SAME_PLACE = 1; // Å. A chain that lies closer than this all along is not drawn twice.
+const SAME_PLACE = 1; // Å. What lies closer than this is not drawn twice.
+const OVERLAP = 4; // Residues by which an overlaid stretch runs on, to meet the model.
 const LONGEST_STEP = 4.5; // Å between Cα atoms. Past that, the cartoon breaks.
 const SPOT_OPACITY = 0.65; // Of the chains that a spot is on, through which its balls must show.
 const BACKGROUND_OPACITY = 0.6; // Of the other chains.
@@ -20,7 +28,7 @@ const THICKNESS = Math.max(1, Math.cbrt(residues.length / 1500));
 /** Describe a model's atoms as 3Dmol.js wants them. */
 function libraryAtoms(rank, isDrawn, styleOf) {
   const { ofAtoms, ofResidues } = positionsIn(rank);
-  const secondary = data.coordinates[rank - 1].secondary;
+  const secondary = coordinatesOf(rank).secondary;
   // The library joins residues whose numbers follow each other.
   let number = 0;
   const numbers = ofResidues.map(
@@ -32,7 +40,7 @@ function libraryAtoms(rank, isDrawn, styleOf) {
     atoms.filter((atom, k) => atom.name === "O" && ofAtoms[k]).map((atom) => atom.chain),
   );
   const described = atoms.map((atom, index) => {
-    if (!ofAtoms[index] || !isDrawn(chains[atom.chain])) return null;
+    if (!ofAtoms[index] || !isDrawn(chains[atom.chain], atom)) return null;
     const residue = residues[atom.residue];
     return {
       ...ofAtoms[index],
@@ -92,22 +100,25 @@ export function drawModel(viewer) {
   );
 }
 
-/** Draw the chains that the overlaid model has elsewhere, in grey. */
-export function drawOverlay(viewer) {
-  const [own, other] = [selection.model, selection.overlay].map(
-    (rank) => positionsIn(rank).ofAtoms,
-  );
+/** Draw the stretches of chain, and the other molecules, that an overlaid model has elsewhere. */
+export function drawOverlay(viewer, rank) {
+  const [own, other] = [selection.model, rank].map((one) => positionsIn(one).ofAtoms);
   const hasMoved = (k) => other[k] && (!own[k] || gapBetween(own[k], other[k]) > SAME_PLACE);
-  const moved = new Set(atoms.filter((_, k) => hasMoved(k)).map((atom) => atom.chain));
+  const moved = atoms.filter((_, k) => hasMoved(k));
+  const movedChains = new Set(moved.map((atom) => atom.chain));
+  const isShown = new Uint8Array(residues.length);
+  for (const { residue } of moved.filter((atom) => atom.kind === "protein"))
+    isShown.fill(1, Math.max(residue - OVERLAP, 0), residue + OVERLAP + 1);
   addAtoms(
     viewer,
     libraryAtoms(
-      selection.overlay,
-      (chain) => moved.has(chain.index),
+      rank,
+      (chain, atom) =>
+        movedChains.has(chain.index) && (atom.kind !== "protein" || isShown[atom.residue]),
       (atom, _, style) =>
         atom.kind === "ligand"
           ? { stick: { radius: 0.15, color: OVERLAY_COLOUR } }
-          : { cartoon: { color: GREY, style, arrows: true, opacity: 0.75 } },
+          : { cartoon: { color: overlayColour(rank), style, arrows: true, opacity: 0.75 } },
     ),
   );
 }

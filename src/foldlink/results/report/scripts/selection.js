@@ -6,14 +6,23 @@ import { isSpot } from "./spots.js";
 
 export const NO_LINK = -1;
 export const NO_FILTERS = { status: "", protein: "", partner: "", fate: "", search: "" };
+
+function firstColouring() {
+  if (data.opensOnComparison && data.moved.length) return "moved";
+  return !data.isComplex && chains[0].hasConfidence ? "confidence" : "protein";
+}
+
 const DEFAULTS = {
   model: 1,
-  overlay: 0, // The rank of a second model, or 0.
+  overlay: data.opensOnComparison && data.references.length ? -1 : 0, // A second model, a reference, or 0.
   link: NO_LINK, // An index into linkRows.
   chain: proteinChains[0].index, // The one whose sequence is plotted, if there are too many for all.
-  colouring: !data.isComplex && chains[0].hasConfidence ? "confidence" : "protein",
+  colouring: firstColouring(),
   showLinks: true,
   density: "", // "all", or the index of one.
+  showMap: Boolean(data.emMap),
+  showUnexplained: false,
+  contour: data.emMap?.contour ?? 0, // Which of the map's levels, from 1.
   spot: "", // Such as "interface 3" or "group 1".
   pae: 0, // An index into data.paes.
   ...NO_FILTERS,
@@ -87,6 +96,7 @@ function showInControls() {
 function isOffered(key, text) {
   if (key === "link") return Boolean(linkRows[Number(text)]?.isLink);
   if (key === "spot") return isSpot(text);
+  if (key === "contour") return Boolean(data.emMap?.levels[Number(text) - 1]);
   const control = controls.find((one) => one.dataset.selects === key);
   return (
     Boolean(control) &&

@@ -1,4 +1,4 @@
-// The spot that a Show button marks in the 3D view: an interface, a group of violations, or a binding site.
+// The spot that a Show button marks in the 3D view: an interface, a group of violations, a motion or a binding site.
 import {
   chains,
   data,
@@ -53,6 +53,24 @@ function groupSpot(number, rank) {
   };
 }
 
+function motionSpot(number, rank) {
+  const motion = data.motions[number - 1];
+  const [moved, marked] = [motion.residues, motion.hinges].map((some) =>
+    presentIn(
+      rank,
+      some.map((k) => residues[k]),
+    ),
+  );
+  return {
+    name: `Motion ${number}`,
+    words: marked.length ? `balls mark its hinges, ${motion.label}.` : "it has no hinge.",
+    chains,
+    marked,
+    framed: presentIn(rank, residues), // Its links may end anywhere.
+    sides: [moved, presentIn(rank, residues)],
+  };
+}
+
 function siteSpot(site, rank) {
   const marked = presentIn(
     rank,
@@ -78,6 +96,7 @@ function siteSpot(site, rank) {
 const SPOTS = new Map([
   ...data.touching.map((names, k) => [`interface ${k + 1}`, (rank) => interfaceSpot(names, rank)]),
   ...data.groups.map((_, k) => [`group ${k + 1}`, (rank) => groupSpot(k + 1, rank)]),
+  ...data.motions.map((_, k) => [`motion ${k + 1}`, (rank) => motionSpot(k + 1, rank)]),
   ...data.bindingSites.map((site, k) => [`site ${k + 1}`, (rank) => siteSpot(site, rank)]),
 ]);
 const spotsIn = remembered((rank) => remembered((key) => SPOTS.get(key)(rank)));

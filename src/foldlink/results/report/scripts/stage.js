@@ -1,7 +1,7 @@
 // The words around the 3D view: which model it shows, its keys, the spot, the filters and the picked link.
-import { shownClouds } from "./clouds.js";
-import { GREY, STATUS_KEYS, colourKeys } from "./colouring.js";
-import { chains, data, linkRows } from "./data.js";
+import { CLOUD_KEYS, levelOf, shownClouds } from "./clouds.js";
+import { GREY, STATUS_KEYS, colourKeys, overlayColour } from "./colouring.js";
+import { chains, data, linkRows, modelName, overlaidBy } from "./data.js";
 import { byId, html } from "./dom.js";
 import {
   LINK_KEYS,
@@ -22,8 +22,12 @@ export function stageKeys() {
   const faded = spot ? chains.filter((one) => one.isPolymer && !spot.chains.includes(one)) : [];
   return [
     ...(links.length ? STATUS_KEYS : []),
-    ...(selection.overlay ? [[`model ${selection.overlay}, where it differs`, GREY]] : []),
-    ...(shownClouds().length ? [["clear surfaces: where a part may be", "transparent"]] : []),
+    ...overlaidBy(selection.overlay).map((rank) => [
+      `${modelName(rank)}, where it differs`,
+      overlayColour(rank),
+    ]),
+    ...shownClouds().flatMap(({ key, color }) => (key ? [[key, color]] : [])),
+    ...(selection.density ? [["clear surfaces: where a part may be", "transparent"]] : []),
     ...colourKeys().filter(([text]) => !faded.some((chain) => chain.label === text)),
     ...(faded.length ? [["faint: other chains", GREY]] : []),
     ...(links.some(isInner) ? [["thin links: within a subunit", "transparent"]] : []),
@@ -32,7 +36,8 @@ export function stageKeys() {
 
 function describeModel() {
   const source = data.sources[selection.model - 1];
-  return `Model ${selection.model}${selection.overlay ? ` over model ${selection.overlay}` : ""}${source ? ` · ${source}` : ""}`;
+  const over = selection.overlay ? ` over ${modelName(selection.overlay)}` : "";
+  return `Model ${selection.model}${data.state && ` of ${data.state}`}${over}${source ? ` · ${source}` : ""}`;
 }
 
 /** List what is chosen in the view, each with a `name`, `words`, and `controls` for it. */
@@ -74,6 +79,10 @@ function showKeys() {
   byId("shown").textContent = describeModel();
 }
 
+function showLevel() {
+  byId("level").value = byId("contour").ariaValueText = levelOf(selection.contour);
+}
+
 function showChoices(zoomToLink) {
   const box = byId("picked");
   const hadFocus = box.contains(document.activeElement);
@@ -86,6 +95,7 @@ function showChoices(zoomToLink) {
 }
 
 export function startStage(zoomToLink) {
-  watch([...LINK_KEYS, "overlay", "colouring", "showLinks", "density", "spot"], showKeys);
+  watch([...LINK_KEYS, ...CLOUD_KEYS, "overlay", "colouring", "showLinks", "spot"], showKeys);
+  if (data.emMap) watch(["contour"], showLevel);
   watch([...LINK_KEYS, "overlay", "link", "spot"], () => showChoices(zoomToLink));
 }

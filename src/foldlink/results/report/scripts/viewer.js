@@ -7,8 +7,8 @@ import {
   resetRotation,
   turnSideways,
 } from "./camera.js";
-import { cloudPoints, drawCloud, shownClouds } from "./clouds.js";
-import { isCarried, linkRows, measured, positionsIn } from "./data.js";
+import { CLOUD_KEYS, cloudPoints, drawCloud, shownClouds } from "./clouds.js";
+import { isCarried, linkRows, measured, modelName, overlaidBy, positionsIn } from "./data.js";
 import { byId } from "./dom.js";
 import { LINK_KEYS, pickedLink, shownLinks } from "./links.js";
 import { drawLinks, drawModel, drawOverlay, drawPickedLink, endsOf } from "./molecules.js";
@@ -25,8 +25,9 @@ let viewer;
 let links = [];
 let hasBeenFitted = false;
 
+const wantedRanks = () => [selection.model, ...overlaidBy(selection.overlay)];
 const shownRanks = () =>
-  isCarried(selection.model) ? [selection.model, selection.overlay].filter(isCarried) : [];
+  isCarried(selection.model) ? wantedRanks().filter(isCarried) : [];
 const shownPoints = () =>
   shownRanks()
     .flatMap((rank) => positionsIn(rank).ofAtoms)
@@ -80,8 +81,8 @@ function redraw() {
   if (stale.has("models")) {
     viewer.removeAllModels();
     if (ranks.length) drawModel(viewer);
-    if (ranks.length > 1) drawOverlay(viewer);
-    const missing = [selection.model, selection.overlay].find((rank) => rank && !isCarried(rank));
+    for (const rank of ranks.slice(1)) drawOverlay(viewer, rank);
+    const missing = wantedRanks().find((rank) => !isCarried(rank));
     byId("viewer-note").textContent = missing
       ? `This page has no room for model ${missing}'s atoms. They are in model_${missing}.cif, in the result folder.`
       : "";
@@ -91,7 +92,7 @@ function redraw() {
     replaceShapes("links", () => drawLinks(viewer, links));
   }
   if (stale.has("clouds"))
-    replaceShapes("clouds", () => shownClouds().map((cloud) => drawCloud(viewer, cloud)));
+    replaceShapes("clouds", () => shownClouds().flatMap((cloud) => drawCloud(viewer, cloud)));
   if (shapes.picked.length) viewer.removeAllLabels(); // It draws a frame, even with none to remove.
   replaceShapes("picked", () =>
     ranks.flatMap((rank) => {
@@ -109,6 +110,7 @@ function redraw() {
     : 0;
   Object.assign(element.dataset, {
     models: ranks.join(" "),
+    surfaces: shapes.clouds.length,
     drawn: `${drawnResidues} residues, ${links.length} links`,
   });
   element.ariaBusy = "false";
@@ -138,7 +140,9 @@ export function startViewer() {
   }
   connectCamera(viewer, resetView);
   connectPicking(viewer, () => (stale.size ? [] : links));
-  byId("save-png").onclick = () => savePng(viewer, `model_${shownRanks().join("_over_")}.png`);
+  const fileName = (rank) => (rank > 0 ? rank : modelName(rank).replace(/\W+/g, "_"));
+  byId("save-png").onclick = () =>
+    savePng(viewer, `model_${shownRanks().map(fileName).join("_over_")}.png`);
   // Its height alone changes with the words below it, which must not undo a zoom.
   let width = element.clientWidth;
   new ResizeObserver(() => {
@@ -146,9 +150,9 @@ export function startViewer() {
     width = element.clientWidth;
   }).observe(element);
   watch(["model", "overlay", "colouring", "spot"], () => invalidate("models"));
-  watch(["model", "overlay", "density", "spot"], () => invalidate("view"));
+  watch(["model", "overlay", "density", "showMap", "spot"], () => invalidate("view"));
   watch(["spot"], () => invalidate("spot"));
-  watch(["density"], () => invalidate("clouds"));
+  watch(CLOUD_KEYS, () => invalidate("clouds"));
   watch([...LINK_KEYS, "showLinks"], () => invalidate("links"));
   watch(["link"], () => invalidate("picked"));
 }

@@ -1,0 +1,1 @@
+"""The verdict's sentences on a map, motions, conformers, states and copies."""
