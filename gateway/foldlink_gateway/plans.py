@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from foldlink.core.limits import MIB
+from foldlink.plan.copy_numbers import variants_of
 from foldlink.plan.job import Plan, Request, read_plan
-from foldlink.plan.states import notices_of_job, state_variants
+from foldlink.plan.states import notices_of_job
 from foldlink.plan.variants import Variant, Variants
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import job_pb2
@@ -69,7 +70,7 @@ def parse_job(spec: job_pb2.JobSpec, store: ArtifactStore) -> ParsedJob:
     """
     request = load_request(spec, "inputs", store)
     plan = read_plan(request)
-    return ParsedJob(plan=plan, request=request, variants=state_variants(plan, request))
+    return ParsedJob(plan=plan, request=request, variants=variants_of(plan, request))
 
 
 class PlanCache:

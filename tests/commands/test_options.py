@@ -48,6 +48,8 @@ def sample(kind):
             return [str(LINKS)]
         case kinds.Choice():
             return [kind.choices[-1]]
+        case kinds.Counts():
+            return ["2-6"]
         case kinds.Number():
             return [str(min(kind.high, 70))]
         case kinds.PointGroup():
@@ -102,6 +104,7 @@ def test_every_field_of_a_spec_is_a_declared_option():
     fields = {field.name for message in messages for field in message.DESCRIPTOR.fields}
 
     others = {"screen", "inputs", "more_crosslinks", "table_options", "per_table", "assembly"}
+    others |= {"max_copies"}
     others |= {"dihedral", "symmetric_subunits"}  # Parts of the value of --symmetry.
     assert fields - others == {option.proto or option.name for option in OPTIONS.values()}
 

@@ -12,7 +12,7 @@ from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.v1 import assembly_pb2, job_pb2
 from foldlink.v1.common_pb2 import Input
 from foldlink.wire import tier_requests
-from foldlink.wire.chains import FoldedChain
+from foldlink.wire.chains import FoldedChain, chains_in
 from foldlink.wire.docked_pairs import count_pair_searches
 from foldlink.wire.predicted import ranking_request
 from foldlink.wire.records import Json, message_from_json, message_to_json
@@ -83,7 +83,8 @@ async def _prepare(
         spec, plan = variant_spec(whole, own), own.offered
         if spec.rank:
             return message_to_json(ranking_request(plan, store))
-        return message_to_json(tier_requests.assembly_request(spec, plan, chains, store))
+        folded = chains_in(plan, gateway.plans.get(job_id, whole, store).plan, chains)
+        return message_to_json(tier_requests.assembly_request(spec, plan, folded, store))
 
     def keep_files(connection: sa.Connection, written: Json) -> None:
         if jobs.lock_if_live(connection, job_id):

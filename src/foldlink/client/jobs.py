@@ -87,7 +87,7 @@ class JobControl(Session):
         rank: bool = False,
         domains: Mapping[str, str] | None = None,
         rigid: Iterable[str] | None = None,
-        copies: Mapping[str, int] | None = None,
+        copies: Mapping[str, int | str | range] | None = None,
         symmetry: int | str = 1,
         states: int | None = None,
         contacts: Iterable[tuple[str, str]] | None = None,

@@ -14,7 +14,7 @@ class CopyTrial:
     Attributes:
         copies: The number of each subunit that was given a range, by its name.
         symmetry: The point group that was imposed, such as "C3". Empty for none.
-        folder: Its result folder, such as "copies/A3_B3_C3".
+        folder: Its result folder, such as "copies/A-3_B-3_C3".
         evidence: Log likelihoods that compare between trials, unlike a model's own: "crosslinks",
             "em_map" if there is a map, and "freedom", which is the cost of placing its subunits.
         behind: By how much their sum is lower than that of the first trial.
@@ -45,7 +45,7 @@ class CopyComparison:
         trials: Best first.
         decided: Whether the data tell the numbers: all trials with others are ruled out. Without a
             map no number is ruled out as too large, and with one that no trial fits, none is.
-        margin: How far behind a trial must be to be ruled out.
+        margin: How far behind a trial must be to be ruled out, apart from any greater "freedom".
         may_be_more: The subunits whose best number is the largest that was tried, while nothing
             speaks against more: there is no map, or it has room for another copy.
     """

@@ -38,6 +38,7 @@ MAX_USED_MAP_VOXELS = 128**3  # After cropping and binning.
 MAX_TABLES = 100  # Crosslink tables in one job; and as many of binding sites.
 MAX_BINDING_SITE_RESIDUES = 100_000  # In all the rows of a job, with every copy counted.
 MAX_SUBUNITS = 60
+MAX_COPY_TRIALS = 50  # Numbers of copies in one job, with their symmetries.
 MAX_COMPLEX_RESIDUES = 30_000  # In all the subunits to assemble, with their copies.
 MAX_DOCKING_PARTS = 256  # Calls that share the pair searches of one complex.
 MAX_MODELS = 100

@@ -307,9 +307,10 @@ class Options:
         metavar="NAME",
         commands=_READ_SUBUNITS,
     )
-    copies: Mapping[str, int] = option(
-        kinds.ByName(kinds.WholeNumber(1, MAX_SUBUNITS)),
-        "How many of a subunit the complex has.",
+    copies: Mapping[str, int | str] = option(
+        kinds.ByName(kinds.Counts(1, MAX_SUBUNITS)),
+        "How many of a subunit the complex has. NAME=2-6 tries each number, with its symmetries, "
+        "and compares them.",
         default={},
         metavar="NAME=N",
         commands=_READ_SUBUNITS,
@@ -446,6 +447,12 @@ class Options:
             raise InputError("--method improvised cannot impose symmetry", field="assembly")
         if self.method == "improvised" and self.em_map:
             raise InputError("--method improvised cannot use an EM map", field="assembly")
+
+    @property
+    def copy_ranges(self) -> dict[str, range]:
+        """The numbers of copies to try, for each subunit that has several."""
+        numbers = {name: kinds.Counts.read(value) for name, value in self.copies.items()}
+        return {name: own for name, own in numbers.items() if len(own) > 1}
 
     def cropped_map(self) -> MapFile | None:
         """Return any map as it travels: cropped, and binned to suit its resolution."""

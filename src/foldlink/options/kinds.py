@@ -134,6 +134,33 @@ class WholeNumber(Number):
         return int(value)
 
 
+class Counts(WholeNumber):
+    """A whole number, or a range of them such as "2-6". From Python, also `range(2, 7)`."""
+
+    annotation = "int | str | range"
+
+    def parse(self, text: str, folder: Path) -> Any:
+        return text if re.search(r"\d\s*[-–]", text) else super().parse(text, folder)
+
+    def check(self, value: Any) -> Any:
+        """Return a number as it is, and a range as text."""
+        if isinstance(value, range) and value.step == 1:
+            value = f"{value.start}-{value.stop - 1}"
+        if not isinstance(value, str):
+            return super().check(value)
+        ends = re.fullmatch(r"\s*(\d{1,9})\s*[-–]\s*(\d{1,9})\s*", value)
+        if not ends or int(ends[1]) > int(ends[2]):
+            raise InputError(f"{value!r} is not a number, or a rising range such as 2-6")
+        low, high = map(super().check, map(int, ends.groups()))
+        return low if low == high else f"{low}-{high}"
+
+    @staticmethod
+    def read(value: int | str) -> range:
+        """List the numbers of a checked value."""
+        low, _, high = str(value).partition("-")
+        return range(int(low), int(high or low) + 1)
+
+
 class PointGroup(Kind):
     """A symmetry such as "C3", "D2" or "alpha,beta=C3". The number 3 stands for "C3"."""
 

@@ -1,5 +1,6 @@
 """Rough time and memory for a job, from the costs in docs/benchmarks.md."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,10 +98,10 @@ def require_memory(tier: str, needed: int, available: int) -> None:
         )
 
 
-def estimate(plan: Plan, effort: Effort, cores: int, assemblies: int = 1) -> Estimate:
+def estimate(plan: Plan, effort: Effort, cores: int, assemblies: Sequence[Plan] = ()) -> Estimate:
     """Estimate a job's cost, without the search, which depends on the database, and set-up.
 
-    Its chains are folded once, and assembled `assemblies` times.
+    Its chains are folded once, and assembled once, or else as each of `assemblies`.
     """
     chains = {
         (
@@ -122,7 +123,17 @@ def estimate(plan: Plan, effort: Effort, cores: int, assemblies: int = 1) -> Est
         for length, _, _ in chains
         if refinement_threshold(effort, length, requested=False) is not None
     )
-    folding_seconds = cpu_seconds
+    cpu_seconds += sum(_assembly_seconds(one, effort) for one in assemblies or [plan])
+    seconds = _START_SECONDS + _NETWORK_SECONDS * bool(chains) + cpu_seconds / cores
+    # An alignment yet to be searched for is taken to be deep.
+    peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
+    assembly = assembly_bytes(plan) if plan.is_assembled else 0
+    servers = _GATEWAY_BYTES + _IDLE_BYTES["folding"] * bool(chains) + assembly
+    return Estimate(seconds=round(seconds), memory_bytes=int(servers) + max(peaks, default=0))
+
+
+def _assembly_seconds(plan: Plan, effort: Effort) -> float:
+    cpu_seconds = 0.0
     if plan.is_complex:
         # Each rigid body after the first is docked.
         bodies = [len(u.split.bodies if u.split else u.domains) or 1 for u in plan.placed]
@@ -136,13 +147,7 @@ def estimate(plan: Plan, effort: Effort, cores: int, assemblies: int = 1) -> Est
     if plan.em_map:
         n_distinct = sum(not unit.copy for unit in plan.placed)
         cpu_seconds += _FIT_SECONDS * n_distinct * plan.em_map.values.size
-    cpu_seconds += (assemblies - 1) * (cpu_seconds - folding_seconds)
-    seconds = _START_SECONDS + _NETWORK_SECONDS * bool(chains) + cpu_seconds / cores
-    # An alignment yet to be searched for is taken to be deep.
-    peaks = [inference_bytes(length, rows or 21 * length) for length, rows, _ in chains]
-    assembly = assembly_bytes(plan) if plan.is_assembled else 0
-    servers = _GATEWAY_BYTES + _IDLE_BYTES["folding"] * bool(chains) + assembly
-    return Estimate(seconds=round(seconds), memory_bytes=int(servers) + max(peaks, default=0))
+    return cpu_seconds
 
 
 def _boxed_volume(unit: PlannedSubunit) -> float:

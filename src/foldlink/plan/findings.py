@@ -17,10 +17,11 @@ from foldlink.crosslinks.mapping import Fate, LinkMap, MappedRow, read_tables
 from foldlink.crosslinks.match import Match
 from foldlink.crosslinks.notices import unmatched_names
 from foldlink.molecule.subunits import PlannedSubunit
+from foldlink.plan.copy_numbers import variants_of
 from foldlink.plan.em_maps import PlannedMap, map_notices, plan_map
 from foldlink.plan.estimate import Estimate, estimate
 from foldlink.plan.job import Request, examine, needed_tiers
-from foldlink.plan.states import notices_of_job, searches_for, state_variants
+from foldlink.plan.states import notices_of_job, searches_for
 from foldlink.plan.unused_options import Work, unused_options
 from foldlink.plan.variants import Variants
 
@@ -280,7 +281,7 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
     plan = examine(request)
     variants, refusal = Variants(), plan.refusal
     try:
-        variants = variants if refusal else state_variants(plan, request)
+        variants = variants if refusal else variants_of(plan, request)
     except InputError as error:
         refusal = error
     notices = notices_of_job(plan, variants)
@@ -290,7 +291,7 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
         needed_tiers(plan, database=database, single_sequence=alone, geometry=False)
     except InputError as error:
         notices.append(f"These files are not yet a job: {error}.")
-    runs = len(variants.each) or searches_for(request)
+    runs = [variant.plan for variant in variants.each] or [plan] * searches_for(request)
     return Check(
         inputs=tuple(
             _describe_file([unit for unit in plan.subunits if unit.file is file])

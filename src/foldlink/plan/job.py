@@ -194,7 +194,8 @@ def examine(request: Request) -> Plan:
     planned_map = plan_map(request.options)
     plan = _plan_ranking(request) if request.rank else _plan_building(request)
     if planned_map:
-        notices = [*plan.notices, *map_notices(planned_map, plan.placed)]
+        known = [] if request.options.copy_ranges else plan.placed
+        notices = [*plan.notices, *map_notices(planned_map, known)]
         plan = replace(plan, planned_map=planned_map, notices=notices)
     if request.binding_sites and plan.is_complex:
         plan = _with_binding_sites(plan, request)

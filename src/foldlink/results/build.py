@@ -7,6 +7,7 @@ import gemmi
 import numpy as np
 
 from foldlink.core.assembly import Assembly, Assessment
+from foldlink.core.copy_numbers import CopyComparison
 from foldlink.core.crosslinks import Site
 from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.em_map import EmMapFiles
@@ -84,6 +85,7 @@ def build_outcome(
     restraint_kind: str = "all",
     engine: str = "built-in",
     states: StateComparison | None = None,
+    copies: CopyComparison | None = None,
 ) -> Outcome:
     """Measure the links in a job's models, and judge how far the models can be trusted.
 
@@ -104,6 +106,7 @@ def build_outcome(
         restraint_kind: What chains were folded from: "all", "distance" or "orientation".
         engine: What folded them: "built-in" or "rosetta".
         states: If the models are of the first of a job's states, their comparison.
+        copies: If they are of the best of several numbers of copies, the comparison of those.
 
     Returns:
         The result, with everything else that its folder is written from.
@@ -139,6 +142,7 @@ def build_outcome(
         effort=effort,
         assessment=assessment and _classify_links(assessment, links[0], tables),
         states=states,
+        copies=copies,
         uncalibrated=bool(uncalibrated_by),
     )
     result = _with_listed_alternatives(result)

@@ -31,7 +31,7 @@ class CopyComparison(_message.Message):
     decided: _builtins.bool
     """Whether the data tell the numbers: all trials with others are ruled out."""
     margin: _builtins.float
-    """How far behind a trial must be to be ruled out."""
+    """How far behind a trial must be to be ruled out, apart from any greater "freedom"."""
     @_builtins.property
     def trials(self) -> _containers.RepeatedCompositeFieldContainer[Global___CopyTrial]:
         """Best first."""
@@ -115,7 +115,7 @@ class CopyTrial(_message.Message):
     symmetry: _builtins.str
     """The point group that was imposed, such as "C3". Empty for none."""
     folder: _builtins.str
-    """Its result folder, such as "copies/A3_B3_C3"."""
+    """Its result folder, such as "copies/A-3_B-3_C3"."""
     behind: _builtins.float
     """By how much their sum is lower than that of the first trial."""
     ruled_out: _builtins.bool

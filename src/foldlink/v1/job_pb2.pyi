@@ -537,6 +537,26 @@ class JobSpec(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     @_typing.final
+    class MaxCopiesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
     class BFactorsEntry(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
@@ -591,6 +611,7 @@ class JobSpec(_message.Message):
     REFINE_FIELD_NUMBER: _builtins.int
     TABLE_OPTIONS_FIELD_NUMBER: _builtins.int
     COPIES_FIELD_NUMBER: _builtins.int
+    MAX_COPIES_FIELD_NUMBER: _builtins.int
     CONTACTS_FIELD_NUMBER: _builtins.int
     ASSEMBLY_FIELD_NUMBER: _builtins.int
     QUERY_FIELD_NUMBER: _builtins.int
@@ -659,6 +680,12 @@ class JobSpec(_message.Message):
     @_builtins.property
     def copies(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """How many there are of a subunit, by its name, where that is more than one."""
+
+    @_builtins.property
+    def max_copies(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """For a name in `copies`, the largest number to try. Each number from that one to this is
+        assembled, with its symmetries, and the result compares them. At most 50 such trials.
+        """
 
     @_builtins.property
     def contacts(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.Contact]:
@@ -736,6 +763,7 @@ class JobSpec(_message.Message):
         refine: _builtins.bool = ...,
         table_options: _crosslinks_pb2.TableOptions | None = ...,
         copies: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        max_copies: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         contacts: _abc.Iterable[_crosslinks_pb2.Contact] | None = ...,
         assembly: _assembly_pb2.AssemblyOptions | None = ...,
         query: _builtins.str = ...,
@@ -756,7 +784,7 @@ class JobSpec(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "crosslinks", b"crosslinks", "em_map", b"em_map", "geometry", b"geometry", "resolution", b"resolution", "screen", b"screen", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "b_factors", b"b_factors", "binding_sites", b"binding_sites", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "em_map", b"em_map", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "homologues", b"homologues", "inputs", b"inputs", "linker", b"linker", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "refine", b"refine", "resolution", b"resolution", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "b_factors", b"b_factors", "binding_sites", b"binding_sites", "candidates", b"candidates", "contacts", b"contacts", "copies", b"copies", "crop", b"crop", "crosslinks", b"crosslinks", "database", b"database", "domains", b"domains", "effort", b"effort", "em_map", b"em_map", "engine", b"engine", "fold_with_links", b"fold_with_links", "geometry", b"geometry", "homologues", b"homologues", "inputs", b"inputs", "linker", b"linker", "max_copies", b"max_copies", "metagenomic_database", b"metagenomic_database", "models", b"models", "more_crosslinks", b"more_crosslinks", "predicted", b"predicted", "query", b"query", "rank", b"rank", "refine", b"refine", "resolution", b"resolution", "restraints", b"restraints", "rigid", b"rigid", "screen", b"screen", "seed", b"seed", "single_sequence", b"single_sequence", "table_options", b"table_options"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__resolution: _TypeAlias = _typing.Literal["resolution"]  # noqa: Y015
     _WhichOneofArgType__resolution: _TypeAlias = _typing.Literal["_resolution", b"_resolution"]  # noqa: Y015

@@ -1,6 +1,7 @@
 """A chain of a job before and after folding, as the gateway's workflows pass it on."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Annotated, NamedTuple, Protocol
 
 import gemmi
@@ -109,6 +110,17 @@ def subunit_structure(
         return subunit.structure
     model = next(chain for chain in chains if index in chain.subunits).models[rank]
     return with_chain_names(store.structure(model.structure.name), [subunit.chains[0].name])
+
+
+def chains_in(plan: Plan, whole: Plan, chains: Sequence[FoldedChain]) -> list[FoldedChain]:
+    """Index the `whole` job's chains by the subunits of a plan with other numbers of copies."""
+    ours, theirs = (list(accumulate(not u.copy for u in one.subunits)) for one in (plan, whole))
+
+    def indices(chain: FoldedChain) -> list[int]:
+        originals = {theirs[index] for index in chain.subunits}
+        return [index for index, original in enumerate(ours) if original in originals]
+
+    return [chain.model_copy(update={"subunits": indices(chain)}) for chain in chains]
 
 
 def rename_query(a3m: bytes, name: str) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from foldlink.core.assembly import Assessment
+from foldlink.core.copy_numbers import CopyComparison
 from foldlink.core.evidence import Evidence
 from foldlink.core.states import StateComparison, StateOrigin, StateTrial
 from foldlink.formats.alignments import read_alignment
@@ -15,12 +16,13 @@ from foldlink.plan.job import Plan, with_unlinked
 from foldlink.plan.states import mixed_variants, notices_of_job
 from foldlink.plan.variants import Variant, Variants
 from foldlink.results.build import BuiltModel, build_outcome
+from foldlink.results.copy_numbers import Tried, compare_copies
 from foldlink.results.folder import chain_paths, write_files
 from foldlink.results.outcome import FoldedSubunit, Outcome, Prediction
 from foldlink.results.records import Division, Model, Provenance, Stage
 from foldlink.results.states import compare_states, with_all_rows
 from foldlink.v1 import assembly_pb2, common_pb2, job_pb2
-from foldlink.wire.chains import Artifacts, FoldedChain, rename_query, subunit_structure
+from foldlink.wire.chains import Artifacts, FoldedChain, chains_in, rename_query, subunit_structure
 from foldlink.wire.em_maps import decode_map_files
 from foldlink.wire.enums import from_enum
 from foldlink.wire.links import decode_site
@@ -56,10 +58,20 @@ def build_result(
     if mixture.shares:
         assembled += mixture.other_states
         parts = mixed_variants(parts[0], list(map(lines_of, assembled)))
-    build = functools.partial(_outcome, spec, chains, stages, store)
+    build = functools.partial(_outcome, spec, whole.plan, chains, stages, store)
     outcomes = [build(*pair) for pair in itertools.zip_longest(parts, assembled)]
     top, folders = outcomes[0], {p.folder: o for p, o in zip(parts, outcomes, strict=True)}
-    if variants.each or mixture.shares:
+    if names := list(whole.request.options.copy_ranges):
+        copies = compare_copies(
+            [
+                Tried({k: p.request.copies[k] for k in names}, p.folder, folders[p.folder])
+                for p in parts
+            ]
+        )
+        best = list(folders).index(copies.trials[0].folder)
+        plan = replace(parts[best].plan, notices=[*parts[best].plan.notices, *variants.notices])
+        top = build(replace(parts[best], plan=plan), assembled[best], copies=copies)
+    elif variants.each or mixture.shares:
         origin = StateOrigin.MIXTURE if mixture.shares else StateOrigin.CONDITIONS
         trials = [from_message(trial, StateTrial) for trial in mixture.trials]
         states = compare_states(origin, parts, outcomes, mixture.shares, trials)
@@ -68,7 +80,7 @@ def build_result(
         top = with_all_rows(top, outcomes) if parts[0].folder else top
     result = encode_result(top.result)
     for folder, outcome in (folders | {"": top}).items():
-        for path, artifact in _stored_files(outcome, chains, store):
+        for path, artifact in _stored_files(outcome, whole.plan, chains, store):
             result.files.add(path=posixpath.join(folder, path), artifact=artifact)
     return result
 
@@ -83,14 +95,17 @@ def _as_placed(part: Variant, assembled: assembly_pb2.AssemblyResult, store: Art
 
 def _outcome(
     spec: job_pb2.JobSpec,
+    whole: Plan,
     chains: Sequence[FoldedChain],
     stages: Sequence[job_pb2.Stage],
     store: Artifacts,
     part: Variant,
     assembled: assembly_pb2.AssemblyResult | None,
     states: StateComparison | None = None,
+    copies: CopyComparison | None = None,
 ) -> Outcome:
     plan, inputs = part.plan, part.request.files
+    chains = chains_in(plan, whole, chains)
     notices = [notice for chain in chains for notice in chain.notices]
     made_by = provenance("foldlink", inputs, seed=spec.seed)
     if spec.HasField("geometry"):
@@ -116,17 +131,20 @@ def _outcome(
         restraint_kind=decode_restraints(spec.restraints),
         engine=decode_engine(spec.engine),
         states=states,
+        copies=copies,
     )
     return replace(outcome, options=decode_options(variant_spec(spec, part)))
 
 
 def _stored_files(
-    outcome: Outcome, chains: Sequence[FoldedChain], store: Artifacts
+    outcome: Outcome, whole: Plan, chains: Sequence[FoldedChain], store: Artifacts
 ) -> Iterator[tuple[str, common_pb2.Artifact]]:
     """Yield the path of each file of one result folder, with its artifact."""
     yield from ((path, store.put(content)) for path, content in write_files(outcome))
     subunits = outcome.plan.subunits
-    chain_of = {index: chain for chain in chains for index in chain.subunits}
+    chain_of = {
+        index: chain for chain in chains_in(outcome.plan, whole, chains) for index in chain.subunits
+    }
     originals = [index for index in chain_of if not subunits[index].copy]
     for path, index in zip(chain_paths(outcome), originals, strict=True):
         yield f"{path}.npz", store.describe(chain_of[index].geometry)

@@ -50,6 +50,7 @@ def variant_spec(spec: job_pb2.JobSpec, variant: Variant) -> job_pb2.JobSpec:
     """Return a job's message with the options that one of its variants changes. None is a file."""
     own = job_pb2.JobSpec()
     own.CopyFrom(spec)
+    own.ClearField("max_copies")  # A variant has one number of each subunit.
     changed = [OPTIONS[name] for name in variant.changed]
     encode_options(own, variant.request.options, changed, lambda _: common_pb2.Input())
     return own
@@ -94,6 +95,11 @@ def encode_options(
             section.symmetric_subunits[:] = names
         elif isinstance(option.kind, kinds.EmMapFile) and (cropped := options.cropped_map()):
             section.em_map.CopyFrom(send(InputFile(cropped.filename, cropped.data)))
+        elif option.name == "copies":
+            for name, own in value.items():
+                section.copies[name] = kinds.Counts.read(own)[0]
+            for name, numbers in options.copy_ranges.items():
+                section.max_copies[name] = numbers[-1]
         elif isinstance(option.kind, kinds.LinkTables):
             first, *others = map(send, value)
             more = {"more_crosslinks": others} if others else {}
@@ -138,6 +144,8 @@ def decode_options(message: Message, store: FileSource | None = None) -> Options
                 values[name] = from_enum(section.DESCRIPTOR.fields_by_name[field], number)
             else:
                 values[name] = _decode(option.kind, getattr(section, field), path, store)
+    if isinstance(message, job_pb2.JobSpec) and message.max_copies:
+        values["copies"] = _decode_copies(message)
     if "table_options" in own:
         values |= _with_single_tables(values, _per_table(message))
     try:
@@ -148,11 +156,17 @@ def decode_options(message: Message, store: FileSource | None = None) -> Options
 
 
 def to_request(inputs: list[InputFile], options: Options) -> Request:
-    """Gather what a plan is made from."""
-    symmetry = kinds.PointGroup.read(options.symmetry)
+    """Gather what a plan is made from. With ranges of copies, that is the largest complex."""
+    copies = {name: kinds.Counts.read(value)[-1] for name, value in options.copies.items()}
+    symmetry = SymmetryOption() if options.copy_ranges else kinds.PointGroup.read(options.symmetry)
     options = replace(options, em_map=options.cropped_map())  # A whole one is not kept.
     return options.fill(
-        Request, inputs=inputs, table=options.fill(TableOptions), symmetry=symmetry, options=options
+        Request,
+        inputs=inputs,
+        copies=copies,
+        table=options.fill(TableOptions),
+        symmetry=symmetry,
+        options=options,
     )
 
 
@@ -215,6 +229,13 @@ def _decode(kind: kinds.Kind, value: Any, path: str, store: FileSource | None) -
         case kinds.ByName() | kinds.ColumnsPerTable():
             return dict(value)
     return value
+
+
+def _decode_copies(spec: job_pb2.JobSpec) -> dict[str, int | str]:
+    if lacking := spec.max_copies.keys() - spec.copies.keys():
+        raise InputError(f"{min(lacking)!r} needs its least number in copies", field="max_copies")
+    ranges = {name: f"{spec.copies[name]}-{most}" for name, most in spec.max_copies.items()}
+    return {**spec.copies, **ranges}
 
 
 def _decode_symmetry(message: assembly_pb2.AssemblyOptions) -> str:
