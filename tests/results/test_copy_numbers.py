@@ -65,7 +65,7 @@ def links_of_a_trimer():
     return [text_file("links.csv", HEADER + "".join(rows))]
 
 
-def tried(count, table=(), *, with_map=False, fits=True):
+def tried(count, table=(), *, with_map=False, fits=True, unexplained=0.25):
     plan, files, assessment = plan_of(count, table), None, None
     if with_map:
         shown = density(3) + np.random.default_rng(0).normal(7, 0.1, PLACES.shape[:3])
@@ -75,7 +75,7 @@ def tried(count, table=(), *, with_map=False, fits=True):
         fit = EmMapFit(
             **dict.fromkeys(("resolution", "fitted_resolution", "contour", "elements"), 15),
             **{"file": "", "correlation": 0.9, "fits": fits, "subunits": ()},
-            unexplained=max(1 - count / 3, 0),
+            unexplained=unexplained,
         )
         empty = dict.fromkeys(("doubts", "placements", "links", "suggestions"), ())
         assessment = Assessment(confident=False, rivals=0, farthest_rival=0, em_map=fit, **empty)
@@ -99,10 +99,11 @@ def test_a_map_tells_the_number():
     assert all(trial.behind > found.margin for trial in found.trials[1:])
 
 
-def test_a_map_with_density_to_spare_may_hold_more_than_was_tried():
-    found = compare_copies([tried(count, with_map=True) for count in (1, 2)])
+@pytest.mark.parametrize(("unexplained", "more"), [(0.05, ()), (0.25, ("HBA",))])
+def test_a_map_with_room_for_a_copy_may_hold_more_than_was_tried(unexplained, more):
+    found = compare_copies([tried(n, with_map=True, unexplained=unexplained) for n in (2, 3)])
 
-    assert (found.trials[0].copies, found.may_be_more) == ({"HBA": 2}, ("HBA",))
+    assert (found.trials[0].copies, found.may_be_more) == ({"HBA": 3}, more)
 
 
 def test_a_map_that_no_trial_fits_rules_nothing_out():
