@@ -128,7 +128,7 @@ def python_reference() -> str:
         if inspect.isfunction(function):
             blocks.append(f"### `foldlink.{name}{signature(function)}`\n\n{markdown(function)}")
     seen: set[type] = {StageProgress, ResultFile}  # Only a server's caller meets these.
-    for kind in (foldlink.Result, foldlink.Check, foldlink.Screen):
+    for kind in (foldlink.Result, foldlink.Check, foldlink.Score, foldlink.Screen):
         _, *parts = parts_of(kind, seen)
         blocks += [f"## `foldlink.{kind.__name__}`\n\n{markdown(kind)}"]
         blocks += map(markdown, kind.__mro__[1:-1])  # The attributes that it inherits.
@@ -154,7 +154,7 @@ def main() -> None:
         page = (ROOT / name).read_text(encoding="utf-8")
         update(ROOT / name, GENERATED.sub(lambda found: found[1] + text, page))
 
-    for path in sorted(ROOT.glob("src/foldlink/client/*.py")):
+    for path in [*sorted(ROOT.glob("src/foldlink/client/*.py")), ROOT / "src/foldlink/scoring.py"]:
         update(path, with_keywords(path.read_text(encoding="utf-8")))
     update_page("docs/options.md", option_table())
     update_page("docs/python-reference.md", python_reference())

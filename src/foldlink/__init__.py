@@ -1,8 +1,8 @@
 """3D models of proteins and their complexes from sequences and crosslinking-MS data.
 
 `check` reads a job's files, `predict` and `assemble` run it and return a `Result`, and
-`read_result` opens a result folder. `screen` models a whole study, and `deposit`
-writes a result for PDB-IHM.
+`read_result` opens a result folder. `rank` orders given models, and `score` measures one. `screen`
+models a whole study, and `deposit` writes a result for PDB-IHM.
 `Client` does the same on a server.
 """
 
@@ -17,7 +17,9 @@ if _typing.TYPE_CHECKING:
     from foldlink.client.functions import assemble, check, predict, rank, screen
     from foldlink.plan.findings import Check
     from foldlink.results.result import Result, read_result
+    from foldlink.results.score import Score
     from foldlink.results.screen.screen import Screen, read_screen
+    from foldlink.scoring import score
 
     __version__: str
 
@@ -27,6 +29,7 @@ __all__ = [
     "FoldlinkError",
     "InputError",
     "Result",
+    "Score",
     "Screen",
     "__version__",
     "assemble",
@@ -36,6 +39,7 @@ __all__ = [
     "rank",
     "read_result",
     "read_screen",
+    "score",
     "screen",
 ]
 # Imported on first use, so that `import foldlink` is quick and the science loads no gRPC.
@@ -43,6 +47,7 @@ _MODULES = {
     "Check": "plan.findings",
     "Client": "client.client",
     "Result": "results.result",
+    "Score": "results.score",
     "Screen": "results.screen.screen",
     "assemble": "client.functions",
     "check": "client.functions",
@@ -51,6 +56,7 @@ _MODULES = {
     "rank": "client.functions",
     "read_result": "results.result",
     "read_screen": "results.screen.screen",
+    "score": "scoring",
     "screen": "client.functions",
 }
 

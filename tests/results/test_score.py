@@ -1,10 +1,14 @@
 """`foldlink score` on complexes."""
 
 import json
+import math
 import re
 
 import pytest
 
+import foldlink as library
+from foldlink.core.crosslinks import ResidueId, Site
+from foldlink.core.structure import alpha_carbons
 from foldlink.formats.coordinates import write_pdb
 from tests.results.test_link_counts import side_by_side
 from tests.support import HEADER, STRUCTURES, foldlink
@@ -49,3 +53,24 @@ def test_a_link_that_either_copy_satisfies_alone_is_within_a_chain(score):
     assert [row["fate"] for row in found["crosslinks"]] == ["within one subunit", "used"]
     assert (found["met_links"], found["measured_links"]) == (0, 1)
     assert (found["met_inner_links"], found["inner_links"]) == (1, 1)
+
+
+def test_python_gives_what_the_command_shows(score, tmp_path):
+    shown = score(STRUCTURES, "A,7,A,11,DSS\nA,7,B,8,DSS\nA,7,Z,8,DSS\n")
+
+    found = library.score(tmp_path / "apart.pdb", crosslinks=tmp_path / "0.csv")
+
+    ca = alpha_carbons(side_by_side(*STRUCTURES))
+    table = found.link_table()
+    assert shown.endswith("\n".join(found.verdict) + "\n")
+    assert found.counts == (0, 1, 1, 1)
+    assert list(table["fate"]) == ["within one subunit", "used", "other protein"]
+    assert table.loc[1, ["chain1", "site1", "chain2", "site2"]].tolist() == ["A", "7", "B", "8"]
+    ends = ca[Site("A", ResidueId(7))], ca[Site("B", ResidueId(8))]
+    assert table.loc[1, "distance"] == pytest.approx(math.dist(*ends), abs=0.01)
+    assert table["satisfied"].tolist()[:2] == [True, False]
+
+
+def test_there_must_be_something_to_score_by():
+    with pytest.raises(library.InputError, match="give --crosslinks or --em-map"):
+        library.score(STRUCTURES[0])

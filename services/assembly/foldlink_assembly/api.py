@@ -14,6 +14,7 @@ from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.analysis.measurement import score_crosslinks
 from foldlink_assembly.analysis.predicted_poses import join_ensemble
+from foldlink_assembly.analysis.scoring import score_model
 from foldlink_assembly.analysis.testability import SortedLinks
 from foldlink_assembly.evidence.term import Term
 from foldlink_assembly.model.subunits import Subunit
@@ -36,6 +37,7 @@ __all__ = [
     "dock_pairs",
     "rank",
     "score_crosslinks",
+    "score_model",
 ]
 
 

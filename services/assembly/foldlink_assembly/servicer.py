@@ -22,6 +22,7 @@ from foldlink.wire import docked_pairs
 from foldlink.wire.messages import list_engines
 from foldlink.wire.mixtures import encode_mixture
 from foldlink.wire.predicted import decode_ranking_call
+from foldlink.wire.scoring import decode_scoring_call, encode_scored
 from foldlink.wire.screen import decode_screen_call, encode_screened
 from foldlink_assembly import api
 from foldlink_assembly.mixtures.api import assemble_states
@@ -129,11 +130,9 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
     ) -> assembly_pb2.ScoreCrosslinksResponse:
         progress = Progress()
         context.add_callback(progress.cancel)
-        call = wire.decode_scoring_call(request, self._host.store(context))
-        found = api.score_crosslinks(
-            call.structure, call.links, progress=progress, cores=self._cores
-        )
-        return wire.encode_scored(*found, call)
+        call = decode_scoring_call(request, self._host.store(context))
+        found = api.score_model(call.model, call.links, call.plan.em_map, progress, self._cores)
+        return encode_scored(found, call)
 
     def ListEngines(
         self, request: common_pb2.ListEnginesRequest, context: grpc.ServicerContext

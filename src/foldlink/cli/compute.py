@@ -136,10 +136,11 @@ def assemble(structures: tuple[Path, ...], output: Path, server: str | None, **j
 @options.of("rank")
 @options.server
 def rank(models: tuple[Path, ...], output: Path, server: str | None, **job: Any) -> None:
-    """Order existing models of one complex by the evidence, without moving them.
+    """Order existing models of one protein or complex by the evidence.
 
-    Each MODEL is a PDB or mmCIF file, or a predictor's folder or zip archive. The evidence is the
-    crosslinks, the interfaces, agreement among the models, and the predictor's confidence.
+    Each MODEL is a PDB or mmCIF file of one model or many, or a predictor's folder or zip archive.
+    The evidence is the crosslinks and any map. For predicted complexes, it is also the interfaces,
+    agreement among the models, and the predictor's confidence.
     """
     with Bars() as bars, Client(server) as client:
         result = client.rank(models, output=output, watch=bars.watch_job, **job)

@@ -178,7 +178,7 @@ class Client(JobControl, TierCalls):
         b_factors: str | Mapping[str, str] | None = None,
         states: int | None = None,
     ) -> Result:
-        """Order existing models of one complex, as `foldlink.rank` does."""
+        """Order existing models of one protein or complex, as `foldlink.rank` does."""
         options = Options(rank=True, **keywords_among(locals(), "rank"))
         return self._run(load_models(models), options, Path(output), watch)
 

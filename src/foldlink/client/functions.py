@@ -175,11 +175,11 @@ def rank(
     b_factors: str | Mapping[str, str] | None = None,
     states: int | None = None,
 ) -> Result:
-    """Order existing models of one complex by the crosslinks and other evidence. No atom moves.
+    """Order existing models of one protein or complex by crosslinks, a map and other evidence.
 
     Args:
         models: PDB or mmCIF files, and predictors' folders or zip archives. Their chains are
-            matched by sequence.
+            matched by sequence. No atom moves, but with a map each model is fitted into it.
         output: A new or empty folder for the result.
         watch: Called with the `Job` message whenever it changes. Without it, Jupyter shows bars.
 

@@ -178,7 +178,7 @@ class TierCalls(Session):
         em_map: PathLike | None = None,
         resolution: float | None = None,
     ) -> assembly_pb2.ScoreCrosslinksResponse:
-        """Measure crosslinks in an existing structure, straight and over its surface.
+        """Measure crosslinks in a structure, and fit it into a map, as `foldlink.score` does.
 
         Args:
             structure: A PDB or mmCIF file.
@@ -187,8 +187,6 @@ class TierCalls(Session):
             The `ScoreCrosslinksResponse` message, whose `crosslinks` has each row's distances in Å.
         """
         options, file = Options(**keywords_among(locals(), "score")), File().check(structure)
-        if not options.crosslinks:
-            raise InputError("there is nothing to score without crosslinks", field="crosslinks")
         with self._connect("assembly") as channel:
             send = functools.partial(transfer.upload, channel)
             request = requests.score_request(file, options, send)

@@ -11,6 +11,8 @@ from foldlink.core.resampling import axis_weights, resample
 
 _FIRST_VOXEL_WORDS = (5, 6, 7)  # NXSTART, NYSTART and NZSTART of the MRC2014 header
 _CELL_WORD = 11  # The length of the box along x
+_EXTENSION_WORD = 24  # The length of what follows the header
+_HEADER_BYTES = 1024
 _LABEL_COUNT_WORD = 56
 _LABEL_WORDS = 20
 _ON_LATTICE = 1e-4  # Voxels; far below what any viewer shows.
@@ -37,8 +39,9 @@ def write_mrc(
     for place, label in enumerate(labels):
         mrc.set_header_i32(_LABEL_COUNT_WORD, place + 1)
         mrc.set_header_str(_LABEL_COUNT_WORD + 1 + _LABEL_WORDS * place, label.ljust(80))
+    mrc.set_header_i32(_EXTENSION_WORD, 0)  # gemmi adds a symmetry record, which PowerFit misreads.
     # gemmi reads and writes maps only at a path, which a killed server would leave behind.
-    return bytes(mrc.ccp4_header) + values.astype(np.float32).tobytes(order="F")
+    return bytes(mrc.ccp4_header)[:_HEADER_BYTES] + values.astype(np.float32).tobytes(order="F")
 
 
 def write_em_map(em_map: EmMap) -> bytes:

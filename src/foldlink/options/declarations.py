@@ -289,7 +289,7 @@ class Options:
     )
     rank: bool = option(
         kinds.Flag(),
-        "Build nothing: the inputs are models of one complex, to order as `foldlink rank` does.",
+        "Build nothing: the inputs are models of one molecule, to order as `foldlink rank` does.",
         default=False,
     )
     domains: Mapping[str, str] = option(

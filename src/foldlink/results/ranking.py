@@ -31,7 +31,9 @@ def format_probability(probability: float) -> str:
 def ranks_conformers(result: ResultData) -> bool:
     """Say whether given models were ranked as forms of one molecule, with no interface in doubt."""
     evidence = result.models[0].evidence
-    return bool(result.is_ranking and evidence and INTERFACES not in evidence.terms)
+    return bool(
+        result.is_ranking and evidence and evidence.terms and INTERFACES not in evidence.terms
+    )
 
 
 def alternative_models(result: ResultData) -> list[Model]:

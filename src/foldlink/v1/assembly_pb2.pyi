@@ -1550,6 +1550,9 @@ class ScoreCrosslinksResponse(_message.Message):
     PROVENANCE_FIELD_NUMBER: _builtins.int
     NOTICES_FIELD_NUMBER: _builtins.int
     VIOLATION_GROUPS_FIELD_NUMBER: _builtins.int
+    CHAINS_FIELD_NUMBER: _builtins.int
+    EM_MAP_FIELD_NUMBER: _builtins.int
+    INTO_MAP_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def crosslinks(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.ScoredCrosslink]:
         """One entry for each row of the table, in order."""
@@ -1566,6 +1569,20 @@ class ScoreCrosslinksResponse(_message.Message):
     def violation_groups(self) -> _containers.RepeatedCompositeFieldContainer[_crosslinks_pb2.ViolationGroup]:
         """As in Assessment."""
 
+    @_builtins.property
+    def chains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the structure's protein chains."""
+
+    @_builtins.property
+    def em_map(self) -> _em_map_pb2.EmMapFit:
+        """What a map says of the structure, after that was fitted into it. Each chain is a subunit."""
+
+    @_builtins.property
+    def into_map(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """With a map, the rows of the 3 by 4 matrix that lays the structure there: a rotation, and a shift
+        in Å. If the map is mirrored, its frame is that of the map which RankModels returns.
+        """
+
     def __init__(
         self,
         *,
@@ -1573,10 +1590,13 @@ class ScoreCrosslinksResponse(_message.Message):
         provenance: _common_pb2.Provenance | None = ...,
         notices: _abc.Iterable[_builtins.str] | None = ...,
         violation_groups: _abc.Iterable[_crosslinks_pb2.ViolationGroup] | None = ...,
+        chains: _abc.Iterable[_builtins.str] | None = ...,
+        em_map: _em_map_pb2.EmMapFit | None = ...,
+        into_map: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["em_map", b"em_map", "provenance", b"provenance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["crosslinks", b"crosslinks", "notices", b"notices", "provenance", b"provenance", "violation_groups", b"violation_groups"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chains", b"chains", "crosslinks", b"crosslinks", "em_map", b"em_map", "into_map", b"into_map", "notices", b"notices", "provenance", b"provenance", "violation_groups", b"violation_groups"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

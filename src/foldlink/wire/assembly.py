@@ -1,20 +1,17 @@
 """The assembly tier's requests and answers, to and from messages."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
-import gemmi
 from google.protobuf import json_format
 
 from foldlink.core.assembly import (
     Assembly,
     AssemblySettings,
     ImprovisedSettings,
-    MeasuredLink,
     Method,
     Minimize,
     SymmetryOption,
-    ViolationGroup,
 )
 from foldlink.core.crosslinks import Link, Site
 from foldlink.core.effort import COMPLEX_MODELS, EFFORTS
@@ -31,19 +28,17 @@ from foldlink.molecule.subunits import PlannedSubunit
 from foldlink.plan.conformers import with_distinct_conformers
 from foldlink.plan.job import (
     Plan,
-    Request,
     read_plan,
     require_resolved,
-    with_chains_as_subunits,
     with_links,
     with_unlinked,
 )
 from foldlink.plan.splits import with_splits
-from foldlink.v1 import assembly_pb2, crosslinks_pb2
+from foldlink.v1 import assembly_pb2
 from foldlink.wire.chains import Artifacts
 from foldlink.wire.em_maps import encode_map_files
 from foldlink.wire.footprints import decode_footprints
-from foldlink.wire.links import decode_link, encode_site, load_request
+from foldlink.wire.links import decode_link, encode_site, load_structures
 from foldlink.wire.messages import provenance
 from foldlink.wire.predicted import RankingCall, decode_predictions
 from foldlink.wire.results import encode_evidence
@@ -59,11 +54,6 @@ class AssemblyCall:
     links: list[Link]
     files: list[InputFile]
     footprints: Footprints
-
-    @property
-    def structure(self) -> gemmi.Structure:
-        """The atoms of the first subunit, which is all that a call to score has."""
-        return self.plan.subunits[0].conformers[0].structure
 
 
 def decode_settings(request: assembly_pb2.AssembleComplexRequest, plan: Plan) -> AssemblySettings:
@@ -85,7 +75,7 @@ def decode_assembly_call(
     request: assembly_pb2.AssembleComplexRequest, store: FileSource
 ) -> AssemblyCall:
     """Read a request's subunits, and its links, which are given as a table or already mapped."""
-    given = _load_structures(request, "subunits", store)
+    given = load_structures(request, "subunits", store)
     if request.links and given.crosslinks:
         raise InputError("give either a table or links", field="crosslinks")
     if not (request.links or given.crosslinks or given.em_map):
@@ -219,57 +209,3 @@ def _division(subunit: PlannedSubunit, residues: Sequence[Site]) -> assembly_pb2
     for body in bodies:
         division.rigid_bodies.add().extend(format_ranges(body, sites))
     return division
-
-
-def decode_scoring_call(
-    request: assembly_pb2.ScoreCrosslinksRequest, store: FileSource
-) -> AssemblyCall:
-    """Read a request's structure, and a link for each row of its tables that maps."""
-    given = _load_structures(request, "structure", store)
-    if not given.crosslinks:
-        raise InputError("there is no table to measure", field="crosslinks")
-    plan = read_plan(replace(given, rigid=[EVERY_NAME]))
-    assert plan.crosslinks
-    links = [row.link for row in plan.crosslinks.rows if row.link]
-    return AssemblyCall(plan, links, given.files, Footprints())
-
-
-def encode_scored(
-    measured: Sequence[MeasuredLink], groups: Sequence[ViolationGroup], call: AssemblyCall
-) -> assembly_pb2.ScoreCrosslinksResponse:
-    """Give each row of the tables its fate, and its measurement if it maps."""
-    of_link = dict(zip(call.links, measured, strict=True))
-    plan = with_chains_as_subunits(
-        call.plan, {link for link, found in of_link.items() if found.between_subunits}
-    )
-    assert plan.crosslinks
-    rows = (
-        replace(
-            of_link[mapped.link] if mapped.link else MeasuredLink(),
-            file=mapped.row.file,
-            line=mapped.row.line,
-            fate=mapped.fate,
-        )
-        for mapped in plan.crosslinks.rows
-    )
-    return assembly_pb2.ScoreCrosslinksResponse(
-        crosslinks=[
-            json_format.Parse(to_json(row), crosslinks_pb2.ScoredCrosslink()) for row in rows
-        ],
-        notices=plan.notices,
-        violation_groups=[crosslinks_pb2.ViolationGroup(**asdict(group)) for group in groups],
-        provenance=provenance("foldlink", call.files),
-    )
-
-
-def _load_structures(
-    request: assembly_pb2.AssembleComplexRequest | assembly_pb2.ScoreCrosslinksRequest,
-    field: str,
-    store: FileSource,
-) -> Request:
-    given = load_request(request, field, store)
-    for file in given.inputs:
-        if file.kind != "structure":
-            with file.reading():
-                raise InputError("expected a PDB or mmCIF file")
-    return given

@@ -49,6 +49,20 @@ def load_request(
     return to_request(inputs, options)
 
 
+def load_structures(
+    request: assembly_pb2.AssembleComplexRequest | assembly_pb2.ScoreCrosslinksRequest,
+    field: str,
+    store: FileSource,
+) -> Request:
+    """As `load_request`, for a request whose inputs must all be structures."""
+    given = load_request(request, field, store)
+    for file in given.inputs:
+        if file.kind != "structure":
+            with file.reading():
+                raise InputError("expected a PDB or mmCIF file")
+    return given
+
+
 def encode_site(site: Site) -> crosslinks_pb2.Site:
     """Encode a residue of a model."""
     return crosslinks_pb2.Site(chain=site.chain, residue=str(site.residue))

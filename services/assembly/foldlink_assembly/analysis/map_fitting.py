@@ -80,10 +80,13 @@ class FittedModels:
     hand: HandChoice
     parameters: Parameters
 
+    def move(self, model: int) -> Floats:
+        """Return the (3, 4) transform from one model's own coordinates to the map's frame."""
+        return compose(self.places[model], self.bodies[model].from_file)
+
     def structure(self, model: int) -> gemmi.Structure:
         """Return one model in the map's frame."""
-        move = compose(self.places[model], self.bodies[model].from_file)
-        given = self.models[model].structure
+        given, move = self.models[model].structure, self.move(model)
         return join([given], [rigid_transform(move[ROTATION], move[TRANSLATION])])
 
     def correlation(self, model: int) -> float:

@@ -220,7 +220,7 @@ def _read_interfaces(
             matches[predicted.name].append((chain.name, correspond(predicted, chain).residues))
     if len(matches) < 2:
         return
-    model = measure_model(prediction, list(matches), parameters)
+    model = measure_model(prediction, [(name,) for name in matches], parameters)
     for interface in model.interfaces:
         traces = [model.trace(body) for body in interface.bodies]
         trees = list(map(KDTree, traces))
@@ -247,7 +247,7 @@ def _read_interfaces(
                         local,
                         touching,
                     )
-                    for name, paired in matches[model.chains[body]]
+                    for name, paired in matches[model.chains[body][0]]
                 ]
             )
         log_odds = prior + interface.log_odds(parameters.fitted.predictions)

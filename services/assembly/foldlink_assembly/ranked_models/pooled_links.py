@@ -4,6 +4,7 @@ A link is drawn from the reactive pairs that a conformer puts in reach. So a clo
 satisfies the links of an open one too, loses for the many pairs that it joins and no link reports.
 """
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -53,7 +54,7 @@ class PooledLinks:
         if not kept.any():
             return None
         first = models[0]
-        rows = {links[place]: row for row, place in enumerate(np.flatnonzero(kept))}
+        rows = {link: row for row, link in enumerate(itertools.compress(links, kept))}
         present = [
             link._replace(pairs=tuple(p for p in link.pairs if first.alpha_carbons.keys() >= {*p}))
             for link in rows
