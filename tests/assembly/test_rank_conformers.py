@@ -206,6 +206,15 @@ def test_a_table_may_name_one_protein_by_a_file(forms):
     assert sources(rank(files, links_of(forms["closed"], "globin")))[0] == "globin.pdb"
 
 
+def test_a_table_that_names_no_protein_is_of_the_chains_that_follow_each_other(forms):
+    cut = stretches(forms["closed"], A=(1, HINGE), B=(HINGE + 1, 141))
+    table = text_file("links.csv", "residue1,residue2,linker\n7,127,DSS\n")
+
+    plan = plan_of([measured("globin.pdb", cut)], table)
+
+    assert [(unit.name, len(unit.chains)) for unit in plan.subunits] == [("globin", 2)]
+
+
 def test_chains_cut_from_one_precursor_are_one_protein_in_a_job(forms, server, tmp_path):
     for name, form in forms.items():
         cut = stretches(form, A=(1, HINGE), B=(HINGE + 1, 141))

@@ -7,8 +7,8 @@ from dataclasses import replace
 import gemmi
 import numpy as np
 
-from foldlink.core.crosslinks import ResidueId
-from foldlink.core.names import short_names
+from foldlink.core.crosslinks import ONE_PROTEIN, ResidueId
+from foldlink.core.names import first_word, short_names
 from foldlink.core.structure import amino_acids, from_model, is_amino_acid, site_of
 from foldlink.crosslinks.mapping import Fate, LinkMap
 from foldlink.crosslinks.match import Match
@@ -121,7 +121,14 @@ def _cleaved(mapped: LinkMap) -> Iterator[tuple[str, list[Match]]]:
         pairs = list(itertools.combinations(parts, 2))
         apart = all(a.chain is not b.chain and not _positions(a) & _positions(b) for a, b in pairs)
         if pairs and apart and not name.startswith("not "):  # HADDOCK's word for the other chains.
-            yield short[name], parts
+            yield _unnamed(parts[0], mapped) if name == ONE_PROTEIN else short[name], parts
+
+
+def _unnamed(match: Match, mapped: LinkMap) -> str:
+    """Name the protein of a table that names none: by its record in the search, or by its file."""
+    headers = [header for header, sequence in mapped.search.records if sequence == match.sequence]
+    words = short_names([first_word(header) for header in headers])
+    return next(iter(words.values()), match.subunit.file.stem)
 
 
 def _positions(match: Match) -> set[int]:

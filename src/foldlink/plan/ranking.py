@@ -90,7 +90,7 @@ class ModelSet:
         named = (e.protein for t in tables for row in t.rows for pair in row.pairs for e in pair)
         proteins, namings = Names((name, name) for name in set(named)), defaultdict(list)
         for model in self._models:
-            by_file = len(model.chains) == 1 and bool(proteins.find(model.file.stem))
+            by_file = bool(proteins.find(model.file.stem))
             namings[frozenset(self._naming(model)), by_file].append(model)
         commonest = sorted(namings.values(), key=len, reverse=True)[:_MAX_NAMINGS]
         candidates = [max(some, key=_n_residues) for some in commonest]
@@ -100,7 +100,8 @@ class ModelSet:
 
     def subunits(self, reference: ReadModel) -> list[PlannedSubunit]:
         """Make a subunit of each chain of one model, with the residues that any model has."""
-        subunits = []
+        # A table may name a protein by its file, as in `score`.
+        subunits, file = [], replace(reference.file, data=b"")
         for protein, copies in self._by_protein(reference).items():
             first, residues = copies[0], dict(copies[0].residues)
             distinct = {
@@ -113,9 +114,7 @@ class ModelSet:
                     residues.setdefault(number, chain.residues[own])
             if len(residues) > len(first.residues):
                 residues = dict(sorted(residues.items()))
-            subunit = reference.to_subunit(first, first.name)
-            if len(reference.chains) == 1:  # A table may name it by its file, as in `score`.
-                subunit = replace(subunit, file=replace(reference.file, data=b""))
+            subunit = replace(reference.to_subunit(first, first.name), file=file)
             missing = {
                 r: code for r, code in subunit.chains[0].missing.items() if r not in residues
             }
