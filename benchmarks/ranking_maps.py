@@ -80,7 +80,7 @@ def main() -> None:
         values = " ".join(f"{model.evidence['em_map']:.0f}" for model in found.models)
         print(
             f"{trial.name:16} {trial.group:24} {'right' if is_right else 'wrong'} "
-            f"{best.probability:.2f} fits {fit.fits:d} r {fit.correlation:.2f} {fit.hand:9} {values}",
+            f"{best.probability:.2f} fits {fit.fits:d} r {fit.correlation:.2f} {values}",
             flush=True,
         )
     print(
