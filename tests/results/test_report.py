@@ -198,6 +198,18 @@ def test_the_keyboard_alone_chooses_models_and_links_and_turns_the_view(page):
     assert column(page, "From")[1] in page.inner_text("#picked")
 
 
+@pytest.mark.parametrize("page", ["chain"], indirect=True)
+def test_the_keys_turn_the_view_about_the_screens_own_axes(page):
+    _, top, _, bottom = painted_box(page)
+
+    page.focus("#viewer")
+    for _ in range(6):
+        page.keyboard.press("ArrowRight")
+
+    assert painted_box(page)[1::2] == pytest.approx([top, bottom], abs=0.03)
+    page.keyboard.press("0")
+
+
 @every_case
 def test_nothing_is_cut_off_on_a_phone_or_on_paper(page):
     def overflowing():

@@ -16,8 +16,9 @@ const extent = (values) => [
   values.reduce((a, b) => Math.min(a, b), Infinity),
   values.reduce((a, b) => Math.max(a, b), -Infinity),
 ];
+// The library's vectors turn the opposite way to the models that it draws.
 export const turned = ({ x, y, z }, quaternion) =>
-  new $3Dmol.Vector3(x, y, z).applyQuaternion(quaternion);
+  new $3Dmol.Vector3(x, y, z).applyQuaternion(quaternion.clone().inverse());
 export const rotationOf = (viewer) => new $3Dmol.Quaternion(...viewer.getView().slice(4, 8));
 
 /**
