@@ -250,7 +250,7 @@ def _assembly(outcome: Outcome) -> Iterator[str]:
     if predictions := len(outcome.plan.predictions):
         search += f" and from the interfaces of {predictions} predicted complex"
         search += "es" * (predictions > 1)
-    yield f"Poses were sampled {search}, weighted by {_terms(result)}, and clustered."
+    yield f"Poses were sampled {search}, and clustered. They were weighted by {_terms(result)}."
     if options:
         refinement = _REFINEMENTS[options.minimize]
         yield f"The models that stand for the best clusters were refined {refinement}."
@@ -318,7 +318,7 @@ def _states(result: ResultData) -> Iterator[str]:
 def _copies(result: ResultData) -> Iterator[str]:
     if (comparison := result.copies) is None:
         return
-    evidence = ["the log likelihood of the map"] * bool(map_fit(result))
+    evidence = ["its Fourier shell correlation with the map"] * bool(map_fit(result))
     evidence += ["the links that it satisfies, against chance"] * bool(result.crosslink_fates)
     yield (
         f"In all, {len(comparison.trials)} combinations of copy numbers and symmetry were "
@@ -343,7 +343,10 @@ def _symmetry(plan: Plan) -> Iterator[str]:
 def _terms(result: ResultData) -> str:
     """List the evidence that weighed the models. An older release's answer names none."""
     terms = result.assessment.terms if result.assessment else ()
-    return in_words([term.description for term in terms], most=len(terms)) or "their evidence"
+    described = [term.description for term in terms]
+    if described[1:] and "," in "".join(described):
+        return f"{'; '.join(described[:-1])}; and {described[-1]}"
+    return in_words(described, most=len(terms)) or "their evidence"
 
 
 def _fit(result: ResultData) -> Iterator[str]:

@@ -130,7 +130,8 @@ def _of_complex(result: ResultData, assessment: Assessment) -> Opening:
 
 def _of_confident_complex(result: ResultData, assessment: Assessment) -> Opening:
     judged = judge_pose(result.models[0], assessment)
-    believe = f"{judged}, and likely shows how {_proteins(result)} bind."
+    fits = " fits the map," * bool(assessment.em_map)
+    believe = f"{judged},{fits} and likely shows how {_proteins(result)} bind."
     doubt = "Do not rely on single contacts between residues"
     if flexible := [unit.label for unit in result.subunits if unit.flexible_segments]:
         doubt += f", or on where the flexible segments of {in_words(flexible)} lie"

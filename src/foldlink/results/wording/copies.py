@@ -53,7 +53,7 @@ def describe_copies(result: ResultData) -> Iterator[str]:
     if rival := next((one for one in comparison.trials if one.copies != best.copies), None):
         yield (
             f"The next best number is {name_trial(rival)}. It is {rival.behind:.1f} behind in log "
-            f"likelihood, and a number is ruled out from {comparison.margin:g}."
+            f"likelihood, and {'is ruled out' if rival.ruled_out else 'stays possible'}."
         )
     if not map_fit(result):
         yield "Crosslinks can rule out too few copies, but not too many."
