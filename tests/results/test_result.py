@@ -64,7 +64,9 @@ def test_each_record_has_the_fields_of_its_message():
         hints = typing.get_type_hints(record)
         # A screen's result is read as a Screen, and never as a Result.
         fields = [f for f in message.fields if f.full_name != "foldlink.v1.JobResult.screen"]
-        assert hints.keys() - {"folder"} == {field.name for field in fields}, record
+        assert hints.keys() - ({"folder"} if record is foldlink.Result else set()) == {
+            field.name for field in fields
+        }, record
         for field in fields:
             waiting += [(inner, field.message_type) for inner in records_in(hints[field.name])]
 

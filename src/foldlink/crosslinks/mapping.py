@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from foldlink.core.crosslinks import End, Link, Table, TableRow
+from foldlink.core.crosslinks import ONE_PROTEIN, End, Link, Table, TableRow
 from foldlink.core.errors import blame
 from foldlink.core.footprints import Monolink
 from foldlink.core.limits import MAX_CANDIDATES_IN_ALL, MAX_TABLE_ROWS, MAX_TABLES, require_at_most
+from foldlink.core.names import first_word
 from foldlink.core.reagents import require_reagent
 from foldlink.crosslinks.conditions import in_condition, require_condition, with_one_spelling
 from foldlink.crosslinks.match import Match
@@ -118,7 +119,7 @@ def read_tables(files: Sequence[InputFile], options: TableOptions) -> list[Table
     for file, (name, values) in zip(files, options.own_values(names).items(), strict=True):
         own = options.of(values)
         _check_linker(own.linker, "table_options.per_table")
-        table = read_crosslinks(file, own.columns)
+        table = _with_protein_named(read_crosslinks(file, own.columns), options)
         with file.reading():
             check_filters(table, own)
             pooled = len(table.rows) + sum(len(earlier.rows) for earlier in tables)
@@ -131,6 +132,24 @@ def read_tables(files: Sequence[InputFile], options: TableOptions) -> list[Table
     require_condition(tables, options.condition)
     twins = find_repeats(tables)
     return [_as_pooled(table, twins.get(table.file, ""), options) for table in tables]
+
+
+def _with_protein_named(table: Table, options: TableOptions) -> Table:
+    """Take a table that names no protein to be of the only one that was searched."""
+    if table.naming != "one" or not options.sequences or ONE_PROTEIN in options.protein_map:
+        return table
+    if len(records := read_search_sequences(options.sequences)) != 1:
+        return table
+    name = first_word(records[0][0])
+    rows = [
+        replace(
+            row,
+            pairs=tuple((replace(a, protein=name), replace(b, protein=name)) for a, b in row.pairs),
+        )
+        for row in table.rows
+    ]
+    notice = f"The table names no protein, so it is taken to be of {name}."
+    return replace(table, rows=rows, naming="name", notices=(*table.notices, notice))
 
 
 def distinct_names(files: Sequence[InputFile], unnamed: str) -> list[str]:

@@ -124,7 +124,7 @@ def _protein_notices(matched: MatchedTable, search: SearchSequences) -> Iterator
         match = matches[0]
         chain = f"chain {match.chain.name}"
         if match.matched_by is MatchedBy.ORDER and matched.table.naming == "one":
-            yield f"The table names no protein, so it is taken to be of {match.subunit.name}."
+            yield "The table names no protein, so it is taken to be of the only one in the inputs."
         elif match.matched_by is MatchedBy.ORDER and name != match.chain.given_name:
             yield f"The table's protein {name} is taken to be {match.subunit.name}."
         if search.records and not match.numbering:

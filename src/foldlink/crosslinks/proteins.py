@@ -332,7 +332,10 @@ def _one_protein(first: Match, second: Match) -> bool:
     The chains of one file that are numbered one after the other are cut from one precursor.
     """
     earlier, later = sorted(match.chain.span for match in (first, second))
-    if first.subunit.file is second.subunit.file and earlier[1] < later[0]:
+    files = first.subunit.file, second.subunit.file
+    # Each chain of a ranked model has a file of its own, in the model's field.
+    in_one_file = files[0] is files[1] or files[0].field == files[1].field != ""
+    if in_one_file and earlier[1] < later[0]:
         return True
     one, other = (fragment_of(match.subunit, match.chain) for match in (first, second))
     if one and other and one[0] == other[0] and first.subunit is not second.subunit:

@@ -196,7 +196,22 @@ def _candidates(end: End, proteins: Proteins) -> list[_Candidate]:
         if tether and resolving and not match.is_copy_of(resolving[0]):
             tether = None
         found.append(_Candidate(end, match, tether.site if tether else None, tether))
-    return found
+    return [
+        _Candidate(end, one.match, None) if _is_held_nearer(one, found) else one for one in found
+    ]
+
+
+def _is_held_nearer(one: _Candidate, others: list[_Candidate]) -> bool:
+    """Say whether a missing residue is of another chain that its subunit's protein is cut into."""
+    return any(
+        one.tether
+        and other.tether
+        and other.match.subunit is one.match.subunit
+        and other.tether.anchors[0].separation < one.tether.anchors[0].separation
+        and other.match.chain is not one.match.chain
+        and not other.match.is_copy_of(one.match)
+        for other in others
+    )
 
 
 def _name(letter: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldlink.core.assembly import Assembly, Assessment
 from foldlink.core.copy_numbers import CopyComparison
-from foldlink.core.crosslinks import Site
+from foldlink.core.crosslinks import ONE_PROTEIN, Site
 from foldlink.core.effort import COMPLEX_MODELS
 from foldlink.core.em_map import EmMapFiles
 from foldlink.core.names import short_names
@@ -206,7 +206,8 @@ def _chain_proteins(subunit: PlannedSubunit, plan: Plan) -> dict[str, str]:
     short = short_names(plan.crosslinks.proteins)
     for name, matches in plan.crosslinks.proteins.items():
         for match in matches:
-            if match.chain.name in chains and len(name) > 1:  # One letter is a chain's name.
+            # One letter is a chain's name.
+            if match.chain.name in chains and len(name) > 1 and name != ONE_PROTEIN:
                 proteins.setdefault(match.chain.name, short[name])
     return proteins
 

@@ -1,6 +1,7 @@
 """Which parts of a protein or a complex lie elsewhere in one state than in another."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _SAME_SHAPE = 1.5  # Å within which a Cα atom moves with a part; about what two crystals differ by.
 _MOVED_FROM = 3.0  # Å; chosen. A part that is displaced by less is still.
+_ALIKE = 0.2  # Two parts move as one if that leaves less than this share of the motion; chosen.
 _FEWEST_RESIDUES = 20  # Of a part, unless a whole chain has fewer; chosen.
 _SEEDS = 40  # Stretches from which each part is grown; chosen.
 _SMOOTHED_OVER = 9  # Residues, so that a part has no holes where it lies near a hinge's axis.
@@ -41,15 +43,18 @@ def compare_shapes(
         return None
     sites, fixed, mobile = pairing
     largest, *others = _rigid_parts(pairing)
-    laid, still, moved = superpose(mobile[largest], fixed[largest]).apply(mobile), largest, []
-    for part in others:
-        if (shift := rmsd(laid[part], fixed[part])) < _MOVED_FROM:
-            still = still | part
-            continue
-        turn = superpose(laid[part], fixed[part]).rotation.magnitude()
-        residues = format_ranges(itertools.compress(sites, part), sites)
-        angle = round(float(np.degrees(turn)), 1)
-        moved.append(MovedPart(residues=residues, rmsd=round(shift, 1), angle=angle))
+    laid = superpose(mobile[largest], fixed[largest]).apply(mobile)
+    far = [part for part in others if rmsd(laid[part], fixed[part]) >= _MOVED_FROM]
+    still = np.any([largest, *others], axis=0) & ~np.any([np.zeros_like(largest), *far], axis=0)
+    still, *far = _without_holes([still, *_moving_together(far, laid, fixed)], sites)
+    moved = [
+        MovedPart(
+            residues=format_ranges(itertools.compress(sites, part), sites),
+            rmsd=round(rmsd(laid[part], fixed[part]), 1),
+            angle=round(math.degrees(superpose(laid[part], fixed[part]).rotation.magnitude()), 1),
+        )
+        for part in far
+    ]
     return StateDifference(
         states=names,
         rmsd=round(rmsd(superpose(mobile, fixed).apply(mobile), fixed), 2),
@@ -129,6 +134,33 @@ def _rigid_parts(pairing: _Pairing) -> list[Bools]:
     nearest = np.array([*errors, np.full(len(chains), _MOVED_FROM)]).argmin(axis=0)
     parts = [part for k in range(len(errors)) if (part := nearest == k).sum() >= fewest]
     return sorted(parts, key=lambda part: -part.sum()) or [np.ones(len(chains), bool)]
+
+
+def _moving_together(parts: Sequence[Bools], laid: Floats, fixed: Floats) -> list[Bools]:
+    """Join parts whose motion against each other is small beside that against the still part."""
+    joined: list[Bools] = []
+    for part in parts:
+        for k, other in enumerate(joined):
+            moved = superpose(laid[other], fixed[other]).apply(laid[part])
+            if rmsd(moved, fixed[part]) < _ALIKE * rmsd(laid[part], fixed[part]):
+                joined[k] = other | part
+                break
+        else:
+            joined.append(part)
+    return joined
+
+
+def _without_holes(parts: Sequence[Bools], sites: Sequence[Site]) -> list[Bools]:
+    """Give each part the loops that leave it and return to it, whatever their shape."""
+    owners = np.select(parts, list(range(len(parts))), -1)
+    runs = itertools.groupby(range(len(sites)), lambda k: (sites[k].chain, owners[k]))
+    stretches = [(key, list(rows)) for key, rows in runs]
+    for (before, _), ((_, owner), rows), (after, _) in zip(
+        stretches, stretches[1:], stretches[2:], strict=False
+    ):
+        if owner < 0 and before == after:
+            owners[rows] = before[1]
+    return [owners == k for k in range(len(parts))]
 
 
 def _largest_part(pairing: _Pairing, free: Ints, width: int) -> "RigidTransform":

@@ -9,7 +9,7 @@ class Mixtures:
 
     # The log likelihood that it must gain. A subunit has some e¹⁰ places that links can tell apart,
     # so one of them explains about that much by chance.
-    cost: float = 10.0
+    cost: float = 4.0
     # Fewer unexplained links fix no place, and can always be satisfied.
     fewest_links: int = 3
     # A rough state that gains less than this share of the cost is not worth rebuilding.
