@@ -1,7 +1,8 @@
 """Proteins that are known in two states, and simulated tables that tell the states apart.
 
-The states are the bound and the unbound form of a partner in the docking sets. The three proteins
-of data/motions are left out, since they have tables of their own.
+The states are the bound and the unbound form of a partner in the docking sets, or its
+prediction and its bound form. The three proteins of data/motions are left out, since they have
+tables of their own.
 """
 
 import csv
@@ -26,6 +27,7 @@ from scripts.reference_data import DATA, load_structure, manifest
 
 LEAST_RMSD = 3.0  # Å between two forms that count as two states.
 _LEAST_RESIDUES = 90
+_FOLDERS = ("hard/hinge_*", "unbound/pair_*", "predicted/pair_*", "hard/multi_*")
 _REAGENT = require_reagent("DSS")
 _REACTIVE = ("LYS", "SER", "THR", "TYR")
 # Links for each pair of lysines within a chain, by Cα distance in Å, in eleven published studies.
@@ -35,6 +37,7 @@ _DEPTH = 3.0  # Times those yields, as in a study of one purified protein.
 _LEAST_SEPARATION = 10  # Residues
 _TELLING_WITHIN = 26.0  # Å in the state that a telling link comes from,
 _TELLING_BEYOND = 34.0  # and in the other.
+_LEAST_TELLING = 3
 _MOST_TELLING = 6
 
 
@@ -83,17 +86,16 @@ def rmsd_between(first: Mapping[Site, Floats], second: Mapping[Site, Floats]) ->
 def two_state_cases() -> list[TwoStates]:
     """List each chain whose two forms differ by `LEAST_RMSD` or more."""
     taken = {folder.name.split("_")[1].upper() for folder in DATA.glob("motions/motion_*")}
-    found = []
+    found: dict[str, TwoStates] = {}
     for code, parts, bound in _complexes():
-        if code in taken:
-            continue
-        taken.add(code)
-        for chain in (chain for part in parts for chain in part[0]):
+        for chain in (chain for part in parts for chain in part[0] if code not in taken):
             other = bound[0].find_chain(chain.name)
             if other and min(len(chain), len(other)) >= _LEAST_RESIDUES:
                 name = f"{code}_{chain.name}"
-                found.append(TwoStates(name=name, unbound=_alone(chain), bound=_alone(other)))
-    return [case for case in found if case.rmsd >= LEAST_RMSD]
+                case = TwoStates(name=name, unbound=_alone(chain), bound=_alone(other))
+                if case.rmsd >= LEAST_RMSD:
+                    found.setdefault(name, case)
+    return list(found.values())
 
 
 def draw_table(
@@ -124,7 +126,7 @@ def draw_table(
 
 def can_tell(state: gemmi.Structure, other: gemmi.Structure) -> bool:
     """Say whether enough pairs are well in reach in one state, and clearly not in another."""
-    return bool(_pairs_of(state, other).is_telling.sum() >= _MOST_TELLING)
+    return bool(_pairs_of(state, other).is_telling.sum() >= _LEAST_TELLING)
 
 
 def as_file(structure: gemmi.Structure, name: str = "A.pdb") -> InputFile:
@@ -162,7 +164,7 @@ def _complexes() -> Iterator[tuple[str, Sequence[gemmi.Structure], gemmi.Structu
             for state in ("unbound", "bound")
         )
         yield code, [unbound], bound
-    for folder in sorted([*DATA.glob("hard/hinge_*"), *DATA.glob("unbound/pair_*")]):
+    for folder in (folder for pattern in _FOLDERS for folder in sorted(DATA.glob(pattern))):
         parts = [load_structure(path) for path in sorted(folder.glob("subunits/*"))]
         yield folder.name.split("_")[1].upper(), parts, load_structure(folder / "native.pdb.gz")
 

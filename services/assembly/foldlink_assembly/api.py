@@ -19,6 +19,7 @@ from foldlink_assembly.analysis.testability import SortedLinks
 from foldlink_assembly.evidence.term import Term
 from foldlink_assembly.model.subunits import Subunit
 from foldlink_assembly.model.table_cache import TableCache
+from foldlink_assembly.one_subunit import model_one_subunit
 from foldlink_assembly.parameters import Parameters
 from foldlink_assembly.preparation import prepare, with_predictions
 from foldlink_assembly.ranked_models.ordering import rank
@@ -57,10 +58,10 @@ def assemble(
     cache: TableCache | None = None,
     docked: Mapping[str, Minima] | None = None,
 ) -> Assembly:
-    """Build and rank models of a complex.
+    """Build and rank models of a complex, or move the domains of one subunit.
 
     Args:
-        subunits: Two or more, with distinct chain names.
+        subunits: One or more, with distinct chain names.
         links: Crosslinks and contacts between their residues. Those that are testable must join
             all the subunits but the `unlinked`, and the others are named in the answer.
         settings: How to search; the defaults if not given.
@@ -85,6 +86,8 @@ def assemble(
         setup = Setup.of(
             subunits, given.testable, settings, footprints, terms, parameters, progress, pool
         )
+        if len(subunits) == 1:
+            return given.named_in(model_one_subunit(setup, em_map))
         setup, notices = prepare(replace(setup, cache=cache) if cache else setup, unlinked, em_map)
         setup, whole = with_predictions(setup, predictions)
         parts, halves, all_pruned, setup = sample_poses(setup, docked)

@@ -32,6 +32,7 @@ from foldlink_assembly.analysis.sensitivity import LinkInfluence, link_influence
 from foldlink_assembly.analysis.suggestions import measured_in, suggest_links
 from foldlink_assembly.analysis.violations import with_violation_groups
 from foldlink_assembly.assessment.doubts import (
+    Doubt,
     doubts_of_assembled,
     doubts_of_map,
     doubts_of_prediction,
@@ -50,6 +51,7 @@ from foldlink_assembly.model.domains import Domain
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.poses import Pose
 from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
+from foldlink_assembly.motion.complexes import MOVED_AFTER_DOCKING, move_domains
 from foldlink_assembly.refinement.complexes import Complex
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.setup import Setup
@@ -87,6 +89,9 @@ def build_result(
     coverage = search_coverage(settings, setup.parameters)
     signs = gather_signs(ensemble, clusters[0], best, subunit_of)
     doubts = list(doubts_of_assembled(setup, problems[0], clusters[0], best, followed[0]))
+    best, changes, by_links = move_domains(setup, problems[0], best, clusters[0].weight)
+    complexes[0] = best
+    doubts += [Doubt(MOVED_AFTER_DOCKING, setup.parameters.doubts.factor)] * by_links
     map_fit, map_files = judge_by_map(setup, ensemble, best) if setup.em_map else (None, None)
     doubts += doubts_of_map(setup, map_fit) if map_fit else []
     at_most, prediction = 1.0, ensemble.part_of(centre).prediction
@@ -128,6 +133,7 @@ def build_result(
         rivals=alternatives.number,
         farthest_rival=round(alternatives.farthest, 1),
         em_map=map_fit,
+        shape_changes=changes,
         terms=_summarize_terms(
             [problems[0], *(part.problem for part in ensemble.parts)], best.pose
         ),

@@ -34,7 +34,8 @@ class Motion:
         angle: By how much they have turned, degrees.
         hinges: The ranges about which they turned, where a chain enters or leaves them. Empty for
             a whole chain.
-        links: The crosslinks that demand it, the most violated first.
+        links: The crosslinks that demand it, the most violated first. None may, if it carries
+            another part, or if an interface has moved it.
         by_map: Whether a map demands it.
         precision: Their Cα RMSD from model 1 over all the places that the evidence allows, Å.
             None if those were not sampled.

@@ -37,6 +37,13 @@ def superpose(mobile: Floats, fixed: Floats, weights: Floats | None = None) -> "
     return rigid_transform(*_procrustes(mobile, fixed, weights))
 
 
+def laid_on(stack: Floats, fixed: Floats, weights: Floats) -> Floats:
+    """Move each of (n_sets, n, 3) sets of points as `superpose` would, and return them."""
+    rotations, shifts = _procrustes(stack, fixed, weights)
+    moved: Floats = stack @ rotations.mT + shifts[:, None]
+    return moved
+
+
 def rmsd(first: Floats, second: Floats) -> float:
     """Return the root-mean-square distance in Å between two (n, 3) arrays, where they lie."""
     return float(np.sqrt(np.square(first - second).sum(axis=-1).mean()))

@@ -123,7 +123,7 @@ def hinge_motions(
     offsets = rng.integers(-_HINGE_PLAY, _HINGE_PLAY + 1, _HINGE_MOTIONS)
     shifts = rng.normal(0, _HINGE_SHIFT, (_HINGE_MOTIONS, 3))
     cells = _cells(network.ca)
-    for moved, firmness in _loose_parts(network, subunits):
+    for moved, firmness in loose_parts(network, subunits):
         hinges = _hinges(network, moved, offsets)
         pivots = hinges.mean(axis=0) if len(hinges) else _middle_of_joint(network, moved)
         translations = pivots + shifts - turns.apply(pivots)
@@ -222,7 +222,7 @@ def _faces(ca: Floats, directions: Floats) -> Floats:
     return middles
 
 
-def _loose_parts(network: ContactNetwork, subunits: Ints) -> Iterator[tuple[Bools, float]]:
+def loose_parts(network: ContactNetwork, subunits: Ints) -> Iterator[tuple[Bools, float]]:
     """Yield (n_residues,) each chain or domain that its subunit holds loosely, and how firmly."""
     graph, seen = network.graph(np.ones(len(network.pairs))), set()
     for subunit in np.unique(subunits):

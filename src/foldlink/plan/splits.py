@@ -30,6 +30,8 @@ def with_splits(subunits: Sequence[PlannedSubunit], links: Sequence[Link]) -> li
         links: The links that can only lie within one subunit.
     """
     changed: list[PlannedSubunit] = []
+    if len(subunits) == 1:  # The links of one subunit move its parts in assembly, with no cut here.
+        links = []
     for place, subunit in enumerate(subunits):
         if subunit.structure is None or subunit.rigid:
             changed.append(subunit)

@@ -53,6 +53,11 @@ class Layout:
             Site(one.chain, residue) for one in self.segments for residue in one.residues
         )
 
+    @functools.cached_property
+    def arbitrary(self) -> frozenset[Site]:
+        """The residues that the search does not place: those, and the domains that hang loose."""
+        return self.flexible.union(*(one.sites for one in self.domains if not one.docked))
+
     def domains_of(self, subunit: int) -> list[Domain]:
         """List the domains of one subunit, its main one first."""
         return [domain for domain in self.domains if domain.subunit == subunit]

@@ -24,6 +24,7 @@ from foldlink_assembly.parameters.evidence import (
     SymmetryPrior,
 )
 from foldlink_assembly.parameters.mixtures import Mixtures
+from foldlink_assembly.parameters.motion import Following, Moving
 from foldlink_assembly.parameters.ranking import Ranking
 from foldlink_assembly.parameters.sampling import (
     Conformers,
@@ -76,5 +77,7 @@ class Parameters:
     map_scan: MapScan = field(default_factory=MapScan)
     map_search: MapSearch = field(default_factory=MapSearch)
     map_doubts: MapDoubts = field(default_factory=MapDoubts)
+    moving: Moving = field(default_factory=Moving)
+    following: Following = field(default_factory=Following)
     doubts: Doubting = field(default_factory=Doubting)
     fitted: Fitted = field(default_factory=shipped_weights)

@@ -1,11 +1,12 @@
 """From a pose to the atoms of a complex."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import gemmi
 import numpy as np
 
+from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Minimize
 from foldlink.core.crosslinks import Link, Site
 from foldlink.molecule.segments import Segment
@@ -93,14 +94,11 @@ def build_complex(
     heavy.remove_hydrogens()
     piece_of = {site: k for k, domain in enumerate(layout.domains) for site in domain.sites}
     atoms = Atoms.of(heavy, subunit_of_chains(layout.subunits), piece_of)
-    arbitrary = layout.flexible.union(*(one.sites for one in layout.domains if not one.docked))
-    arbitrary -= frozenset(as_predicted)
-    docked = np.array([site not in arbitrary for site in atoms.sites])[atoms.residue_of]
 
     positions = atoms.given
     if minimize is not Minimize.RIGID:
         symmetry = AtomSymmetry.of(atoms, symmetry_operators(problem, relative(frame, pose)))
-        links = _satisfied_links(setup.links, atoms)
+        links = satisfied_links(setup.links, atoms)
         free = atoms.in_side_chain | (minimize is not Minimize.SIDE_CHAINS)
         positions = remove_clashes(atoms, repack_clashes(atoms, symmetry), free, symmetry, links)
         if minimize is Minimize.ANNEAL:
@@ -113,20 +111,30 @@ def build_complex(
             pose = compose(frame, compose(own_moves, relative(frame, pose)))
         atoms.write(positions)
 
-    pairs = pairs_across(positions, atoms.subunits, INTERFACE_WITHIN)
-    touching = np.unique(atoms.residue_of[pairs[docked[pairs].all(axis=1)]])
+    clashes, interface = contacts_of(atoms, positions, layout.arbitrary.difference(as_predicted))
     return Complex(
         pose=Pose(start.bodies, pose),
         structure=structure,
-        clashes=int((lengths(positions, pairs) < CLASH_BELOW).sum()),
-        interface=[atoms.sites[k] for k in touching if atoms.is_amino_acid[k]],
+        clashes=clashes,
+        interface=interface,
         unclosed=unclosed,
         as_predicted=as_predicted,
         is_predicted=is_predicted,
     )
 
 
-def _satisfied_links(links: Sequence[Link], atoms: Atoms) -> Links:
+def contacts_of(
+    atoms: Atoms, positions: Floats, arbitrary: Container[Site]
+) -> tuple[int, list[Site]]:
+    """Return `Complex.clashes` and `Complex.interface` for (n_atoms, 3) positions in Å."""
+    docked = np.array([site not in arbitrary for site in atoms.sites])[atoms.residue_of]
+    pairs = pairs_across(positions, atoms.subunits, INTERFACE_WITHIN)
+    touching = np.unique(atoms.residue_of[pairs[docked[pairs].all(axis=1)]])
+    clashes = int((lengths(positions, pairs) < CLASH_BELOW).sum())
+    return clashes, [atoms.sites[k] for k in touching if atoms.is_amino_acid[k]]
+
+
+def satisfied_links(links: Sequence[Link], atoms: Atoms) -> Links:
     """Pick the links that refinement must not stretch past their bounds."""
     rows, ends, bounds = atoms.alpha_carbons, [], []
     ca = dict(zip(rows, atoms.given[list(rows.values())], strict=True))

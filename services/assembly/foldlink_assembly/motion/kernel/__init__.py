@@ -1,0 +1,1 @@
+"""The compiled loop that weighs hinge motions."""
