@@ -7,6 +7,7 @@ import pytest
 
 from foldlink.core.assembly import NONE_FITS, MeasuredLink, ViolationGroup
 from foldlink.core.copy_numbers import CopyComparison, CopyTrial
+from foldlink.core.errors import InputError
 from foldlink.core.motions import ShapeChange
 from foldlink.core.states import StateComparison, StateOrigin, StateTrial
 from foldlink.core.structure import ca_trace, join
@@ -180,6 +181,16 @@ def test_the_entry_and_pymol_have_every_state_superposed(conditions, tmp_path):
         ("2", 13.3),
     ]
     assert ["no restraint on this state" in details for *_, details in fits[-2:]] == [True, False]
+
+
+def test_states_of_different_sequences_are_sent_to_their_own_entries(conditions, tmp_path):
+    first, second = conditions.states
+    mutant = second.models[0].clone()
+    mutant[0][0][4].name = "ALA"
+    outcome = replace(conditions, states=[first, replace(second, models=[mutant])])
+
+    with pytest.raises(InputError, match=r"B:5 is PRO in one state and ALA in another.* states/"):
+        deposit(outcome, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def write_ihmcif(result: Result, metadata: Metadata, models: int | None = None) 
     saved = read_links(InputFile.load(folder / "crosslinks.csv"), result, cas[0])
     linked = {site for link in saved for pair in link.candidates for site in pair}
     sequences = stated_sequences(result.structure())
-    molecules = Molecules(result, structures, metadata, sequences, linked)
+    molecules = Molecules(result, [one.structures for one in sets], metadata, sequences, linked)
     assembly = ihm.Assembly(molecules.units, name=to_ascii(result.title))
     representation, protocol = molecules.representation(), ihm.protocol.Protocol("Foldlink")
     described = {"assembly": assembly, "protocol": protocol, "representation": representation}

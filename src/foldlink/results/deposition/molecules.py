@@ -17,6 +17,7 @@ from ihm.representation import AtomicSegment, Representation
 from foldlink.core.crosslinks import ResidueId, Site
 from foldlink.core.errors import InputError
 from foldlink.core.splits import range_ends
+from foldlink.core.states import STATES_FOLDER
 from foldlink.core.structure import from_model, site_of
 from foldlink.formats.modelcif import STANDARD_COMPONENTS, asym_units, label_molecules, runs
 from foldlink.formats.polymers import Sequences
@@ -51,12 +52,12 @@ class Molecules:
     def __init__(
         self,
         result: Result,
-        models: Sequence[gemmi.Structure],
+        states: Sequence[Sequence[gemmi.Structure]],
         metadata: Metadata,
         sequences: Sequences,
         linked: Iterable[Site],
     ):
-        """Describe `models`, with their `sequences` and a place for each `linked` residue."""
+        """Describe the models of all `states`, with their `sequences` and the `linked` residues."""
         self._result = result
         self._subunit_of = {c: unit for unit in result.subunits for c in unit.chains if unit.placed}
         self._given = {
@@ -68,7 +69,7 @@ class Molecules:
                 f"the metadata describes {min(unknown)!r}, but the models' subunits are "
                 f"{', '.join(self._given)}"
             )
-        gathered = _union(models)
+        gathered = _union(states)
         self._modelled = {site_of(chain, residue) for chain in gathered for residue in chain}
         absent = {
             site._replace(chain=copy) for site in linked for copy in self.copies(site.chain)
@@ -258,10 +259,13 @@ def _key(chain: gemmi.Chain, residue: gemmi.Residue) -> tuple[Site, str]:
     return site_of(chain, residue), "" if is_polymer else residue.name
 
 
-def _union(models: Sequence[gemmi.Structure]) -> gemmi.Model:
+def _union(states: Sequence[Sequence[gemmi.Structure]]) -> gemmi.Model:
     """Gather the residues of all models: conformers and given models can differ in theirs."""
-    whole = models[0][0].clone()
-    for rank, model in enumerate(models[1:], start=2):
+    # The best of every state come first, since no choice of --models leaves those out.
+    ranked = [pair for models in states for pair in enumerate(models, start=1)]
+    (_, first), *others = sorted(ranked, key=lambda pair: pair[0])
+    whole = first[0].clone()
+    for rank, model in others:
         for chain in model[0]:
             gathered = whole.find_chain(chain.name) or whole.add_chain(gemmi.Chain(chain.name))
             known = {_key(chain, one): (k, one.name) for k, one in enumerate(gathered)}
@@ -272,6 +276,11 @@ def _union(models: Sequence[gemmi.Structure]) -> gemmi.Model:
                     gathered.add_residue(residue, after + added)
                     continue
                 after, name = known[key]
+                if name != residue.name and rank == 1:
+                    raise InputError(
+                        f"{key[0]} is {name} in one state and {residue.name} in another, and an "
+                        f"entry has one sequence; deposit each folder in {STATES_FOLDER}/ alone"
+                    )
                 if name != residue.name:
                     raise InputError(
                         f"{key[0]} is {residue.name} in model {rank} and {name} in a better one, "
