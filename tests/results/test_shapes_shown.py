@@ -154,7 +154,7 @@ def test_the_report_gives_each_links_length_in_each_state(browser, conditions, t
         cells = [row.locator("td").all_inner_texts()[:5] for row in rows.all()]
 
         assert page.inner_text("#shown") == f"Model 1 of state closed over state {HOSTILE}"
-        assert cells[0] == ["5", "HBB 17 (B) – HBB 120 (B)", "closed", "12.2", "35.5"]
+        assert cells[0] == ["HBB 17 (B) – HBB 120 (B)", "5", "closed", "12.2", "35.5"]
         assert [row[2] for row in cells] == ["closed", "closed", HOSTILE, "all", "all"]
         assert "4 are measured" in page.inner_text("#row-counts")
         assert "1 other state" in page.inner_text("#row-counts")
@@ -197,7 +197,7 @@ def test_states_of_different_sequences_are_sent_to_their_own_entries(conditions,
     ("decided", "expected"),
     [
         (True, "the data point to 3 copies of ring, with C3 symmetry."),
-        (False, "cannot tell the number of copies: they allow 3 and 4 copies of ring."),
+        (False, "cannot tell the number of copies: they allow 3 or 4 copies of ring."),
     ],
 )
 def test_numbers_of_copies_are_compared_in_one_table(decided, expected):

@@ -21,7 +21,7 @@ _DISTINCT_COLOURS = (
 MOVED_COLOURS = ("aa4499", "ddcc77", "117733", "cc6677", "999933", "882255")
 STILL_COLOUR = "a5d3e8"
 # Those of the states after the first.
-STATE_COLOURS = ("8b939c", "44aa99", "ffaabb", "bbcc33", "77aadd", "ee8866", "332288")
+STATE_COLOURS = ("8b939c", "ee8866", "332288", "44aa99", "ffaabb", "bbcc33", "77aadd")
 _ALIKE_WITHIN = 80.0  # Distance in RGB, as of the two blues. Shading makes such colours look equal.
 NEIGHBOURS_WITHIN = 10.0  # Å between two residues of parts that touch
 

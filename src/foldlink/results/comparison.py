@@ -1,5 +1,6 @@
 """What model 1 is compared with: the given structure, or the other states; and what differs."""
 
+import itertools
 from typing import NamedTuple
 
 import gemmi
@@ -7,9 +8,11 @@ import numpy as np
 from scipy.spatial.transform import RigidTransform
 
 from foldlink.core.motions import ShapeChange
+from foldlink.core.states import StateDifference
 from foldlink.core.structure import alpha_carbons, from_model, join
 from foldlink.core.superposition import superpose
 from foldlink.results.candidates import sites_in
+from foldlink.results.colours import MOVED_COLOURS
 from foldlink.results.outcome import Outcome
 from foldlink.results.result_data import ResultData
 from foldlink.results.state_differences import superposed
@@ -50,15 +53,35 @@ def opens_on_comparison(result: ResultData) -> bool:
     return bool(several_states(result)) or not result.is_complex
 
 
-def moved_parts(result: ResultData) -> list[tuple[str, ...]]:
-    """List the ranges of each part that differs between states, or else from the given structure.
+def main_reference(result: ResultData) -> int:
+    """Return the index, among the references, of the one that differs most from model 1."""
+    difference = _main_difference(result)
+    others = [state.name for state in result.states.states[1:]] if result.states else []
+    return others.index(difference.states[1]) if difference else 0
 
-    Of several pairs of states, they are those of the pair that differs most.
+
+def moved_parts(result: ResultData) -> dict[str, tuple[str, ...]]:
+    """Give a colour to the ranges of each part that lies elsewhere in the main reference.
+
+    The farthest come first. If the colours run out, the last stands for all the other parts.
     """
-    if comparison := several_states(result):
-        largest = max(comparison.differences, key=lambda one: one.rmsd, default=None)
-        return [part.residues for part in largest.moved] if largest else []
-    return [motion.residues for motion in list_motions(result)]
+    if several_states(result):
+        difference = _main_difference(result)
+        parts = [part.residues for part in difference.moved] if difference else []
+    else:
+        parts = [motion.residues for motion in list_motions(result)]
+    last = len(MOVED_COLOURS) - 1
+    if parts[last:]:
+        parts[last:] = [tuple(itertools.chain(*parts[last:]))]
+    return dict(zip(MOVED_COLOURS, parts, strict=False))
+
+
+def _main_difference(result: ResultData) -> StateDifference | None:
+    if (comparison := several_states(result)) is None:
+        return None
+    first = comparison.states[0].name
+    own = (one for one in comparison.differences if one.states[0] == first)
+    return max(own, key=lambda one: one.rmsd, default=None)
 
 
 def _as_given(outcome: Outcome, change: ShapeChange) -> gemmi.Structure | None:

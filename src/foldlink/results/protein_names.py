@@ -38,6 +38,11 @@ class ProteinNames:
         unit = self._subunits.get(chains[0])
         return f"{unit.name if unit else chains[0]} ({', '.join(chains)})"
 
+    def whole(self, chains: Sequence[str]) -> str:
+        """Name a subunit by its protein, if its chains are of one, or else by its own name."""
+        proteins = set(map(self.protein, chains))
+        return proteins.pop() if len(proteins) == 1 else self._subunits[chains[0]].name
+
     def site(self, site: Site) -> str:
         """Return a name such as "HBA 127 (A)"."""
         return f"{self.protein(site.chain)} {site.residue}{self._letter(site.chain)}"

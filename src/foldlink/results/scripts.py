@@ -4,7 +4,6 @@ They select atoms by serial number, so that no name from a user's file becomes p
 """
 
 import hashlib
-import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from foldlink.results.candidates import sites_in
 from foldlink.results.colours import (
     CONFIDENCE_COLOURS,
     LINK_COLOURS,
-    MOVED_COLOURS,
     STATE_COLOURS,
     STILL_COLOUR,
     chain_colours,
@@ -125,8 +123,8 @@ def _chains(outcome: Outcome) -> Iterator[tuple[int, int, str]]:
 
 def _moved_atoms(outcome: Outcome) -> Iterator[tuple[int, int, str]]:
     """Yield the first and last serial numbers of each stretch that moves, and its part's colour."""
-    parts = moved_parts(outcome.result) if opens_on_comparison(outcome.result) else []
-    for part, colour in zip(parts, itertools.cycle(MOVED_COLOURS)):
+    parts = moved_parts(outcome.result) if opens_on_comparison(outcome.result) else {}
+    for colour, part in parts.items():
         yield from ((first, last, colour) for first, last in _serials(outcome, part))
 
 

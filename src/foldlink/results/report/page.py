@@ -16,7 +16,6 @@ from foldlink.core.structure import alpha_carbons
 from foldlink.results.colours import (
     CONFIDENCE_COLOURS,
     LINK_COLOURS,
-    MOVED_COLOURS,
     NEIGHBOURS_WITHIN,
     STATE_COLOURS,
     STILL_COLOUR,
@@ -25,6 +24,7 @@ from foldlink.results.comparison import (
     GIVEN,
     Reference,
     list_references,
+    main_reference,
     moved_parts,
     opens_on_comparison,
 )
@@ -179,6 +179,7 @@ def view_data(
             for group in groups
         ],
         "opensOnComparison": opens_on_comparison(result),
+        "mainReference": -1 - main_reference(result) if references else 0,
         "references": [
             {
                 "name": one.name,
@@ -191,7 +192,7 @@ def view_data(
         "state": name_state(states.states[0].name) if (states := several_states(result)) else "",
         "moved": [
             {"label": names.part(part), "colour": f"#{colour}", "residues": scene.residues_in(part)}
-            for part, colour in zip(moved_parts(result), cycle(MOVED_COLOURS))
+            for colour, part in moved_parts(result).items()
         ],
         "motions": [
             {

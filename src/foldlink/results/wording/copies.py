@@ -32,7 +32,9 @@ def open_on_copies(result: ResultData, comparison: CopyComparison, own: Opening)
     if len(best.copies) == 1:
         ((name, _),) = best.copies.items()
         numbers = sorted(one[name] for one in comparison.possible)
-        allowed = f"{in_words(numbers, most=len(numbers))} copies of {name}"
+        allowed = (
+            f"{in_words(numbers, most=len(numbers)).replace(' and ', ' or ')} copies of {name}"
+        )
     else:
         others = len(possible) - _MOST_NAMED
         allowed = "; ".join(possible[:_MOST_NAMED]) + f"; and {others} more" * (others > 0)
@@ -76,7 +78,7 @@ def copy_cells(comparison: CopyComparison) -> dict[str, list[Cell]]:
     def judge(trial: CopyTrial) -> str:
         return "best" if trial is trials[0] else "ruled out" if trial.ruled_out else "possible"
 
-    add("Copies", lambda one: ", ".join(f"{n} {name}" for name, n in one.copies.items()))
+    add("Copies", lambda one: ", ".join(f"{n} × {name}" for name, n in one.copies.items()))
     add("Symmetry", lambda one: one.symmetry or "none")
     add("Judged", judge)
     add("Behind by", lambda one: one.behind, "{:.1f}")

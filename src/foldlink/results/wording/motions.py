@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from foldlink.core.assembly import Assessment
 from foldlink.core.motions import DemandingLink, Motion, ShapeChange
 from foldlink.results.links import name_row
-from foldlink.results.parts import name_subunits
 from foldlink.results.protein_names import ProteinNames, counted
 from foldlink.results.ranking import format_probability
 from foldlink.results.result_data import ResultData
@@ -32,7 +31,8 @@ def name_motion(number: int) -> str:
 def open_on_shape(result: ResultData, assessment: Assessment) -> Opening:
     """Sum up a job that had one subunit, and could move its parts."""
     (change,) = assessment.shape_changes
-    protein, judged = result.title, f"{judge_pose(result.models[0], assessment)}."
+    protein = ProteinNames(result.subunits).whole(change.chains)
+    judged = f"{judge_pose(result.models[0], assessment)}."
     if change.has_moved:
         return Opening(
             f"{protein} differs from the given structure, with a probability of "
@@ -70,7 +70,7 @@ def describe_shapes(result: ResultData, *, pooled: bool) -> Iterator[str]:
     for change in shape_changes(result):
         if not change.has_moved:
             continue
-        protein = name_subunits(result, [u for u in result.subunits if u.chains == change.chains])
+        protein = (names.subunit if result.is_complex else names.whole)(change.chains)
         counts = (
             f" Of {counted(change.links, 'crosslink')} within it, the given structure violates "
             f"{change.violated_as_given}, and model 1 violates {change.violated}."
@@ -118,8 +118,8 @@ def _describe_motion(motion: Motion, names: ProteinNames, *, pooled: bool) -> st
             f"{'The map and ' * motion.by_map}{counted(len(links), 'link')} {demand} it: "
             f"{'; '.join(named)}{more}."
         )
-    elif motion.by_map:
-        sentences.append("The map demands it.")
+    else:
+        sentences.append("The map demands it." if motion.by_map else "No link demands it alone.")
     if motion.precision is not None:
         sentences.append(f"The evidence fixes its place to about {max(motion.precision, 1):.0f} Å.")
     return " ".join(sentences)

@@ -32,11 +32,12 @@ def name_state(name: str) -> str:
 def open_on_states(result: ResultData, comparison: StateComparison) -> Opening:
     """Sum up a result that has several states."""
     states, names = comparison.states, ProteinNames(result.subunits)
+    subject = result.title if result.is_complex else names.whole(result.subunits[0].chains)
     if comparison.origin is StateOrigin.MIXTURE:
-        found = f"The links need {len(states)} states of {result.title}"
+        found = f"The links need {len(states)} states of {subject}"
     else:
         conditions = in_words((state.name for state in states), most=len(states))
-        found = f"{result.title} was modelled in {len(states)} conditions, {conditions}"
+        found = f"{subject} was modelled in {len(states)} conditions, {conditions}"
     if differing := [one for one in comparison.differences if one.moved]:
         largest = max(differing, key=lambda one: one.moved[0].rmsd)
         part = largest.moved[0]
@@ -46,8 +47,9 @@ def open_on_states(result: ResultData, comparison: StateComparison) -> Opening:
         )
     else:
         believe = f"{found}, and the links do not tell their shapes apart."
-    if unsure := [name_state(state.name) for state in states if not state.confident]:
-        which = "any state" if len(unsure) == len(states) else in_words(unsure, most=len(unsure))
+    if unsure := [state.name for state in states if not state.confident]:
+        named = f"state{'s' * bool(unsure[1:])} {in_words(unsure, most=len(unsure))}"
+        which = "any state" if len(unsure) == len(states) else named
         doubt = f"Do not rely on the exact shape of {which}, for which no model is confident."
     elif comparison.origin is StateOrigin.MIXTURE:
         doubt = "Do not read the states' shares of the links as their shares of the molecules."

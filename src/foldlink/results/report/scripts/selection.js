@@ -14,7 +14,7 @@ function firstColouring() {
 
 const DEFAULTS = {
   model: 1,
-  overlay: data.opensOnComparison && data.references.length ? -1 : 0, // A second model, a reference, or 0.
+  overlay: data.opensOnComparison ? data.mainReference : 0, // A second model, a reference, or 0.
   link: NO_LINK, // An index into linkRows.
   chain: proteinChains[0].index, // The one whose sequence is plotted, if there are too many for all.
   colouring: firstColouring(),
