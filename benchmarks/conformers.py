@@ -36,20 +36,20 @@ class Trial(NamedTuple):
 
 
 def simulated(seeds: int, *, set_aside: bool) -> Iterator[Trial]:
-    """Draw tables on each form of each chain, where enough pairs tell it from the other."""
+    """Draw tables on each form of each chain."""
     for case in two_state_cases():
         if case.is_set_aside and not set_aside:
             continue
         forms = {"unbound": case.unbound, "bound": case.bound}
         for name, other in (("unbound", "bound"), ("bound", "unbound")):
+            group = "set aside" if case.is_set_aside else "two forms"
             if not can_tell(forms[name], forms[other]):
-                continue
+                group = "few links could tell"
             files = as_file(forms[name], f"{name}.pdb"), as_file(forms[other], f"{other}.pdb")
             for seed in range(seeds):
                 rng = np.random.default_rng([zlib.crc32(f"{case.name} {name}".encode()), seed])
-                table = as_table(draw_table(forms[name], forms[other], rng))
-                group = "set aside" if case.is_set_aside else "two forms"
-                yield Trial(group, f"{case.name} {name}", *files, table)
+                if links := draw_table(forms[name], forms[other], rng):
+                    yield Trial(group, f"{case.name} {name}", *files, as_table(links))
 
 
 def given() -> Iterator[Trial]:

@@ -38,7 +38,8 @@ class Model:
         met_inner_links: How many of `inner_links` it satisfies.
         inner_links: For a complex, the crosslinks within one subunit.
         clashes: For a complex, pairs of heavy atoms in different subunits less than 2.5 Å apart.
-        rmsd_to_best: Its Cα RMSD from model 1, Å. For a complex, over all but the largest subunit.
+        rmsd_to_best: Its Cα RMSD from model 1, Å. For a complex, over all but the largest subunit,
+            unless the models are ranked as conformers.
         interface_residues: For a complex, the residues within 5 Å of another subunit.
         shared_interface: The share of those that model 1's interface has too, from 0 to 1.
         source: After `rank`, the file that it came from. With `predicted`, the predictions whose

@@ -88,14 +88,15 @@ class AssemblyServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RankModels(self, request, context):
-        """Orders existing models of one complex, unmoved. Streams progress, then one result.
+        """Orders existing models of one protein or complex, and fits them into any map. Streams progress,
+        then one result.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ScoreCrosslinks(self, request, context):
-        """Measures crosslinks in an existing structure.
+        """Measures crosslinks in an existing structure, and fits it into any map.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -23,9 +23,11 @@ class AssemblyServiceStub:
     DockPairs: _grpc.UnaryStreamMultiCallable[_assembly_pb2.DockPairsRequest, _assembly_pb2.DockPairsResponse]
     """Does a share of a complex's pair searches, so that several replicas can work on it at once."""
     RankModels: _grpc.UnaryStreamMultiCallable[_assembly_pb2.RankModelsRequest, _assembly_pb2.RankModelsResponse]
-    """Orders existing models of one complex, unmoved. Streams progress, then one result."""
+    """Orders existing models of one protein or complex, and fits them into any map. Streams progress,
+    then one result.
+    """
     ScoreCrosslinks: _grpc.UnaryUnaryMultiCallable[_assembly_pb2.ScoreCrosslinksRequest, _assembly_pb2.ScoreCrosslinksResponse]
-    """Measures crosslinks in an existing structure."""
+    """Measures crosslinks in an existing structure, and fits it into any map."""
     ScreenProteins: _grpc.UnaryStreamMultiCallable[_screen_pb2.ScreenProteinsRequest, _screen_pb2.ScreenProteinsResponse]
     """Does a share of a screen for the gateway. Other callers give CreateJob a ScreenSpec."""
     ListEngines: _grpc.UnaryUnaryMultiCallable[_common_pb2.ListEnginesRequest, _common_pb2.ListEnginesResponse]
@@ -56,7 +58,9 @@ class AssemblyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _assembly_pb2.RankModelsRequest,
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_assembly_pb2.RankModelsResponse]:
-        """Orders existing models of one complex, unmoved. Streams progress, then one result."""
+        """Orders existing models of one protein or complex, and fits them into any map. Streams progress,
+        then one result.
+        """
 
     @_abc_1.abstractmethod
     def ScoreCrosslinks(
@@ -64,7 +68,7 @@ class AssemblyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _assembly_pb2.ScoreCrosslinksRequest,
         context: _grpc.ServicerContext,
     ) -> _assembly_pb2.ScoreCrosslinksResponse:
-        """Measures crosslinks in an existing structure."""
+        """Measures crosslinks in an existing structure, and fits it into any map."""
 
     @_abc_1.abstractmethod
     def ScreenProteins(

@@ -163,7 +163,7 @@ class Comparison:
         none = beside + odds_of_none(evidence, self.parameters)
         if not self.joins and len(set(self.leaders)) > 1:
             # Blind pairs are in reach in any form of a small protein, so only rivals test it.
-            none[:] = self.log_odds.max() - self.parameters.predictions.most_from_links
+            none[:] = self.log_odds.max() - self.parameters.ranking.none_behind
         return compete(self.log_odds, self.leaders, none)
 
     @functools.cached_property
