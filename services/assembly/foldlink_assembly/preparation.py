@@ -65,10 +65,12 @@ def _without_misfits(setup: Setup, unlinked: Collection[int]) -> tuple[Setup, li
 
 def _with_em_map(setup: Setup, em_map: EmMap) -> Setup:
     """Add the term of a map, with the noise that is expected of it before there is a model."""
-    layout = setup.layout
-    mass = sum(float(beads_of(layout.body(domain))[MASSES].sum()) for domain in layout.domains)
+    # The map can place a domain that no link does.
+    rules = replace(setup.parameters.domains, links_to_dock=0)
+    layout = Layout(setup.layout.subunits, setup.links, replace(setup.parameters, domains=rules))
+    setup = replace(setup, layout=layout)
     parts = [beads_of(layout.body(domain)) for domain in layout.docked]
-    particle = Particle(em_map, mass)
+    particle = Particle(em_map, sum(float(beads[MASSES].sum()) for beads in parts))
     return setup.with_map(
         MapLikelihood.before_a_model(particle, parts, setup.parameters, setup.cores)
     )

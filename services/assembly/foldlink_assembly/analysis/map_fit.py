@@ -1,4 +1,4 @@
-"""How a model lies in an EM map: its correlation, what it leaves unexplained, and each part's fit."""
+"""How a model lies in an EM map: its correlation, each part's fit, and what is unexplained."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace

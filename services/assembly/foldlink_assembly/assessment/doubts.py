@@ -17,6 +17,7 @@ from foldlink_assembly.assessment.signs import VIOLATED_LINKS
 from foldlink_assembly.evidence.contacts import Contacts
 from foldlink_assembly.model.subunits import subunit_of_chains
 from foldlink_assembly.parameters.assessment import Doubting
+from foldlink_assembly.parameters.em_map import MapDoubts
 from foldlink_assembly.refinement.complexes import Complex
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.setup import Setup
@@ -66,14 +67,12 @@ def doubts_of_assembled(
     yield from unread_confidence(followed, rules)
 
 
-def doubts_of_map(setup: Setup, fit: EmMapFit) -> Iterator[Doubt]:
-    """Look for faults in how an assembled model fits the job's map."""
-    assert setup.em_map
-    rules, hand = setup.parameters.map_doubts, setup.em_map.hand
+def doubts_of_map(fit: EmMapFit, rules: MapDoubts) -> Iterator[Doubt]:
+    """Look for faults in how a model fits a map."""
     if not fit.fits:
         yield Doubt(MAP_DOES_NOT_FIT, rules.misfit_factor)
-    elif hand and hand.share < rules.sure_of_hand:
-        yield Doubt("the map's mirror image fits another arrangement nearly as well", hand.share)
+    elif fit.hand_lead is not None and fit.hand_lead < rules.chance_lead:
+        yield Doubt("the map's mirror image fits nearly as well", rules.either_hand_factor)
 
 
 def _has_another_shape(setup: Setup, model: Complex) -> bool:

@@ -1,6 +1,6 @@
 """How an EM map is weighed and searched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from foldlink_assembly.parameters.sampling import Funnel
 
@@ -29,8 +29,6 @@ class MapNoise:
     oversampling: float = 4.0
     # The log likelihood by which one hand must lead the other to be called right.
     hand_from: float = 5.0
-    # A model fits if it agrees this well with the density around it, at middle wavelengths.
-    fits_from: float = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,11 +67,9 @@ class MapSearch:
     # The places from each such search that are tried in every partial complex.
     places: int = 50
     # The candidates of a join, from the docked pairs and from those places alike.
-    funnel: Funnel = Funnel(2_000, 240, 40, evenly=True)
+    funnel: Funnel = field(default=Funnel(2_000, 240, 40, evenly=True))
     # The poses that are minimized once a body has its images under a symmetry.
     symmetrized: int = 40
-    # A hand is given up if it trails by this share of the other's log likelihood.
-    hopeless_hand: float = 0.25
     # The poses of two subunits that relax at the end.
     relaxed_pairs: int = 100
     # The best poses, of which the very best gives the final noise.
@@ -84,6 +80,15 @@ class MapSearch:
 class MapDoubts:
     """What a map is said to show."""
 
+    # A map's mirror image is a decoy of the same size and noise. Unrelated subunits fit one hand
+    # better than the other by a log likelihood of less than this,
+    chance_lead: float = 12.0
+    # or by less than this share of their own. A model fits if it leads by more than both,
+    chance_share: float = 0.3
+    # or if it agrees with the map to this share of the stated resolution.
+    fits_to: float = 0.92
+    # The factor on the probability if it leads by less than `chance_lead`.
+    either_hand_factor: float = 0.8
     # The factor on the probability of a model that does not fit it.
     misfit_factor: float = 0.1
     # The log likelihood by which it must prefer a subunit's place to every other to place it.
@@ -92,5 +97,3 @@ class MapDoubts:
     fewest_against: int = 2
     # and at least this share. Of measured links between subunits, about a quarter usually are.
     share_against: float = 0.5
-    # Another hand's complex is a doubt if the chosen hand has less probability than this.
-    sure_of_hand: float = 0.98

@@ -11,10 +11,12 @@ from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Method
 from foldlink.core.superposition import rmsd, superpose
 from foldlink_assembly.config import SearchConfig
-from foldlink_assembly.model.domains import as_given
+from foldlink_assembly.model.bodies import RigidBody
+from foldlink_assembly.model.domains import Domain, as_given, choose_domains
 from foldlink_assembly.model.poses import Poses
 from foldlink_assembly.model.transforms import compose
 from foldlink_assembly.sampling.complexes import Halves
+from foldlink_assembly.sampling.in_map.search import place_domains
 from foldlink_assembly.sampling.libraries import Libraries, Search
 from foldlink_assembly.sampling.pairwise import Minima
 from foldlink_assembly.sampling.search import Proposals, search
@@ -80,7 +82,8 @@ def pair_searches(setup: Setup) -> Iterator[tuple[Problem, list[Search]]]:
         return
     problems = [setup.problem()]
     if len(problems[0].bodies) > len(setup.layout.subunits):
-        problems.append(setup.problem(domains=as_given(setup.layout.domains)))
+        whole = setup.problem(domains=_whole_subunits(setup))
+        problems = [whole] if setup.em_map else [*problems, whole]
     for problem in problems:
         if len(problem.bodies) > 2:
             yield problem, Libraries(problem).searches(problem.everyone, config)
@@ -91,16 +94,17 @@ def carry_over(poses: Floats, source: Problem, target: Problem) -> Floats:
 
     Args:
         poses: (n_poses, n_source_bodies, 3, 4).
-        source: Its bodies include those of `target`, in the same conformers.
+        source: It has the same conformers as `target`.
         target: The problem to write the poses for.
 
     Returns:
-        (n_poses, n_target_bodies, 3, 4).
+        (n_poses, n, 3, 4) for those bodies of `target` that `source` holds.
     """
     columns = []
     for body in target.bodies:
-        first = next(iter(body.sites))
-        place, whole = next((k, one) for k, one in enumerate(source.bodies) if first in one.sites)
+        if (place := _holder(body, source)) is None:
+            continue
+        whole = source.bodies[place]
         fit = superpose(body.ca, whole.ca[[whole.sites[site] for site in body.sites]])
         columns.append(compose(poses[:, place], fit.as_matrix()[:3]))
     return np.stack(columns, axis=1)
@@ -110,10 +114,14 @@ def _search_with_hinges(setup: Setup, problem: Problem, config: SearchConfig) ->
     """Dock the subunits as they were given, and also body by body if they have hinges."""
     if len(problem.bodies) == len(setup.layout.subunits):
         return search(problem, config)
-    whole = setup.problem(problem.conformers, as_given(setup.layout.domains))
+    whole = setup.problem(problem.conformers, _whole_subunits(setup))
     found, unbent_halves, all_pruned, em_map = search(whole, config)
     if em_map:
-        whole, problem = whole.with_frame(em_map), problem.with_frame(em_map)
+        problem = problem.with_frame(em_map)
+        starts = [carry_over(one, whole, problem) for one in (found.transforms, *unbent_halves)]
+        held = [k for k, body in enumerate(problem.bodies) if _holder(body, whole) is not None]
+        transforms, in_halves, em_map = place_domains(problem, held, starts, config)
+        return Proposals(Poses(problem.bodies, transforms), in_halves, em_map=em_map)
     unbent = carry_over(best_poses(whole, found)[0].transforms, whole, problem)
     poses, halves = [unbent], [carry_over(half, whole, problem) for half in unbent_halves]
     if config.symmetry.size == 1:
@@ -121,12 +129,27 @@ def _search_with_hinges(setup: Setup, problem: Problem, config: SearchConfig) ->
         poses.append(problem.minimize_jointly(best).transforms)
     if config.method is Method.DENSE:
         bent = search(problem, config)
-        em_map = bent.em_map
         poses.append(bent.poses.transforms)
         halves = [np.concatenate(both) for both in zip(halves, bent.halves, strict=True)]
     return Proposals(
-        Poses(problem.bodies, np.concatenate(poses)), (halves[0], halves[1]), all_pruned, em_map
+        Poses(problem.bodies, np.concatenate(poses)), (halves[0], halves[1]), all_pruned
     )
+
+
+def _whole_subunits(setup: Setup) -> list[Domain]:
+    """Return one domain for each subunit, with which the search begins."""
+    layout = setup.layout
+    if not setup.em_map:
+        return as_given(layout.domains)
+    # A domain that probably lies elsewhere would mislead the fit. The map places it afterwards.
+    rules = replace(setup.parameters.domains, links_to_dock=1)
+    return as_given(choose_domains(layout.subunits, [], rules))
+
+
+def _holder(body: RigidBody, problem: Problem) -> int | None:
+    """Return the place of the body of a problem that holds another's residues, if one does."""
+    first = next(iter(body.sites))
+    return next((k for k, one in enumerate(problem.bodies) if first in one.sites), None)
 
 
 def _changes_of_conformers(setup: Setup, problem: Problem) -> Iterator[dict[int, int]]:

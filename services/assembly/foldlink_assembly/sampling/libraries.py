@@ -170,6 +170,10 @@ class Libraries:
             if len((found := Minima(*config.docked[search.name])).poses):
                 outstanding = isinstance(search, ShapeSearch)
                 self.add(search.receptor, search.ligand, found, outstanding=outstanding)
+        self.add_proposals(members)
+
+    def add_proposals(self, members: Sequence[int]) -> None:
+        """Add the poses that the terms propose for any two of `members`."""
         for receptor, ligand in self._distinct(itertools.combinations(members, 2)).values():
             if len(poses := proposed_poses(self._problem, receptor, ligand)):
                 self.add(receptor, ligand, Minima(poses, np.ones((len(poses), 2), bool)))

@@ -12,12 +12,10 @@ class HandChoice(NamedTuple):
     Attributes:
         hand: That one.
         lead: The log likelihood by which the better hand leads; None if only one was tried.
-        share: The probability of the hand that was taken, or 1 if both give the same complex.
     """
 
     hand: Hand = Hand.AS_GIVEN
     lead: float | None = None
-    share: float = 1.0
 
 
 def choose_hand(lead_of_given: float, rules: MapNoise) -> HandChoice:

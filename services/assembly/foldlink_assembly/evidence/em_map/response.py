@@ -12,19 +12,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, gaussian_filter, gaussian_filter1d
+from scipy.ndimage import distance_transform_edt, gaussian_filter1d
 
 from foldlink.core.arrays import Bools, Floats
 from foldlink.core.contour import contour_level
 from foldlink.core.em_map import EmMap
+from foldlink.formats.em_maps.extent import find_extent
 from foldlink_assembly.evidence.em_map.beads import MASSES, POSITION
 from foldlink_assembly.evidence.em_map.lattice import Lattice, Spectrum
 from foldlink_assembly.parameters.em_map import MapNoise
 
 _SHORTEST_WAVE = 5.0  # Å. A bead for each residue renders nothing finer.
 _FINEST_SHARE = 0.6  # Of the stated resolution; the shortest wavelength that is looked at.
-# Wavenumbers, as shares of that of the resolution. Any blob fits at lower ones.
-_TELLING = 0.4, 0.8
+_CORE_FROM = 0.4  # Of the typical density.
 _NODES = 128  # At which the response is tabulated.
 _TAPER_FROM = 0.7  # The share of the highest wavenumber from which the weight fades out.
 _SHELL_BLUR = 0.6  # Shells, over which the agreement is smoothed.
@@ -73,10 +73,14 @@ class Particle:
 
     @functools.cached_property
     def core(self) -> Bools:
-        """The voxels that hold density. Smoothing keeps specks of noise out."""
-        smooth = gaussian_filter(self.values, self.em_map.resolution / self.em_map.spacing / 4)
-        inside: Bools = smooth >= 0.6 * contour_level(smooth, self.lattice.voxel_volume, self.mass)
-        return inside
+        """The voxels that hold density, whether the subunits can fill it or not."""
+        occupied, heights = find_extent(self.values, self.em_map.spacing, self.em_map.resolution)
+        return occupied & (heights > _CORE_FROM)
+
+    @functools.cached_property
+    def shells(self) -> "Shells":
+        """All of that density. Every model is judged by these same data."""
+        return Shells(self, self.mask_around(self.core))
 
     def voxels_of(self, beads: Floats) -> Bools:
         """Mark the voxels that hold a bead."""
@@ -114,7 +118,6 @@ class Shells:
         self._volume = float(np.square(mask).sum()) * lattice.voxel_volume
         # A narrower shell would tell no more, since the mask mixes neighbouring coefficients.
         width = max(1 / lattice.lengths.min(), 0.5 * self._volume ** (-1 / 3))
-        self._band = np.linspace(*_TELLING, 8) / em_map.resolution
         self._used = (lattice.wavenumbers > 0) & (lattice.wavenumbers < 1 / shortest)
         _, self._shell = np.unique(
             np.rint(lattice.wavenumbers[self._used] / width).clip(1), return_inverse=True
@@ -137,10 +140,6 @@ class Shells:
         scales = np.sqrt(self.power * self.product(model, model)).clip(1e-300)
         smooth: Floats = gaussian_filter1d(self.product(self.spectrum, model) / scales, _SHELL_BLUR)
         return smooth
-
-    def agreement_in_band(self, model: Spectrum) -> float:
-        """Return the mean agreement at the wavelengths that tell one shape from another."""
-        return float(np.interp(self._band, self.wavenumbers, self.agreement(model)).mean())
 
     def _mean(self, values: Floats) -> Floats:
         return np.bincount(self._shell, self._counts * values) / self._totals
@@ -171,7 +170,7 @@ class Response:
     @classmethod
     def guessed(cls, particle: Particle, parts: Sequence[Floats], rules: MapNoise) -> "Response":
         """Expect the response before there is a model, from the beads of each of its parts."""
-        shells = Shells(particle, particle.mask_around(particle.core))
+        shells = particle.shells
         spectra = map(particle.lattice.spectrum_of_beads, parts)
         apart = np.sum([shells.product(spectrum, spectrum) for spectrum in spectra], axis=0)
         # At long wavelengths the parts add up to the shape of the whole.
@@ -187,8 +186,7 @@ class Response:
     @classmethod
     def fitted(cls, particle: Particle, beads: Floats, rules: MapNoise) -> "Response":
         """Measure the response, from the beads of a model that lies in the map."""
-        shells = Shells(particle, particle.mask_around(particle.core | particle.voxels_of(beads)))
-        model = particle.spectrum_of_beads(beads)
+        shells, model = particle.shells, particle.spectrum_of_beads(beads)
         return cls._of(shells, shells.product(model, model), shells.agreement(model), rules)
 
     @classmethod

@@ -53,7 +53,7 @@ class _Start:
     core: Sequence[int]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Attempt:
     """The poses that have been found in one hand.
 
@@ -100,34 +100,81 @@ def search_in_map(
         (n_poses, n_bodies, 3, 4) poses, what each half of the sampling found, and the term in whose
         frame they lie. It has the better hand, unless the problem's had already been chosen.
     """
-    term, rules = problem.frame, problem.parameters.map_search
+    term = problem.frame
     assert isinstance(term, MapLikelihood)
     start = _start(problem.out_of_frame(), config, rng)
-    joining = replace(problem.parameters.joining, narrow=rules.funnel)
-    problem = replace(problem, parameters=replace(problem.parameters, joining=joining))
+    problem = _with_funnel(problem)
     terms = [term] if term.hand else [term, term.for_map(term.particle.mirrored())]
     attempts = [_Attempt(problem.with_frame(own)) for own in terms]
-    for half in (0, 1):
-        running = _running(attempts, rules.hopeless_hand) if half else attempts
-        attempts = [_with_half(one, start, half) if one in running else one for one in attempts]
+    attempts = [_with_half(one, start, 0) for one in attempts]
+    running = _running(attempts)
+    attempts = [_with_half(one, start, 1) if one in running else one for one in attempts]
     best, hand = attempts[0], term.hand
     if not hand:
         hand = choose_hand(attempts[1].energy - best.energy, problem.parameters.map_noise)
-        best, other = attempts[::-1] if hand.hand is Hand.MIRRORED else attempts
-        if not _have_one_complex(best, other):
-            hand = hand._replace(share=float(expit(other.energy - best.energy)))
+        best = attempts[hand.hand is Hand.MIRRORED]
+    if len(best.halves) == 1:  # It seemed hopeless, but then the other fell back.
+        best = _with_half(best, start, 1)
+    poses, halves, term = _finished(best, start, config, rng)
+    return poses, halves, term.with_hand(hand)
 
-    problem, poses = best.problem, best.poses.poses
+
+def place_domains(
+    problem: Problem, held: Sequence[int], found: Sequence[Floats], config: SearchConfig
+) -> tuple[Floats, Halves, MapLikelihood]:
+    """Go on from a search with whole subunits, and let each of their domains find its own place.
+
+    Args:
+        problem: It has a body for each domain, and lies in the map.
+        held: The bodies that were part of that search.
+        found: Its (n_poses, n_held, 3, 4) poses, and those of each of its halves.
+        config: How much to sample.
+
+    Returns:
+        As `search_in_map`.
+    """
+    problem, libraries = _with_funnel(problem), Libraries(problem)
+    libraries.add_proposals(problem.everyone)
+    rules, symmetry = problem.parameters.map_search, config.symmetry
+    core = symmetric_members(problem, symmetry) if symmetry.size > 1 else []
+    start, halves = _Start(libraries, [], symmetry, core), []
+    for half, own in enumerate(found[1:]):
+        placed = Assemblies.scored(problem, held, np.vstack([found[0][: rules.judged], own]))
+        if core:
+            # Domains keep the symmetry only if they are placed under it.
+            own_core = build_symmetric(problem, libraries, symmetry, half)
+            whole = [placed] if len(held) == len(problem.bodies) else []
+            built = pooled([*whole, build(problem, libraries, half, own_core)])
+        else:
+            built = build(problem, libraries, half, placed)
+        halves.append(_relaxed(problem, built, rules.beam_width, start))
+    rng = np.random.default_rng(config.seed)
+    return _finished(_Attempt(problem, halves).refitted(), start, config, rng)
+
+
+def _with_funnel(problem: Problem) -> Problem:
+    """Let a problem's joins try fewer candidates, since a map rules most of them out."""
+    parameters = problem.parameters
+    joining = replace(parameters.joining, narrow=parameters.map_search.funnel)
+    return replace(problem, parameters=replace(parameters, joining=joining))
+
+
+def _finished(
+    attempt: _Attempt, start: _Start, config: SearchConfig, rng: np.random.Generator
+) -> tuple[Floats, Halves, MapLikelihood]:
+    """Revise the poses of both halves together, and infer the noise a last time."""
+    problem, poses = attempt.problem, attempt.poses.poses
+    rules = problem.parameters.map_search
     if len(start.core) < len(problem.bodies):
-        revision = Revision(problem, start.libraries, best.poses, start.core)
+        revision = Revision(problem, start.libraries, attempt.poses, start.core)
         poses = revised(problem, revision, config, rng)
     if len(problem.conformers) == 2 and not start.core:
         # Two subunits have few minima in a map, so all of them can relax.
         found = Assemblies.scored(problem, problem.everyone, poses)
         poses = _relaxed(problem, found, rules.relaxed_pairs, start).poses
-    first, second = (beam_of(problem, one).poses for one in best.halves)
+    first, second = (beam_of(problem, one).poses for one in attempt.halves)
     final = _Attempt(problem, [Assemblies.scored(problem, problem.everyone, poses[: rules.judged])])
-    return poses, (first, second), final.refitted().term.with_hand(hand)
+    return poses, (first, second), final.refitted().term
 
 
 def _start(problem: Problem, config: SearchConfig, rng: np.random.Generator) -> _Start:
@@ -182,31 +229,9 @@ def _relaxed(problem: Problem, poses: Assemblies, count: int, start: _Start) -> 
     )
 
 
-def _running(attempts: Sequence[_Attempt], hopeless: float) -> list[_Attempt]:
-    """Keep the hands that trail by less than some share of the best one's log likelihood."""
+def _running(attempts: Sequence[_Attempt]) -> list[_Attempt]:
+    """Keep the hands that trail the best by no more than they might by chance."""
     best = min(attempts, key=lambda one: one.energy)
-    margin = hopeless * best.term.response.log_likelihood
+    rules = best.problem.parameters.map_doubts
+    margin = max(rules.chance_share * best.term.response.log_likelihood, rules.chance_lead)
     return [one for one in attempts if one.energy <= best.energy + margin]
-
-
-def _have_one_complex(first: _Attempt, second: _Attempt) -> bool:
-    """Say whether the best poses of two hands differ only in how they lie in the map."""
-    problem = first.problem
-    ours, theirs = (one.poses.poses[0] for one in (first, second))
-    ours, within = (
-        relative(ours[problem.largest], ours),
-        problem.parameters.map_search.different_pose,
-    )
-
-    def matches(seen: Floats) -> bool:
-        def apart(a: int, b: int) -> float:
-            ca = problem.bodies[a].ca
-            return float(np.linalg.norm(rmsd_coordinates(ours[a] - seen[b], ca)))
-
-        return all(
-            min(apart(body, other) for other in group) < within
-            for group in problem.copies
-            for body in group
-        )
-
-    return any(matches(relative(theirs[body], theirs)) for body in problem.largest_copies)
