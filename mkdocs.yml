@@ -29,6 +29,8 @@ nav:
       - Tutorial: tutorial.md
       - guides/alphafold-models.md
       - guides/predicted-complexes.md
+      - guides/em-map.md
+      - guides/moving-proteins.md
       - guides/whole-study.md
       - guides/not-confident.md
       - glossary.md

@@ -344,7 +344,7 @@ def _terms(result: ResultData) -> str:
     """List the evidence that weighed the models. An older release's answer names none."""
     terms = result.assessment.terms if result.assessment else ()
     described = [term.description for term in terms]
-    if described[1:] and "," in "".join(described):
+    if "," in "".join(described[:-1]):
         return f"{'; '.join(described[:-1])}; and {described[-1]}"
     return in_words(described, most=len(terms)) or "their evidence"
 

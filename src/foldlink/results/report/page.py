@@ -133,6 +133,7 @@ def render_report(
             for unit in part.subunits
             for chain in unit.chains
         },
+        condition=outcome.options and outcome.options.condition,
         motions=list_motions(result),
         state_rows=state_rows(outcome, states, link_index)
         if (states := several_states(result))

@@ -31,10 +31,8 @@ def open_on_copies(result: ResultData, comparison: CopyComparison, own: Opening)
     possible = [_name_numbers(one) for one in comparison.possible]
     if len(best.copies) == 1:
         ((name, _),) = best.copies.items()
-        numbers = sorted(one[name] for one in comparison.possible)
-        allowed = (
-            f"{in_words(numbers, most=len(numbers)).replace(' and ', ' or ')} copies of {name}"
-        )
+        numbers = in_words(sorted(one[name] for one in comparison.possible), most=len(possible))
+        allowed = f"{numbers.replace(' and ', ' or ')} copies of {name}"
     else:
         others = len(possible) - _MOST_NAMED
         allowed = "; ".join(possible[:_MOST_NAMED]) + f"; and {others} more" * (others > 0)

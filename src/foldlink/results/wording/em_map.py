@@ -73,7 +73,7 @@ def follow_map(result: ResultData) -> str | None:
     if (fit := map_fit(result)) is None:
         return None
     if not fit.fits:
-        return "Next, check that the map is of these proteins, and that its voxel size is right."
+        return "Next, check that the map holds these subunits, and that its voxel size is right."
     if disputed := [one for one in fit.subunits if one.against_links]:
         return (
             f"Next, look at the violated links of {_name(result, disputed)}: they may be from "
