@@ -87,17 +87,17 @@ def follow_map(result: ResultData) -> str | None:
 def _findings(
     fit: EmMapFit, name: Callable[[Iterable[SubunitFit]], str], model: str
 ) -> Iterator[str]:
+    if bare := [one for one in fit.subunits if one.log_likelihood < 0]:
+        yield (
+            f"The map has no density where {model} puts {name(bare)}, which may be flexible, "
+            "missing from the particles, or misplaced."
+        )
     left = f"{model.capitalize()} leaves {fit.unexplained:.0%} of the map's density unexplained"
     if not fit.fits:
         yield f"{left}."
         if fit.hand_lead is not None:
             yield "Both the map and its mirror image were tried."
         return
-    if bare := [one for one in fit.subunits if one.log_likelihood < 0]:
-        yield (
-            f"The map has no density where {model} puts {name(bare)}, which may be flexible, "
-            "missing from the particles, or misplaced."
-        )
     for one in fit.subunits:
         if one.against_links:
             yield (
