@@ -94,6 +94,7 @@ def write_pymol(outcome: Outcome) -> bytes:
         if still:
             ids = "+".join(f"{a}-{b}" for a, b in still)
             lines.append(f"align {state}, {model} and name CA and id {ids}")
+            lines.append(f"hide cartoon, byres ({state} and name CA within 0.5 of {model})")
     lines += pymol_commands(_surfaces(outcome), model)
     return "\n".join([*lines, "bg_color white", f"orient {model}", ""]).encode()
 
