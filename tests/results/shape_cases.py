@@ -88,7 +88,12 @@ def conformers():
         Request(inputs=inputs, crosslinks=table, rank=True, table=TableOptions(sequences=sequence))
     )
     models = [
-        _model(rank, is_open=name == "open", source=f"{name}.cif", evidence=Evidence(agreement=0.5))
+        _model(
+            rank,
+            is_open=name == "open",
+            source=f"{name}.cif",
+            evidence=Evidence(terms={"crosslinks": 0.0}, agreement=0.5),
+        )
         for rank, name in enumerate(["closed", "open"], start=1)
     ]
     return outcome_of(plan, models, assessment=_assessment(plan, confident=True, doubts=()))

@@ -148,6 +148,25 @@ def test_a_state_that_does_not_pay_for_itself_is_said_not_to(moved, conditions):
     assert "explains 2 of the 5 violated links, and gains 3.1" in verdict[3]
 
 
+def test_a_mixture_gives_each_states_share_and_what_it_gained(conditions, tmp_path):
+    trial = StateTrial(
+        states=2, unexplained_links=6, explained_links=5, gain=14.0, cost=9.0, kept=True
+    )
+    given = conditions.result.states
+    states = [replace(one, share=x) for one, x in zip(given.states, (0.7, 0.3), strict=True)]
+    mixture = replace(given, origin=StateOrigin.MIXTURE, states=tuple(states), trials=(trial,))
+    result = replace(conditions.result, states=mixture)
+
+    verdict = " ".join(write_verdict(result))
+    text, _ = deposit(replace(conditions, result=result), tmp_path)
+
+    for words in ("links need 2 states of HBB", "30% of the true links", "State 2 pays for itself"):
+        assert words in verdict
+    kinds = table(text, "ihm_multi_state_modeling", "experiment_type", "population_fraction")
+    assert kinds == [("Fraction of bulk", "")] * 2
+    assert '<td class="number">14.0</td>' in (tmp_path / "result/report.html").read_text()
+
+
 def test_the_report_gives_each_links_length_in_each_state(browser, conditions, tmp_path):
     with open_offline(browser, write_folder(conditions, tmp_path), in_3d=False) as page:
         rows = page.locator("#state-links tbody tr")

@@ -5,21 +5,24 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from foldlink.core.assembly import SymmetryKind
 from foldlink.core.crosslinks import Link
-from foldlink.core.em_map import EM_MAP, Hand
+from foldlink.core.em_map import EM_MAP
 from foldlink.core.limits import MAX_SUBUNITS
-from foldlink.core.states import StateOrigin
 from foldlink.crosslinks.rows import Fate
 from foldlink.options import kinds
 from foldlink.options.declarations import OPTIONS, Options
 from foldlink.plan.job import Plan
 from foldlink.results.outcome import Outcome
-from foldlink.results.protein_names import ProteinNames, in_words
+from foldlink.results.protein_names import in_words
 from foldlink.results.ranking import format_probability, ranks_conformers
 from foldlink.results.result_data import ResultData
-from foldlink.results.wording.copies import name_trial
 from foldlink.results.wording.em_map import map_fit
-from foldlink.results.wording.motions import shape_changes
-from foldlink.results.wording.states import name_state
+from foldlink.results.wording.methods import (
+    report_copies,
+    report_hinge_search,
+    report_map,
+    report_motions,
+    report_states,
+)
 
 METHODS_FILE = "methods.txt"
 
@@ -64,12 +67,12 @@ def write_methods(outcome: Outcome) -> str:
         *_folding(outcome),
         *_crosslinks(outcome),
         *_binding_sites(result),
-        *_em_map(result),
+        *report_map(result),
         *_assembly(outcome),
-        *_states(result),
-        *_copies(result),
+        *report_states(result),
+        *report_copies(result),
         *_fit(result),
-        *_motions(result),
+        *report_motions(result),
     ]
     if outcome.options:
         sentences.append(describe_options(outcome.options))
@@ -200,24 +203,6 @@ def _binding_sites(result: ResultData) -> Iterator[str]:
         )
 
 
-def _em_map(result: ResultData) -> Iterator[str]:
-    if (fit := map_fit(result)) is None:
-        return
-    yield (
-        f"The EM map {fit.file}, of {fit.resolution:g} Å resolution, was compared with each "
-        f"model's density by a likelihood with inferred scale and noise, over {fit.elements:,} "
-        f"independent elements and at a fitted resolution of {fit.fitted_resolution:.1f} Å."
-    )
-    if fit.hand_lead is not None and fit.hand is Hand.EITHER:
-        yield "Both hands of the map fitted about as well, and it was used as given."
-    elif fit.hand_lead is not None:
-        used = "its mirror image" if fit.hand is Hand.MIRRORED else "the given one"
-        yield (
-            f"Both hands of the map were tried, and {used} was used, which led by "
-            f"{fit.hand_lead:.1f} in log likelihood."
-        )
-
-
 def _assembly(outcome: Outcome) -> Iterator[str]:
     result, options = outcome.result, outcome.options
     if result.is_ranking:
@@ -232,7 +217,8 @@ def _assembly(outcome: Outcome) -> Iterator[str]:
     if not result.assessment:
         return
     if not result.is_complex:
-        yield from _hinge_search(result)
+        yield from report_hinge_search(result)
+        yield f"Shapes were weighted by {_terms(result)}."
         return
     placed = [unit for unit in result.subunits if unit.placed]
     if bodies := sum(len(unit.rigid_bodies) for unit in placed):
@@ -256,77 +242,6 @@ def _assembly(outcome: Outcome) -> Iterator[str]:
         yield f"The models that stand for the best clusters were refined {refinement}."
         if options.engine == "rosetta":
             yield "They were then ranked by PyRosetta's ref2015 energy, and by the other terms."
-
-
-def _hinge_search(result: ResultData) -> Iterator[str]:
-    yield (
-        "Parts that can move were found from the slow modes of the contact network, the chains' "
-        "ends and any given or predicted domains."
-    )
-    if result.crosslink_fates:
-        yield (
-            "Their motions about hinges were sampled by sequential Monte Carlo, and kept only if "
-            "the evidence favoured them over the given structure."
-        )
-    if map_fit(result):
-        yield (
-            "Rigid parts and elastic-network modes were fitted to the map, and each was kept only "
-            "if it gained more than its degrees of freedom would gain from noise."
-        )
-    yield f"Shapes were weighted by {_terms(result)}."
-
-
-def _motions(result: ResultData) -> Iterator[str]:
-    names = ProteinNames(result.subunits)
-    for change in shape_changes(result):
-        parts = [f"{names.part(x.residues)} moved by {x.shift:.0f} Å" for x in change.motions]
-        parts += [f"it bent by {change.bend:.1f} Å along its soft modes"] * bool(change.bend)
-        subunit = names.subunit(change.chains)
-        yield (
-            f"In model 1, {subunit} lies {change.rmsd:.1f} Å (Cα RMSD) from its starting "
-            f"structure: {'; '.join(parts)}."
-            if parts
-            else f"In model 1, {subunit} keeps its starting structure."
-        )
-
-
-def _states(result: ResultData) -> Iterator[str]:
-    if (comparison := result.states) is None:
-        return
-    states = comparison.states
-    if comparison.origin is StateOrigin.CONDITIONS:
-        each = (f"{one.name} ({one.links:,} links, {one.own_links:,} its own)" for one in states)
-        yield (
-            "This was done for each condition, with its own links and the shared ones: "
-            f"{in_words(each, most=len(states))}."
-        )
-    else:
-        yield (
-            "Each link was taken to be false, or to come from one state of a mixture. A further "
-            "state was searched for with the links that the others left unexplained, and each "
-            "state was then rebuilt from the links that it explains."
-        )
-    for trial in comparison.trials:
-        yield (
-            f"State {trial.states} was {'kept' if trial.kept else 'rejected'}: it raised the log "
-            f"likelihood by {trial.gain:.1f}, and had to raise it by {trial.cost:.1f}."
-        )
-    if states[1:]:
-        yield f"The figures that follow are of {name_state(states[0].name)}."
-
-
-def _copies(result: ResultData) -> Iterator[str]:
-    if (comparison := result.copies) is None:
-        return
-    evidence = ["its Fourier shell correlation with the map"] * bool(map_fit(result))
-    evidence += ["the links that it satisfies, against chance"] * bool(result.crosslink_fates)
-    yield (
-        f"In all, {len(comparison.trials)} combinations of copy numbers and symmetry were "
-        f"assembled, and each one's best model was scored by {' and by '.join(evidence)}, less a "
-        "penalty for its degrees of freedom (BIC)."
-    )
-    told = "the other numbers were ruled out" if comparison.decided else "the number stayed open"
-    yield f"The best had {name_trial(comparison.trials[0])}, and {told}."
 
 
 def _symmetry(plan: Plan) -> Iterator[str]:

@@ -87,8 +87,8 @@ def write_verdict(
         sentences.extend(judge_links(result, assessment, LinkNames(result, links, pooled=pooled)))
         sentences.extend(_suggest_states(result, assessment, own.next_step))
         sentences.extend(_suggest_links(result, assessment, own.next_step))
-    said = " ".join(first)
-    return (*first, *(one for one in sentences if one.removesuffix(".") not in said))
+    said = " ".join(first).lower()
+    return (*first, *(one for one in sentences if one.removesuffix(".").lower() not in said))
 
 
 def judge_folds(result: ResultData) -> dict[str, str]:

@@ -49,6 +49,8 @@ def render_cell(
 def _render_view(
     result: ResultData, structure: gemmi.Structure, table: "pd.DataFrame", maps: EmMapFiles | None
 ) -> str:
+    if result.states:  # The other states' links are not counted in this model.
+        table = table[table["satisfied"].notna()]
     ca = alpha_carbons(structure)
     sites = {(site.chain, str(site.residue)): site for site in ca}
     links = [

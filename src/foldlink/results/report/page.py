@@ -4,7 +4,6 @@ import base64
 import gzip
 import re
 from collections.abc import Sequence
-from itertools import cycle
 from typing import Any
 
 import jinja2
@@ -17,16 +16,11 @@ from foldlink.results.colours import (
     CONFIDENCE_COLOURS,
     LINK_COLOURS,
     NEIGHBOURS_WITHIN,
-    STATE_COLOURS,
     STILL_COLOUR,
 )
 from foldlink.results.comparison import (
-    GIVEN,
     Reference,
     list_references,
-    main_reference,
-    moved_parts,
-    opens_on_comparison,
 )
 from foldlink.results.links import ModelLink, measure_links
 from foldlink.results.methods import write_methods
@@ -37,18 +31,17 @@ from foldlink.results.protein_names import ProteinNames, counted
 from foldlink.results.ranking import format_probability, ranking_cells, ranks_conformers
 from foldlink.results.report.bundle import encoded_script, script_hash
 from foldlink.results.report.clouds import cloud_data, em_map_data
+from foldlink.results.report.comparisons import MAX_STATE_LINKS, comparison_data, state_rows
 from foldlink.results.report.folded_chains import folded_chain_data
 from foldlink.results.report.link_rows import link_data
 from foldlink.results.report.mentions import Mentions
 from foldlink.results.report.pae_plots import MAX_PLOTS, pae_data
 from foldlink.results.report.scene import Scene
-from foldlink.results.report.state_links import MAX_STATE_LINKS, state_rows
 from foldlink.results.result_data import ResultData
 from foldlink.results.verdict import overall_grade
 from foldlink.results.wording.copies import copy_cells
 from foldlink.results.wording.em_map import judge_subunit, map_fit
 from foldlink.results.wording.motions import list_motions
-from foldlink.results.wording.states import name_state, several_states
 
 SHARED_SCRIPT = "viewer.js"  # At the top of a screen's folder: a copy of `report_script`.
 # Stands for the script, which Jinja would copy a dozen times. No escaped text can spell it.
@@ -135,9 +128,7 @@ def render_report(
         },
         condition=outcome.options and outcome.options.condition,
         motions=list_motions(result),
-        state_rows=state_rows(outcome, states, link_index)
-        if (states := several_states(result))
-        else [],
+        state_rows=state_rows(outcome, link_index),
         is_of_conformers=ranks_conformers(result),
         methods=write_methods(outcome).split("\n\n"),
         paths=paths,
@@ -179,30 +170,6 @@ def view_data(
             }
             for group in groups
         ],
-        "opensOnComparison": opens_on_comparison(result),
-        "mainReference": -1 - main_reference(result) if references else 0,
-        "references": [
-            {
-                "name": one.name,
-                "isState": one.name != GIVEN,
-                "colour": f"#{colour}",
-                "coordinates": scene.coordinates_of(one.structure),
-            }
-            for one, colour in zip(references, cycle(STATE_COLOURS))
-        ],
-        "state": name_state(states.states[0].name) if (states := several_states(result)) else "",
-        "moved": [
-            {"label": names.part(part), "colour": f"#{colour}", "residues": scene.residues_in(part)}
-            for colour, part in moved_parts(result).items()
-        ],
-        "motions": [
-            {
-                "label": names.part(one.hinges),
-                "residues": scene.residues_in(one.residues),
-                "hinges": scene.residues_in(one.hinges),
-            }
-            for one in list_motions(result)
-        ],
         "touching": [one.chains for one in assessment.interfaces] if assessment else [],
         "touchWithin": NEIGHBOURS_WITHIN,
         "emMap": em_map_data(fit, map_files) if fit and map_files else None,
@@ -211,6 +178,7 @@ def view_data(
         "interfaces": [],
         "paes": [],
         "bindingSites": [],
+        **comparison_data(result, scene, references),
         **scene.data(),
         **link_data(links, scene.residue_index, outcome, compared),
     }

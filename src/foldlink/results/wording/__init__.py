@@ -1,1 +1,1 @@
-"""The verdict's sentences on a map, motions, conformers, states and copies."""
+"""What a result says of a map, motions, conformers, states and copies."""

@@ -39,7 +39,7 @@ def open_on_shape(result: ResultData, assessment: Assessment) -> Opening:
             f"{format_probability(change.probability)}: {_main_change(result, change)}.",
             "Do not rely on the hinges' atoms, or on new contacts between single residues."
             if assessment.confident
-            else judged,
+            else f"Do not rely on the exact shape, as m{judged[1:]}",
             _follow_motion(result, assessment, change),
         )
     if not change.explained:
