@@ -50,12 +50,16 @@ def predicted() -> Iterator[Trial]:
 
 
 def conformers() -> Iterator[Trial]:
-    """Both forms, in the map of each."""
+    """Both forms, in the map of each, and in that of the protein before."""
+    other = None
     for case in two_state_cases():
         forms = {"unbound": case.unbound, "bound": case.bound}
         models = [PredictedComplex(name=name, structure=form) for name, form in forms.items()]
         for name, form in forms.items():
             yield Trial("two forms", f"{case.name} {name}", models, {name}, form)
+        if other:
+            yield Trial("map of another protein", case.name, models, set(), other)
+        other = case.bound
 
 
 def main() -> None:

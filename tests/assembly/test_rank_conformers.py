@@ -187,6 +187,25 @@ def test_copies_of_a_cut_protein_are_named_by_their_stretches(forms):
     assert [unit.name for unit in plan.subunits] == ["P 1-73"] * 2 + ["P 74-141"] * 2
 
 
+def test_a_cut_protein_is_one_subunit_of_a_complex_too(dimer):
+    cut = stretches(dimer, A=(1, HINGE), C=(HINGE + 1, 141))
+    cut[0].add_chain(dimer[0]["B"])
+    table = text_file("links.csv", (table_of(dimer).text + rows_of(dimer)).replace("A,", "P,"))
+    plan = cleaved_plan([as_file("cut.pdb", cut)], table, "A,C")
+
+    found = api.rank(
+        plan.predictions,
+        plan.restraints(),
+        [["A"], ["C"], ["B"]],
+        cleaved=[["A", "C"]],
+        cores=CORES,
+    )
+
+    assert [one.chains for one in found.assessment.placements] == [("A", "C"), ("B",)]
+    whole = rank([as_file("whole.pdb", dimer)], table_of(dimer))
+    assert found.models[0].evidence.terms == pytest.approx(whole.models[0].evidence.terms, abs=0.1)
+
+
 def test_a_model_in_pieces_is_ranked_beside_one_that_is_whole(forms):
     pieces = stretches(forms["closed"], X=(HINGE + 4, 141), Y=(1, HINGE))
     for residue in pieces[0]["X"]:
