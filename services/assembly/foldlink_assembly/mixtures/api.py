@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 
 from foldlink.core.assembly import Assembly, AssemblySettings
 from foldlink.core.crosslinks import Link
@@ -46,6 +47,8 @@ def assemble_states(
         raise InputError("a mixture of states needs crosslinks", field="crosslinks")
     settings, parameters = settings or AssemblySettings(), parameters or Parameters()
     progress, cache = progress or Progress(), TableCache()
+    moving = replace(parameters.moving, prior_odds=parameters.mixtures.odds_of_motion)
+    further = replace(parameters, moving=moving)
 
     def build(own: Sequence[Link], how: AssemblySettings, number: int) -> Assembly:
         return assemble(
@@ -56,7 +59,7 @@ def assemble_states(
             unlinked=unlinked,
             predictions=predictions,
             em_map=em_map if number == 1 else None,
-            parameters=parameters,
+            parameters=further if number > 1 and len(subunits) == 1 else parameters,
             progress=progress.within(f"state {number}"),
             cores=cores,
             cache=cache,
@@ -64,4 +67,4 @@ def assemble_states(
         )
 
     search = StateSearch(subunits, links, settings, parameters, build)
-    return search.run(build(links, settings, 1), most, first_stays=em_map is not None)
+    return search.run(build(links, settings, 1), most, has_map=em_map is not None)

@@ -4,8 +4,9 @@ It is the model of `evidence.crosslinks`, over the Cα atoms of finished models.
 nothing of how a state was made, by docking or by a hinge.
 """
 
-from collections import Counter
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import gemmi
@@ -18,21 +19,30 @@ from foldlink.core.crosslinks import Link, is_satisfied
 from foldlink.core.structure import alpha_carbons, amino_acids
 from foldlink_assembly.evidence.crosslinks import PAIR_LENGTHS, curves_of
 from foldlink_assembly.evidence.dependence import link_weights
-from foldlink_assembly.evidence.yields import false_probabilities, half_yield_of_link, yield_at
+from foldlink_assembly.evidence.yields import false_probabilities, yield_at
 from foldlink_assembly.parameters import Parameters
+
+
+def weights_of(links: Sequence[Link], parameters: Parameters) -> Floats:
+    """Return (n_links,) what each counts for. Only links with both ends near each other share it.
+
+    Those on one residue err together in length, but each says by itself which state it is from.
+    """
+    yields = replace(parameters.fitted.yields, shared_end=0.0)
+    return link_weights(links, yields, parameters.crosslinks.near_within)
 
 
 class Measured(NamedTuple):
     """Some links in one state.
 
     Attributes:
+        lengths: (n_links,) less any slack, Å.
         satisfied: (n_links,) whether each is within its bound.
-        yields: (n_links,) on its reagent's usual curve, from 0 to 1.
         ratios: (n_curves, n_links) its likelihood as a true link, against that of a random pair.
     """
 
+    lengths: Floats
     satisfied: Bools
-    yields: Floats
     ratios: Floats
 
 
@@ -57,14 +67,20 @@ class MixtureLikelihood:
     ) -> None:
         model, yields = parameters.crosslinks, parameters.fitted.yields
         self._links, self._subunit_of, self._parameters = links, subunit_of, parameters
-        self._curves, self._log_priors = curves_of(links, parameters)
-        self._usual = np.array([half_yield_of_link(link, yields) for link in links])
+        self._curves, between_priors = curves_of(links, parameters)
         self._false = false_probabilities(links, model.false_shares, yields, model)
         self._between = np.array([link.joins(subunit_of) for link in links])
         # Links between subunits are more often false than those within, so are a table apart.
         sources = [(link.file, link.reagent, link.joins(subunit_of)) for link in links]
-        self._tables = np.unique(sources, axis=0, return_inverse=True)[1]
-        self._weights = link_weights(links, yields, model.near_within)
+        _, firsts, self._tables = np.unique(sources, True, True, axis=0)
+        within_priors = between_priors + np.log(
+            np.divide(parameters.moving.false_share_priors, yields.false_share_priors)
+        )
+        # (n_curves, n_false_shares, n_tables)
+        self._log_priors = np.where(
+            self._between[firsts], between_priors[..., None], within_priors[..., None]
+        )
+        self._weights = weights_of(links, parameters)
 
     def measure(self, structure: gemmi.Structure) -> Measured:
         """Measure the links in one state. One on a subunit that it lacks is violated."""
@@ -79,7 +95,7 @@ class MixtureLikelihood:
             ratios.append(yield_at(lengths, halves, width) / in_reach[1 * self._between, which])
         return Measured(
             satisfied=is_satisfied(lengths, np.array([link.max_distance for link in self._links])),
-            yields=yield_at(lengths, model.search_spread * self._usual),
+            lengths=lengths,
             ratios=np.array(ratios),
         )
 
@@ -92,7 +108,7 @@ class MixtureLikelihood:
             # (n_curves, n_false_shares, n_links, n_states)
             true = (1 - self._false[..., None]) * shares * ratios
             either = self._false + true.sum(axis=-1)
-            joint = np.log(either) @ counted + self._log_priors[..., None]
+            joint = np.log(either) @ counted + self._log_priors
             by_table = logsumexp(joint, axis=(0, 1))
             posterior = np.exp(joint - by_table) @ counted.T
             links_from = np.einsum("cfl,cfls->s", posterior / either, true)
@@ -103,11 +119,10 @@ class MixtureLikelihood:
         """Return (2, n_bins) counts of reactive pairs by whole Å: within subunits, and between."""
         residues = dict(amino_acids(structure))
         ends = [site for link in self._links for site in link.pairs[0] if site in residues]
-        least = self._parameters.crosslinks.reactive_share * len(ends)
-        types, linked = Counter(residues[site].name for site in ends), set(ends)
-        sites = [
-            s for s, residue in residues.items() if types[residue.name] >= least or s in linked
-        ]
+        # Every residue of their types: the linked ones alone would be chosen for being in reach.
+        types = {residues[site].name for site in ends}
+        sites = [site for site, residue in residues.items() if residue.name in types]
+        sites = sites[:: math.ceil(len(sites) / self._parameters.mixtures.most_reactive)]
         points = np.array([residues[site].get_ca().pos.tolist() for site in sites])
         bins = pdist(points).astype(int).clip(max=len(PAIR_LENGTHS) - 1)
         between = pdist([[self._subunit_of[site.chain]] for site in sites]) > 0
