@@ -112,7 +112,7 @@ def test_the_crop_has_weak_density_and_a_margin_but_no_specks(masked):
     places = positions((80, 80, 80), (3, 3, 3))
     values = ball(places, [100, 120, 120], 25) + 0.3 * ball(places, [160, 120, 120], 14)
     values += np.random.default_rng(0).normal(0, 0.2, values.shape)
-    values[40, 6, 40] = values[40, 40, 73] = 30
+    values[40, 6, 40], values[40, 40, 73] = 30, 1000
     if masked:
         values *= np.linalg.norm(places - 120, axis=-1) < 118
 

@@ -122,6 +122,9 @@ def _read_row(entry: Entry, folder: Path) -> BatchRow:
     if result.assessment:
         confidence = best.probability
         verdict = "confident" if result.assessment.confident else "not confident"
+        if result.copies:
+            numbers = " ".join(f"{name}={n}" for name, n in result.copies.trials[0].copies.items())
+            verdict += f" {'with' if result.copies.decided else 'if'} {numbers}"
     else:
         confidence = best.estimated_tm_score
         verdict = grade(confidence or 0.0)

@@ -91,13 +91,13 @@ def _sample(open_content: Opener, header: MapHeader, lattice: Lattice) -> Sample
         step = lattice.spacing / header.voxel[axis]
         weights.append(axis_weights(header.shape[axis], in_voxels.round(4), step))
     across, *within = weights
-    sections = np.zeros((across.shape[1], *map(len, within)), np.float32)
+    values = np.zeros(list(map(len, weights)), np.float32)
     not_numbers = 0
     with open_content() as content:
         for place, section in enumerate(read_sections(content, header)):
             is_number = np.abs(section) < _LARGEST_VALUE
             not_numbers += section.size - int(np.count_nonzero(is_number))
-            if across[:, place].any():
-                sections[place] = resample(np.where(is_number, section, 0), within)
-    values = np.tensordot(across, sections, 1).transpose(np.argsort(header.stored_axes))
-    return Sampled(values, lattice, not_numbers)
+            if len(reached := np.flatnonzero(across[:, place])):
+                binned = resample(np.where(is_number, section, 0), within)
+                values[reached] += across[reached, place, None, None] * binned
+    return Sampled(values.transpose(np.argsort(header.stored_axes)), lattice, not_numbers)

@@ -14,6 +14,7 @@ _WEAKEST_SHARE = 0.1
 _ABOVE_NOISE = 3.0  # Standard deviations.
 _HIGHEST_THRESHOLD = 0.35  # Of the typical level, however strong the noise. Chosen.
 _SPECK_SHARE = 0.02  # Of the largest blob's summed density. A blob with less is a speck. Chosen.
+_SPECK_VOLUME = 3000.0  # Å³ of the most extreme voxels are clipped: less than any subunit. Chosen.
 _MEDIAN_DEVIATION = 0.6745  # Of a normal distribution, in standard deviations.
 _FLAT_SHARE = 1e-3  # Of the typical level. Within this of the background, a map is masked.
 _INVERTED_FROM = 2.5  # The depth of its deepest density over the height of its highest. Chosen.
@@ -45,7 +46,9 @@ def find_extent(values: Floats, spacing: float, resolution: float) -> Extent:
     from scipy import ndimage  # Slow to import.
 
     blur = _SIGMA_PER_RESOLUTION * np.sqrt(max(_SMOOTHED_TO**2 - resolution**2, 0.0))
-    smooth = ndimage.gaussian_filter(values.astype(float), max(blur / spacing, 1.0))
+    extreme = min(_SPECK_VOLUME / spacing**3 / values.size, _SPECK_SHARE)
+    tamed = values.astype(float).clip(*np.quantile(values, [extreme, 1 - extreme]))
+    smooth = ndimage.gaussian_filter(tamed, max(blur / spacing, 1.0))
     faces = [smooth.take([0, -1], axis).ravel() for axis in range(3)]
     heights = smooth - np.median(np.concatenate(faces))
     if not np.ptp(smooth) > 1e-5 * np.abs(smooth).max():
