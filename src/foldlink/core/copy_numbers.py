@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 COPIES_FOLDER = "copies"  # In a result folder. Each trial is a result folder in it.
+TRIAL_MODELS = 2  # In that folder, unless the user asks for a number of models.
 FREEDOM = "freedom"  # The name of what a trial pays for the places that its subunits may choose.
 
 

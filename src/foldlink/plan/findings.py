@@ -291,6 +291,8 @@ def check_files(request: Request, effort: Effort | None = None) -> Check:
         needed_tiers(plan, database=database, single_sequence=alone, geometry=False)
     except InputError as error:
         notices.append(f"These files are not yet a job: {error}.")
+    if request.options.copy_ranges:
+        notices.append("The subunits, rows and any map are described for the most copies.")
     runs = [variant.plan for variant in variants.each] or [plan] * searches_for(request)
     return Check(
         inputs=tuple(

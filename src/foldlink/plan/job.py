@@ -254,7 +254,7 @@ def _plan_building(request: Request) -> Plan:
         request.candidates,
     )
     subunits = with_homologues(subunits, request.homologues)
-    notices += dict.fromkeys(subunit_notices(subunits))
+    notices += dict.fromkeys(subunit_notices(subunits, at_most=bool(request.options.copy_ranges)))
     with blame("--contact", field="contacts"):
         contacts = [_map_contact(ends, subunits) for ends in request.contacts]
     subunits = with_rigid(with_domains(subunits, request.domains), request.rigid)

@@ -146,14 +146,17 @@ def with_candidates(
     return subunits
 
 
-def subunit_notices(subunits: list[PlannedSubunit]) -> Iterator[str]:
-    """Yield what the user should know of how the inputs were read and their chains named."""
+def subunit_notices(subunits: list[PlannedSubunit], *, at_most: bool) -> Iterator[str]:
+    """Yield what the user should know of how the inputs were read and their chains named.
+
+    With `at_most`, the subunits are the most of several numbers of copies.
+    """
     for k, subunit in enumerate(subunits):
         if subunit.copy:
             continue
         if copies := list(itertools.takewhile(lambda later: later.copy, subunits[k + 1 :])):
             names = ", ".join("+".join(c.name for c in unit.chains) for unit in [subunit, *copies])
-            yield f"The copies of {subunit.name} are chains {names} in the models."
+            yield f"The copies of {subunit.name} are {'at most ' * at_most}chains {names} in the models."
         for chain in subunit.chains:
             if chain.given_name not in ("", chain.name):
                 yield _renaming_notice(subunit, chain)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from foldlink.core.assembly import Assessment
-from foldlink.core.copy_numbers import CopyComparison
+from foldlink.core.copy_numbers import TRIAL_MODELS, CopyComparison
 from foldlink.core.evidence import Evidence
 from foldlink.core.states import StateComparison, StateOrigin, StateTrial
 from foldlink.formats.alignments import read_alignment
@@ -59,18 +59,16 @@ def build_result(
         assembled += mixture.other_states
         parts = mixed_variants(parts[0], list(map(lines_of, assembled)))
     build = functools.partial(_outcome, spec, whole.plan, chains, stages, store)
-    outcomes = [build(*pair) for pair in itertools.zip_longest(parts, assembled)]
+    ranges = whole.request.options.copy_ranges
+    kept = list(map(_as_trial, assembled)) if ranges and not spec.models else assembled
+    outcomes = [build(*pair) for pair in itertools.zip_longest(parts, kept)]
     top, folders = outcomes[0], {p.folder: o for p, o in zip(parts, outcomes, strict=True)}
-    if names := list(whole.request.options.copy_ranges):
-        copies = compare_copies(
-            [
-                Tried({k: p.request.copies[k] for k in names}, p.folder, folders[p.folder])
-                for p in parts
-            ]
-        )
+    if ranges:
+        numbers = ({name: part.request.copies[name] for name in ranges} for part in parts)
+        copies = compare_copies(list(map(Tried, numbers, folders, outcomes)))
         best = list(folders).index(copies.trials[0].folder)
         plan = replace(parts[best].plan, notices=[*parts[best].plan.notices, *variants.notices])
-        top = build(replace(parts[best], plan=plan), assembled[best], copies=copies)
+        top = build(replace(whole, plan=plan), assembled[best], copies=copies)
     elif variants.each or mixture.shares:
         origin = StateOrigin.MIXTURE if mixture.shares else StateOrigin.CONDITIONS
         trials = [from_message(trial, StateTrial) for trial in mixture.trials]
@@ -83,6 +81,16 @@ def build_result(
         for path, artifact in _stored_files(outcome, whole.plan, chains, store):
             result.files.add(path=posixpath.join(folder, path), artifact=artifact)
     return result
+
+
+def _as_trial(assembled: assembly_pb2.AssemblyResult) -> assembly_pb2.AssemblyResult:
+    """Keep the best few models, since dozens of whole results would fill gigabytes."""
+    trial = assembly_pb2.AssemblyResult()
+    trial.CopyFrom(assembled)
+    del trial.complexes[TRIAL_MODELS:]
+    for suggestion in trial.assessment.suggestions:
+        del suggestion.distances[TRIAL_MODELS:]
+    return trial
 
 
 def _as_placed(part: Variant, assembled: assembly_pb2.AssemblyResult, store: Artifacts) -> Variant:

@@ -50,7 +50,8 @@ def variant_spec(spec: job_pb2.JobSpec, variant: Variant) -> job_pb2.JobSpec:
     """Return a job's message with the options that one of its variants changes. None is a file."""
     own = job_pb2.JobSpec()
     own.CopyFrom(spec)
-    own.ClearField("max_copies")  # A variant has one number of each subunit.
+    if "copies" in variant.changed:
+        own.ClearField("max_copies")
     changed = [OPTIONS[name] for name in variant.changed]
     encode_options(own, variant.request.options, changed, lambda _: common_pb2.Input())
     return own
