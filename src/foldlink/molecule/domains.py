@@ -9,6 +9,7 @@ A division is an array of labels: (n_residues,) the index of each residue's body
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -41,6 +42,8 @@ _TRUSTED_PLDDT = 80.0  # From which a contact counts in full.
 _NEAR_CORE_PLDDT = 10.0  # An ordered surface scores about this much less than its core.
 _SMOOTHING = 7  # Residues, about two turns of a helix.
 _PACKED = 2.0  # Tertiary contacts of a residue. A core has 4 to 6, and a disordered tail none.
+_HELICAL_SEPARATION = 3  # Residues. Even an extended chain makes nearer contacts.
+_RIBBON = 1.0  # Such contacts of a residue. A lone helix has about 4.
 _FIRM_CONTACTS = 15.0  # Hold two domains together. One helix that joins them makes about 9.
 _FIRM_CONTACTS_PER_RESIDUE = 0.3  # Hold a small part, such as a peptide.
 _MIN_CUT_RESIDUES = 8
@@ -90,6 +93,25 @@ def find_bodies(
     for span in network.chain_spans:
         _absorb_loops_and_tails(labels, span, _is_held(network, labels, span, sure_from, pae))
     return without_fragments(network, labels)
+
+
+def with_confidence_of_packing(network: ContactNetwork) -> ContactNetwork | None:
+    """Stand in for the pLDDT of a prediction whose B-factors are all the same.
+
+    A predictor draws what it cannot fold as a ribbon that touches nothing, not even itself. A
+    measured structure has no such stretch that is longer than a loop.
+
+    Returns:
+        The network with a low pLDDT on such residues and a high one elsewhere. None if its
+        B-factors differ, or it has no long ribbon.
+    """
+    is_apart = np.diff(network.pairs)[:, 0] >= _HELICAL_SEPARATION
+    folding = network.pairs[network.is_tertiary | is_apart]
+    is_loose = _smoothed(network, np.bincount(folding.ravel(), minlength=len(network))) < _RIBBON
+    ribbons = [stop - start for start, stop, loose in runs(is_loose) if loose]
+    if np.ptp(network.b_factors) or max(ribbons, default=0) <= MAX_RIGID_LOOP:
+        return None
+    return replace(network, b_factors=np.where(is_loose, 0.0, _HIGH_PLDDT))
 
 
 def contact_trust(

@@ -1,4 +1,4 @@
-"""Each subunit's rigid bodies: from the user, from its confidence, or from links within it."""
+"""Each subunit's rigid bodies: from the user, from its confidence or packing, or from links within it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -57,16 +57,18 @@ def split_subunit(
     """
     network, pae = ContactNetwork.of(subunit.conformers[0].structure), subunit.conformers[0].pae
     support = None if maps is None else domains.support_of_contacts(network, maps)
+    packed = None if subunit.predicted else domains.with_confidence_of_packing(network)
+    network, is_predicted = packed or network, subunit.predicted or bool(packed)
     if subunit.domains:
         labels = _labels_of(subunit.domains, network)
-    elif subunit.predicted:
+    elif is_predicted:
         labels = domains.find_bodies(network, pae=pae, support=support)
     else:
         labels = np.zeros(len(network), dtype=int)
     measured = _measure(network, links)
     hinge_links = 0 if subunit.domains else _cut_at_hinges(network, labels, measured)
     labels = domains.with_linkers(network, labels)
-    if subunit.predicted:
+    if is_predicted:
         trust = domains.contact_trust(network, pae=pae, support=support)
         as_given = domains.likelihood_as_given(network, labels, trust=trust, pae=pae)
     else:

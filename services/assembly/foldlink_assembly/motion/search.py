@@ -6,12 +6,12 @@ moves as far as the links require and no further.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import log_softmax, logsumexp
 
 from foldlink.core.arrays import Bools, Floats
 from foldlink.core.progress import Progress
@@ -26,7 +26,8 @@ _SCREENING_MOVES = 4  # After each step of the tempering.
 _MOVES = 10
 _NEGLIGIBLE = 4.0  # In log odds behind the best hypothesis.
 _SAME_IN_ARM = 0.1  # The share of its residues by which a part of an arm may differ from another.
-_THIRD_PARTS = 6  # That are tried on the best arm.
+_EVENNESS = 0.4  # The power of its odds that a part keeps once another has broken its contacts.
+_THIRD_PARTS = 10  # That are tried on the best arm.
 
 
 class Shapes(NamedTuple):
@@ -80,7 +81,6 @@ class HingeSearch:
         every, probability = [held], 0.0
         trace = self.weigher.trace
         every += [self._free(held, Linkage(trace, (part,)), _MOVES) for part in self.rivals]
-        least = _total(every)
         if unseen:
             asked_for = self._ended_on(links.given > links.bounds, rules.least_demanding)
             others = (Linkage(trace, (p,)) for p in self.parts if p not in asked_for)
@@ -94,7 +94,8 @@ class HingeSearch:
             probability = probability or math.exp(log_odds - _total(every))
             middle = Posterior.of(asked, self.rng).middle()
             mended = is_mended(lengths, links.lengths(middle.ca), links.bounds, rules.grace)
-            if log_odds < max(held.log_odds, least) or mended.sum() < rules.least_demanding:
+            is_likely = probability >= rules.moves_from and log_odds > held.log_odds
+            if not is_likely or mended.sum() < rules.least_demanding:
                 break
             # One linkage goes on for all those of its round.
             chosen = next(one for one in asked if one.linkage is middle.linkage)
@@ -105,25 +106,18 @@ class HingeSearch:
         """Weigh each further motion that links of some (n_links,) lengths in Å ask for."""
         bounds, rules = self.weigher.links.bounds, self.weigher.rules
         parts = self._ended_on(lengths > bounds, rules.least_demanding)
-        single = filter(None, (held.linkage.with_part(p, rules.least_residues) for p in parts))
-        far = merged(
-            self._ended_on(lengths > rules.far_past * bounds, rules.least_for_arm), _SAME_IN_ARM
-        )
-        linkages, found = [*single, *self._arms(held.linkage, far)], []
-        for place, linkage in enumerate(linkages):
-            self.progress.report(MOVING, place / len(linkages))
-            found.append(self._free(held, linkage, _SCREENING_MOVES))
-        found = self._redrawn(held, found)
-        arms = [one for one in found if len(one.linkage.parts) > len(held.linkage.parts) + 1]
-        if (
-            arms
-            and (arm := max(arms, key=lambda one: one.log_odds)).log_odds
-            > _total(found) - _NEGLIGIBLE
-        ):
+        found = self._weigh(held, (held.linkage.with_part(p, rules.least_residues) for p in parts))
+        if _total(found) > held.log_odds:
+            return found
+        # No one hinge will do. Links that are far too long may need two, or three.
+        far = self._ended_on(lengths > rules.far_past * bounds, rules.least_for_arm)
+        far = merged((part for part in far if len(part) >= MIN_BODY_RESIDUES), _SAME_IN_ARM)
+        arms = self._weigh(held, self._arms(held.linkage, far))
+        if _total(arms) > held.log_odds - _NEGLIGIBLE:
+            arm = max(arms, key=lambda one: one.log_odds)
             longer = (arm.linkage.with_part(p, MIN_BODY_RESIDUES) for p in _letting_go(far, 1.0))
-            thirds = list(filter(None, longer))[:_THIRD_PARTS]
-            found += self._redrawn(arm, [self._free(arm, one, _SCREENING_MOVES) for one in thirds])
-        return found
+            arms += self._weigh(arm, list(filter(None, longer))[:_THIRD_PARTS])
+        return [*found, *arms]
 
     def _ended_on(self, chosen: Bools, least: int) -> list[Part]:
         """List the parts that at least some of the (n_links,) chosen links join to the rest."""
@@ -147,9 +141,13 @@ class HingeSearch:
         count = self.weigher.rules.screening_draws * (len(linkage.parts) - len(held.linkage.parts))
         return self.weigher.free(held, linkage, count, moves, self.rng)
 
-    def _redrawn(self, held: Hypothesis, screened: Sequence[Hypothesis]) -> list[Hypothesis]:
-        """Sample the best hypotheses again, in full."""
-        rules, found = self.weigher.rules, sorted(screened, key=lambda one: -one.log_odds)
+    def _weigh(self, held: Hypothesis, linkages: Iterable[Linkage | None]) -> list[Hypothesis]:
+        """Screen some linkages, and sample the best of them again, in full."""
+        rules, tried, found = self.weigher.rules, list(filter(None, linkages)), []
+        for place, linkage in enumerate(tried):
+            self.progress.report(MOVING, place / len(tried))
+            found.append(self._free(held, linkage, _SCREENING_MOVES))
+        found.sort(key=lambda one: -one.log_odds)
         least = max([held.log_odds, *(one.log_odds for one in found)]) - _NEGLIGIBLE
         for place, one in enumerate(found[: rules.most_redrawn]):
             # The screening often misses where an arm can reach.
@@ -164,6 +162,7 @@ def _total(hypotheses: Sequence[Hypothesis]) -> float:
 
 
 def _letting_go(parts: Sequence[Part], odds: float) -> list[Part]:
-    """Let parts give up their contacts, and share some odds among them."""
-    scale = math.log(odds) - logsumexp([part.log_odds for part in parts])
-    return [replace(part, log_odds=part.log_odds + scale, lets_go=True) for part in parts]
+    """Let parts give up their contacts, and share some odds by their own, made more even."""
+    shares = log_softmax([_EVENNESS * part.log_odds for part in parts]) if parts else []
+    own = zip(parts, shares, strict=True)
+    return [replace(part, log_odds=math.log(odds) + share, lets_go=True) for part, share in own]

@@ -9,7 +9,7 @@ class Moving:
     """Hinge motions that links ask for. A part's firmness is its contacts per residues ** (2/3)."""
 
     # The odds that some part has moved, before any link is seen.
-    prior_odds: float = 0.3
+    prior_odds: float = 0.7
     # The most that one body of a predicted structure has by itself.
     most_body_odds: float = 1.0
     # How far a part's log odds fall for each unit of firmness,
@@ -49,7 +49,7 @@ class Moving:
     overlap_cost: float = 0.5
 
     # The prior of each of `CrosslinkModel.false_shares`. Links within a protein are seldom false.
-    false_share_priors: tuple[float, ...] = (0.6, 0.3, 0.09, 0.01)
+    false_share_priors: tuple[float, ...] = (0.45, 0.4, 0.14, 0.01)
     # The factor by which links are taken to be longer than is usual for their reagent.
     spread: float = 1.45
     # Their yield also halves at their bound, and begins to fade this share of it earlier.
@@ -62,6 +62,8 @@ class Moving:
     least_demanding: int = 2
     # Å by which a motion must shorten such a link, and by which it may then still be too long.
     grace: float = 3.0
+    # The probability of a motion from which one is made.
+    moves_from: float = 0.7
     # In a docked complex, the factor on the odds of any motion. The pose may be at fault instead.
     in_complex: float = 0.05
     # There, a part must also have this many links that are far too long.
@@ -70,11 +72,11 @@ class Moving:
     # Two parts, one within the other, are freed at once if so many links of each
     least_for_arm: int = 3
     # are longer than this multiple of their bound.
-    far_past: float = 1.5
+    far_past: float = 1.75
     # The odds of such a pair against its inner part alone. Its parts let go of all their contacts.
-    arm_odds: float = 10.0
+    arm_odds: float = 20.0
     # The factor by which their hinges have more play and shift, and their overlaps cost less.
-    arm_freedom: float = 2.0
+    arm_freedom: float = 2.5
     # The most such pairs that are tried.
     most_arms: int = 12
     # kT by which links that are far too long pull, halfway through the tempering.
