@@ -146,6 +146,19 @@ def test_a_state_that_does_not_pay_for_itself_is_said_not_to(moved, conditions):
 
     assert verdict[1].endswith("a second state does not pay for itself.")
     assert "explains 2 of the 5 violated links, and gains 3.1" in verdict[3]
+    on_one = replace(mixture, trials=(replace(trial, gain=12.0),))
+    assert "all end on one residue" in write_verdict(replace(moved.result, states=on_one))[3]
+
+
+def test_a_given_structure_that_no_link_needs_is_not_counted_as_a_found_state(conditions):
+    given = conditions.result.states
+    links = tuple(link for link in given.links if HOSTILE in link.explained_by)
+    mixture = replace(given, origin=StateOrigin.MIXTURE, links=links)
+
+    believe, doubt, *_ = write_verdict(replace(conditions.result, states=mixture))
+
+    assert believe.startswith("The links need another state of HBB than the given structure")
+    assert doubt.endswith("the sample need not hold the given structure.")
 
 
 def test_a_mixture_gives_each_states_share_and_what_it_gained(conditions, tmp_path):

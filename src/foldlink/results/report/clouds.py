@@ -16,7 +16,7 @@ from foldlink.results.protein_names import ProteinNames
 
 _MAX_VOXELS = 48  # Along a side of a density. A larger one is sampled more coarsely.
 # The library draws a surface through whole voxels, so a coarse map is resampled more finely.
-_MAP_VOXELS = 80**3  # Chosen: a contour of so many is drawn at once, and packs into about 100 kB.
+_MAP_VOXELS = 80**3  # Chosen: a contour of so many is drawn at once, and packs into 50 to 250 kB.
 _FINEST_SPACING = 1.5  # Å; chosen.
 # The contours on offer, in tenths of the way from the solvent's level to the result's contour.
 _TENTHS = range(4, 21)
@@ -38,7 +38,8 @@ def em_map_data(fit: EmMapFit, files: EmMapFiles) -> dict[str, Any]:
     """Describe a map and its unexplained density, with the contours that a reader may choose."""
     used, first_voxel, spacing = read_mrc(files.used)
     solvent = np.median(np.concatenate([used.take([0, -1], axis).ravel() for axis in range(3)]))
-    levels = [float(solvent + (fit.contour - solvent) * tenths / 10) for tenths in _TENTHS]
+    height = abs(fit.contour - float(solvent))
+    levels = [fit.contour + height * (tenths - 10) / 10 for tenths in _TENTHS]
     own = _TENTHS.index(10)
     levels = levels[: own + 1] + [level for level in levels[own + 1 :] if level < used.max()]
 
@@ -69,9 +70,9 @@ def _contoured(
 ) -> dict[str, Any]:
     """Write a grid as text, with z fastest and an empty layer all round.
 
-    Each voxel is the character that follows "0" by the number of `levels` that it reaches.
+    Each voxel is the character that follows "0" by the number of rising `levels` that it reaches.
     """
-    reached = np.pad(np.searchsorted(sorted(levels), values, side="right"), 1)
+    reached = np.pad(np.searchsorted(levels, values, side="right"), 1)
     return {
         "size": reached.shape,
         "origin": (origin - spacing).round(2).tolist(),

@@ -81,10 +81,13 @@ def report_states(result: ResultData) -> Iterator[str]:
             "state was searched for with the links that the others left unexplained, and each "
             "state was then rebuilt from the links that it explains."
         )
+        if result.is_complex:
+            yield "Two places of the subunit with violated links were first sought together."
     for trial in comparison.trials:
+        on_one = " by links on a single residue" * (not trial.kept and trial.gain > trial.cost)
         yield (
             f"State {trial.states} was {'kept' if trial.kept else 'rejected'}: it raised the log "
-            f"likelihood by {trial.gain:.1f}, and had to raise it by {trial.cost:.1f}."
+            f"likelihood by {trial.gain:.1f}{on_one}, and had to raise it by {trial.cost:.1f}."
         )
     if states[1:]:
         yield f"The figures that follow are of {name_state(states[0].name)}."

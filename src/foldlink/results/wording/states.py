@@ -14,6 +14,8 @@ from foldlink.results.protein_names import ProteinNames, counted, in_words
 from foldlink.results.ranking import format_probability
 from foldlink.results.result_data import ResultData
 from foldlink.results.wording.clauses import Opening
+from foldlink.results.wording.em_map import map_fit
+from foldlink.results.wording.motions import shape_changes
 
 _MAX_NAMED_PARTS = 3
 _MAX_NAMED_DIFFERENCES = 6
@@ -33,7 +35,9 @@ def open_on_states(result: ResultData, comparison: StateComparison) -> Opening:
     """Sum up a result that has several states."""
     states, names = comparison.states, ProteinNames(result.subunits)
     subject = result.title if result.is_complex else names.whole(result.subunits[0].chains)
-    if comparison.origin is StateOrigin.MIXTURE:
+    if spare := _spare_state(result, comparison):
+        found = f"The links need another state of {subject} than {spare}"
+    elif comparison.origin is StateOrigin.MIXTURE:
         found = f"The links need {len(states)} states of {subject}"
     else:
         conditions = in_words((state.name for state in states), most=len(states))
@@ -56,7 +60,8 @@ def open_on_states(result: ResultData, comparison: StateComparison) -> Opening:
     else:
         doubt = "Do not take a link's absence from a condition as proof that it is out of reach."
     step = f"Next, compare them in the report, and read each one's own verdict in {STATES_FOLDER}/."
-    return Opening(believe, doubt, step)
+    opening = Opening(believe, doubt, step)
+    return opening.also_doubting(f"the sample need not hold {spare}") if spare else opening
 
 
 def describe_states(result: ResultData) -> Iterator[str]:
@@ -64,7 +69,9 @@ def describe_states(result: ResultData) -> Iterator[str]:
     if result.states is None:
         return
     if comparison := several_states(result):
-        yield from map(_describe_state, comparison.states)
+        if spare := _spare_state(result, comparison):
+            yield f"No link needs {spare}, which is the first state."
+        yield from map(_describe_state, comparison.states[bool(spare) :])
         names = ProteinNames(result.subunits)
         largest_first = sorted(comparison.differences, key=lambda one: -one.rmsd)
         for difference in largest_first[:_MAX_NAMED_DIFFERENCES]:
@@ -73,6 +80,16 @@ def describe_states(result: ResultData) -> Iterator[str]:
     if comparison:
         first = name_state(comparison.states[0].name)
         yield f"The models in this folder, and all that follows, are of {first}."
+
+
+def _spare_state(result: ResultData, comparison: StateComparison) -> str | None:
+    """Name a mixture's first state, if the others satisfy all its links and no map shows it."""
+    first = comparison.states[0].name
+    is_needed = any(link.explained_by == (first,) for link in comparison.links)
+    if comparison.origin is not StateOrigin.MIXTURE or is_needed or map_fit(result):
+        return None
+    is_given = not result.is_complex and not any(one.has_moved for one in shape_changes(result))
+    return "the given structure" if is_given else name_state(first)
 
 
 def _describe_state(state: State) -> str:
@@ -102,6 +119,11 @@ def _describe_trial(trial: StateTrial) -> str:
         return f"{state} does not pay for itself: no link is left for it to explain."
     if not trial.explained_links:
         return f"{state} does not pay for itself: no further state explains the {left}."
+    if not trial.kept and trial.gain > trial.cost:
+        return (
+            f"{state} does not pay for itself: the links that it explains all end on one residue, "
+            "which may be mobile or wrongly assigned."
+        )
     verb, yet = ("pays", "where") if trial.kept else ("does not pay", "but")
     return (
         f"{state} {verb} for itself: it explains {trial.explained_links} of the {left}, and gains "
