@@ -52,7 +52,8 @@ def links_of(pose, count=10):
         if all(min(map(abs, gap)) > 1 and max(map(abs, gap)) > 4 for gap in gaps):
             chosen.append((a, b))
         if len(chosen) == count:
-            return [Link((pair,), BOUND) for pair in chosen]
+            break
+    return [Link((pair,), BOUND) for pair in chosen]
 
 
 def write_table(path, links, states=()):
