@@ -131,11 +131,13 @@ def protein_cases(drawn_on: Sequence[int], seed: int) -> Iterator[Case]:
             if motion_cases.can_tell(*forms[::-1]) if 1 in drawn_on else name == "unbound":
                 rng = _generator(protein.name, seed)
                 tables = [motion_cases.draw_table(*two, rng) for two in (forms, forms[::-1])]
+                if not (links := [link for k in drawn_on for link in tables[k]]):
+                    continue
                 yield Case(
                     name=f"{protein.name}, {name}",
                     is_set_aside=protein.is_set_aside,
                     inputs=[motion_cases.as_file(forms[0])],
-                    tables=[motion_cases.as_table(link for k in drawn_on for link in tables[k])],
+                    tables=[motion_cases.as_table(links)],
                     states=[alpha_carbons(forms[k]) for k in drawn_on],
                 )
 

@@ -107,13 +107,16 @@ def test_a_second_pose_does_not_pay_for_a_few_false_links(haemoglobin, poses):
     assert trial.gain < trial.cost
 
 
-def test_links_on_one_residue_make_no_state(poses):
+def test_links_on_one_residue_make_no_pose(haemoglobin, poses):
     ca = alpha_carbons(poses[1])
     end = links_of(poses[1], 1)[0].pairs[0][0]
     near = sorted((s for s in ca if s.chain == "B"), key=lambda s: math.dist(ca[s], ca[end]))
     links = links_of(poses[0]) + [Link(((end, other),), BOUND) for other in near[:16]]
 
-    (trial,) = search([Subunit.whole(poses[0])], links, most_satisfied(poses)).trials
+    def build(own):
+        return poses[0] if own == links else most_satisfied(poses)(own)
+
+    (trial,) = search(list(map(Subunit.whole, haemoglobin[0])), links, build).trials
 
     assert trial.gain > trial.cost
     assert not trial.kept

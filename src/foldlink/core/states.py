@@ -105,8 +105,8 @@ class StateTrial:
         explained_links: Those of them that it satisfies.
         gain: By how much it raises the log likelihood of all the links.
         cost: The gain that it needs, since a free state explains some false links by chance.
-        kept: Whether it gains more than it costs, by links that are not all on one residue. If
-            not, no further state was tried.
+        kept: Whether it gains more than it costs, and in a complex by links that are not all on one
+            residue. If not, no further state was tried.
     """
 
     states: int

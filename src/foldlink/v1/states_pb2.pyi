@@ -284,8 +284,8 @@ class StateTrial(_message.Message):
     cost: _builtins.float
     """The gain that it needs, since a free state explains some false links by chance."""
     kept: _builtins.bool
-    """Whether it gains more than it costs, by links that are not all on one residue. If not, no
-    further state was tried.
+    """Whether it gains more than it costs, and in a complex by links that are not all on one residue.
+    If not, no further state was tried.
     """
     def __init__(
         self,

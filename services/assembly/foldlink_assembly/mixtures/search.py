@@ -115,13 +115,15 @@ class StateSearch:
             gain = max(fit(best).log_likelihood - before, gain)
         unexplained = _unexplained(known)
         explained = list(itertools.compress(self._links, unexplained & ~_unexplained(best)))
+        # The loop or tail of one protein may well have a single reactive residue.
+        is_telling = _are_on_several_residues(explained) if self._subunits[1:] else bool(explained)
         trial = StateTrial(
             states=len(known) + 1,
             unexplained_links=int(unexplained.sum()),
             explained_links=len(explained),
             gain=round(gain, 1),
             cost=cost,
-            kept=round(gain, 1) > cost and _are_on_several_residues(explained),
+            kept=round(gain, 1) > cost and is_telling,
         )
         return trial, rebuilt
 
@@ -179,6 +181,6 @@ def _unexplained(states: Sequence[Measured]) -> Bools:
 
 
 def _are_on_several_residues(links: Sequence[Link]) -> bool:
-    """Links that all end on one residue show only that it is mobile, or wrongly assigned."""
+    """Links that all end on one residue show that it is mobile or misassigned, and no pose."""
     ends = [{site for pair in link.pairs for site in pair} for link in links]
     return bool(ends) and not set.intersection(*ends)
