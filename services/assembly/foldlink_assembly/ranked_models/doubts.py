@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from foldlink.core.assembly import NONE_FITS, MeasuredLink
-from foldlink.core.em_map import MAP_DOES_NOT_FIT
 from foldlink_assembly.assessment.doubts import (
     UNTESTED,
     Doubt,
+    doubts_of_map,
     doubts_of_prediction,
     unread_confidence,
 )
@@ -41,8 +41,8 @@ def doubts_of_ranked(
         yield Doubt(
             "the crosslinks contradict it" if some_fit else NONE_FITS, rules.contradicted_factor
         )
-    if (in_map := comparison.best_in_map) and not in_map.fit.fits:
-        yield Doubt(MAP_DOES_NOT_FIT, comparison.parameters.map_doubts.misfit_factor)
+    if in_map := comparison.best_in_map:
+        yield from doubts_of_map(in_map.fit, comparison.parameters.map_doubts)
     if not (satisfied[first] or in_map):
         yield Doubt(UNTESTED if comparison.joins else "no link tests its shape", rules.factor)
     if comparison.joins:
