@@ -93,7 +93,7 @@ def build_result(
     complexes[0] = best
     doubts += [Doubt(MOVED_AFTER_DOCKING, setup.parameters.doubts.factor)] * by_links
     map_fit, map_files = judge_by_map(setup, ensemble, best) if setup.em_map else (None, None)
-    doubts += doubts_of_map(setup, map_fit) if map_fit else []
+    doubts += doubts_of_map(map_fit, setup.parameters.map_doubts) if map_fit else []
     at_most, prediction = 1.0, ensemble.part_of(centre).prediction
     if candidates and prediction is not None:
         # Docking weighs the same links again, so it cannot vouch for more than `rank` does.

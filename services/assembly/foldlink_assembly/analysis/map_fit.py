@@ -15,7 +15,7 @@ from foldlink_assembly.evidence.em_map.beads import POSITION, beads_of, moved
 from foldlink_assembly.evidence.em_map.hands import HandChoice
 from foldlink_assembly.evidence.em_map.kernel.lookups import Table, read_at_points
 from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
-from foldlink_assembly.evidence.em_map.response import Particle, Shells
+from foldlink_assembly.evidence.em_map.response import Particle
 from foldlink_assembly.model.bodies import RigidBody, to_body
 from foldlink_assembly.model.transforms import invert
 from foldlink_assembly.parameters import Parameters
@@ -67,14 +67,16 @@ def describe_fit(
         for chains, own, gain in zip(subunits, parts, term.gains(parts), strict=True)
     )
     occupied, above = particle.voxels_of(beads), particle.values > level
-    agreement = Shells(particle, particle.mask_around(occupied)).agreement_in_band(spectrum)
+    rules = parameters.map_doubts
+    by_chance = max(rules.chance_lead, rules.chance_share * response.log_likelihood)
+    is_sharp = response.resolution <= rules.fits_to * em_map.resolution
     fit = EmMapFit(
         file=em_map.name,
         resolution=em_map.resolution,
         fitted_resolution=round(response.resolution, 1),
         contour=float(f"{particle.contour + particle.solvent:.4g}"),
         correlation=_correlation(particle, model, particle.core | occupied),
-        fits=agreement >= parameters.map_noise.fits_from,
+        fits=bool(is_sharp or (hand.lead or 0.0) > by_chance),
         elements=round(response.elements),
         hand=hand.hand,
         hand_lead=None if hand.lead is None else round(hand.lead, 1),
