@@ -59,7 +59,7 @@ class _Candidate(NamedTuple):
 
 def model_one_subunit(setup: Setup, em_map: EmMap | None) -> Assembly:
     """Find the shapes of a job's only subunit, and assess the best."""
-    setup, rng = _with_best_conformer(setup), np.random.default_rng(setup.settings.seed)
+    setup, rng = _as_given(setup), np.random.default_rng(setup.settings.seed)
     (subunit,), parameters = setup.layout.subunits, setup.parameters
     trace = Trace.of(subunit.structure, [subunit])
     weigher = Weigher.of(trace, setup.layout, setup.links)
@@ -104,14 +104,12 @@ def model_one_subunit(setup: Setup, em_map: EmMap | None) -> Assembly:
     )
 
 
-def _with_best_conformer(setup: Setup) -> Setup:
-    """Keep the first of the conformers that satisfy the most links."""
+def _as_given(setup: Setup) -> Setup:
+    """Keep the first of the conformers that satisfy the most links, and add no residue to it."""
     (subunit,) = setup.layout.subunits
-    if len(subunit.conformers) == 1:
-        return setup
     traces = (alpha_carbons(conformer.structure) for conformer in subunit.conformers)
     counts = [sum(link.is_satisfied(ca) for link in setup.links) for ca in traces]
-    best = replace(subunit, conformers=[subunit.conformers[int(np.argmax(counts))]])
+    best = replace(subunit, conformers=[subunit.conformers[int(np.argmax(counts))]], missing={})
     return replace(setup, layout=Layout([best], setup.links, setup.parameters))
 
 

@@ -107,10 +107,14 @@ class HingeSearch:
         bounds, rules = self.weigher.links.bounds, self.weigher.rules
         parts = self._ended_on(lengths > bounds, rules.least_demanding)
         found = self._weigh(held, (held.linkage.with_part(p, rules.least_residues) for p in parts))
-        if _total(found) > held.log_odds:
+        is_far = left = lengths > rules.far_past * bounds
+        if is_far.any() and _total(found) > held.log_odds:
+            after = self.weigher.links.lengths(Posterior.of(found, self.rng).middle().ca)
+            left = is_far & ~is_mended(lengths, after, bounds, rules.grace)
+        if left.sum() < rules.least_for_arm:
             return found
         # No one hinge will do. Links that are far too long may need two, or three.
-        far = self._ended_on(lengths > rules.far_past * bounds, rules.least_for_arm)
+        far = self._ended_on(is_far, rules.least_for_arm)
         far = merged((part for part in far if len(part) >= MIN_BODY_RESIDUES), _SAME_IN_ARM)
         arms = self._weigh(held, self._arms(held.linkage, far))
         if _total(arms) > held.log_odds - _NEGLIGIBLE:

@@ -99,7 +99,7 @@ class Moving:
     # It does not explain them if as many violations have less than this chance.
     unexplained_below: float = 0.05
     # The factor on the probability of a shape that has moved, since bodies are not truly rigid.
-    moved_factor: float = 0.8
+    moved_factor: float = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
