@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Symmetry
@@ -19,7 +18,6 @@ from foldlink_assembly.config import SearchConfig
 from foldlink_assembly.evidence.em_map.hands import choose_hand
 from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
 from foldlink_assembly.model.poses import Pose, Poses
-from foldlink_assembly.model.transforms import relative, rmsd_coordinates
 from foldlink_assembly.sampling.complexes import (
     Halves,
     grow_complexes,
