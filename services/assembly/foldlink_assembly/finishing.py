@@ -11,6 +11,7 @@ from foldlink.core.effort import COMPLEX_MODELS
 from foldlink_assembly.analysis.ensemble import Cluster, Ensemble
 from foldlink_assembly.analysis.ranking import ByEnergy, ByWeight, Ranking
 from foldlink_assembly.refinement.complexes import Complex, build_complex
+from foldlink_assembly.sampling.in_map.seating import seated
 from foldlink_assembly.scoring.rosetta import rosetta_energies
 from foldlink_assembly.scoring.setup import Setup
 
@@ -40,7 +41,8 @@ def finish_clusters(setup: Setup, ensemble: Ensemble) -> Finished:
     clusters, unrefined = every[: settings.models], every[settings.models :]
 
     def refine(cluster: Cluster) -> Complex:
-        own, pose = ensemble.problem_of(cluster.centre), cluster.pose
+        own = ensemble.problem_of(cluster.centre)
+        pose = cluster.pose if ensemble.part_of(cluster.centre).exact else seated(own, cluster.pose)
         rng = np.random.default_rng([settings.seed, cluster.centre])
         return build_complex(setup, own, pose, settings.minimize, rng, rosetta=settings.rosetta)
 
