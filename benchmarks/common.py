@@ -45,10 +45,10 @@ def measure_command(*arguments: str | Path) -> Cost:
 
 
 def family_memory(pid: int) -> int:
-    """Sum the resident memory of a process and its descendants; 0 if one has just ended."""
-    with suppress(psutil.NoSuchProcess):
+    """Sum the memory of a process and its descendants, a shared page once; 0 if one has ended."""
+    with suppress(psutil.Error):
         family = [psutil.Process(pid), *psutil.Process(pid).children(True)]
-        return sum(process.memory_info().rss for process in family)
+        return sum(process.memory_full_info().pss for process in family)
     return 0
 
 

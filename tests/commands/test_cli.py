@@ -154,9 +154,9 @@ def test_an_interrupted_job_leaves_no_process_or_folder(tmp_path, number):
         text=True,
     ) as command:
         until(lambda: len(list(home.glob("runs/*/artifacts/*/*"))) >= 5)  # Assembly has its inputs.
-        servers = psutil.Process(command.pid).children()
+        servers = psutil.Process(command.pid).children(recursive=True)
         (sockets,) = [link.readlink() for link in home.glob("runs/*/sockets")]
-        assert len(servers) == 2
+        assert len(servers) == 3  # The launcher, the gateway and the assembly tier.
         assert not [c for s in servers for c in s.net_connections("inet")]
 
         command.send_signal(number)

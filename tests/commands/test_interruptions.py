@@ -5,10 +5,12 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 
+from foldlink import Client
 from foldlink.client.output import check_file, check_folder, staged
 from foldlink.core.errors import InputError
 from tests.support import FOLDLINK, LINKS, STRUCTURES, until
@@ -24,9 +26,12 @@ with staged(pathlib.Path(sys.argv[1])) as draft:
 """
 STUCK_GATEWAY = """
 import os, sys
-if {"gateway", "--attached"} <= set(sys.orig_argv):
-    os.read(0, 1)
-    os._exit(0)
+class Stuck:
+    def find_spec(name, *_):
+        if name == "foldlink_gateway":
+            os.read(0, 1)
+            os._exit(0)
+sys.meta_path.insert(0, Stuck)
 """
 
 
@@ -95,16 +100,15 @@ def assembling(folder):
     ) as command:
 
         def servers():
-            children = psutil.Process(command.pid).children()
-            found = [child for child in children if "--attached" in child.cmdline()]
-            return len(found) == 2 and found
+            found = {one.name(): one for one in psutil.Process(command.pid).children(True)}
+            return {"fl-gateway", "fl-assembly"} <= set(found) and found
 
         yield command, until(servers, pause=0.01)
 
 
 def test_a_server_that_is_killed_as_it_starts_is_reported_with_its_signal(tmp_path):
     with assembling(tmp_path) as (command, servers):
-        next(server for server in servers if "gateway" in server.cmdline()).kill()
+        servers["fl-gateway"].kill()
         said = command.stderr.read()
 
     assert command.returncode == 1
@@ -117,7 +121,31 @@ def test_an_interrupt_during_start_up_shows_one_word_and_leaves_no_server(tmp_pa
         said = command.stderr.read()
 
     assert (command.returncode, said) == (130, "Cancelled.\n")
-    assert not psutil.wait_procs(servers, 30)[1]
+    assert not psutil.wait_procs(servers.values(), 30)[1]
+
+
+def test_a_command_forks_its_servers_and_shares_no_file_with_them(tmp_path):
+    with assembling(tmp_path) as (command, servers):
+        lines = {tuple(server.cmdline()) for server in servers.values()}
+        held = [Path(file.path).name for file in servers["fl-launcher"].open_files()]
+        command.kill()
+
+    assert lines == {tuple(map(str, command.args))}
+    assert set(held) == {"launcher.log"}
+
+
+def test_a_python_caller_is_never_forked_and_outlives_its_launcher():
+    before = set(psutil.Process().children())
+    with Client() as client:
+        assert not list(client.list_jobs())
+        (launcher,) = set(psutil.Process().children()) - before
+        assert "foldlink.cli.launcher" in launcher.cmdline()
+
+        launcher.kill()
+
+        until(lambda: not launcher.is_running())
+        assert not list(client.list_jobs())
+    assert set(psutil.Process().children()) <= before
 
 
 def test_grpc_prints_nothing_when_a_server_hangs_up_during_a_call(tmp_path):

@@ -176,7 +176,7 @@ def test_a_screen_that_is_killed_halfway_keeps_its_work_and_gives_the_same_pairs
     with psutil.Popen(command, stdout=subprocess.PIPE, cwd=ROOT) as run:
         before = json.loads(run.stdout.readline())
         run.suspend()  # Or it would restart its servers.
-        servers = run.children()
+        servers = run.children(recursive=True)
         for process in (*servers, run):
             process.kill()
     until(lambda: all(map(has_ended, servers)))

@@ -1,6 +1,7 @@
 """What commands show: progress and notices on standard error, results on standard output."""
 
 import re
+import threading
 from typing import Self
 
 from rich import box
@@ -22,6 +23,7 @@ from foldlink.v1 import common_pb2, job_pb2
 _OUT = Console(markup=False, emoji=False, highlight=False)
 _ERR = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _UNBROKEN_WORD = 12  # Characters.
+_REDRAW_SECONDS = 0.1
 
 
 def printable(text: str) -> str:
@@ -63,20 +65,31 @@ class Bars:
             TextColumn("{task.description}", markup=False),
             *(BarColumn(), TaskProgressColumn(), TimeElapsedColumn()),
             console=_ERR,
+            auto_refresh=False,
             transient=True,
             disable=not _ERR.is_terminal,
         )
         self._tasks: dict[str, TaskID] = {}
         self._said: set[str] = set()
+        self._ended = threading.Event()
+        # Not started before there is progress, since a process with threads cannot fork servers.
+        self._redrawing = threading.Thread(target=self._redraw, daemon=True)
 
     def __enter__(self) -> Self:
         self._progress.start()
-        self._update("", "starting", 0.0)
+        self._tasks[""] = self._progress.add_task("starting", total=1.0)
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        if self._redrawing.ident:
+            self._redrawing.join()
         if _ERR.is_terminal:
             self._progress.stop()
+
+    def _redraw(self) -> None:
+        while not self._ended.wait(_REDRAW_SECONDS):
+            self._progress.refresh()
 
     def show_activity(self, activity: str, fraction: float) -> None:
         self._update("", activity, fraction)
@@ -113,6 +126,8 @@ class Bars:
             self._say_once(f"Note: {notice}", "yellow")
 
     def _update(self, key: str, label: str, fraction: float) -> None:
+        if _ERR.is_terminal and not self._redrawing.ident:
+            self._redrawing.start()
         if key not in self._tasks:
             self._tasks[key] = self._progress.add_task("", total=1.0)
         self._progress.update(self._tasks[key], description=printable(label), completed=fraction)

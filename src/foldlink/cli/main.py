@@ -12,7 +12,8 @@ from typing import Any
 
 import click
 
-from foldlink.cli.startup import lasting_objects
+from foldlink.cli.startup import exit_status, lasting_objects
+from foldlink.client.launching import allow_fork
 from foldlink.core.errors import FoldlinkError, InputError
 
 # Each command's place in this package, and its line in `foldlink --help`.
@@ -68,6 +69,8 @@ class _Commands(click.Group):
         # Before NumPy is imported. Each of its idle threads would spin for 0.1 s.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # 2 ** 20 cycles
         atexit.register(gc.freeze)  # Or Python would look for garbage once more as it ends.
+        if not arguments and "args" not in settings:  # The process is the command's own.
+            allow_fork()
         return super().main(*arguments, **settings)
 
     def resolve_command(
@@ -90,7 +93,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (FoldlinkError, OSError) as error:
             _say(f"Error: {error}", style="red")
-            sys.exit(2 if isinstance(error, InputError) else 1)
+            sys.exit(exit_status(error))
         except UnicodeEncodeError as error:
             _say(f"Error: {error.object[:100]!r} cannot be encoded; use a UTF-8 locale", "red")
             sys.exit(2)

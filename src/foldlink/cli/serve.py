@@ -4,10 +4,11 @@ import importlib
 import os
 import queue
 import signal
-import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -15,7 +16,7 @@ from foldlink.cli import options
 from foldlink.cli.display import say
 from foldlink.cli.startup import lasting_objects
 from foldlink.core.errors import InputError
-from foldlink.core.settings import SERVICES, load_settings
+from foldlink.core.settings import SERVICES, Settings, load_settings
 from foldlink.formats.database import (
     SERVER_NAME,
     Database,
@@ -56,7 +57,6 @@ from foldlink.wire.channels import split_address
     help="Offer a database beside the registered ones, under NAME or its stem. May be repeated.",
 )
 @options.local
-@click.option("--attached", is_flag=True, hidden=True, help="Stop when standard input closes.")
 def serve(
     tiers: tuple[str, ...],
     listen: str | None,
@@ -66,13 +66,40 @@ def serve(
     weights: Path | None,
     device: str | None,
     msa_server: str | None,
-    attached: bool,
 ) -> None:
     """Run services until interrupted.
 
     TIER is gateway, msa, inference, folding or assembly. With none, all five run. SIGTERM lets
     running calls finish; Ctrl-C does not. Either way, a restarted gateway resumes its jobs.
     """
+    settings = load_settings(weights=weights, device=device)
+    names = [name for name in SERVICES if name in tiers or not tiers]
+    given = {"weights": weights, "device": device, "database": databases, "msa-server": msa_server}
+    options.name_unused_settings(given, names)
+    entries = databases or tuple(filter(None, [os.getenv("FOLDLINK_DATABASE")]))
+    run_services(
+        names,
+        settings,
+        listen=listen,
+        metrics=metrics,
+        probes=probes,
+        databases=entries,
+        msa_server=msa_server,
+    )
+
+
+def run_services(
+    names: Sequence[str],
+    settings: Settings,
+    *,
+    listen: str | None,
+    metrics: str = "off",
+    probes: str | None = None,
+    databases: Sequence[str] = (),
+    msa_server: str | None = None,
+    private: bool = False,
+) -> NoReturn:
+    """Serve until a signal comes. A `private` server also stops when its standard input closes."""
     # Imported here, so that the other commands start without loading what only servers need.
     with lasting_objects():
         import prometheus_client
@@ -82,14 +109,9 @@ def serve(
         from foldlink.runtime.server import Server
 
     os.umask(0o077)  # Sockets, jobs and artifacts are for this user alone.
-    settings = load_settings(weights=weights, device=device)
     logs.configure(settings.log_level)
-    names = [name for name in SERVICES if name in tiers or not tiers]
-    given = {"weights": weights, "device": device, "database": databases, "msa-server": msa_server}
-    options.name_unused_settings({} if attached else given, names)
-    entries = databases or tuple(filter(None, [os.getenv("FOLDLINK_DATABASE")]))
     known = registered(settings.registry)
-    offered = _name_databases([e for e in entries if e not in known and "msa" in names])
+    offered = _name_databases([e for e in databases if e not in known and "msa" in names])
     if msa_server:
         offered[SERVER_NAME] = server_database(msa_server)
     exporter = None
@@ -103,20 +125,19 @@ def serve(
 
     graces = queue.SimpleQueue[float]()  # Safe to fill from a signal handler.
     signal.signal(signal.SIGINT, lambda *_: graces.put(0.0))
-    signal.signal(
-        signal.SIGTERM, lambda *_: graces.put(0.0 if attached else settings.drain_seconds)
-    )
+    signal.signal(signal.SIGTERM, lambda *_: graces.put(0.0 if private else settings.drain_seconds))
     with lasting_objects():
         server = Server(
-            services, settings, listen=listen, probes=probes, databases=offered, private=attached
+            services, settings, listen=listen, probes=probes, databases=offered, private=private
         )
-    say(f"Serving {', '.join(names)} at {server.addresses[0]}")
+    if private:
+        threading.Thread(target=_stop_at_end_of_input, args=[graces], daemon=True).start()
+    else:
+        say(f"Serving {', '.join(names)} at {server.addresses[0]}")
     if exporter:
         say(f"Metrics at http://{metrics.rpartition(':')[0]}:{exporter.server_port}/metrics")
     if server.token_file:
         say(f"Callers need the token in {server.token_file}. Your own commands find it there.")
-    if attached:
-        threading.Thread(target=_stop_at_end_of_input, args=[graces], daemon=True).start()
     grace = _await_stop(graces)
     signal.signal(signal.SIGINT, lambda *_: os._exit(130))
     server.stop(grace)
@@ -132,7 +153,7 @@ def _await_stop(graces: queue.SimpleQueue[float]) -> float:
 
 
 def _stop_at_end_of_input(graces: queue.SimpleQueue[float]) -> None:
-    sys.stdin.read()
+    os.read(0, 1)
     graces.put(0.0)
 
 

@@ -1,8 +1,15 @@
-"""Loading a command quickly."""
+"""Loading a command quickly, and how it ends."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from foldlink.core.errors import InputError
+
+
+def exit_status(error: Exception) -> int:
+    """Return 2 if the input or the settings are at fault, and otherwise 1."""
+    return 2 if isinstance(error, InputError) else 1
 
 
 @contextmanager

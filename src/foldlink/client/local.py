@@ -1,10 +1,7 @@
 """Servers started for one client, each in a process of its own and on a private socket."""
 
-import os
 import shutil
 import signal
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -16,6 +13,7 @@ import filelock
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from foldlink.client.launching import Launch, Launcher
 from foldlink.core.errors import FoldlinkError, InputError
 from foldlink.core.names import safe_stems
 from foldlink.core.settings import TIERS, Settings
@@ -23,11 +21,10 @@ from foldlink.formats.database import find_database, register, registered
 from foldlink.wire.channels import Endpoint
 
 _START_SECONDS = 300.0
-_STOP_SECONDS = 10.0
 _REFUSED = 2  # The exit status of a command whose input or settings are at fault.
 
 # Private servers share nothing with a cluster that the same shell is set up for.
-_NOT_INHERITED = ("database", "postgres_url", "artifacts", "tokens", "probes")
+_NOT_INHERITED = ("database", "postgres_url", "artifacts", "tokens")
 _WATCH_SECONDS = 0.5
 _LOOK_SECONDS = 0.02  # For the socket of a server that is starting.
 
@@ -50,19 +47,19 @@ class LocalServices:
         shutil.rmtree(self._settings.databases_folder, ignore_errors=True)
         self._settings.databases_folder.mkdir(parents=True)
         # Not under the state folder, whose path may pass the 100 bytes that a socket's can have.
-        self._sockets = Path(tempfile.mkdtemp(prefix="foldlink-"))
-        (self._run / "sockets").symlink_to(self._sockets)
-        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        sockets = Path(tempfile.mkdtemp(prefix="foldlink-"))
+        (self._run / "sockets").symlink_to(sockets)
+        self._launch = Launch(self._run, sockets, msa_server)
+        self._launcher: Launcher | None = None
+        self._started: list[str] = []
         self._databases: dict[str, str] = {}  # Names, by location.
-        self._msa_server = msa_server
         self._failure: FoldlinkError | None = None
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        threading.Thread(target=self._supervise, daemon=True).start()
 
     def address(self, service: str) -> str:
         """Return where a service listens once it has started."""
-        return f"unix:{self._sockets / service}"
+        return self._launch.address(service)
 
     def add_database(self, given: str | Path) -> str:
         """Offer a database to the MSA server, and return the name by which to ask for it."""
@@ -94,86 +91,74 @@ class LocalServices:
                 raise self._failure
             if self._closed.is_set():
                 return
-            alive = {name for name, process in self._processes.items() if process.poll() is None}
-            started = {name: self._spawn(name) for name in services if name not in alive}
-            self._processes.update(started)
-            for name in started:
-                self._await(name)
+            if not (launcher := self._launcher):
+                launcher = self._launcher = Launcher(self._launch, self._variables())
+                threading.Thread(target=self._supervise, daemon=True).start()
+            elif not launcher.is_alive:  # Its servers have ended with it.
+                launcher.close()
+                launcher = self._launcher = Launcher(self._launch, self._variables())
+                services, self._started = [*services, *self._started], []
+            missing = [
+                name
+                for name in dict.fromkeys(services)
+                if name not in self._started or launcher.status(name) is not None
+            ]
+            if missing:
+                self._started = list(dict.fromkeys([*self._started, *missing]))
+                launcher.start(missing)
+            for name in missing:
+                self._await(launcher, name)
 
     def close(self) -> None:
         """Stop the servers, and remove their sockets and any state of their own."""
         self._closed.set()
-        with self._lock:
-            for service, process in self._processes.items():
-                if not (self._sockets / service).exists():
-                    process.kill()  # It is still importing, and has nothing to clean up.
-                if process.stdin:
-                    process.stdin.close()
-        for process in self._processes.values():
-            try:
-                process.wait(_STOP_SECONDS)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+        self._stop_servers()
         self._in_use.release()
         shutil.rmtree(self._run, ignore_errors=True)
-        shutil.rmtree(self._sockets, ignore_errors=True)
+        shutil.rmtree(self._launch.sockets, ignore_errors=True)
+
+    def _stop_servers(self) -> None:
+        with self._lock:
+            if self._launcher:
+                self._launcher.close()
 
     def _supervise(self) -> None:
         """Restart a server that dies, such as for lack of memory. Its jobs wait for that."""
         while not self._closed.wait(_WATCH_SECONDS):
             try:
-                self.start(list(self._processes))
+                self.start(self._started)
             except FoldlinkError as error:
                 self._failure = error
-                for process in self._processes.values():
-                    process.kill()  # Whoever waits on one then asks for it again, and hears why.
+                self._stop_servers()  # Whoever waits on one then asks for it again, and hears why.
                 return
 
-    def _spawn(self, service: str) -> subprocess.Popen[bytes]:
+    def _variables(self) -> dict[str, str]:
+        """Write the servers' settings as they read them."""
         values = self._settings.model_dump(exclude_none=True, exclude={"token"})
         values |= {f"{tier}_address": self.address(tier) for tier in TIERS}
         values |= dict.fromkeys(_NOT_INHERITED, "") | {"log_level": "warning"}
         if "retry_seconds" not in self._settings.model_fields_set:
             values["retry_seconds"] = 0  # A local disk has no outage to wait out.
-        variables = {f"FOLDLINK_{key.upper()}": str(value) for key, value in values.items()}
-        if sys.getfilesystemencoding() == "ascii":  # No locale is set; take paths for UTF-8.
-            variables["PYTHONUTF8"] = "1"
-        command = [sys.executable, "-P", "-m", "foldlink", "serve", service, "--attached"]
-        command += ["--listen", self.address(service), "--metrics", "off"]
-        command += ["--msa-server", self._msa_server] if self._msa_server else []
-        with self._log(service).open("wb") as log:
-            # The server ends when this pipe closes, so even a killed client leaves none behind.
-            # In a session of its own, it is spared the Ctrl-C that the client handles.
-            return subprocess.Popen(
-                command,
-                env=os.environ | variables,
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+        return {f"FOLDLINK_{key.upper()}": str(value) for key, value in values.items()}
 
-    def _await(self, service: str) -> None:
+    def _await(self, launcher: Launcher, service: str) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while self._processes[service].poll() is None and time.monotonic() < deadline:
-            if self._closed.wait(_LOOK_SECONDS):
-                return
-            if (self._sockets / service).exists():
+        while (status := launcher.status(service)) is None and time.monotonic() < deadline:
+            if self._launch.socket(service).exists():
                 channel = Endpoint(self.address(service), self._settings).open()
                 with channel, suppress(grpc.RpcError):
                     request = health_pb2.HealthCheckRequest()
                     health_pb2_grpc.HealthStub(channel).Check(request, timeout=5)  # type: ignore[attr-defined]
                     return
-        last_line = self._log(service).read_text(errors="replace").strip().rpartition("\n")[2]
-        said, status = last_line.removeprefix("Error: "), self._processes[service].returncode
+            if self._closed.wait(_LOOK_SECONDS):
+                return
+        log = self._launch.log(service if launcher.is_alive else "launcher")
+        text = log.read_text(errors="replace") if log.exists() else ""
+        said = text.strip().rpartition("\n")[2]
         if status == _REFUSED and said:
             raise InputError(said)
         cause = "; ".join(filter(None, [said, _describe_end(status)]))
         raise FoldlinkError(f"the {service} service did not start: {cause}")
-
-    def _log(self, service: str) -> Path:
-        return self._run / f"{service}.log"
 
 
 def _describe_end(status: int | None) -> str:

@@ -1,6 +1,7 @@
 """What a server gives each service that it runs."""
 
 import threading
+import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -25,6 +26,7 @@ class Host:
     storage: Storage
     databases: Mapping[str, Database]
     tier_addresses: Mapping[str, list[str]]
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)  # New at every start.
     workers: dict[str, Callable[[], Worker]] = field(default_factory=dict)
     stopping: threading.Event = field(default_factory=threading.Event)
     # Each is given the seconds of grace, and returns when its own work has ended.

@@ -64,7 +64,7 @@ class Server:
         """
         settings.state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._settings, self._gate, allowance = settings, Gate(settings), Allowance(settings)
-        self._held = ExitStack()
+        self._held, self._private = ExitStack(), private
         self._server = grpc.server(
             ThreadPoolExecutor(_THREADS),
             interceptors=[Interceptor(self._gate, allowance)],
@@ -122,7 +122,7 @@ class Server:
             if len(bytes(path)) > _SOCKET_PATH_BYTES:
                 raise InputError(f"{path} is too long for a socket; give --listen a shorter path")
             # gRPC would silently take over the socket of a running server.
-            self._claim(path, "listens on", 0)
+            self._claim(path, "listens on", _LOCK_SECONDS if self._private else 0)
             _listen(self._server, address, None)
             return address
         host, _ = split_address(address)

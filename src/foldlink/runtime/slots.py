@@ -5,7 +5,6 @@ import importlib.resources
 import math
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -33,7 +32,6 @@ REVISION_KEY = "foldlink-revision"
 _PROGRESS_SECONDS = 0.25
 _RESERVATION_SECONDS = 1.0
 _CLEAN_UP_SECONDS = 2.0
-_PROCESS_ID = uuid.uuid4().hex
 
 
 class Slots:
@@ -155,7 +153,7 @@ class Slots:
 
     def _describe(self) -> worker_pb2.Worker:
         return worker_pb2.Worker(
-            id=_PROCESS_ID,
+            id=self._host.id,
             slots=self._size,
             busy_slots=self._taken,
             memory_bytes=memory_bytes(self._host.settings),
