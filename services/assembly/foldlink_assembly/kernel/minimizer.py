@@ -90,8 +90,12 @@ class Descents(NamedTuple):
             pivots=np.empty((count, len(scene.movers), 3)),
             near=np.empty((count, atoms + 1), np.int32),
             ends=np.empty((count, len(scene.pairs)), np.int64),
-            progress=np.empty((count, 4)),
+            progress=np.zeros((count, 4)),
         )
+
+    def unfinished(self) -> Ints:
+        """Return the rows that have not converged."""
+        return np.flatnonzero(self.progress[:, _IDLE] < _MOST_IDLE)
 
 
 class Outside(NamedTuple):

@@ -40,8 +40,9 @@ def dock_against_rest(
     poses = np.repeat(pose[None], len(transforms), axis=0)
     poses[:, n_fixed:] = compose(transforms[:, None], pose[n_fixed:])
     ca = problem.bodies[members[n_fixed]].ca
+    # A map is dear to ask at every step, so it only judges the minima.
     minima = minimize_in_stages(
-        problem, scene, poses, lambda p: rmsd_coordinates(p[:, n_fixed], ca)
+        problem.out_of_frame(), scene, poses, lambda p: rmsd_coordinates(p[:, n_fixed], ca)
     )
     poses = minima.poses[: problem.parameters.revision.groove_scored]
     interfaces = apart.interfaces[0] + scores_across(problem, members, n_fixed, poses)

@@ -369,10 +369,13 @@ class Problem:
             if not pulling:
                 advance(some, reached, descents, _NOTHING_OUTSIDE, 0, evaluations)
                 return
-            trials = Poses(bodies, descents.trials)
+            outside = minimizer.Outside(np.empty(len(some)), np.empty((*some.shape[:2], 6)))
             for made in range(evaluations):
-                gradients = np.sum([term.gradient(trials) for term in pulling], axis=0, dtype=float)
-                outside = minimizer.Outside(_energies(pulling, trials), -gradients)
+                if not len(rows := descents.unfinished()):
+                    break
+                trials = Poses(bodies, descents.trials[rows])
+                outside.wrenches[rows] = -sum(term.gradient(trials) for term in pulling)
+                outside.energies[rows] = _energies(pulling, trials)
                 advance(some, reached, descents, outside, made, made + 1)
 
         list(self.cores.map(run, range(0, len(moved), size)))

@@ -76,7 +76,7 @@ class MapLikelihood:
         self._weights = response.on(lattice, response.weights)
         self.hand: HandChoice | None = None
         self._offset = 0.0
-        self._lock = threading.Lock()
+        self._lock, self._latest = threading.Lock(), threading.local()
         self._shapes: dict[bytes, _Shape] = {}
         self._packed: tuple[dict[bytes, int], Densities] | None = None
 
@@ -225,10 +225,16 @@ class MapLikelihood:
     def _weigh(self, poses: Poses) -> tuple[Floats, Floats, Floats]:
         shapes, densities = self._densities(poses.bodies)
         transforms = np.ascontiguousarray(poses.transforms)
+        # The minimizer asks for the gradient and then for the value, and one pass gives both.
+        key = shapes.tobytes(), transforms.tobytes()
+        if getattr(self._latest, "key", None) == key:
+            return self._latest.found  # type: ignore[no-any-return]
         # Poses that were made from one parent follow each other, and share what has not moved.
         order = np.argsort(transforms[:, :, 0, 3] @ 0.01 ** np.arange(len(shapes)), kind="stable")
         firmness = self._parameters.map_noise.occupancy_spread**-2
-        return weigh(self.landscape.table, densities, shapes, transforms, order, firmness)
+        found = weigh(self.landscape.table, densities, shapes, transforms, order, firmness)
+        self._latest.key, self._latest.found = key, found
+        return found
 
     def _beads(self, body: RigidBody) -> Floats:
         return self._shape(body).beads
