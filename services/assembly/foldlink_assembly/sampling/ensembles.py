@@ -141,9 +141,11 @@ def _whole_subunits(setup: Setup) -> list[Domain]:
     layout = setup.layout
     if not setup.em_map:
         return as_given(layout.domains)
-    # A domain that probably lies elsewhere would mislead the fit. The map places it afterwards.
+    # A predicted domain that could lie anywhere would mislead the fit, so it is placed afterwards.
     rules = replace(setup.parameters.domains, links_to_dock=1)
-    return as_given(choose_domains(layout.subunits, [], rules))
+    sure = as_given(choose_domains(layout.subunits, [], rules))
+    both = zip(layout.subunits, sure, as_given(layout.domains), strict=True)
+    return [part if subunit.predicted else whole for subunit, part, whole in both]
 
 
 def _holder(body: RigidBody, problem: Problem) -> int | None:
