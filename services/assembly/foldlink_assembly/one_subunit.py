@@ -14,7 +14,7 @@ from foldlink.core.assembly import (
     MeasuredLink,
     Placement,
 )
-from foldlink.core.em_map import EM_MAP, MAP_DOES_NOT_FIT, EmMap
+from foldlink.core.em_map import EM_MAP, EmMap
 from foldlink.core.evidence import CROSSLINKS, Evidence, TermSummary
 from foldlink.core.motions import STRAIN_TERM, ShapeChange
 from foldlink.core.structure import alpha_carbons, join
@@ -24,7 +24,7 @@ from foldlink.molecule.predicted import PredictedComplex
 from foldlink_assembly.analysis.map_fitting import FittedModels, ModelInMap, fit_models
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.violations import with_violation_groups
-from foldlink_assembly.assessment.doubts import Doubt
+from foldlink_assembly.assessment.doubts import Doubt, doubts_of_map
 from foldlink_assembly.assessment.probability import judge, share_probability
 from foldlink_assembly.evidence.crosslinks import Crosslinks
 from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
@@ -67,9 +67,7 @@ def model_one_subunit(setup: Setup, em_map: EmMap | None) -> Assembly:
     if em_map:
         best, in_map = _by_map(candidates, em_map, rng)
         candidates = [best]
-        doubts += [Doubt(MAP_DOES_NOT_FIT, parameters.map_doubts.misfit_factor)] * (
-            not in_map.fit.fits
-        )
+        doubts += doubts_of_map(in_map.fit, parameters.map_doubts)
     model, share, evidence = candidates[0]
     change, subunit_of = model.change_of(0), subunit_of_chains([subunit])
     assessment = Assessment(

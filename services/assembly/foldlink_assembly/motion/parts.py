@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage, to_tree
-from scipy.ndimage import minimum_filter
+from scipy.ndimage import minimum_filter, minimum_filter1d
 from scipy.spatial.distance import squareform
 from scipy.special import logsumexp
 
@@ -114,7 +114,8 @@ def _smaller(members: Bools) -> Bools:
 
 def _cost(trace: Trace, members: Bools, rules: Moving) -> float:
     firmness = crossing(trace.network.pairs, members).sum() / members.sum() ** (2 / 3)
-    cuts = max(trace.cuts(members).sum() + crossing(trace.bridges, members).sum(), 1)
+    hinges = trace.cuts(members) & trace.is_taut
+    cuts = max(hinges.sum() + crossing(trace.bridges, members).sum(), 1)
     return float(rules.firmness_cost * firmness + rules.cut_cost * cuts)
 
 
@@ -156,10 +157,12 @@ def _stretches(trace: Trace, rules: Moving) -> Iterator[Bools]:
         firmness[smaller < rules.least_residues] = np.inf
         window = 2 * math.ceil(rules.same_cut / step) + 1
         is_loosest = firmness == minimum_filter(firmness, 2 * window - 1)
-        for ends in (np.s_[0], np.s_[:, -1]):  # A chain's ends have one cut, and are tried closely.
-            is_loosest[ends] |= firmness[ends] == minimum_filter(firmness[ends], window - 2)
+        # A stretch that has a free end has only one cut, and is tried closely.
+        is_free = ~np.isin(edges, trace.steps[trace.is_taut, 1])
+        for axis, ends in enumerate([is_free, is_free[:, None]]):
+            is_loosest |= ends & (firmness == minimum_filter1d(firmness, window - 2, axis))
         starts, stops = np.nonzero(is_loosest & np.isfinite(firmness))
-        cuts = (starts > 0).astype(int) + (stops < len(edges) - 1)
+        cuts = 2 - is_free[starts].astype(int) - is_free[stops]
         costs = rules.firmness_cost * firmness[starts, stops] + rules.cut_cost * cuts
         for k in np.argsort(costs, kind="stable")[: rules.most_candidates]:
             yield (edges[starts[k]] <= rows) & (rows < edges[stops[k]])

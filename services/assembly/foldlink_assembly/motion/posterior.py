@@ -11,9 +11,12 @@ from scipy.special import softmax
 from foldlink.core.arrays import Floats, Ints
 from foldlink.core.superposition import laid_on
 from foldlink_assembly.motion.linkage import Shape
-from foldlink_assembly.motion.weigher import Hypothesis
+from foldlink_assembly.motion.weigher import Hypothesis, Weigher
 
 _DRAWS = 800
+_CENTRING_STEPS = np.geomspace(0.4, 0.08, 8)  # As shares of the difference of two draws.
+_CENTRING_DRAWS = 100  # For each step.
+_USUAL_FROM = 0.4  # The quantile of the draws' weights.
 _MOST_COMPARED = 150  # Residues that stand for all in an RMSD.
 
 
@@ -37,8 +40,24 @@ class Posterior:
 
     def middle(self) -> Shape:
         """Return the shape that is nearest to their mean, and so has the least expected error."""
-        points = self._points
-        return self.shapes[int(np.square(points - points.mean(axis=0)).sum(axis=1).argmin())]
+        return self.shapes[self._nearest_to_mean(self._points)]
+
+    def centred(self, weigher: Weigher, rng: np.random.Generator) -> Shape:
+        """Take the middle shape nearer still to the mean, while it stays as likely as a usual draw.
+
+        With six freedoms for each part, even the nearest of hundreds of draws is well off the mean.
+        """
+        best = self.middle()
+        linkage = best.linkage
+        draws = np.array([shape.motion for shape in self.shapes if shape.linkage is linkage])
+        least = np.quantile(weigher.log_weights(linkage, draws), _USUAL_FROM)
+        for size in _CENTRING_STEPS:
+            first, second = draws[rng.integers(len(draws), size=(2, _CENTRING_DRAWS))]
+            tried = best.motion + size * (first - second)
+            usual = tried[weigher.log_weights(linkage, tried) >= least]
+            shapes = [best, *(Shape(linkage, motion) for motion in usual)]
+            best = shapes[self._nearest_to_mean(_coordinates(shapes))]
+        return best
 
     def rmsds(self, shape: Shape) -> Floats:
         """Return (n_shapes,) each one's Cα RMSD from another shape, Å."""
@@ -67,6 +86,9 @@ class Posterior:
             found.append((self.shapes[centre], float(taken.mean())))
             is_open &= ~taken
         return sorted(found, key=lambda one: -one[1])
+
+    def _nearest_to_mean(self, points: Floats) -> int:
+        return int(np.square(points - self._points.mean(axis=0)).sum(axis=1).argmin())
 
     @functools.cached_property
     def _points(self) -> Floats:

@@ -92,7 +92,7 @@ class HingeSearch:
             every += asked
             log_odds = _total(asked)
             probability = probability or math.exp(log_odds - _total(every))
-            middle = Posterior.of(asked, self.rng).middle()
+            middle = Posterior.of(asked, self.rng).centred(self.weigher, self.rng)
             mended = is_mended(lengths, links.lengths(middle.ca), links.bounds, rules.grace)
             is_likely = probability >= rules.moves_from and log_odds > held.log_odds
             if not is_likely or mended.sum() < rules.least_demanding:

@@ -12,6 +12,7 @@ from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.core.polymer import tether_slack
 from foldlink.core.structure import alpha_carbons, amino_acids
 from foldlink.molecule.contact_network import ContactNetwork
+from foldlink.molecule.domains import MIN_LINKER_RESIDUES
 from foldlink_assembly.model.subunits import Subunit
 
 _CA_STEP = 3.8  # Å
@@ -102,6 +103,11 @@ class Trace:
     def slacks(self) -> Floats:
         """(n_steps,) the root-mean-square length of each gap, Å."""
         return tether_slack(self.gaps)
+
+    @functools.cached_property
+    def is_taut(self) -> Bools:
+        """(n_steps,) whether each has too short a gap for its two sides to be free ends."""
+        return self.gaps < MIN_LINKER_RESIDUES
 
     def cuts(self, labels: Ints | Bools) -> Bools:
         """Return (n_steps,) whether each joins residues of different (n_residues,) labels."""

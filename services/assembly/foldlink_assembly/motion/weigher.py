@@ -54,6 +54,12 @@ class Weigher:
         strain, log_likelihood, _ = self._bound(shape.linkage)(shape.motion[None])[0]
         return float(strain), float(log_likelihood)
 
+    def log_weights(self, linkage: Linkage, motions: Floats) -> Floats:
+        """Return (n,) the links' log likelihood less the strain, for (n, n_parts, 6) motions."""
+        strain, log_likelihood, _ = self._bound(linkage)(motions).T
+        weights: Floats = log_likelihood - strain
+        return weights
+
     def free(
         self, held: Hypothesis, linkage: Linkage, count: int, moves: int, rng: np.random.Generator
     ) -> Hypothesis:

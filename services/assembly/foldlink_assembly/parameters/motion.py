@@ -17,7 +17,7 @@ class Moving:
     # and for each place where a chain enters or leaves it.
     cut_cost: float = 1.5
     # The fewest residues of a part.
-    least_residues: int = 8
+    least_residues: int = 5
     # Residues. Of stretches whose ends are this near to each other, only the loosest is tried.
     same_cut: int = 3
     # The most parts that are tried.
@@ -26,9 +26,9 @@ class Moving:
     most_parts: int = 5
 
     # A motion is a bend, a swing or a flight. The standard deviation of each component of its turn,
-    turns: tuple[float, ...] = (math.radians(12), math.radians(30), math.radians(60))
+    turns: tuple[float, ...] = (math.radians(18), math.radians(35), math.radians(70))
     # and of its shift at the hinge, Å.
-    shifts: tuple[float, ...] = (1.5, 3.0, 6.0)
+    shifts: tuple[float, ...] = (2.0, 3.0, 8.0)
     # Residues on each side of a cut that can give way.
     play: int = 5
     # Å for each residue that such a stretch can span.
@@ -38,7 +38,7 @@ class Moving:
     # Å by which the two sides of a contact or a cut may slide at little cost.
     slide: float = 5.0
     # kT, times the root of the number of contacts, that more costs. It grows as a logarithm.
-    contact_cost: float = 0.12
+    contact_cost: float = 0.2
     # The same for each cut.
     hinge_cost: float = 0.5
     # Å between the Cα atoms of two bodies at which they begin to overlap,
@@ -49,11 +49,11 @@ class Moving:
     overlap_cost: float = 0.5
 
     # The prior of each of `CrosslinkModel.false_shares`. Links within a protein are seldom false.
-    false_share_priors: tuple[float, ...] = (0.45, 0.4, 0.14, 0.01)
+    false_share_priors: tuple[float, ...] = (0.3, 0.595, 0.1, 0.005)
     # The factor by which links are taken to be longer than is usual for their reagent.
     spread: float = 1.45
     # Their yield also halves at their bound, and begins to fade this share of it earlier.
-    fading_width: float = 0.25
+    fading_width: float = 0.15
     # Links whose ends are both within so many residues may be one spectrum, read twice.
     same_peptide: int = 3
     # Their correlation.
