@@ -62,7 +62,9 @@ class MapSearch:
     beam_width: int = 8
     # so many Å of RMSD apart.
     different_pose: float = 10.0
-    # The best of them, in whose unexplained density the next body is searched for.
+    # Docked poses that are fitted into the map as wholes. Larger complexes share this among joins.
+    fitted_whole: int = 120
+    # The best partial complexes, in whose unexplained density the next body is searched for.
     scanned: int = 2
     # The places from each such search that are tried in every partial complex.
     places: int = 50

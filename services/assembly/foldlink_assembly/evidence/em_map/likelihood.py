@@ -35,8 +35,8 @@ from foldlink_assembly.model.transforms import IDENTITY, compose, from_parts, in
 from foldlink_assembly.parameters import Parameters
 
 _MOST_VOXELS = 4e6  # Of the map's table.
-_ANCHORS = 8  # The places of each of two large bodies, on which whole poses are tried.
-_OPTIMIZED = 3  # The best of those tries.
+_ANCHORS = 40  # The places of each of two large bodies, on which whole poses are tried.
+_OPTIMIZED = 4  # The best of those tries.
 
 
 class _Shape(NamedTuple):

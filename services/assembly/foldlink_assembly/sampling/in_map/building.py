@@ -23,7 +23,8 @@ def build(
     waiting = largest_first(
         problem, [k for k in problem.everyone if not core or k not in core.members]
     )
-    built = core or first_places(problem, waiting.pop(0), half)
+    # A bent or faint body may prefer another's density, so the two halves begin with different ones.
+    built = core or first_places(problem, waiting.pop(half % len(waiting)), half)
     for done, body in enumerate(waiting):
         problem.progress.report("fitting the subunits into the map", done / len(waiting))
         built = with_body(problem, libraries, beam_of(problem, built), body, half)

@@ -30,6 +30,7 @@ from foldlink_assembly.sampling.in_map.symmetric import build_symmetric
 from foldlink_assembly.sampling.joining import Assemblies, pooled
 from foldlink_assembly.sampling.libraries import Libraries
 from foldlink_assembly.sampling.pairs import search_pair
+from foldlink_assembly.sampling.pairwise import with_receptor
 from foldlink_assembly.sampling.revision import Revision
 from foldlink_assembly.scoring.problem import Problem
 
@@ -190,6 +191,11 @@ def _start(problem: Problem, config: SearchConfig, rng: np.random.Generator) -> 
             libraries.fill(problem.everyone, config)
     elif len(problem.bodies) == 2:
         libraries.add(0, 1, search_pair(problem, config.starts, rng))
+        docked = filter(None, (libraries.between(0, 1, half) for half in (0, 1)))
+        complexes = [
+            Assemblies.scored(problem, [0, 1], with_receptor(one.transforms), one.interfaces)
+            for one in docked
+        ]
     return _Start(libraries, complexes, config.symmetry, core)
 
 
@@ -198,11 +204,16 @@ def _with_half(attempt: _Attempt, start: _Start, half: int) -> _Attempt:
     problem, rules = attempt.problem, attempt.problem.parameters.map_search
     core = build_symmetric(problem, start.libraries, start.symmetry, half) if start.core else None
     found = [build(problem, start.libraries, half, core)]
+    # A whole complex has a more telling shape than its parts, which may have been drawn astray.
+    wholes = beam_of(problem, found[0])
     if start.complexes:
         own = start.complexes[half].distinct_overall(problem.out_of_frame(), rules.different_pose)
-        own = own.take(slice(rules.beam_width))
-        placed = attempt.term.place(Poses(problem.bodies, own.poses)).transforms
-        found.append(Assemblies.scored(problem, own.members, placed, own.interfaces))
+        own = own.take(slice(rules.fitted_whole // (len(problem.bodies) - 1) + 1))
+        wholes = Assemblies(
+            wholes.members, *map(np.concatenate, zip(wholes[1:], own[1:], strict=True))
+        )
+    placed = attempt.term.place(Poses(problem.bodies, wholes.poses)).transforms
+    found.append(Assemblies.scored(problem, wholes.members, placed, wholes.interfaces))
     poses = pooled([_relaxed(problem, one, rules.beam_width, start) for one in found])
     attempt = _Attempt(problem, [*attempt.halves, poses]).refitted()
     problem, (*before, poses) = attempt.problem, attempt.halves
