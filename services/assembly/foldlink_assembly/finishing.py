@@ -1,12 +1,11 @@
 """From the best clusters of an ensemble to models with all their atoms, in their final order."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from foldlink.core.assembly import (
-    Method,
-)
+from foldlink.core.assembly import Method
 from foldlink.core.effort import COMPLEX_MODELS
 from foldlink_assembly.analysis.ensemble import Cluster, Ensemble
 from foldlink_assembly.analysis.ranking import ByEnergy, ByWeight, Ranking
@@ -38,11 +37,13 @@ def finish_clusters(setup: Setup, ensemble: Ensemble) -> Finished:
     progress.report("building the models")
     # What the links leave open does not depend on how few models are asked for.
     every = ensemble.clusters(max(settings.models, COMPLEX_MODELS))
-    clusters, unrefined = every[: settings.models], every[settings.models :]
+    clusters, unrefined = (
+        _in_their_seats(ensemble, every[: settings.models]),
+        every[settings.models :],
+    )
 
     def refine(cluster: Cluster) -> Complex:
-        own = ensemble.problem_of(cluster.centre)
-        pose = cluster.pose if ensemble.part_of(cluster.centre).exact else seated(own, cluster.pose)
+        own, pose = ensemble.problem_of(cluster.centre), cluster.pose
         rng = np.random.default_rng([settings.seed, cluster.centre])
         return build_complex(setup, own, pose, settings.minimize, rng, rosetta=settings.rosetta)
 
@@ -60,3 +61,16 @@ def finish_clusters(setup: Setup, ensemble: Ensemble) -> Finished:
     return Finished(
         [*(clusters[k] for k in order), *unrefined], [complexes[k] for k in order], ranking, engine
     )
+
+
+def _in_their_seats(ensemble: Ensemble, clusters: Sequence[Cluster]) -> list[Cluster]:
+    """Let each cluster's pose sink into any map, unless it would then be that of a better one."""
+    found: list[Cluster] = []
+    for cluster in clusters:
+        part = ensemble.part_of(cluster.centre)
+        pose = cluster.pose if part.exact else seated(part.problem, cluster.pose)
+        is_new = pose is not cluster.pose and (
+            not found or ensemble.is_distinct(pose.transforms, found)
+        )
+        found.append(cluster._replace(pose=pose) if is_new else cluster)
+    return found

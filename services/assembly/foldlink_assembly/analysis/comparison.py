@@ -42,7 +42,7 @@ def body_rmsds(problem: Problem, first: Floats, second: Floats) -> Floats:
 
 
 def mobile_rmsds(problem: Problem, reference: Floats, poses: Floats) -> Floats:
-    """Compare poses with one, over the residues of all bodies but the largest.
+    """Compare poses with one, over the residues of all bodies that are not held still.
 
     Args:
         problem: It holds the bodies.
@@ -50,10 +50,10 @@ def mobile_rmsds(problem: Problem, reference: Floats, poses: Floats) -> Floats:
         poses: (n_poses, n_bodies, 3, 4).
 
     Returns:
-        (n_poses,) Cα RMSDs with the largest body superposed, Å.
+        (n_poses,) Cα RMSDs with the largest body superposed, or in a term's frame, Å.
     """
     sizes = np.array([len(body.ca) for body in problem.bodies])
-    sizes[problem.largest] = 0
+    sizes[problem.largest] *= problem.is_in_frame
     squares = np.square(body_rmsds(problem, reference[None], poses)[0])
     combined: Floats = np.sqrt(squares @ sizes / sizes.sum())
     return combined

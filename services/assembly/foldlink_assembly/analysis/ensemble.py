@@ -126,7 +126,7 @@ class Ensemble:
             centre = int(np.where(free, masses, -1).argmax())
             radius = weighing.cluster_radius if picked else weighing.first_mean_radius
             pose = self._mean_around(centre, left, radius)
-            if picked and not self._is_distinct(pose, picked):
+            if picked and not self.is_distinct(pose, picked):
                 pose = self.transforms[centre]
             evidence = self.mean_evidence(left * self.membership[centre])
             bodies = self.problem_of(centre).bodies
@@ -159,7 +159,8 @@ class Ensemble:
         # What is left of a far heavier cluster can draw a light one's mean out of its own site.
         return mean if self._distances_between(mean[None], pose[None])[0, 0] < radius else pose
 
-    def _is_distinct(self, pose: Floats, clusters: Sequence[Cluster]) -> bool:
+    def is_distinct(self, pose: Floats, clusters: Sequence[Cluster]) -> bool:
+        """Say whether a (n_bodies, 3, 4) pose differs enough from each of some clusters' own."""
         others = np.array([cluster.pose.transforms for cluster in clusters])
         return bool(
             (self._distances_between(others, pose[None]) > self.weighing.distinct_above).all()

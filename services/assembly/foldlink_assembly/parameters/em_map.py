@@ -76,11 +76,9 @@ class MapSearch:
     relaxed_pairs: int = 100
     # The best poses, of which the very best gives the final noise.
     judged: int = 200
-    # The factor on the interfaces while a finished pose sinks into its density.
-    seating_share: float = 0.03
-    # That is minimized so many times,
-    seating_rounds: int = 2
-    # each with so many evaluations.
+    # The factor on the interfaces in each round in which a finished pose sinks into its density.
+    seating_shares: tuple[float, ...] = (0.01, 0.01, 0.1, 0.1, 0.1)
+    # Evaluations of the energy in each.
     seating_evaluations: int = 60
     # The log likelihood that it must gain for each body. Six free numbers gain 3 from noise alone.
     seating_gain: float = 3.0

@@ -16,8 +16,8 @@ def seated(problem: Problem, pose: Pose) -> Pose:
     if not isinstance(term, MapLikelihood):
         return pose
     scene, moved = problem.whole_scene, pose.transforms[None]
-    soft = scene._replace(shares=rules.seating_share * scene.shares)
-    for _ in range(rules.seating_rounds):
+    for share in rules.seating_shares:
+        soft = scene._replace(shares=share * scene.shares)
         moved, _ = problem.minimize(soft, moved, rules.seating_evaluations)
     before, after = (
         term.log_likelihood(one)[0] for one in (pose.alone(), Poses(pose.bodies, moved))
