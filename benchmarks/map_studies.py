@@ -55,8 +55,9 @@ def poliii(seed: int) -> Job:
 def errors(model: gemmi.Structure, native: gemmi.Structure, groups: Sequence[str]) -> list[str]:
     """Describe how far each group of chains is off, once the whole model is superposed.
 
-    The first figure is the Cα RMSD. The second is that of the residues which have the reference's
-    fold, from their own best place, so it leaves out the errors within the given structure.
+    The first figure is the Cα RMSD. The second leaves out the errors within the given structure:
+    it is that of the residues which have the reference's fold, from their own best place. The third
+    is the distance between the centres.
     """
     ours, theirs = alpha_carbons(model), alpha_carbons(native)
     sites = [site for site in theirs if site in ours]
@@ -65,9 +66,12 @@ def errors(model: gemmi.Structure, native: gemmi.Structure, groups: Sequence[str
     for group in groups:
         own = np.array([site.chain in group for site in sites])
         best, same = _on_common_fold(found[own], true[own])
-        described.append(
-            f"{group} {rmsd(found[own], true[own]):.1f} ({rmsd(found[own][same], best[same]):.1f})"
+        figures = (
+            rmsd(found[own], true[own]),
+            rmsd(found[own][same], best[same]),
+            np.linalg.norm((found[own] - true[own]).mean(axis=0)),
         )
+        described.append(f"{group} {'/'.join(f'{one:.1f}' for one in figures)}")
     return described
 
 

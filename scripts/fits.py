@@ -39,7 +39,10 @@ _SCIENCE = (
 # Parameters have a digest of their own, by their values.
 _NOT_SCIENCE = ("foldlink_assembly.parameters", "scripts.fits")
 _DOCKING = ("softness", "crosslinks", "potential", "grids", "minimizer", "starts", "docking")
-_EVERY_GROUP = tuple(field.name for field in fields(Parameters) if field.name != "fitted")
+_OF_MAPS = ("map_noise", "map_scan", "map_search", "map_doubts", "following")
+# These steer other commands, or act only once a pose and its signs are settled.
+_APART = ("fitted", "ranking", "mixtures", "moving", *_OF_MAPS)
+_EVERY_GROUP = tuple(field.name for field in fields(Parameters) if field.name not in _APART)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +168,17 @@ SCREEN = Fit(
     after=(YIELDS, ACCESSIBILITY, INTERFACE_SCORE, SECOND_STAGE),
     data=("predicted/pair_*/*", "hard/multi_*/**/*"),
 )
-FITS = YIELDS, ACCESSIBILITY, INTERFACE_SCORE, SECOND_STAGE, PREDICTIONS, CALIBRATION, SCREEN
+MAP_CALIBRATION = Fit(
+    name="map_calibration",
+    path=FOLDER / "map_calibration.json",
+    groups=(*_EVERY_GROUP, *_OF_MAPS),
+    after=(YIELDS, ACCESSIBILITY, INTERFACE_SCORE, SECOND_STAGE, CALIBRATION),
+    data=("unbound/**/*", "predicted/antibody_*/*", "hard/**/*"),
+)
+FITS = (
+    *(YIELDS, ACCESSIBILITY, INTERFACE_SCORE, SECOND_STAGE, PREDICTIONS),
+    *(CALIBRATION, SCREEN, MAP_CALIBRATION),
+)
 
 
 def digest(value: object) -> str:

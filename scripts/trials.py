@@ -9,19 +9,22 @@ import zlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from foldlink.core.assembly import AssemblySettings
+from foldlink.core.em_map import EmMapFit
 from foldlink.core.footprints import Footprints
 from foldlink.core.structure import alpha_carbons
 from foldlink.formats.files import InputFile
 from foldlink.formats.tables.writer import write_csv
 from foldlink_assembly.analysis.ensemble import Ensemble
-from foldlink_assembly.assessment.doubts import Doubt, doubts_of_assembled
-from foldlink_assembly.assessment.signs import ChainPair, Signs, gather_signs
+from foldlink_assembly.assessment.doubts import Doubt
+from foldlink_assembly.assessment.map_signs import MapSigns
+from foldlink_assembly.assessment.signs import ChainPair, Signs
 from foldlink_assembly.finishing import finish_clusters
+from foldlink_assembly.first_model import examine_first
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
 from foldlink_assembly.parameters import Parameters
@@ -49,6 +52,15 @@ from scripts.simulated_sites import draw_binding_sites
 
 SEEDS = 0, 1, 2
 Links = Literal["given", "realistic"]
+
+
+class AnyTrial(Protocol):
+    """What a run needs to know, with a map or without."""
+
+    @property
+    def seed(self) -> int: ...
+
+    def job(self) -> Job: ...
 
 
 class Trial(NamedTuple):
@@ -124,7 +136,7 @@ class Outcome:
         cpu: Seconds.
     """
 
-    trial: Trial
+    trial: AnyTrial
     right: bool
     dockq: Sequence[float]
     joined: int
@@ -133,6 +145,8 @@ class Outcome:
     right_pairs: set[ChainPair]
     subunit_of: Mapping[str, int]
     doubts: Sequence[Doubt]
+    map_signs: Mapping[ChainPair, MapSigns] | None
+    map_fit: EmMapFit | None
     cpu: float
 
     @property
@@ -140,7 +154,7 @@ class Outcome:
         return len(set(self.subunit_of.values())) == 2
 
 
-def run(trial: Trial, parameters: Parameters) -> Outcome:
+def run(trial: AnyTrial, parameters: Parameters) -> Outcome:
     job, started = trial.job(), time.process_time()
     is_pair = len(job.subunits) == 2
     offered = Setup(
@@ -153,22 +167,21 @@ def run(trial: Trial, parameters: Parameters) -> Outcome:
     parts, halves, _, setup = sample_poses(prepare(offered, job.unlinked, job.em_map)[0])
     ensemble = Ensemble(parts, halves)
     (cluster, *_), models, *_ = finish_clusters(setup, ensemble)
-    best, subunit_of = models[0], subunit_of_chains(setup.layout.subunits)
-    signs = gather_signs(ensemble, cluster, best, subunit_of)
-    doubts = list(
-        doubts_of_assembled(setup, ensemble.problem_of(cluster.centre), cluster, best, ())
-    )
+    first = examine_first(setup, ensemble, cluster, models[0])
+    best, signs = first.model, first.signs
     cpu = time.process_time() - started
     return Outcome(
         trial=trial,
         right=job.is_right(best.structure),
-        dockq=[job.dockq(model.structure) for model in models if is_pair],
+        dockq=[job.dockq(model.structure) for model in (best, *models[1:]) if is_pair],
         joined=job.joined(best.structure),
         chains=len(job.chains),
         signs=signs,
         right_pairs=job.acceptable_pairs(best.structure, [pair for pair in signs if signs[pair]]),
-        subunit_of=subunit_of,
-        doubts=doubts,
+        subunit_of=subunit_of_chains(setup.layout.subunits),
+        doubts=first.doubts,
+        map_signs=first.map_signs,
+        map_fit=first.map_fit,
         cpu=cpu,
     )
 

@@ -25,16 +25,12 @@ from foldlink_assembly.analysis.candidates import CandidateModels
 from foldlink_assembly.analysis.comparison import mobile_rmsds
 from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.analysis.localization import localize
-from foldlink_assembly.analysis.map_verdict import judge_by_map
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.ranking import Ranking
 from foldlink_assembly.analysis.sensitivity import LinkInfluence, link_influences
 from foldlink_assembly.analysis.suggestions import measured_in, suggest_links
 from foldlink_assembly.analysis.violations import with_violation_groups
 from foldlink_assembly.assessment.doubts import (
-    Doubt,
-    doubts_of_assembled,
-    doubts_of_map,
     doubts_of_prediction,
 )
 from foldlink_assembly.assessment.probability import (
@@ -42,16 +38,16 @@ from foldlink_assembly.assessment.probability import (
     search_coverage,
     share_probability,
 )
-from foldlink_assembly.assessment.signs import convergence, gather_signs
+from foldlink_assembly.assessment.signs import convergence
 from foldlink_assembly.evidence.interfaces.score import INTERFACES_DESCRIPTION
 from foldlink_assembly.evidence.predicted_interfaces import PredictedInterfaces
 from foldlink_assembly.evidence.term import DescribesFit
 from foldlink_assembly.finishing import finish_clusters
+from foldlink_assembly.first_model import examine_first
 from foldlink_assembly.model.domains import Domain
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.poses import Pose
 from foldlink_assembly.model.subunits import Subunit, subunit_of_chains
-from foldlink_assembly.motion.complexes import MOVED_AFTER_DOCKING, move_domains
 from foldlink_assembly.refinement.complexes import Complex
 from foldlink_assembly.scoring.problem import Problem
 from foldlink_assembly.scoring.setup import Setup
@@ -84,22 +80,19 @@ def build_result(
         _followed(setup, one, names) for one, names in zip(complexes, conformers, strict=False)
     ]
 
-    best = complexes[0]
+    first = examine_first(setup, ensemble, clusters[0], complexes[0], followed[0])
+    best = complexes[0] = first.model
+    signs, doubts = first.signs, first.doubts
     centre = clusters[0].centre
     coverage = search_coverage(settings, setup.parameters)
-    signs = gather_signs(ensemble, clusters[0], best, subunit_of)
-    doubts = list(doubts_of_assembled(setup, problems[0], clusters[0], best, followed[0]))
-    best, changes, by_links = move_domains(setup, problems[0], best, clusters[0].weight)
-    complexes[0] = best
-    doubts += [Doubt(MOVED_AFTER_DOCKING, setup.parameters.doubts.factor)] * by_links
-    map_fit, map_files = judge_by_map(setup, ensemble, best) if setup.em_map else (None, None)
-    doubts += doubts_of_map(map_fit, setup.parameters.map_doubts) if map_fit else []
     at_most, prediction = 1.0, ensemble.part_of(centre).prediction
     if candidates and prediction is not None:
         # Docking weighs the same links again, so it cannot vouch for more than `rank` does.
         at_most = float(np.exp(candidates.log_probabilities()[prediction]))
         doubts += doubts_of_prediction(candidates, prediction)
-    judged = judge_interfaces(signs, subunit_of, doubts, coverage, setup.parameters, at_most)
+    judged = judge_interfaces(
+        signs, subunit_of, doubts, coverage, setup.parameters, at_most, first.map_signs
+    )
     weights = np.array([cluster.weight for cluster in clusters])
     probabilities = share_probability(judged.probability, weights)
     scores = np.sort(ranking.scores) if settings.rosetta else -np.log(probabilities.clip(1e-300))
@@ -132,8 +125,8 @@ def build_result(
         convergence=convergence(signs),
         rivals=alternatives.number,
         farthest_rival=round(alternatives.farthest, 1),
-        em_map=map_fit,
-        shape_changes=changes,
+        em_map=first.map_fit,
+        shape_changes=first.changes,
         terms=_summarize_terms(
             [problems[0], *(part.problem for part in ensemble.parts)], best.pose
         ),
@@ -154,7 +147,7 @@ def build_result(
         models=models,
         assessment=assessment,
         density_files=density_files,
-        em_map_files=map_files,
+        em_map_files=first.map_files,
         notices=tuple(notices),
         engine=engine,
         mean_evidence=ensemble.mean_evidence(ensemble.weights),

@@ -12,13 +12,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import SPARSE_SEARCH, AssemblySettings, Interface, Method
 from foldlink.core.effort import EFFORTS
 from foldlink.core.interfaces import CONFIDENT_FROM
 from foldlink_assembly.assessment.doubts import Doubt
+from foldlink_assembly.assessment.map_signs import WEAK_MAP, MapSigns
 from foldlink_assembly.assessment.signs import (
     FITTED_SIGNS,
     RIVALS,
@@ -84,6 +85,7 @@ def judge_interfaces(
     coverage: float,
     parameters: Parameters,
     at_most: float = 1.0,
+    map_signs: Mapping[ChainPair, MapSigns] | None = None,
 ) -> Judgement:
     """Judge a model of assembly by the surest interfaces that join all its subunits.
 
@@ -95,11 +97,17 @@ def judge_interfaces(
         coverage: The share of all probability that the search can claim, from 0 to 1.
         parameters: They hold the calibration.
         at_most: For a predicted complex, the probability that its own fitted odds give it.
+        map_signs: What any map adds to the signs.
     """
     weights, n_joins = parameters.fitted.calibration, len(set(subunit_of.values())) - 1
     fitted = {
         pair: interface_probability(own, weights) if own else 0.0 for pair, own in signs.items()
     }
+    for pair, in_map in (map_signs or {}).items():
+        if signs.get(pair):
+            fitted[pair] = probability_in_map(
+                fitted[pair], in_map, parameters.fitted.map_calibration
+            )
     kept = min(at_most / probability_of_whole(fitted, subunit_of), 1.0)
     fitted = {pair: p * kept ** (1 / n_joins) for pair, p in fitted.items()}
     if coverage < 1:
@@ -115,6 +123,8 @@ def judge_interfaces(
     elif n_joins == 1:
         best = max(fitted, key=fitted.__getitem__, default=None)
         weaknesses = _weaknesses(signs[best] if best else None, parameters)
+        if map_signs:
+            weaknesses = [WEAK_MAP if one == WEAK_EVIDENCE else one for one in weaknesses]
     return judge(probability_of_whole(fitted, subunit_of), weaknesses, doubts, interfaces)
 
 
@@ -124,6 +134,13 @@ def interface_probability(signs: Signs, weights: Mapping[str, float]) -> float:
         return min(float(expit(signs.support)), _SUREST)
     terms = (weights[name] * getattr(signs, name) for name in FITTED_SIGNS)
     return min(float(expit(weights["intercept"] + sum(terms))), _SUREST)
+
+
+def probability_in_map(usual: float, signs: MapSigns, weights: Mapping[str, float]) -> float:
+    """Correct the `usual` probability of an interface by what a map says of it."""
+    terms = (weights[name] * value for name, value in signs._asdict().items())
+    odds = weights["intercept"] + weights["usual"] * logit(usual) + sum(terms)
+    return min(float(expit(odds)), _SUREST)
 
 
 def probability_of_whole(

@@ -1,6 +1,5 @@
 """The signs that an interface of model 1 is right, as the ensemble shows them."""
 
-import functools
 import itertools
 import math
 from collections import Counter
@@ -90,16 +89,17 @@ def gather_signs(
     pose, n_joins = model.pose.transforms, len(problem.conformers) - 1
     violated = ~satisfied_links(problem, model.pose, CROSSLINKS)
     overlap = math.log1p(_rigid_clashes(problem, cluster.pose) / n_joins)
-    for contact in _contacts(problem, pose):
-        matches = functools.partial(_matches, problem, contact, pose)
-        has = (matches(ensemble.transforms) / max(matches(pose[None])[0], 1.0)).clip(0, 1)
+    for contact in find_contacts(problem, pose):
+        has = share_with(problem, contact, pose, ensemble.transforms)
         signs = Signs(
             support=float(logit(np.clip(ensemble.weights @ has, _LEAST_SHARE, 1 - _LEAST_SHARE))),
             size=math.log(min(n_joins, _MOST_JOINS)),
             violated_share=float(violated.sum() / max(len(violated), 1)),
             overlap=overlap,
             contacts=0,
-            in_both_halves=all((matches(half) > 0.5).any() for half in ensemble.halves),
+            in_both_halves=all(
+                (_matches(problem, contact, pose, half) > 0.5).any() for half in ensemble.halves
+            ),
             is_predicted=model.is_predicted,
         )
         for chains, count in contact.chain_pairs.items():
@@ -136,7 +136,7 @@ def _touching_chains(structure: gemmi.Structure) -> list[ChainPair]:
     return list(dict.fromkeys((names[a], names[b]) for a, b in np.unique(touching, axis=0)))
 
 
-class _Contact(NamedTuple):
+class Contact(NamedTuple):
     """Two bodies that are near each other."""
 
     first: int
@@ -147,7 +147,8 @@ class _Contact(NamedTuple):
     chain_pairs: Counter[tuple[str, str]]  # The pairs of near residues, by their chains.
 
 
-def _contacts(problem: Problem, pose: Floats) -> Iterator[_Contact]:
+def find_contacts(problem: Problem, pose: Floats) -> Iterator[Contact]:
+    """Yield the bodies of different subunits that are near in a (n_bodies, 3, 4) pose."""
     bodies = problem.bodies
     trees = [
         KDTree(apply(transform, body.ca)) for transform, body in zip(pose, bodies, strict=True)
@@ -161,10 +162,17 @@ def _contacts(problem: Problem, pose: Floats) -> Iterator[_Contact]:
             names = Counter(
                 (chains[a][i], chains[b][j]) for i, j in zip(near["i"], near["j"], strict=True)
             )
-            yield _Contact(a, b, bodies[b].ca[np.unique(near["j"])], names)
+            yield Contact(a, b, bodies[b].ca[np.unique(near["j"])], names)
 
 
-def _matches(problem: Problem, contact: _Contact, pose: Floats, poses: Floats) -> Floats:
+def share_with(problem: Problem, contact: Contact, pose: Floats, poses: Floats) -> Floats:
+    """Return (n_poses,) how far each of some poses has an interface of one pose, from 0 to 1."""
+    own = max(_matches(problem, contact, pose, pose[None])[0], 1.0)
+    shares: Floats = (_matches(problem, contact, pose, poses) / own).clip(0, 1)
+    return shares
+
+
+def _matches(problem: Problem, contact: Contact, pose: Floats, poses: Floats) -> Floats:
     """Count how often each of (n_poses, n_bodies, 3, 4) poses has an interface of one pose."""
     firsts, seconds = problem.copies_of(contact.first), problem.copies_of(contact.second)
     # A few residues would not fix a rotation, so the body's centre counts a little too.

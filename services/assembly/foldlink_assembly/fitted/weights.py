@@ -96,6 +96,8 @@ class Fitted:
         second_stage: The kT for each unit of each feature of a settled pair of subunits.
         predictions: Weighs predicted complexes.
         calibration: The log odds that an interface is right, for each unit of each of its signs.
+        map_calibration: The same with an EM map: for each unit of those log odds, as "usual", and of
+            each of the map's signs.
     """
 
     yields: Yields
@@ -104,6 +106,7 @@ class Fitted:
     second_stage: Mapping[str, float]
     predictions: PredictionWeights
     calibration: Mapping[str, float]
+    map_calibration: Mapping[str, float]
 
 
 @functools.cache
@@ -121,4 +124,5 @@ def shipped_weights() -> Fitted:
         second_stage=read("second_stage"),
         predictions=PredictionWeights(**read("predictions")),
         calibration=read("calibration"),
+        map_calibration=read("map_calibration"),
     )
