@@ -1,6 +1,6 @@
 """A job of one subunit: its domains move as far as its links and any map require."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,14 +14,13 @@ from foldlink.core.assembly import (
     MeasuredLink,
     Placement,
 )
-from foldlink.core.em_map import EM_MAP, EmMap
+from foldlink.core.em_map import EM_MAP, EmMap, EmMapFit
 from foldlink.core.evidence import CROSSLINKS, Evidence, TermSummary
 from foldlink.core.motions import STRAIN_TERM, ShapeChange
 from foldlink.core.structure import alpha_carbons, join
-from foldlink.core.superposition import rmsd, superpose
+from foldlink.core.superposition import superpose
 from foldlink.crosslinks.mapping import Fate
-from foldlink.molecule.predicted import PredictedComplex
-from foldlink_assembly.analysis.map_fitting import FittedModels, ModelInMap, fit_models
+from foldlink_assembly.analysis.map_fitting import ModelInMap
 from foldlink_assembly.analysis.measurement import measure_links
 from foldlink_assembly.analysis.violations import with_violation_groups
 from foldlink_assembly.assessment.doubts import Doubt, doubts_of_map
@@ -30,6 +29,7 @@ from foldlink_assembly.evidence.crosslinks import Crosslinks
 from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.model.subunits import subunit_of_chains
+from foldlink_assembly.motion.in_map import shapes_in_map
 from foldlink_assembly.motion.linkage import Shape
 from foldlink_assembly.motion.parts import find_parts
 from foldlink_assembly.motion.posterior import Posterior
@@ -37,11 +37,14 @@ from foldlink_assembly.motion.reshaped import Reshaped
 from foldlink_assembly.motion.search import HingeSearch, Shapes
 from foldlink_assembly.motion.trace import Trace
 from foldlink_assembly.motion.weigher import Weigher
+from foldlink_assembly.parameters import Parameters
 from foldlink_assembly.scoring.setup import Setup
 
 ENGINE = "hinge search"
 OTHER_SHAPES = "other shapes fit the evidence about as well"
 UNEXPLAINED = "it violates more links than false ones would explain"
+BLURRED = "it matches the map too coarsely to fix its shape"
+OUTSIDE = "part of it lies outside the density"
 _DESCRIPTIONS = {
     CROSSLINKS: Crosslinks.description,
     STRAIN_TERM: "a cost for the contacts that a motion breaks, and for overlaps",
@@ -65,19 +68,19 @@ def model_one_subunit(setup: Setup, em_map: EmMap | None) -> Assembly:
     weigher = Weigher.of(trace, setup.layout, setup.links)
     candidates, in_map, doubts = _by_links(setup, trace, weigher, rng, bool(em_map)), None, []
     if em_map:
-        best, in_map = _by_map(candidates, em_map, rng)
-        candidates = [best]
-        doubts += doubts_of_map(in_map.fit, parameters.map_doubts)
+        candidates, in_map = _by_map(candidates, em_map, rng)
+        candidates = [_with_links(one, weigher) if weigher else one for one in candidates]
+        doubts += _doubts_in_map(in_map.fit, parameters)
     model, share, evidence = candidates[0]
     change, subunit_of = model.change_of(0), subunit_of_chains([subunit])
     assessment = Assessment(
         confident=False,
         doubts=(),
         placements=(_placement(model, change),),
-        links=_judge_links(setup, model, weigher, trace),
+        links=_judge_links(setup, model, weigher),
         suggestions=(),
         rivals=len(candidates) - 1,
-        farthest_rival=max(_rmsd(one.model, model) for one in candidates),
+        farthest_rival=max(one.model.rmsd_to(model) for one in candidates),
         terms=tuple(TermSummary(name=name, description=_DESCRIPTIONS[name]) for name in evidence),
         em_map=in_map and in_map.fit,
     )
@@ -85,7 +88,8 @@ def model_one_subunit(setup: Setup, em_map: EmMap | None) -> Assembly:
     if assessment.violation_groups or not change.explained:
         change = replace(change, explained=False)
         doubts.append(Doubt(UNEXPLAINED, parameters.doubts.factor))
-    trust = parameters.moving.moved_factor if change.motions and not in_map else 1.0
+    trust = parameters.moving.moved_factor if change.motions else 1.0
+    trust = parameters.following.trust if in_map else trust
     judged = judge(share * trust, [OTHER_SHAPES], doubts)
     shares = share_probability(judged.probability, np.array([one.share for one in candidates]))
     shares = shares.clip(max=judged.probability)  # Model 1 is their middle, not their peak.
@@ -116,11 +120,11 @@ def _by_links(
 ) -> list[_Candidate]:
     """Build the shape that the links ask for, and then others that they allow."""
     (subunit,), rules, given = setup.layout.subunits, setup.parameters.moving, Shape.as_given(trace)
-    shapes = Shapes(given, Posterior([given]), 0.0)
+    shapes = Shapes(given, Posterior([given]))
     if weigher:
         parts = find_parts(trace, 0, subunit.split, rules)
         shapes = HingeSearch(weigher, parts, rng, setup.progress).run()
-    best, posterior, _ = shapes
+    best, posterior = shapes.best, shapes.posterior
     chosen = [(best, float(np.mean(posterior.rmsds(best) <= rules.same_within)))]
     if has_map:  # It may overrule the links.
         chosen += [(given, 0.0)] * bool(best.linkage.parts)
@@ -131,8 +135,9 @@ def _by_links(
     start, found = Reshaped(setup=setup, structure=subunit.structure, body_of=body_of), []
     for shape, share in chosen:
         setup.progress.report("building the models", len(found) / len(chosen))
-        model = replace(start.in_shape(shape, rng), by_links=shapes if shape is best else None)
-        evidence = {}
+        model, evidence = start.in_shape(shape, rng), {}
+        if shape is best:
+            model = replace(model, by_links=shapes, log_odds=shapes.log_odds)
         if weigher:
             strain, evidence[CROSSLINKS] = weigher.terms(shape)
             evidence[STRAIN_TERM] = -strain
@@ -154,45 +159,48 @@ def _on_largest_body(model: Reshaped, given: Reshaped) -> Reshaped:
 
 def _by_map(
     candidates: Sequence[_Candidate], em_map: EmMap, rng: np.random.Generator
-) -> tuple[_Candidate, ModelInMap]:
-    """Fit each candidate into a map and let it follow that. Return the one that fits best."""
+) -> tuple[list[_Candidate], ModelInMap]:
+    """Return the shapes that a map allows, the best first, and how that one fits."""
     setup = candidates[0].model.setup
     (subunit,) = setup.layout.subunits
-
-    def fit(models: Sequence[Reshaped]) -> FittedModels:
-        given = [
-            PredictedComplex(name="", structure=one.structure, has_plddt=subunit.predicted)
-            for one in models
-        ]
-        return fit_models(given, em_map, setup.parameters, setup.progress, setup.cores)
-
-    fitted = fit([one.model for one in candidates])
-    models = [
-        replace(one.model, structure=fitted.structure(k)).following(fitted.term, rng)
-        for k, one in enumerate(candidates)
+    fitted, shapes = shapes_in_map([one.model for one in reversed(candidates)], em_map, rng)
+    in_map = fitted.describe(shapes[0][0], [[chain.name for chain in subunit.structure[0]]])
+    found = [
+        _Candidate(model, share, {EM_MAP: float(fitted.log_likelihoods[k])})
+        for place, (k, model, share) in enumerate(shapes[: setup.settings.models])
+        if not place or share >= setup.parameters.moving.least_share
     ]
-    if any(model.map_gains for model in models):  # The noise, and even the hand, may now differ.
-        fitted = fit(models)
-    best = int(fitted.log_likelihoods.argmax())
-    in_map = fitted.describe(best, [[chain.name for chain in subunit.structure[0]]])
-    evidence = candidates[best].evidence | {EM_MAP: float(fitted.log_likelihoods[best])}
-    model = replace(models[best], structure=fitted.structure(best))
-    rules, fit_of = setup.parameters.following, in_map.fit
-    share = np.interp(fit_of.fitted_resolution, rules.trusted_resolutions, rules.trusts)
-    share *= np.interp(fit_of.subunits[0].inside, rules.inside_shares, (0.1, 1))
-    return _Candidate(model, float(share), evidence), in_map
+    return found, in_map
+
+
+def _doubts_in_map(fit: EmMapFit, parameters: Parameters) -> Iterator[Doubt]:
+    """Look for reasons why a map cannot vouch for a shape."""
+    rules = parameters.following
+    yield from doubts_of_map(fit, parameters.map_doubts)
+    for reason, value, span, factors in (
+        (BLURRED, fit.fitted_resolution, rules.trusted_resolutions, (1, rules.blurred_factor)),
+        (OUTSIDE, fit.subunits[0].inside, rules.inside_shares, (rules.outside_factor, 1)),
+    ):
+        if (factor := float(np.interp(value, span, factors))) < 1:
+            yield Doubt(reason, factor)
+
+
+def _with_links(candidate: _Candidate, weigher: Weigher) -> _Candidate:
+    """Add the links' log likelihood to the evidence for a model."""
+    fit = weigher.links.log_likelihood(weigher.lengths_in(candidate.model.structure))
+    return candidate._replace(evidence={CROSSLINKS: fit} | candidate.evidence)
 
 
 def _placement(model: Reshaped, change: ShapeChange) -> Placement:
     if not model.by_links or model.map_gains:
         return Placement(chains=change.chains, spread=0.0)
-    best, posterior, _ = model.by_links
+    best, posterior = model.by_links.best, model.by_links.posterior
     spread = float(np.sqrt(np.square(posterior.rmsds(best)).mean()))
     return Placement(chains=change.chains, spread=round(spread, 1))
 
 
 def _judge_links(
-    setup: Setup, model: Reshaped, weigher: Weigher | None, trace: Trace
+    setup: Setup, model: Reshaped, weigher: Weigher | None
 ) -> tuple[MeasuredLink, ...]:
     """Measure each link in model 1, and say how likely it is to be false."""
     subunit_of, paths = subunit_of_chains(setup.layout.subunits), not setup.settings.brief
@@ -201,8 +209,7 @@ def _judge_links(
     )
     false = {}
     if weigher:
-        ca = alpha_carbons(model.structure)
-        lengths = weigher.links.lengths(np.array([ca[site] for site in trace.network.sites]))
+        lengths = weigher.lengths_in(model.structure)
         chances = weigher.links.false_probabilities(lengths).round(3).tolist()
         false = dict(zip(weigher.used, chances, strict=True))
     return tuple(
@@ -223,19 +230,10 @@ def _as_model(candidate: _Candidate, best: Reshaped, probability: float) -> Comp
         structure=model.structure,
         score=float(-np.log(max(probability, 1e-300))),
         probability=float(probability),
-        rmsd_to_best=_rmsd(model, best),
+        rmsd_to_best=model.rmsd_to(best),
         violated_links=sum(not link.is_satisfied(ca) for link in model.setup.links),
         clashes=model.clashes,
         interface=(),
         conformers=(subunit.conformers[0].name,),
         evidence=Evidence.of_terms(candidate.evidence),
     )
-
-
-def _rmsd(model: Reshaped, other: Reshaped) -> float:
-    """Return the Cα RMSD of two models' rigid residues in Å, once they are superposed."""
-    first, second = (
-        np.array([ca[site] for site in model.body_of])
-        for ca in (alpha_carbons(model.structure), alpha_carbons(other.structure))
-    )
-    return round(rmsd(superpose(first, second).apply(first), second), 1)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import pdist
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.core.crosslinks import Link
@@ -70,6 +70,10 @@ class InnerLinks:
     def crossing(self, labels: Ints | Bools) -> Bools:
         """Return (n_links,) whether any pair of each joins residues with different labels."""
         return np.logical_or.reduceat(crossing(self._pairs, labels), self._starts)
+
+    def log_likelihood(self, lengths: Floats) -> float:
+        """Weigh (n_links,) lengths in Å against random pairs, if as many are in reach as given."""
+        return float(logsumexp(self._log_priors + self.weights @ np.log(self._ratios(lengths))))
 
     def false_probabilities(self, lengths: Floats) -> Floats:
         """Return (n_links,) the probability that each is false, if they have these lengths in Å."""

@@ -65,6 +65,10 @@ class MapEnergy:
         """Return the map's log likelihood, and its (n_beads, 3) gradient per Å."""
         return self.term.of_points(self.placed(shape)[POSITION], self.beads[MASSES])
 
+    def strain_of(self, shape: Shape) -> float:
+        """Return the cost of a shape's stretched chains and overlaps."""
+        return float(self._strain(shape)(shape.ca)[0])
+
     def left_by(self, beads: Floats) -> Landscape:
         """Return the match of a mass of 1 Da with what some placed beads leave of the map."""
         whole = self.term.landscape

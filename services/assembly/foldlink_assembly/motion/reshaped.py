@@ -10,10 +10,11 @@ from scipy.special import expit
 from foldlink.core.crosslinks import Site
 from foldlink.core.motions import ShapeChange
 from foldlink.core.structure import alpha_carbons
+from foldlink.core.superposition import rmsd, superpose
 from foldlink_assembly.evidence.em_map.likelihood import MapLikelihood
 from foldlink_assembly.motion.atoms import build_shape
 from foldlink_assembly.motion.description import Comparison
-from foldlink_assembly.motion.following import MapFollower, bend_of
+from foldlink_assembly.motion.following import Followed, MapFollower, bend_of
 from foldlink_assembly.motion.linkage import Shape
 from foldlink_assembly.motion.search import Shapes
 from foldlink_assembly.scoring.setup import Setup
@@ -34,6 +35,7 @@ class Reshaped:
         by_map: The residues that a map has placed.
         map_gains: For each subunit that a map has changed, the log odds of that.
         bends: For the same, the Cα RMSD of their bend along soft modes, Å.
+        log_odds: Of its shape against the given one, by all but the map's likelihood.
     """
 
     setup: Setup
@@ -44,6 +46,7 @@ class Reshaped:
     by_map: frozenset[Site] = frozenset()
     map_gains: Mapping[int, float] = field(default_factory=dict)
     bends: Mapping[int, float] = field(default_factory=dict)
+    log_odds: float = 0.0
 
     def in_shape(self, shape: Shape, rng: np.random.Generator) -> "Reshaped":
         """Build all the atoms of a shape of its structure."""
@@ -62,10 +65,13 @@ class Reshaped:
         """Let its subunits follow the map that it lies in."""
         setup = self.setup
         follower = MapFollower(self.structure, setup.layout, term, setup.links, rng, occupancies)
-        shape, gains = follower.run(setup.progress)
-        if not gains:
-            return self
-        trace, moved = shape.linkage.trace, shape.linkage.labels > len(setup.layout.subunits)
+        followed = follower.run(setup.progress)
+        return self.as_followed(followed, rng) if followed.gains else self
+
+    def as_followed(self, followed: Followed, rng: np.random.Generator) -> "Reshaped":
+        """Build a shape that a map has given its structure."""
+        shape, gains, cost = followed
+        trace, moved = shape.linkage.trace, shape.linkage.labels > len(self.setup.layout.subunits)
         # Either side of a hinge may be the one that is reported.
         hinged = np.flatnonzero(np.isin(trace.subunits, trace.subunits[moved]))
         return replace(
@@ -73,7 +79,16 @@ class Reshaped:
             by_map=self.by_map.union(trace.network.sites[row] for row in hinged),
             map_gains=gains,
             bends={subunit: bend_of(shape, subunit) for subunit in gains},
+            log_odds=self.log_odds - cost,
         )
+
+    def rmsd_to(self, other: "Reshaped") -> float:
+        """Return the Cα RMSD of two models' rigid residues in Å, once they are superposed."""
+        first, second = (
+            np.array([ca[site] for site in self.body_of])
+            for ca in (alpha_carbons(self.structure), alpha_carbons(other.structure))
+        )
+        return round(rmsd(superpose(first, second).apply(first), second), 1)
 
     def change_of(self, subunit: int, conformer: int = 0, at_least: float = 0.0) -> ShapeChange:
         """Compare a subunit with a conformer. It has moved with `at_least` that probability."""
@@ -95,6 +110,6 @@ class Reshaped:
     def _precision(self, body: Sequence[Site], still: Sequence[Site]) -> float | None:
         if not self.by_links or not self.by_links.best.linkage.parts or body[0] in self.by_map:
             return None
-        best, posterior, _ = self.by_links
+        best, posterior = self.by_links.best, self.by_links.posterior
         index = best.linkage.trace.network.index
         return posterior.spread(best, *(np.array([index[s] for s in own]) for own in (body, still)))

@@ -37,11 +37,13 @@ class Shapes(NamedTuple):
         best: The shape to report. Its linkage has no parts if the links demand no motion.
         posterior: All shapes, among which the given one may be.
         probability: That a motion which violated links ask for has happened.
+        log_odds: Of the motions that `best` stands for, against none.
     """
 
     best: Shape
     posterior: Posterior
-    probability: float
+    probability: float = 0.0
+    log_odds: float = 0.0
 
 
 def is_mended(before: Floats, after: Floats, bounds: Floats, grace: float) -> Bools:
@@ -100,7 +102,7 @@ class HingeSearch:
             # One linkage goes on for all those of its round.
             chosen = next(one for one in asked if one.linkage is middle.linkage)
             held, best = chosen._replace(log_odds=log_odds), middle
-        return Shapes(best, Posterior.of(every, self.rng), probability)
+        return Shapes(best, Posterior.of(every, self.rng), probability, held.log_odds)
 
     def _round(self, held: Hypothesis, lengths: Floats) -> list[Hypothesis]:
         """Weigh each further motion that links of some (n_links,) lengths in Å ask for."""

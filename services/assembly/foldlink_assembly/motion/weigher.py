@@ -4,10 +4,12 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import gemmi
 import numpy as np
 
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link
+from foldlink.core.structure import alpha_carbons
 from foldlink_assembly.model.layout import Layout
 from foldlink_assembly.motion.kernel.weights import Bodies, weigh
 from foldlink_assembly.motion.linkage import Linkage, Shape
@@ -53,6 +55,11 @@ class Weigher:
         """Return a shape's strain in kT, and its links' log likelihood against random pairs."""
         strain, log_likelihood, _ = self._bound(shape.linkage)(shape.motion[None])[0]
         return float(strain), float(log_likelihood)
+
+    def lengths_in(self, model: gemmi.Structure) -> Floats:
+        """Return the (n_links,) lengths in a model of the trace, Å."""
+        ca = alpha_carbons(model)
+        return self.links.lengths(np.array([ca[site] for site in self.trace.network.sites]))
 
     def log_weights(self, linkage: Linkage, motions: Floats) -> Floats:
         """Return (n,) the links' log likelihood less the strain, for (n, n_parts, 6) motions."""

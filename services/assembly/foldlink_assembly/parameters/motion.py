@@ -109,17 +109,27 @@ class Following:
     # The fewest residues of a part that a map can place.
     least_residues: int = 25
     # Its residues are also at least this many for each Å³ of the cube of the resolution.
-    residues_per_element: float = 0.02
+    residues_per_element: float = 0.0125
     # The parts of a subunit that are tried in each round,
-    tried_parts: int = 4
+    tried_parts: int = 6
     # each from so many places.
     starts: int = 60
     # The most rounds, each of which frees one part in each subunit.
     most_parts: int = 4
+    # The sides of a lone subunit's hinges that are searched for in the whole map,
+    anchored_parts: int = 4
+    # and the places that are kept of each.
+    anchors: int = 4
+    # The best shapes from those that are refined, in each hand.
+    refined: int = 6
+    # The most distinct shapes of them that are built.
+    most_built: int = 2
     # What each freedom must gain: a part has six, and a bend one.
     freedom_cost: float = 2.5
     # It must gain this share of its subunit's own log likelihood too, since no model is exact.
     freedom_share: float = 0.002
+    # By how much the log prior of a motion may fall short of none before the motion costs more.
+    usual_motion: float = 5.0
     # The share of that cost which a part must gain by itself for all to be refined with it.
     promising: float = 0.3
     # What a link costs that is violated.
@@ -138,9 +148,19 @@ class Following:
     bend_size: float = 1.5
     # The least such RMSD of a bend that is made.
     least_bend: float = 0.5
-    # One subunit that fits a map of these resolutions, Å,
+    # Differences between shapes are divided by this, since the errors of a model are not noise.
+    temperature: float = 3.0
+    # The most probability that a map gives to the shape of a lone subunit.
+    trust: float = 0.95
+    # From the first to the second of these fitted resolutions, Å, a factor on that falls from 1
     trusted_resolutions: tuple[float, ...] = (10.0, 25.0)
-    # has the right shape with these probabilities,
-    trusts: tuple[float, ...] = (0.92, 0.5)
-    # and with a tenth of that if only the first, not the second, of these shares lies inside it.
+    # to this.
+    blurred_factor: float = 0.55
+    # As the share of it that lies in the density falls from the second of these to the first,
     inside_shares: tuple[float, ...] = (0.5, 0.75)
+    # another falls to this.
+    outside_factor: float = 0.1
+
+    def cost_of_one(self, log_likelihood: float) -> float:
+        """Return what a freedom costs in a subunit to which the map gives some log likelihood."""
+        return self.freedom_cost + self.freedom_share * log_likelihood
