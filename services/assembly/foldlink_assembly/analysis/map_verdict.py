@@ -22,7 +22,6 @@ def judge_by_map(setup: Setup, ensemble: Ensemble, model: Complex) -> tuple[EmMa
     term, layout, rules = setup.em_map, setup.layout, setup.parameters.map_doubts
     assert term
     assert term.hand
-    loose = (domain.sites for domain in layout.domains if not domain.docked)
     fit, files = describe_fit(
         term,
         model.structure,
@@ -30,7 +29,7 @@ def judge_by_map(setup: Setup, ensemble: Ensemble, model: Complex) -> tuple[EmMa
         term.hand,
         setup.parameters,
         predicted=[subunit.predicted for subunit in layout.subunits],
-        left_out=layout.flexible.union(*loose),
+        left_out=layout.arbitrary,
     )
     links, violated = _count_links(setup, model)
     subunits = []

@@ -96,8 +96,8 @@ class Fitted:
         second_stage: The kT for each unit of each feature of a settled pair of subunits.
         predictions: Weighs predicted complexes.
         calibration: The log odds that an interface is right, for each unit of each of its signs.
-        map_calibration: The same with an EM map: for each unit of those log odds, as "usual", and of
-            each of the map's signs.
+        map_calibration: The same with an EM map: for each unit of those log odds, as "usual", and
+            of each of the map's signs.
     """
 
     yields: Yields

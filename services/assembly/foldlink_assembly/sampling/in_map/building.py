@@ -23,7 +23,7 @@ def build(
     waiting = largest_first(
         problem, [k for k in problem.everyone if not core or k not in core.members]
     )
-    # A bent or faint body may prefer another's density, so the two halves begin with different ones.
+    # A bent or faint body may prefer another's density, so each half begins with another body.
     built = core or first_places(problem, waiting.pop(half % len(waiting)), half)
     for done, body in enumerate(waiting):
         problem.progress.report("fitting the subunits into the map", done / len(waiting))
