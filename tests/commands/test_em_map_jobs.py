@@ -40,13 +40,13 @@ def subunit_and_map():
     padded = np.pad(shown.values, 12, "median")
     content = mrc_bytes(padded, (3, 3, 3), origin=shown.origin - 36, axes=(3, 1, 2))
     subunit = InputFile("hairpin.pdb", write_pdb(half, predicted=False))
-    return subunit, InputFile("emd.map.gz", gzip.compress(content)), ca_trace(dimer)
+    return subunit, InputFile("emd.map.gz", gzip.compress(content))
 
 
 @pytest.fixture(scope="module")
-def job(server, tmp_path_factory):
+def result(server, tmp_path_factory):
     """The result of a whole map that was sent over gRPC, with its inputs beside it."""
-    folder, (subunit, em_map, true) = tmp_path_factory.mktemp("map"), subunit_and_map()
+    folder, (subunit, em_map) = tmp_path_factory.mktemp("map"), subunit_and_map()
     for file in (subunit, em_map):
         (folder / file.filename).write_bytes(file.data)
     spec = job_pb2.JobSpec(
@@ -61,32 +61,29 @@ def job(server, tmp_path_factory):
     )
     name = JobServiceStub(server.channel).CreateJob(job_pb2.CreateJobRequest(spec=spec)).name
     with Client(server.address) as client:
-        return client.download(client.wait(name), folder / "result"), true
+        return client.download(client.wait(name), folder / "result")
 
 
-def test_a_map_alone_builds_a_dimer_in_its_own_frame(job):
-    result, true = job
-
+def test_a_map_alone_builds_a_dimer_in_its_own_frame(result):
     used, left = (read_mrc(result.em_map_path(unexplained=b).read_bytes()) for b in (False, True))
 
     assert read_result(result.folder) == result
     assert result.assessment.em_map.correlation > 0.8
-    assert ca_trace(result.structure()).mean(axis=0) == pytest.approx(true.mean(axis=0), abs=2)
+    assert ca_trace(result.structure()).mean(axis=0) == pytest.approx(SHIFT, abs=2)
     assert used[0].shape == left[0].shape
     assert left[0].std() < 0.7 * used[0].std()
 
 
-def test_the_map_tells_the_dimer_from_a_monomer(job):
-    result, _ = job
-
+def test_the_map_tells_the_dimer_from_a_monomer(result):
     counts = [len(read_result(result.folder / one.folder).subunits) for one in result.copies.trials]
 
     assert (result.copies.decided, result.copies.possible) == (True, [{"hairpin": 2}])
     assert counts == [2, 2, 1]
+    assert [trial.rough for trial in result.copies.trials] == [False, True, False]
 
 
-def test_a_batch_crops_the_map_as_the_gateway_does_and_notices_another(job, server):
-    folder = job[0].folder.parent
+def test_a_batch_crops_the_map_as_the_gateway_does_and_notices_another(result, server):
+    folder = result.folder.parent
     (folder / "m.csv").write_text("inputs,em_map,copies\nhairpin.pdb,emd.map.gz,hairpin=1-2\n")
     given = {
         "output": folder / "batch",
@@ -104,7 +101,7 @@ def test_a_batch_crops_the_map_as_the_gateway_does_and_notices_another(job, serv
 
     again = read_result(folder / "batch" / row.folder)
     assert row.verdict.endswith("confident with hairpin=2")
-    assert [stage.cached for stage in again.stages] == [True] * 3
-    assert again.provenance.input_digests == job[0].provenance.input_digests
+    assert [stage.cached for stage in again.stages] == [True] * 4
+    assert again.provenance.input_digests == result.provenance.input_digests
     assert again.provenance.input_digests["em_map"] == digest
     assert f"made with --em-map emd.map.gz [SHA-256 {digest[:8]}]" in refused.error

@@ -90,14 +90,14 @@ def test_a_name_stays_within_the_folder_of_states():
 def test_too_many_conditions_are_refused():
     rows = [f"HBA,{k},HBB,120,run {k}" for k in (7, 11, 16, 40, 56, 60, 61, 90, 99)]
 
-    with pytest.raises(InputError, match="9 conditions .* past the limit of 8. Choose one"):
+    with pytest.raises(InputError, match=r"9 conditions .* past the limit of 8. Choose one"):
         variants_of(*rows)
 
 
 def test_a_map_shows_one_condition():
     with_map = {"em_map": ball_file(), "resolution": 12}
 
-    with pytest.raises(InputError, match="a map shows only one. Choose one with --condition"):
+    with pytest.raises(InputError, match=r"a map shows only one. Choose one with --condition"):
         variants_of(**with_map)
     assert not variants_of(condition="apo", **with_map).each
     with pytest.raises(InputError, match="a map holds only state 1"):
@@ -134,7 +134,7 @@ def test_a_table_that_names_no_protein_is_of_the_only_one():
     (link,) = read_plan(request_of(inputs=FILES[:1], crosslinks=nameless)).restraints()
 
     assert [str(site) for site in link.pairs[0]] == ["A:7", "A:11"]
-    with pytest.raises(InputError, match="names no protein.* --map protein=SUBUNIT"):
+    with pytest.raises(InputError, match=r"names no protein.* --map protein=SUBUNIT"):
         read_plan(request_of(crosslinks=nameless))
 
 

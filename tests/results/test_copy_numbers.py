@@ -1,6 +1,5 @@
-"""Rings of two to four copies, compared by the links and the simulated map of a ring of three."""
+"""Rings of two to four copies, compared by the links of a ring of three, and by a map."""
 
-import functools
 from dataclasses import replace
 
 import gemmi
@@ -9,20 +8,20 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from foldlink.core.assembly import Assessment
-from foldlink.core.em_map import EmMapFiles, EmMapFit
+from foldlink.core.copy_numbers import ROUGH_SEARCH
+from foldlink.core.em_map import EmMapFit
+from foldlink.core.evidence import Evidence
 from foldlink.core.structure import alpha_carbons, ca_trace
-from foldlink.formats.mrc import write_mrc
 from foldlink.options.declarations import Options
 from foldlink.plan.job import examine
 from foldlink.results.build import BuiltModel, build_outcome
-from foldlink.results.copy_numbers import Tried, compare_copies
+from foldlink.results.copy_numbers import Tried, compare_copies, need_full_search
 from foldlink.results.records import Model, Provenance
 from foldlink.wire.specs import to_request
-from tests.map_cases import positions
 from tests.plan.cases import FILES
 from tests.support import HEADER, text_file
 
-PLACES = positions((26, 26, 18), (5, 5, 5), (-65, -65, -45))
+IN_MAP = {2: 200, 3: 400, 4: 300}  # The log likelihood of the map, by the number of copies.
 LINKED = range(1, 141, 7)
 
 
@@ -45,12 +44,6 @@ def ring(plan):
     return structure
 
 
-@functools.cache
-def density(count):
-    points = ca_trace(ring(plan_of(count)))[::3]
-    return np.exp(-np.square(PLACES[..., None, :] - points).sum(axis=-1) / 40).sum(axis=-1)
-
-
 def links_of_a_trimer():
     """Links that only two copies can satisfy, with bounds that leave a little to spare."""
     ca = alpha_carbons(ring(plan_of(3)))
@@ -65,34 +58,38 @@ def links_of_a_trimer():
     return [text_file("links.csv", HEADER + "".join(rows))]
 
 
-def tried(count, table=(), *, with_map=False, fits=True, unexplained=0.25):
-    plan, files, assessment = plan_of(count, table), None, None
-    if with_map:
-        shown = density(3) + np.random.default_rng(0).normal(7, 0.1, PLACES.shape[:3])
-        files = EmMapFiles(
-            *(write_mrc(v, np.zeros(3, int), 5) for v in (shown, shown - density(count)))
-        )
+def tried(count, table=(), *, in_map=None, fits=True, unexplained=0.25, rough=False):
+    plan, evidence, assessment = plan_of(count, table), None, None
+    if in_map:
+        evidence = Evidence.of_terms({"em_map": in_map[count]})
         fit = EmMapFit(
             **dict.fromkeys(("resolution", "fitted_resolution", "contour", "elements"), 15),
-            **{"file": "", "correlation": 0.9, "fits": fits, "subunits": ()},
+            file="",
+            correlation=0.9,
+            fits=fits,
+            subunits=(),
             unexplained=unexplained,
         )
-        empty = dict.fromkeys(("doubts", "placements", "links", "suggestions"), ())
+        empty = dict.fromkeys(("placements", "links", "suggestions"), ())
+        empty["doubts"] = (ROUGH_SEARCH,) * rough
         assessment = Assessment(confident=False, rivals=0, farthest_rival=0, em_map=fit, **empty)
+    figures = Model(rank=1, score=0, probability=0.5, evidence=evidence)
     outcome = build_outcome(
         plan,
-        [BuiltModel(figures=Model(rank=1, score=0, probability=0.5), structure=ring(plan))],
-        **{"folded": {}, "notices": (), "stages": (), "effort": "fast"},
+        [BuiltModel(figures=figures, structure=ring(plan))],
+        folded={},
+        notices=(),
+        stages=(),
+        effort="fast",
         provenance=Provenance(),
         assessment=None,
-        em_map_files=files,
     )
     outcome = replace(outcome, result=replace(outcome.result, assessment=assessment))
     return Tried({"HBA": count}, f"copies/{count}", outcome)
 
 
 def test_a_map_tells_the_number():
-    found = compare_copies([tried(count, with_map=True) for count in (2, 3, 4)])
+    found = compare_copies([tried(count, in_map=IN_MAP) for count in (2, 3, 4)])
 
     assert (found.decided, found.possible, found.may_be_more) == (True, [{"HBA": 3}], ())
     assert found.trials[0].folder == "copies/3"
@@ -101,15 +98,35 @@ def test_a_map_tells_the_number():
 
 @pytest.mark.parametrize(("unexplained", "more"), [(0.05, ()), (0.25, ("HBA",))])
 def test_a_map_with_room_for_a_copy_may_hold_more_than_was_tried(unexplained, more):
-    found = compare_copies([tried(n, with_map=True, unexplained=unexplained) for n in (2, 3)])
+    found = compare_copies([tried(n, in_map=IN_MAP, unexplained=unexplained) for n in (2, 3)])
 
     assert (found.trials[0].copies, found.may_be_more) == ({"HBA": 3}, more)
 
 
 def test_a_map_that_no_trial_fits_rules_nothing_out():
-    found = compare_copies([tried(count, with_map=True, fits=False) for count in (2, 3)])
+    found = compare_copies([tried(count, in_map=IN_MAP, fits=False) for count in (2, 3)])
 
     assert (found.decided, len(found.possible)) == (False, 2)
+
+
+@pytest.mark.parametrize(("rough", "possible"), [(False, [3]), (True, [3, 2])])
+def test_a_rough_trial_must_trail_twice_as_far(rough, possible):
+    in_map = {2: 345, 3: 400}
+
+    found = compare_copies([tried(2, in_map=in_map, rough=rough), tried(3, in_map=in_map)])
+
+    assert found.margin == 30
+    assert [one["HBA"] for one in found.possible] == possible
+
+
+def test_only_the_best_trial_of_each_possible_number_is_searched_in_full():
+    in_map = {2: 200, 3: 400, 4: 390}
+    trials = [tried(count, in_map=in_map, rough=True) for count in (2, 3, 4)]
+    worse = tried(3, in_map={3: 395}, rough=True)._replace(folder="copies/worse")
+
+    assert need_full_search(compare_copies([worse, *trials])) == ["copies/3", "copies/4"]
+    trials[1:] = tried(3, in_map=in_map), tried(4, in_map=in_map)
+    assert need_full_search(compare_copies([worse, *trials])) == []
 
 
 def test_links_rule_out_too_few_copies_and_never_too_many():

@@ -14,6 +14,7 @@ from foldlink.v1.common_pb2 import Input
 from foldlink.wire import tier_requests
 from foldlink.wire.chains import FoldedChain, chains_in
 from foldlink.wire.docked_pairs import count_pair_searches
+from foldlink.wire.job_results import trials_to_search
 from foldlink.wire.predicted import ranking_request
 from foldlink.wire.records import Json, message_from_json, message_to_json
 from foldlink.wire.specs import variant_spec
@@ -29,8 +30,9 @@ _Request = assembly_pb2.AssembleComplexRequest | assembly_pb2.RankModelsRequest
 
 
 class _Prepared(NamedTuple):
-    """The request for one of a job's results, with the title of its stage."""
+    """The request for one of a job's results, with its name and the title of its stage."""
 
+    name: str
     title: str
     request: _Request
     parts: int
@@ -56,12 +58,36 @@ async def assemble(
         memory: The bytes that a replica needs for it.
     """
     prepared = [await _prepare(job, spec, name, chains) for name in variants]
-    docking = [
-        await _dock_pairs(job, one, name, memory)
-        for name, one in zip(variants, prepared, strict=True)
-    ]
+    if not (spec.max_copies and spec.HasField("em_map") and variants[1:]):
+        return await _run(job, prepared, memory)
+
+    def promising(store: ArtifactStore) -> list[int]:
+        parsed = job.gateway.plans.get(job.ticket.id, spec, store)
+        return trials_to_search(spec, parsed.whole, parsed.variants, chains, replies, store)
+
+    # A map rules out most numbers of copies after a rough search. The choice of the others follows
+    # from the replies alone, so a replay makes it again.
+    replies = await _run(job, list(map(_rough, prepared)), memory)
+    while places := await job.with_artifacts(promising):
+        found = await _run(job, [prepared[place] for place in places], memory)
+        for place, reply in zip(places, found, strict=True):
+            replies[place] = reply
+    return replies
+
+
+def _rough(full: _Prepared) -> _Prepared:
+    assert isinstance(full.request, assembly_pb2.AssembleComplexRequest)
+    request = assembly_pb2.AssembleComplexRequest(rough=True)
+    request.MergeFrom(full.request)
+    return full._replace(title=f"rough {full.title}", request=request, parts=1)
+
+
+async def _run(
+    job: RunningJob, prepared: Sequence[_Prepared], memory: int
+) -> list[assembly_pb2.AssemblyResult]:
+    docking = [await _dock_pairs(job, one, memory) for one in prepared]
     started = []
-    for (title, request, _), shares in zip(prepared, docking, strict=True):
+    for (_, title, request, _), shares in zip(prepared, docking, strict=True):
         if isinstance(request, assembly_pb2.AssembleComplexRequest):
             results = [await share.result(assembly_pb2.DockPairsResult) for share in shares]
             request.docked.extend(Input(artifact=result.docked.name) for result in results)
@@ -116,14 +142,12 @@ async def _prepare(
         # result folder must not show these links beside models that were built from those.
         written = await prepare()
         title += ", with the crosslinks mapped again"
-    return _Prepared(title, read(written), written.get(_PARTS, 1))
+    return _Prepared(name, title, read(written), written.get(_PARTS, 1))
 
 
-async def _dock_pairs(
-    job: RunningJob, prepared: _Prepared, name: str, memory: int
-) -> list[calls.StartedCall]:
+async def _dock_pairs(job: RunningJob, prepared: _Prepared, memory: int) -> list[calls.StartedCall]:
     """Queue the shares of a complex's pair searches, if they are shared out."""
-    _, whole, parts = prepared
+    name, _, whole, parts = prepared
     if parts < 2 or not isinstance(whole, assembly_pb2.AssembleComplexRequest):
         return []
     return [

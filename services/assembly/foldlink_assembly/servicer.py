@@ -26,6 +26,7 @@ from foldlink.wire.scoring import decode_scoring_call, encode_scored
 from foldlink.wire.screen import decode_screen_call, encode_screened
 from foldlink_assembly import api
 from foldlink_assembly.mixtures.api import assemble_states
+from foldlink_assembly.rough_search import roughly
 from foldlink_assembly.screening import Screener
 
 
@@ -62,6 +63,8 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
                 "cores": self._cores,
                 "docked": {name: api.Minima(*minima) for name, minima in docked.items()},
             }
+            if request.rough and call.plan.em_map and subunits[1:]:
+                settings, given["parameters"] = roughly(settings, api.Parameters())
             if (most := request.assembly.states) > 1:
                 states = assemble_states(subunits, call.links, most, settings, **given)
                 return encode_mixture(states, call, settings, store)

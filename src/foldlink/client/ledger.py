@@ -123,7 +123,8 @@ def _read_row(entry: Entry, folder: Path) -> BatchRow:
         confidence = best.probability
         verdict = "confident" if result.assessment.confident else "not confident"
         if result.copies:
-            numbers = " ".join(f"{name}={n}" for name, n in result.copies.trials[0].copies.items())
+            chosen = sorted(result.copies.trials[0].copies.items())
+            numbers = " ".join(f"{name}={n}" for name, n in chosen)
             verdict += f" {'with' if result.copies.decided else 'if'} {numbers}"
     else:
         confidence = best.estimated_tm_score

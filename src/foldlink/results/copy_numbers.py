@@ -6,19 +6,21 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from foldlink.core.assembly import SymmetryKind
-from foldlink.core.copy_numbers import FREEDOM, CopyComparison, CopyTrial
+from foldlink.core.copy_numbers import FREEDOM, ROUGH_SEARCH, CopyComparison, CopyTrial
 from foldlink.core.em_map import EM_MAP, EmMapFit
 from foldlink.core.evidence import CROSSLINKS
 from foldlink.crosslinks.identity import subunits_named
 from foldlink.crosslinks.rows import Fate
 from foldlink.plan.em_maps import mass_of
 from foldlink.plan.job import Plan
-from foldlink.results.copy_evidence import link_log_likelihood, map_log_likelihood
+from foldlink.results.copy_evidence import link_log_likelihood
 from foldlink.results.links import ModelLink
 from foldlink.results.outcome import Outcome
 
 _MARGIN = 10.0  # The log likelihood by which a trial must trail to be ruled out. Chosen.
 _MAP_MARGIN = 0.05  # The share of the best one's map term that is added, for the search's luck.
+_ROUGH_MARGINS = 2  # By so many margins must a trial trail that had only a rough search.
+_MOST_IN_FULL = 3  # The best numbers that get a full search after the rough one.
 _ROOM_FOR_A_COPY = 0.5  # The share of a copy's volume that must be left unexplained. Chosen.
 _BODY_FREEDOM = 6  # Three turns and three shifts.
 _AXES_FREEDOM = {SymmetryKind.CYCLIC: 4, SymmetryKind.DIHEDRAL: 6}  # A line; a point and a frame.
@@ -39,7 +41,8 @@ def compare_copies(tried: Sequence[Tried]) -> CopyComparison:
     outcomes = [one.outcome for one in tried]
     rows = _deciding_rows(outcomes)
     letters = _linked_letters(outcomes[-1], rows)
-    weighed = [_weigh(one, rows, letters) for one in tried]
+    elements = max(fit.elements if fit else 0 for fit in map(_map_fit, outcomes))
+    weighed = [_weigh(one, rows, letters, len(rows) + elements) for one in tried]
     order = sorted(
         range(len(tried)), key=lambda k: (-_total(weighed[k]), sum(tried[k].copies.values()))
     )
@@ -53,7 +56,8 @@ def compare_copies(tried: Sequence[Tried]) -> CopyComparison:
         by_data = behind - max(best.evidence[FREEDOM] - trial.evidence[FREEDOM], 0.0)
         # Without a map, a copy that no link needs is no less possible for that.
         is_testable = fit.fits if fit else any(n < best.copies[k] for k, n in trial.copies.items())
-        return replace(trial, behind=behind, ruled_out=is_testable and by_data > margin)
+        is_far = by_data > margin * (_ROUGH_MARGINS if trial.rough else 1)
+        return replace(trial, behind=behind, ruled_out=is_testable and is_far)
 
     trials = tuple(judged(weighed[k]) for k in order)
     rivals = [trial for trial in trials if trial.copies != best.copies]
@@ -69,18 +73,26 @@ def compare_copies(tried: Sequence[Tried]) -> CopyComparison:
     )
 
 
-def _weigh(tried: Tried, rows: Sequence[Row], letters: set[str]) -> CopyTrial:
+def need_full_search(comparison: CopyComparison) -> list[str]:
+    """List the folders of the rough trials that stand for the best few numbers still possible."""
+    leaders = (
+        next(one for one in comparison.trials if one.copies == numbers and not one.ruled_out)
+        for numbers in comparison.possible[:_MOST_IN_FULL]
+    )
+    return [trial.folder for trial in leaders if trial.rough]
+
+
+def _weigh(tried: Tried, rows: Sequence[Row], letters: set[str], observations: int) -> CopyTrial:
     """Describe a trial, but for how it stands against the others."""
-    outcome, values, elements = tried.outcome, {}, 0.0
+    outcome, values, result = tried.outcome, {}, tried.outcome.result
     links, fit, symmetry = _by_row(outcome), _map_fit(outcome), outcome.plan.symmetry
     satisfied = [links[row] for row in rows if row in links and links[row].satisfied]
     if rows:
         values[CROSSLINKS] = link_log_likelihood(outcome, satisfied, len(rows), letters)
-    if fit and outcome.em_map_files:
-        values[EM_MAP], elements = map_log_likelihood(outcome.em_map_files, fit.resolution)
+    if fit and (own := result.models[0].evidence):
+        values[EM_MAP] = own[EM_MAP]
     # The Bayesian information criterion (Schwarz, Ann. Statist. 6:461, 1978).
-    observations = max(len(rows) + elements, 1)
-    values[FREEDOM] = -_degrees_of_freedom(outcome.plan) * math.log(observations) / 2
+    values[FREEDOM] = -_degrees_of_freedom(outcome.plan) * math.log(max(observations, 1)) / 2
     return CopyTrial(
         copies=tried.copies,
         symmetry=str(symmetry) if symmetry.size > 1 else "",
@@ -92,6 +104,7 @@ def _weigh(tried: Tried, rows: Sequence[Row], letters: set[str]) -> CopyTrial:
         measured_links=len(rows),
         correlation=fit.correlation if fit else None,
         unexplained=fit.unexplained if fit else None,
+        rough=bool(result.assessment and ROUGH_SEARCH in result.assessment.doubts),
     )
 
 

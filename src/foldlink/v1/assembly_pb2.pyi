@@ -261,6 +261,7 @@ class AssembleComplexRequest(_message.Message):
     UNLINKED_PLACES_FIELD_NUMBER: _builtins.int
     EM_MAP_FIELD_NUMBER: _builtins.int
     RESOLUTION_FIELD_NUMBER: _builtins.int
+    ROUGH_FIELD_NUMBER: _builtins.int
     linker: _builtins.str
     """The reagent of rows that name no known one, such as "DSS"."""
     models: _builtins.int
@@ -273,6 +274,8 @@ class AssembleComplexRequest(_message.Message):
     """With ENGINE_ROSETTA, the models are ranked again by ref2015 and their links."""
     resolution: _builtins.float
     """As in JobSpec."""
+    rough: _builtins.bool
+    """With a map: search only roughly, as is first done for each number of copies."""
     @_builtins.property
     def subunits(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Input]:
         """PDB or mmCIF files, for 1 to 60 subunits with their copies. Each is split into rigid bodies."""
@@ -383,10 +386,11 @@ class AssembleComplexRequest(_message.Message):
         unlinked_places: _abc.Iterable[_builtins.int] | None = ...,
         em_map: _common_pb2.Input | None = ...,
         resolution: _builtins.float | None = ...,
+        rough: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "crosslinks", b"crosslinks", "em_map", b"em_map", "footprints", b"footprints", "resolution", b"resolution", "table_options", b"table_options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "b_factors", b"b_factors", "binding_sites", b"binding_sites", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "docked", b"docked", "domains", b"domains", "effort", b"effort", "em_map", b"em_map", "engine", b"engine", "footprints", b"footprints", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "resolution", b"resolution", "rigid", b"rigid", "seed", b"seed", "subunits", b"subunits", "symmetric_places", b"symmetric_places", "table_options", b"table_options", "unlinked_places", b"unlinked_places"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_resolution", b"_resolution", "assembly", b"assembly", "b_factors", b"b_factors", "binding_sites", b"binding_sites", "contacts", b"contacts", "copies", b"copies", "crosslinks", b"crosslinks", "details", b"details", "docked", b"docked", "domains", b"domains", "effort", b"effort", "em_map", b"em_map", "engine", b"engine", "footprints", b"footprints", "linker", b"linker", "links", b"links", "models", b"models", "more_crosslinks", b"more_crosslinks", "predictions", b"predictions", "resolution", b"resolution", "rigid", b"rigid", "rough", b"rough", "seed", b"seed", "subunits", b"subunits", "symmetric_places", b"symmetric_places", "table_options", b"table_options", "unlinked_places", b"unlinked_places"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__resolution: _TypeAlias = _typing.Literal["resolution"]  # noqa: Y015
     _WhichOneofArgType__resolution: _TypeAlias = _typing.Literal["_resolution", b"_resolution"]  # noqa: Y015

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x66oldlink/v1/copy_numbers.proto\x12\x0b\x66oldlink.v1\"n\n\x0e\x43opyComparison\x12&\n\x06trials\x18\x01 \x03(\x0b\x32\x16.foldlink.v1.CopyTrial\x12\x0f\n\x07\x64\x65\x63ided\x18\x02 \x01(\x08\x12\x0e\n\x06margin\x18\x03 \x01(\x01\x12\x13\n\x0bmay_be_more\x18\x04 \x03(\t\"\x9b\x03\n\tCopyTrial\x12\x32\n\x06\x63opies\x18\x01 \x03(\x0b\x32\".foldlink.v1.CopyTrial.CopiesEntry\x12\x10\n\x08symmetry\x18\x02 \x01(\t\x12\x0e\n\x06\x66older\x18\x03 \x01(\t\x12\x36\n\x08\x65vidence\x18\x04 \x03(\x0b\x32$.foldlink.v1.CopyTrial.EvidenceEntry\x12\x0e\n\x06\x62\x65hind\x18\x05 \x01(\x01\x12\x11\n\truled_out\x18\x06 \x01(\x08\x12\x11\n\tmet_links\x18\x07 \x01(\x05\x12\x16\n\x0emeasured_links\x18\x08 \x01(\x05\x12\x18\n\x0b\x63orrelation\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bunexplained\x18\n \x01(\x01H\x01\x88\x01\x01\x1a-\n\x0b\x43opiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a/\n\rEvidenceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0e\n\x0c_correlationB\x0e\n\x0c_unexplainedb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x66oldlink/v1/copy_numbers.proto\x12\x0b\x66oldlink.v1\"n\n\x0e\x43opyComparison\x12&\n\x06trials\x18\x01 \x03(\x0b\x32\x16.foldlink.v1.CopyTrial\x12\x0f\n\x07\x64\x65\x63ided\x18\x02 \x01(\x08\x12\x0e\n\x06margin\x18\x03 \x01(\x01\x12\x13\n\x0bmay_be_more\x18\x04 \x03(\t\"\xaa\x03\n\tCopyTrial\x12\x32\n\x06\x63opies\x18\x01 \x03(\x0b\x32\".foldlink.v1.CopyTrial.CopiesEntry\x12\x10\n\x08symmetry\x18\x02 \x01(\t\x12\x0e\n\x06\x66older\x18\x03 \x01(\t\x12\x36\n\x08\x65vidence\x18\x04 \x03(\x0b\x32$.foldlink.v1.CopyTrial.EvidenceEntry\x12\x0e\n\x06\x62\x65hind\x18\x05 \x01(\x01\x12\x11\n\truled_out\x18\x06 \x01(\x08\x12\x11\n\tmet_links\x18\x07 \x01(\x05\x12\x16\n\x0emeasured_links\x18\x08 \x01(\x05\x12\x18\n\x0b\x63orrelation\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bunexplained\x18\n \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05rough\x18\x0b \x01(\x08\x1a-\n\x0b\x43opiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a/\n\rEvidenceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x0e\n\x0c_correlationB\x0e\n\x0c_unexplainedb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,9 +38,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COPYCOMPARISON']._serialized_start=47
   _globals['_COPYCOMPARISON']._serialized_end=157
   _globals['_COPYTRIAL']._serialized_start=160
-  _globals['_COPYTRIAL']._serialized_end=571
-  _globals['_COPYTRIAL_COPIESENTRY']._serialized_start=445
-  _globals['_COPYTRIAL_COPIESENTRY']._serialized_end=490
-  _globals['_COPYTRIAL_EVIDENCEENTRY']._serialized_start=492
-  _globals['_COPYTRIAL_EVIDENCEENTRY']._serialized_end=539
+  _globals['_COPYTRIAL']._serialized_end=586
+  _globals['_COPYTRIAL_COPIESENTRY']._serialized_start=460
+  _globals['_COPYTRIAL_COPIESENTRY']._serialized_end=505
+  _globals['_COPYTRIAL_EVIDENCEENTRY']._serialized_start=507
+  _globals['_COPYTRIAL_EVIDENCEENTRY']._serialized_end=554
 # @@protoc_insertion_point(module_scope)

@@ -31,7 +31,9 @@ class CopyComparison(_message.Message):
     decided: _builtins.bool
     """Whether the data tell the numbers: all trials with others are ruled out."""
     margin: _builtins.float
-    """How far behind a trial must be to be ruled out, apart from any greater "freedom"."""
+    """How far behind a trial must be to be ruled out, apart from any greater "freedom". A rough one
+    must be twice as far.
+    """
     @_builtins.property
     def trials(self) -> _containers.RepeatedCompositeFieldContainer[Global___CopyTrial]:
         """Best first."""
@@ -112,6 +114,7 @@ class CopyTrial(_message.Message):
     MEASURED_LINKS_FIELD_NUMBER: _builtins.int
     CORRELATION_FIELD_NUMBER: _builtins.int
     UNEXPLAINED_FIELD_NUMBER: _builtins.int
+    ROUGH_FIELD_NUMBER: _builtins.int
     symmetry: _builtins.str
     """The point group that was imposed, such as "C3". Empty for none."""
     folder: _builtins.str
@@ -128,6 +131,8 @@ class CopyTrial(_message.Message):
     """Of its density with any map."""
     unexplained: _builtins.float
     """The share of that map's density that it leaves unexplained, from 0 to 1."""
+    rough: _builtins.bool
+    """Whether it had only the rough search with which every trial in a map begins."""
     @_builtins.property
     def copies(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """The number of each subunit that was given a range, by its name."""
@@ -149,10 +154,11 @@ class CopyTrial(_message.Message):
         measured_links: _builtins.int = ...,
         correlation: _builtins.float | None = ...,
         unexplained: _builtins.float | None = ...,
+        rough: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_correlation", b"_correlation", "_unexplained", b"_unexplained", "correlation", b"correlation", "unexplained", b"unexplained"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_correlation", b"_correlation", "_unexplained", b"_unexplained", "behind", b"behind", "copies", b"copies", "correlation", b"correlation", "evidence", b"evidence", "folder", b"folder", "measured_links", b"measured_links", "met_links", b"met_links", "ruled_out", b"ruled_out", "symmetry", b"symmetry", "unexplained", b"unexplained"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_correlation", b"_correlation", "_unexplained", b"_unexplained", "behind", b"behind", "copies", b"copies", "correlation", b"correlation", "evidence", b"evidence", "folder", b"folder", "measured_links", b"measured_links", "met_links", b"met_links", "rough", b"rough", "ruled_out", b"ruled_out", "symmetry", b"symmetry", "unexplained", b"unexplained"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__correlation: _TypeAlias = _typing.Literal["correlation"]  # noqa: Y015
     _WhichOneofArgType__correlation: _TypeAlias = _typing.Literal["_correlation", b"_correlation"]  # noqa: Y015

@@ -16,7 +16,7 @@ from foldlink.plan.job import Plan, with_unlinked
 from foldlink.plan.states import mixed_variants, notices_of_job
 from foldlink.plan.variants import Variant, Variants
 from foldlink.results.build import BuiltModel, build_outcome
-from foldlink.results.copy_numbers import Tried, compare_copies
+from foldlink.results.copy_numbers import Tried, compare_copies, need_full_search
 from foldlink.results.folder import chain_paths, write_files
 from foldlink.results.outcome import FoldedSubunit, Outcome, Prediction
 from foldlink.results.records import Division, Model, Provenance, Stage
@@ -64,8 +64,7 @@ def build_result(
     outcomes = [build(*pair) for pair in itertools.zip_longest(parts, kept)]
     top, folders = outcomes[0], {p.folder: o for p, o in zip(parts, outcomes, strict=True)}
     if ranges:
-        numbers = ({name: part.request.copies[name] for name in ranges} for part in parts)
-        copies = compare_copies(list(map(Tried, numbers, folders, outcomes)))
+        copies = _compare_trials(whole, parts, outcomes)
         best = list(folders).index(copies.trials[0].folder)
         plan = replace(parts[best].plan, notices=[*parts[best].plan.notices, *variants.notices])
         top = build(replace(whole, plan=plan), assembled[best], copies=copies)
@@ -83,13 +82,44 @@ def build_result(
     return result
 
 
-def _as_trial(assembled: assembly_pb2.AssemblyResult) -> assembly_pb2.AssemblyResult:
+def trials_to_search(
+    spec: job_pb2.JobSpec,
+    whole: Variant,
+    variants: Variants,
+    chains: Sequence[FoldedChain],
+    replies: Sequence[assembly_pb2.AssemblyResult],
+    store: Artifacts,
+) -> list[int]:
+    """Return the places of the trials of copies that have had a rough search and need a full one.
+
+    The arguments are those of `build_result`.
+    """
+    parts = [_as_placed(*pair, store) for pair in zip(variants.each, replies, strict=True)]
+    outcomes = [
+        _outcome(spec, whole.plan, chains, (), store, part, _as_trial(reply, 1))
+        for part, reply in zip(parts, replies, strict=True)
+    ]
+    folders = need_full_search(_compare_trials(whole, parts, outcomes))
+    return [place for place, part in enumerate(parts) if part.folder in folders]
+
+
+def _compare_trials(
+    whole: Variant, parts: Sequence[Variant], outcomes: Sequence[Outcome]
+) -> CopyComparison:
+    ranges = whole.request.options.copy_ranges
+    numbers = ({name: part.request.copies[name] for name in ranges} for part in parts)
+    return compare_copies(list(map(Tried, numbers, (part.folder for part in parts), outcomes)))
+
+
+def _as_trial(
+    assembled: assembly_pb2.AssemblyResult, models: int = TRIAL_MODELS
+) -> assembly_pb2.AssemblyResult:
     """Keep the best few models, since dozens of whole results would fill gigabytes."""
     trial = assembly_pb2.AssemblyResult()
     trial.CopyFrom(assembled)
-    del trial.complexes[TRIAL_MODELS:]
+    del trial.complexes[models:]
     for suggestion in trial.assessment.suggestions:
-        del suggestion.distances[TRIAL_MODELS:]
+        del suggestion.distances[models:]
     return trial
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from scipy.special import bdtrc
 
+from foldlink.core.copy_numbers import ROUGH_SEARCH
 from foldlink.core.em_map import MAP_DOES_NOT_FIT, EmMapFit
 from foldlink.core.evidence import CROSSLINKS
 from foldlink.core.structure import alpha_carbons
@@ -58,6 +59,8 @@ def doubts_of_assembled(
         yield Doubt(UNTESTED, rules.factor)
     if not satisfied_links(problem, model.pose, Contacts.name, rules.contact_grace).all():
         yield Doubt("it misses a contact that you asked for", rules.factor)
+    if not problem.parameters.map_search.thorough:
+        yield Doubt(ROUGH_SEARCH, rules.factor)
     if _has_another_shape(setup, model):
         yield Doubt("links within a subunit say that it has another shape", rules.factor)
     if problem.least_confidence_weight < rules.roughest_calibrated:

@@ -58,6 +58,8 @@ class MapScan:
 class MapSearch:
     """Building a complex inside a map."""
 
+    # Whether the links also build whole complexes to fit into it, and all poses are revised.
+    thorough: bool = True
     # Partial complexes that are kept,
     beam_width: int = 8
     # so many Å of RMSD apart.

@@ -36,12 +36,18 @@ def open_on_copies(result: ResultData, comparison: CopyComparison, own: Opening)
     else:
         others = len(possible) - _MOST_NAMED
         allowed = "; ".join(possible[:_MOST_NAMED]) + f"; and {others} more" * (others > 0)
+    # Subunits that look alike in a map may stand for each other, at about the same mass.
+    totals = {sum(one.values()) for one in comparison.possible}
+    are_swaps = len(totals) == 1 and len(possible) > 1
+    measure = "the ratio of the subunits" if are_swaps else "the complex's mass"
+    told = f"point to {min(totals)} copies in all, but " * are_swaps
     return Opening(
-        f"The data cannot tell the number of copies: they allow {allowed}.",
+        f"The data {told}cannot tell the number of {'each' if are_swaps else 'copies'}: they allow "
+        f"{allowed}.",
         f"Do not take model 1, which has {name_trial(best)}, as evidence of that number.",
         wider
         if more and map_fit(result)
-        else f"Next, measure the complex's mass{', or add an EM map' * (not map_fit(result))}.",
+        else f"Next, measure {measure}{', or add an EM map' * (not map_fit(result))}.",
     )
 
 
@@ -76,18 +82,20 @@ def copy_cells(comparison: CopyComparison) -> dict[str, list[Cell]]:
     def judge(trial: CopyTrial) -> str:
         return "best" if trial is trials[0] else "ruled out" if trial.ruled_out else "possible"
 
-    add("Copies", lambda one: ", ".join(f"{n} × {name}" for name, n in one.copies.items()))
+    add("Copies", lambda one: ",".join(f"{name}={n}" for name, n in sorted(one.copies.items())))
     add("Symmetry", lambda one: one.symmetry or "none")
     add("Judged", judge)
     add("Behind by", lambda one: one.behind, "{:.1f}")
     if measured := trials[0].measured_links:
-        add(f"Links satisfied, of {measured}", lambda one: one.met_links)
-    add("Map correlation", lambda one: one.correlation, "{:.2f}")
-    add("Map unexplained", lambda one: one.unexplained, "{:.0%}")
+        add(f"Links met, of {measured}", lambda one: one.met_links)
+    add("Correlation", lambda one: one.correlation, "{:.2f}")
+    add("Unexplained", lambda one: one.unexplained, "{:.0%}")
+    if any(trial.rough for trial in trials):
+        add("Search", lambda one: "rough" if one.rough else "full")
     return columns
 
 
 def _name_numbers(copies: Mapping[str, int]) -> str:
-    (name, number), *others = copies.items()
+    (name, number), *others = sorted(copies.items())
     first = f"{number} {'copy' if number == 1 else 'copies'} of {name}"
     return in_words([first, *(f"{n} of {other}" for other, n in others)], most=len(copies))

@@ -97,12 +97,14 @@ def report_copies(result: ResultData) -> Iterator[str]:
     """Say how any numbers of copies were compared."""
     if (comparison := result.copies) is None:
         return
-    evidence = ["its Fourier shell correlation with the map"] * bool(map_fit(result))
+    evidence = ["the likelihood of the map"] * bool(map_fit(result))
     evidence += ["the links that it satisfies, against chance"] * bool(result.crosslink_fates)
     yield (
         f"In all, {len(comparison.trials)} combinations of copy numbers and symmetry were "
         f"assembled, and each one's best model was scored by {' and by '.join(evidence)}, less a "
         "penalty for its degrees of freedom (BIC)."
     )
+    if rough := sum(trial.rough for trial in comparison.trials):
+        yield f"Of those, {rough} trailed after a rough search, and were not searched further."
     told = "the other numbers were ruled out" if comparison.decided else "the number stayed open"
     yield f"The best had {name_trial(comparison.trials[0])}, and {told}."

@@ -164,7 +164,7 @@ def _finished(
     """Revise the poses of both halves together, and infer the noise a last time."""
     problem, poses = attempt.problem, attempt.poses.poses
     rules = problem.parameters.map_search
-    if len(start.core) < len(problem.bodies):
+    if rules.thorough and len(start.core) < len(problem.bodies):
         revision = Revision(problem, start.libraries, attempt.poses, start.core)
         poses = revised(problem, revision, config, rng)
     if len(problem.conformers) == 2 and not start.core:
@@ -178,7 +178,7 @@ def _finished(
 
 def _start(problem: Problem, config: SearchConfig, rng: np.random.Generator) -> _Start:
     libraries, complexes, core = Libraries(problem), [], []
-    is_linked = libraries.joins_all()
+    is_linked = problem.parameters.map_search.thorough and libraries.joins_all()
     if config.symmetry.size > 1:
         core = symmetric_members(problem, config.symmetry)
         libraries.fill(problem.everyone, config)
@@ -217,7 +217,7 @@ def _with_half(attempt: _Attempt, start: _Start, half: int) -> _Attempt:
     poses = pooled([_relaxed(problem, one, rules.beam_width, start) for one in found])
     attempt = _Attempt(problem, [*attempt.halves, poses]).refitted()
     problem, (*before, poses) = attempt.problem, attempt.halves
-    if half and len(start.core) < len(problem.bodies):
+    if half and rules.thorough and len(start.core) < len(problem.bodies):
         revision = Revision(problem, start.libraries, poses, start.core)
         revision.sweep(half)
         poses = pooled(revision.seen)
