@@ -3,6 +3,7 @@
 Docking has already placed the bodies of each subunit's split. Here any other hinge may give.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldlink.core.crosslinks import Link
 from foldlink.core.motions import ShapeChange
 from foldlink.core.structure import alpha_carbons
+from foldlink.molecule.domains import MIN_BODY_RESIDUES
 from foldlink_assembly.model.subunits import subunit_of_chains
 from foldlink_assembly.motion.parts import Part, find_parts, with_other_sides
 from foldlink_assembly.motion.reshaped import Reshaped
@@ -79,38 +82,57 @@ def move_domains(setup: Setup, problem: Problem, model: Complex, weight: float) 
 
 
 def _following_links(given: Reshaped, problem: Problem, rng: np.random.Generator) -> Reshaped:
-    """Move the parts on which several links end that are far too long."""
-    setup, ca = given.setup, alpha_carbons(given.structure)
+    """Move the domains that several links ask for."""
+    setup = given.setup
     layout, rules = setup.layout, setup.parameters.moving
-    spans = (link.measure(ca) for link in setup.links if not link.contact)
-    subunit_of, counts = subunit_of_chains(layout.subunits), Counter[int]()
-    for span in spans:
-        if span and span.distance > rules.far_past * span.bound:
-            counts.update({subunit_of[site.chain] for site in span.pair})
     # The links of a protein that has copies do not say in which of them it has moved.
     single = {problem.bodies[group[0]].subunit for group in problem.copies if len(group) == 1}
-    suspects = [k for k in sorted(single) if counts[k] >= rules.least_in_complex]
-    if not suspects:
+    asking = _asking_links(given)
+    counts = Counter(subunit for ends in asking.values() for subunit in ends)
+    if not (suspects := [k for k in sorted(single) if counts[k] >= rules.least_in_complex]):
         return given
     trace = Trace.of(given.structure, layout.subunits)
     if not (weigher := Weigher.of(trace, layout, setup.links)):
         return given
-    links, factor = weigher.links, float(np.log(rules.in_complex))
-    is_far = links.given > rules.far_past * links.bounds
-    parts = [
-        replace(part, log_odds=part.log_odds + factor)
-        for k in suspects
-        for part in with_other_sides(trace, find_parts(trace, k, layout.subunits[k].split, rules))
-        if (is_far & links.crossing(part.members)).sum() >= rules.least_in_complex
-    ]
+    n_subunits = np.array([len(asking.get(link, ())) for link in weigher.used])
+    found = []
+    for k in suspects:
+        size = np.count_nonzero(trace.subunits == k)
+        for part in with_other_sides(trace, find_parts(trace, k, layout.subunits[k].split, rules)):
+            own = n_subunits[weigher.links.crossing(part.members)]
+            inner, every = np.count_nonzero(own == 1), np.count_nonzero(own)
+            is_domain = MIN_BODY_RESIDUES <= len(part) <= size - MIN_BODY_RESIDUES
+            least = max(rules.least_in_complex, rules.share_in_complex * len(own))
+            if is_domain and every >= least:
+                factor = rules.by_inner if inner >= rules.least_in_complex else rules.by_outer
+                found.append((every, replace(part, log_odds=part.log_odds + math.log(factor))))
+    found.sort(key=lambda one: -rules.link_promise * one[0] - one[1].log_odds)
+    if not (parts := [part for _, part in found[: rules.most_in_complex]]):
+        return given
     # If a whole subunit explains the links better by moving, the fault is in the pose.
     wholes = [Part.of(trace, trace.subunits == k, 0.0) for k in suspects]
     rivals = [replace(whole, lets_go=True) for whole in wholes]
     parts.sort(key=lambda part: -part.log_odds)
-    shapes = HingeSearch(weigher, parts, rng, setup.progress, rivals).run(unseen=False)
+    shapes = HingeSearch(weigher, parts, rng, setup.progress, rivals).run(in_complex=True)
     if not shapes.best.linkage.parts:
         return given
     return replace(given.in_shape(shapes.best, rng), by_links=shapes)
+
+
+def _asking_links(model: Reshaped) -> dict[Link, set[int]]:
+    """Find the crosslinks that may ask for a motion, each with the subunits that it ends on.
+
+    A link between subunits must be far too long, since an error of the pose violates it too.
+    """
+    setup, ca, asking = model.setup, alpha_carbons(model.structure), {}
+    subunit_of, rules = subunit_of_chains(setup.layout.subunits), setup.parameters.moving
+    for link in setup.links:
+        if not link.contact and (span := link.measure(ca)):
+            ends = {subunit_of[site.chain] for site in span.pair}
+            longest = span.bound + rules.grace if len(ends) == 1 else rules.far_past * span.bound
+            if span.distance > longest:
+                asking[link] = ends
+    return asking
 
 
 def _divided(model: Reshaped) -> Iterator[int]:

@@ -70,12 +70,13 @@ class HingeSearch:
     progress: Progress
     rivals: Sequence[Part] = ()
 
-    def run(self, *, unseen: bool = True) -> Shapes:
+    def run(self, *, in_complex: bool = False) -> Shapes:
         """Free parts until the links ask for no more.
 
         Args:
-            unseen: Whether to weigh the parts that no violated links end on too. They never move,
-                but they say how far the structure could have without the links' showing it.
+            in_complex: Whether the structure is a docked complex. Fewer parts then move, and those
+                that no violated links end on are not weighed. Those never move, but they say how
+                far a lone subunit could have without the links' showing it.
         """
         links, rules = self.weigher.links, self.weigher.rules
         best = Shape.as_given(self.weigher.trace)
@@ -83,11 +84,11 @@ class HingeSearch:
         every, probability = [held], 0.0
         trace = self.weigher.trace
         every += [self._free(held, Linkage(trace, (part,)), _MOVES) for part in self.rivals]
-        if unseen:
+        if not in_complex:
             asked_for = self._ended_on(links.given > links.bounds, rules.least_demanding)
             others = (Linkage(trace, (p,)) for p in self.parts if p not in asked_for)
             every += [self._free(held, linkage, 0) for linkage in others]
-        while len(held.linkage.parts) < rules.most_parts:
+        while len(held.linkage.parts) < (rules.most_moved if in_complex else rules.most_parts):
             lengths = links.lengths(best.ca)
             if not (asked := self._round(held, lengths)):
                 break

@@ -64,10 +64,21 @@ class Moving:
     grace: float = 3.0
     # The probability of a motion from which one is made.
     moves_from: float = 0.7
-    # In a docked complex, the factor on the odds of any motion. The pose may be at fault instead.
-    in_complex: float = 0.05
-    # There, a part must also have this many links that are far too long.
+
+    # In a docked complex, so many links must ask for a part's motion,
     least_in_complex: int = 3
+    # and this share of all that join it to the rest.
+    share_in_complex: float = 0.3
+    # The factor on its odds if enough of them lie within its subunit,
+    by_inner: float = 0.5
+    # and if not. The pose may then be at fault instead.
+    by_outer: float = 0.05
+    # The most parts that are tried there,
+    most_in_complex: int = 12
+    # chosen by their log odds, and this much for each link that asks for them.
+    link_promise: float = 2.0
+    # No further part is freed there once so many have moved.
+    most_moved: int = 2
 
     # Two parts, one within the other, are freed at once if so many links of each
     least_for_arm: int = 3
@@ -117,7 +128,7 @@ class Following:
     # The most rounds, each of which frees one part in each subunit.
     most_parts: int = 4
     # The sides of a lone subunit's hinges that are searched for in the whole map,
-    anchored_parts: int = 4
+    anchored_parts: int = 6
     # and the places that are kept of each.
     anchors: int = 4
     # The best shapes from those that are refined, in each hand.
