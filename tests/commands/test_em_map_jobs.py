@@ -58,6 +58,9 @@ def result(server, tmp_path_factory):
         rigid=["*"],
         effort=EFFORT_FAST,
         models=1,
+        # As a client spells out the defaults, so that its job below finds these calls in the cache.
+        engine="ENGINE_BUILT_IN",
+        assembly={"method": "METHOD_DENSE", "minimize": "MINIMIZE_MAIN_CHAIN"},
     )
     name = JobServiceStub(server.channel).CreateJob(job_pb2.CreateJobRequest(spec=spec)).name
     with Client(server.address) as client:

@@ -41,7 +41,12 @@ def open_on_states(result: ResultData, comparison: StateComparison) -> Opening:
         found = f"The links need {len(states)} states of {subject}"
     else:
         conditions = in_words((state.name for state in states), most=len(states))
-        found = f"{subject} was modelled in {len(states)} conditions, {conditions}"
+        did = (
+            f"The models of {subject} were ranked"
+            if result.is_ranking
+            else f"{subject} was modelled"
+        )
+        found = f"{did} in {len(states)} conditions, {conditions}"
     if differing := [one for one in comparison.differences if one.moved]:
         largest = max(differing, key=lambda one: one.moved[0].rmsd)
         part = largest.moved[0]
