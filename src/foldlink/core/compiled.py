@@ -8,14 +8,30 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import is_jitted
 
 from foldlink.core.arrays import Floats, Vector
+from foldlink.core.progress import COMPILING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _INNER: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_INLINED: Any = {**_INNER, "forceinline": True, "_nrt": False}
+_LEAN: Any = {**_INNER, "_nrt": False}
+_INLINED: Any = {**_LEAN, "forceinline": True}
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Lets those who wait know when numba compiles. It says nothing of what it only loads."""
+
+    def on_start(self, event: object) -> None:
+        COMPILING.begin()
+
+    def on_end(self, event: object) -> None:
+        COMPILING.end()
+
+
+event.register("numba:compile", _Announcer())
 
 
 def compiled(function: Function) -> Function:
@@ -38,8 +54,13 @@ def callee(function: Function) -> Function:
     return cast(Function, numba.njit(**_INNER)(function))
 
 
+def lean(function: Function) -> Function:
+    """As `callee`, for a function that makes no array. It counts no references, which is slow."""
+    return cast(Function, numba.njit(**_LEAN)(function))
+
+
 def inlined(function: Function) -> Function:
-    """As `callee`, for a few lines inside a loop that must vectorize or avoid reference counts."""
+    """As `lean`, for a few lines inside a loop that must vectorize."""
     return cast(Function, numba.njit(**_INLINED)(function))
 
 

@@ -61,6 +61,29 @@ class Progress:
                 interrupt()
 
 
+class Compiling:
+    """Whether this process is compiling hot loops, which holds up all its work."""
+
+    ACTIVITY = "compiling, which only the first job of a kind needs"
+
+    def __init__(self) -> None:
+        self._lock, self._depth = threading.Lock(), 0
+
+    def __bool__(self) -> bool:
+        return self._depth > 0
+
+    def begin(self) -> None:
+        with self._lock:
+            self._depth += 1
+
+    def end(self) -> None:
+        with self._lock:
+            self._depth -= 1
+
+
+COMPILING = Compiling()
+
+
 class Countdown:
     """Estimates how long an activity has left, from its pace so far."""
 

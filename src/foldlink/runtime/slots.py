@@ -14,7 +14,7 @@ import grpc
 
 from foldlink.core.errors import BusyError, NotFoundError
 from foldlink.core.machine import memory_bytes
-from foldlink.core.progress import Countdown, Progress
+from foldlink.core.progress import COMPILING, Countdown, Progress
 from foldlink.runtime import metrics
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
@@ -94,8 +94,9 @@ class Slots:
             return
         future, sent = self._start(context, work, progress, subjects), None
         while not wait([future], _PROGRESS_SECONDS).done:
-            if latest and latest != sent:
-                sent = latest
+            now = common_pb2.Progress(activity=COMPILING.ACTIVITY) if COMPILING else latest
+            if now and now != sent:
+                sent = now
                 yield response(progress=sent)
         yield response(result=future.result())
 

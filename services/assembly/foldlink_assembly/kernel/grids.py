@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from foldlink.core.arrays import Floats
 from foldlink.core.compiled import compiled, inlined
 
@@ -26,9 +28,10 @@ def stamp(grid: Floats, points: Floats, scales: Floats, curve: Floats, spacing: 
             for j in range(*_voxels_within(y, reach, 1.0, grid.shape[1])):
                 flat = (i - x) ** 2 + (j - y) ** 2
                 half = math.sqrt(max(reach * reach - flat, 0.0))
-                for k in range(*_voxels_within(z, half, 1.0, grid.shape[2])):
+                low, high = _voxels_within(z, half, 1.0, grid.shape[2])
+                for k in range(np.uint64(low), np.uint64(high)):
                     step = int(math.sqrt(flat + (k - z) ** 2) * spacing / CURVE_STEP + 0.5)
-                    grid[i, j, k] += scales[p] * curve[min(step, len(curve) - 1)]
+                    grid[i, j, k] += scales[p] * curve[np.uint64(min(step, len(curve) - 1))]
 
 
 @compiled
@@ -43,10 +46,11 @@ def lower_to_nearest(squares: Floats, points: Floats, reach: float, spacing: flo
     """
     for p in range(len(points)):
         x, y, z = points[p, 0], points[p, 1], points[p, 2]
+        low, high = _voxels_within(z, reach, spacing, squares.shape[2])
         for i in range(*_voxels_within(x, reach, spacing, squares.shape[0])):
             for j in range(*_voxels_within(y, reach, spacing, squares.shape[1])):
                 flat = (i * spacing - x) ** 2 + (j * spacing - y) ** 2
-                for k in range(*_voxels_within(z, reach, spacing, squares.shape[2])):
+                for k in range(np.uint64(low), np.uint64(high)):
                     squares[i, j, k] = min(squares[i, j, k], flat + (k * spacing - z) ** 2)
 
 
@@ -54,4 +58,4 @@ def lower_to_nearest(squares: Floats, points: Floats, reach: float, spacing: flo
 def _voxels_within(position: float, reach: float, spacing: float, size: int) -> tuple[int, int]:
     """Return the first voxel along an axis that is in reach, and the one after the last."""
     first, last = math.ceil((position - reach) / spacing), int((position + reach) / spacing)
-    return max(first, 0), min(last + 1, size)
+    return max(first, 0), max(min(last + 1, size), 0)

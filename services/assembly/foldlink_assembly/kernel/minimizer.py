@@ -7,7 +7,6 @@ import numpy as np
 
 from foldlink.core.arrays import Floats, Ints, Vector
 from foldlink.core.compiled import (
-    accumulate,
     add,
     callee,
     compiled,
@@ -15,27 +14,30 @@ from foldlink.core.compiled import (
     dot,
     get,
     inlined,
+    lean,
     minus,
     put,
     scale,
 )
 from foldlink_assembly.kernel.energy import (
     FORCE,
+    RUN,
     TORQUE,
     DistanceBounds,
     Scene,
     Shapes,
     Weights,
     column,
-    find_near,
-    interface_energy,
     link_energy,
+    mean_of_curves,
     nearest_alternative,
+    on_curve,
     placed,
     pull_energy,
     turned,
     turned_back,
 )
+from foldlink_assembly.kernel.interfaces import Scratch, find_near, interface_energy, make_scratch
 
 _ARM = 9.0  # Å. Turns are scaled by this, so that each number moves an interface by about 1 Å.
 _MARGIN = 1.0  # Atoms are listed this far out, and listed again after moves of twice as much.
@@ -88,7 +90,7 @@ class Descents(NamedTuple):
             gradients=np.empty((count, size)),
             inverses=np.empty((count, size, size)),
             pivots=np.empty((count, len(scene.movers), 3)),
-            near=np.empty((count, atoms + 1), np.int32),
+            near=np.empty((count, atoms + RUN), np.int32),
             ends=np.empty((count, len(scene.pairs)), np.int64),
             progress=np.zeros((count, 4)),
         )
@@ -124,9 +126,16 @@ def link_lengths(links: DistanceBounds, poses: Floats) -> Floats:
 @compiled
 def link_energies(links: DistanceBounds, poses: Floats) -> Floats:
     """Return (n_poses,) energies in kT of the links in (n_poses, n_bodies, 3, 4) poses."""
-    energies, wrenches = np.empty(len(poses)), np.zeros((poses.shape[1], 6))
+    energies = np.empty(len(poses))
     for k in range(len(poses)):
-        energies[k] = link_energy(links, poses[k], 1.0, wrenches)
+        first, second, pose = 0.0, 0.0, poses[k]
+        for link in range(len(links.bounds)):
+            counts = links.weights[link]
+            if counts != 0:
+                length = nearest_alternative(links, link, pose)[0]
+                first += counts * on_curve(links, link, 0, length)[0]
+                second += counts * on_curve(links, link, 1, length)[0]
+        energies[k] = mean_of_curves(first, second)[0]
     return energies
 
 
@@ -134,10 +143,10 @@ def link_energies(links: DistanceBounds, poses: Floats) -> Floats:
 def grid_energies(shapes: Shapes, scene: Scene, poses: Floats) -> Floats:
     """Return (n_poses,) energies in kT of the interfaces in (n_poses, n_bodies, 3, 4) poses."""
     near, ends, wrenches = _lists(shapes, scene)
-    energies = np.empty(len(poses))
+    energies, scratch = np.empty(len(poses)), make_scratch(len(scene.shapes))
     for k in range(len(poses)):
-        find_near(shapes, scene, poses[k], _MARGIN, near, ends)
-        energies[k] = interface_energy(shapes, scene, poses[k], 1.0, near, ends, wrenches)
+        find_near(shapes, scene, poses[k], _MARGIN, near, ends, scratch.edges)
+        energies[k] = interface_energy(shapes, scene, poses[k], 1.0, near, ends, wrenches, scratch)
     return energies
 
 
@@ -172,15 +181,16 @@ def minimize(
         last: The number at which to stop.
     """
     wrenches, size = np.zeros((len(scene.shapes), 6)), descents.steps.shape[1]
-    new_gradient, scratch = np.empty(size), np.empty(size)
+    new_gradient, change, bent = np.empty(size), np.empty(size), np.empty(size)
+    scratch = make_scratch(len(scene.shapes))
     for k in range(len(poses)):
         row, pose = k % len(descents.steps), poses[k]
         trial, step, gradient = descents.trials[row], descents.steps[row], descents.gradients[row]
         near, ends, pivots = descents.near[row], descents.ends[row], descents.pivots[row]
         inverse, state = descents.inverses[row], descents.progress[row]
         if first == 0:
-            _copy(pose.ravel(), trial.ravel())
-            find_near(shapes, scene, pose, _MARGIN, near, ends)
+            _copy_pose(pose, trial)
+            find_near(shapes, scene, pose, _MARGIN, near, ends, scratch.edges)
             _find_pivots(shapes, scene, pose, near, ends, pivots)
             for a in range(size):
                 for b in range(size):
@@ -193,25 +203,28 @@ def minimize(
             found = 0.0
             if len(outside.energies):
                 found = outside.energies[k]
-                _copy(outside.wrenches[k].ravel(), wrenches.ravel())
+                for body in range(len(wrenches)):
+                    _copy(outside.wrenches[k, body], wrenches[body])
             found += _evaluate(
-                shapes, scene, weights, trial, near, ends, pivots, wrenches, new_gradient
+                shapes, scene, weights, trial, near, ends, pivots, wrenches, scratch, new_gradient
             )
             if evaluation == 0:
                 energies[k] = found
                 _copy(new_gradient, gradient)
             else:
-                _update(inverse, step, gradient, new_gradient, scratch)
+                for a in range(size):
+                    change[a] = new_gradient[a] - gradient[a]
+                _update(inverse, step, change, bent)
                 is_idle = found > energies[k] - strides.least_gain
                 state[_IDLE] = state[_IDLE] + 1 if is_idle else 0.0
                 if found < energies[k]:
                     energies[k] = found
                     _copy(new_gradient, gradient)
-                    _copy(trial.ravel(), pose.ravel())
+                    _copy_pose(trial, pose)
                     state[_TRUST] = min(2 * state[_TRUST], strides.longest_step)
                     state[_MOVED] += state[_STEP_LENGTH]
                     if state[_MOVED] > 2 * _MARGIN:
-                        find_near(shapes, scene, pose, _MARGIN, near, ends)
+                        find_near(shapes, scene, pose, _MARGIN, near, ends, scratch.edges)
                         state[_MOVED] = 0.0
                 else:
                     state[_TRUST] = 0.5 * state[_STEP_LENGTH]
@@ -219,7 +232,7 @@ def minimize(
             _move(scene, pose, step, pivots, trial)
 
 
-@callee
+@lean
 def _next_step(inverse: Floats, gradient: Floats, trust: float, step: Floats) -> float:
     """Write the quasi-Newton step, cut so that no mover goes past `trust`. Return its length."""
     _multiply(inverse, gradient, -1.0, step)
@@ -238,6 +251,14 @@ def _copy(source: Floats, target: Floats) -> None:
         target[k] = source[k]
 
 
+@inlined
+def _copy_pose(source: Floats, target: Floats) -> None:
+    for body in range(len(source)):
+        for row in range(3):
+            for k in range(4):
+                target[body, row, k] = source[body, row, k]
+
+
 @compiled
 def energy_and_gradient(
     shapes: Shapes, scene: Scene, weights: Weights, pose: Floats, step: Floats
@@ -245,16 +266,18 @@ def energy_and_gradient(
     """Return the energy and the (6 n_movers,) gradient that `minimize` sees after a `step`."""
     near, ends, wrenches = _lists(shapes, scene)
     pivots, moved, gradient = np.zeros((len(scene.movers), 3)), pose.copy(), np.empty_like(step)
+    scratch = make_scratch(len(pose))
     _move(scene, pose, step, pivots, moved)
-    find_near(shapes, scene, pose, _MARGIN, near, ends)
-    return _evaluate(
-        shapes, scene, weights, moved, near, ends, pivots, wrenches, gradient
-    ), gradient
+    find_near(shapes, scene, pose, _MARGIN, near, ends, scratch.edges)
+    energy = _evaluate(
+        shapes, scene, weights, moved, near, ends, pivots, wrenches, scratch, gradient
+    )
+    return energy, gradient
 
 
 @callee
 def _lists(shapes: Shapes, scene: Scene) -> tuple[Ints, Ints, Floats]:
-    most = 1
+    most = RUN
     for pair in range(len(scene.pairs)):
         ligand = scene.shapes[scene.pairs[pair, 1]]
         most += shapes.atom_starts[ligand + 1] - shapes.atom_starts[ligand]
@@ -262,7 +285,7 @@ def _lists(shapes: Shapes, scene: Scene) -> tuple[Ints, Ints, Floats]:
     return np.empty(most, np.int32), ends, np.zeros((len(scene.shapes), 6))
 
 
-@callee
+@lean
 def _find_pivots(
     shapes: Shapes, scene: Scene, pose: Floats, near: Ints, ends: Ints, pivots: Floats
 ) -> None:
@@ -278,7 +301,7 @@ def _find_pivots(
         put(pivots, m, 0, scale(total, 1 / count))
 
 
-@callee
+@lean
 def _evaluate(
     shapes: Shapes,
     scene: Scene,
@@ -288,23 +311,23 @@ def _evaluate(
     ends: Ints,
     pivots: Floats,
     wrenches: Floats,
+    scratch: Scratch,
     gradient: Floats,
 ) -> float:
     """Return the compiled terms' energy. The `gradient` is theirs plus what `wrenches` holds."""
-    energy = interface_energy(shapes, scene, pose, weights.clash, near, ends, wrenches)
-    energy += link_energy(scene.links, pose, weights.link, wrenches)
+    energy = interface_energy(shapes, scene, pose, weights.clash, near, ends, wrenches, scratch)
+    energy += link_energy(scene.links, pose, weights.link, wrenches, scratch.on_curves)
     energy += pull_energy(pose, weights.pull, wrenches)
     gradient.fill(0.0)
-    by_mover = gradient.reshape(len(pivots), 6)
     for body in range(len(pose)):
         m = scene.follows[body]
         if m >= 0:
             force = turned_back(scene.turns, body, get(wrenches, body, FORCE))
             torque = turned_back(scene.turns, body, get(wrenches, body, TORQUE))
-            accumulate(by_mover, m, FORCE, force)
-            accumulate(
-                by_mover, m, TORQUE, scale(minus(torque, cross(get(pivots, m), force)), 1 / _ARM)
-            )
+            torque = scale(minus(torque, cross(get(pivots, m), force)), 1 / _ARM)
+            for k in range(3):
+                gradient[6 * m + FORCE + k] += force[k]
+                gradient[6 * m + TORQUE + k] += torque[k]
     return energy
 
 
@@ -315,7 +338,7 @@ def rotate(v: Vector, half: Vector) -> Vector:
     return add(v, add(across, cross(half, across), 1.0), 2 / (1 + dot(half, half)))
 
 
-@callee
+@lean
 def _move(scene: Scene, pose: Floats, step: Floats, pivots: Floats, moved: Floats) -> None:
     """Write to `moved` the pose after a step: each mover shifts, and turns about its pivot."""
     for body in range(len(pose)):
@@ -344,7 +367,7 @@ def _inner(a: Floats, b: Floats) -> float:
     return total
 
 
-@callee
+@lean
 def _multiply(matrix: Floats, vector: Floats, factor: float, result: Floats) -> None:
     result.fill(0.0)
     for a in range(len(vector)):  # The matrix is symmetric, and this order vectorizes.
@@ -352,10 +375,9 @@ def _multiply(matrix: Floats, vector: Floats, factor: float, result: Floats) -> 
             result[b] += factor * vector[a] * matrix[a, b]
 
 
-@callee
-def _update(inverse: Floats, step: Floats, before: Floats, after: Floats, bent: Floats) -> None:
-    """Apply the BFGS update to the inverse Hessian, from the gradients before and after a step."""
-    change = after - before
+@lean
+def _update(inverse: Floats, step: Floats, change: Floats, bent: Floats) -> None:
+    """Apply the BFGS update to the inverse Hessian, from a step and its change of the gradient."""
     curvature = _inner(step, change)
     if curvature > 1e-3 * _inner(step, step):
         _multiply(inverse, change, 1 / curvature, bent)

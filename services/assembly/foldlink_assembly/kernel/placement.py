@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
-from foldlink.core.compiled import add, compiled, get, inlined
+from foldlink.core.compiled import add, compiled, dot, get, inlined, lean
 from foldlink_assembly.kernel.energy import CURVES, STEEPNESS, column, placed, turned
 
+Single = np.float32
 SPINS = 24
 _COSINES, _SINES = (
     f(2 * np.pi * np.arange(SPINS) / SPINS).astype(np.float32) for f in (np.cos, np.sin)
@@ -15,13 +16,61 @@ _COSINES, _SINES = (
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _BITS_OF_ONE = np.float32(1).view(np.int32)
 _LOG_PER_BIT = np.float32(math.log(2) / 2**23)
+_LEEWAY = np.float32(0.02)  # kT, for rounding, before a placement is given up.
 _BLOCK = 32  # Points whose voxels are found together.
+_REMEMBERED = 24  # Places whose counts are kept.
+_ROUNDING = 1e-9
 
 
 @inlined
-def _rough_log(value: np.float32) -> np.float32:
+def _rough_log(value: Single) -> Single:
     """Read a logarithm off a number's bits, to within 0.06. Unlike `math.log`, it vectorizes."""
     return np.float32(np.int32(np.float32(value).view(np.int32) - _BITS_OF_ONE)) * _LOG_PER_BIT
+
+
+@inlined
+def _rough_cost(length: Single, floor: Single, curve: tuple[Single, Single, Single]) -> Single:
+    """Return what a link costs in kT, on a curve's inverse width, onset and height."""
+    per_width, onset, height = curve
+    x = per_width * (length - onset)
+    x, power = x if x > _ZERO else _ZERO, _ONE
+    for _ in range(STEEPNESS):
+        power *= x
+    return _rough_log((_ONE + floor) * (_ONE + power) / (height + floor * (_ONE + power)))
+
+
+@lean
+def _bound_costs(
+    receptor: Floats,
+    ends: Floats,
+    starts: Ints,
+    slacks: Floats,
+    floors: Floats,
+    weights: Floats,
+    curves: tuple[Floats, Floats, Floats],
+    least: Floats,
+) -> None:
+    """Fill `least` for one point of the receptor, as if each link had the spin that suits it."""
+    per_widths, onsets, heights = curves
+    for link in range(len(weights) - 1, -1, -1):
+        lengths = least[link, 1]  # Until the costs take their place.
+        lengths.fill(np.inf)
+        for k in range(starts[link], starts[link + 1]):
+            radius, height = np.sqrt(receptor[k, 0] ** 2 + receptor[k, 1] ** 2), receptor[k, 2]
+            radii, levels, slack = ends[k, 0], ends[k, 1], slacks[k]
+            for g in range(len(lengths)):
+                out, up = radii[g] - radius, levels[g] - height
+                length = np.sqrt(out * out + up * up) - slack
+                lengths[g] = length if length < lengths[g] else lengths[g]
+        floor, weight = floors[link], weights[link]
+        first = per_widths[link, 0], onsets[link, 0], heights[link, 0]
+        costs, later = least[link, 0], least[link + 1, 0]
+        for g in range(len(lengths)):
+            costs[g] = later[g] + weight * _rough_cost(lengths[g], floor, first)
+        second = per_widths[link, 1], onsets[link, 1], heights[link, 1]
+        later = least[link + 1, 1]
+        for g in range(len(lengths)):
+            lengths[g] = later[g] + weight * _rough_cost(lengths[g], floor, second)
 
 
 @compiled
@@ -57,16 +106,32 @@ def screen(
         (n, 2) for each placement, SPINS × the receptor's surface point + the spin, and the ligand's
         surface point; and (n,) its cost.
     """
-    found, costs, count = np.empty((limit, 2), np.int32), np.empty(limit, np.float32), 0
-    totals, lengths = np.empty((CURVES, SPINS), np.float32), np.empty(SPINS, np.float32)
+    found, costs, count = np.empty((limit + 1, 2), np.int32), np.empty(limit + 1, np.float32), 0
+    # Each curve's totals, and then the lengths. In one array, they are seen not to overlap.
+    by_spin = np.empty((CURVES + 1) * SPINS, np.float32)
+    lengths, per_widths, onsets = CURVES * SPINS, _ONE / widths, halves - widths
+    curves, n_links = (per_widths, onsets, heights), len(weights)
+    # What a ligand's point costs at least from each link on, on each curve, and its ends' places.
+    least = np.zeros((n_links + 1, CURVES, len(ligands)), np.float32)
+    ends = np.empty((ligands.shape[1], 2, len(ligands)), np.float32)
+    for g in range(len(ligands)):
+        for k in range(ligands.shape[1]):
+            ends[k, 0, g] = np.sqrt(ligands[g, k, 0] ** 2 + ligands[g, k, 1] ** 2)
+            ends[k, 1, g] = ligands[g, k, 2]
+    offset, highest = -SPINS, np.float32(threshold) + _LEEWAY
     for h in range(len(receptors)):
+        _bound_costs(receptors[h], ends, starts, slacks, floors, weights, curves, least)
         for g in range(len(ligands)):
-            offset = (h * len(ligands) + g) * SPINS % (len(noise) - SPINS)
+            offset += SPINS
+            offset -= (len(noise) - SPINS) * (offset >= len(noise) - SPINS)
+            alive, allowed = False, highest - min(least[0, 0, g], least[0, 1, g])
             for spin in range(SPINS):
-                totals[0, spin] = totals[1, spin] = noise[np.uint64(offset + spin)]
-            alive = True
-            for link in range(len(weights)):
-                lengths.fill(np.inf)
+                drawn = noise[np.uint64(offset + spin)]
+                by_spin[spin] = by_spin[SPINS + spin] = drawn
+                alive |= drawn < allowed
+            for link in range(n_links if alive else 0):
+                for spin in range(SPINS):
+                    by_spin[lengths + spin] = np.inf
                 for k in range(starts[link], starts[link + 1]):
                     ax, ay, az = receptors[h, k, 0], receptors[h, k, 1], receptors[h, k, 2]
                     bx, by, bz = ligands[g, k, 0], ligands[g, k, 1], ligands[g, k, 2]
@@ -75,27 +140,25 @@ def screen(
                     for spin in range(SPINS):
                         overlap = along * _COSINES[spin] + across * _SINES[spin]
                         length = np.sqrt(abs(fixed - overlap - overlap)) - slack
-                        lengths[spin] = length if length < lengths[spin] else lengths[spin]
+                        shortest = by_spin[lengths + spin]
+                        by_spin[lengths + spin] = length if length < shortest else shortest
                 floor, weight, alive = floors[link], weights[link], False
-                for curve in range(CURVES):
-                    per_width, height = _ONE / widths[link, curve], heights[link, curve]
-                    onset = halves[link, curve] - widths[link, curve]
-                    for spin in range(SPINS):
-                        x = per_width * (lengths[spin] - onset)
-                        x, power = x if x > _ZERO else _ZERO, _ONE
-                        for _ in range(STEEPNESS):
-                            power *= x
-                        odds = (_ONE + floor) * (_ONE + power) / (height + floor * (_ONE + power))
-                        totals[curve, spin] += weight * _rough_log(odds)
-                        alive |= totals[curve, spin] < np.float32(threshold)
+                first = per_widths[link, 0], onsets[link, 0], heights[link, 0]
+                second = per_widths[link, 1], onsets[link, 1], heights[link, 1]
+                left = highest - least[link + 1, 0, g], highest - least[link + 1, 1, g]
+                for spin in range(SPINS):
+                    length = by_spin[lengths + spin]
+                    one = by_spin[spin] + weight * _rough_cost(length, floor, first)
+                    other = by_spin[SPINS + spin] + weight * _rough_cost(length, floor, second)
+                    by_spin[spin], by_spin[SPINS + spin] = one, other
+                    alive |= (one < left[0]) | (other < left[1])
                 if not alive:
                     break
             for spin in range(SPINS if alive else 0):
-                total = min(totals[0, spin], totals[1, spin])
-                if total < threshold and count < limit:
-                    found[count, 0], found[count, 1] = h * SPINS + spin, g
-                    costs[count] = total
-                    count += 1
+                total = min(by_spin[spin], by_spin[SPINS + spin])
+                # Written in any case, since a branch would often be guessed wrong.
+                found[count, 0], found[count, 1], costs[count] = h * SPINS + spin, g, total
+                count += (total < threshold) & (count < limit)
     return found[:count], costs[:count]
 
 
@@ -150,11 +213,36 @@ def count_in_reach(first: Floats, second: Floats, transforms: Floats, histograms
         transforms: (n, 3, 4) places of the second set.
         histograms: (n, n_bins) counts to add to. The last bin takes all longer distances.
     """
+    n_bins, columns = histograms.shape[1], np.empty((3, len(first)))
+    for a in range(len(first)):
+        columns[0, a], columns[1, a], columns[2, a] = get(first, a)
+    # In the poses of a large complex, most pairs of bodies lie as they do in one of a few others.
+    places, counts = np.empty(_REMEMBERED, np.int64), np.empty((_REMEMBERED, n_bins))
+    bins, n_counted = np.empty(len(first), np.uint32), 0
     for k in range(len(transforms)):
-        for b in range(len(second)):
-            px, py, pz = placed(transforms, k, get(second, b))
-            for a in range(len(first)):
-                d = math.sqrt(
-                    (first[a, 0] - px) ** 2 + (first[a, 1] - py) ** 2 + (first[a, 2] - pz) ** 2
-                )
-                histograms[k, min(int(d), histograms.shape[1] - 1)] += 1
+        row, known = 0, min(n_counted, _REMEMBERED)
+        while row < known and not _are_same(transforms, k, places[row]):
+            row += 1
+        if row == known:
+            row, n_counted = n_counted % _REMEMBERED, n_counted + 1
+            places[row] = k
+            for n in range(n_bins):
+                counts[row, n] = 0.0
+            for b in range(len(second)):
+                x, y, z = placed(transforms, k, get(second, b))
+                for a in range(len(first)):
+                    v = columns[0, a] - x, columns[1, a] - y, columns[2, a] - z
+                    bins[a] = np.int32(min(math.sqrt(dot(v, v)), n_bins - 1.0))
+                for a in range(len(first)):
+                    counts[row, bins[a]] += 1
+        for n in range(n_bins):
+            histograms[k, n] += counts[row, n]
+
+
+@inlined
+def _are_same(transforms: Floats, one: int, other: int) -> bool:
+    for row in range(3):
+        for k in range(4):
+            if abs(transforms[one, row, k] - transforms[other, row, k]) > _ROUNDING:
+                return False
+    return True

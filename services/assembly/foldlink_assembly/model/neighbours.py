@@ -1,11 +1,9 @@
 """Merging points that lie close together, such as the coordinates of poses that have met."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from foldlink.core.arrays import Floats, Ints
-
-_LOOKED_UP_AT_ONCE = 64  # More would look up many that an earlier one of them comes to lead.
+from foldlink_assembly.kernel.leaders import find_leaders
 
 
 def distinct_rows(points: Floats, radius: float) -> Ints:
@@ -15,12 +13,9 @@ def distinct_rows(points: Floats, radius: float) -> Ints:
 
 def leaders_of(points: Floats, radius: float) -> Ints:
     """Go through points in order. Each that has no leader yet leads itself and those near it."""
-    tree, leaders = KDTree(points), np.full(len(points), -1)
-    for first in range(0, len(points), _LOOKED_UP_AT_ONCE):
-        rows = first + np.flatnonzero(leaders[first : first + _LOOKED_UP_AT_ONCE] < 0)
-        for row, near in zip(
-            rows.tolist(), tree.query_ball_point(points[rows], radius), strict=True
-        ):
-            if leaders[row] < 0:
-                leaders[[other for other in near if leaders[other] < 0]] = row
-    return leaders
+    if not len(points):
+        return np.empty(0, np.int64)
+    widest = np.argsort(-points.std(axis=0))[np.arange(2) % points.shape[1]]
+    order = np.argsort(points[:, widest[0]])
+    keys, places = np.ascontiguousarray(points[:, widest][order].T, float), np.argsort(order)
+    return find_leaders(np.ascontiguousarray(points, float), keys, order, places, float(radius))

@@ -16,7 +16,15 @@ from foldlink_assembly.evidence.interfaces.potential import (
     clash_curve,
     shell_curves,
 )
-from foldlink_assembly.kernel.energy import COARSE_SPACING, UNITS_PER_KT, Shapes
+from foldlink_assembly.kernel.energy import (
+    CLEARANCE_SPACING,
+    COARSE_SPACING,
+    MOST_CLEARANCE,
+    REACH,
+    RUN,
+    UNITS_PER_KT,
+    Shapes,
+)
 from foldlink_assembly.kernel.grids import CURVE_STEP, lower_to_nearest, stamp
 from foldlink_assembly.model.atom_types import CHARGES
 from foldlink_assembly.model.bodies import RigidBody
@@ -27,6 +35,7 @@ from foldlink_assembly.parameters.scoring import Gridding, Potential
 _CHARGES = np.unique(CHARGES)
 _CHANNELS = 1 + len(_CHARGES)  # Clashes, and then all else as an atom of each charge feels it.
 _PADDING = CHARGE_REACH
+_FURTHER = MOST_CLEARANCE - _PADDING  # Å by which the map of clearances is wider on each side.
 _FARTHEST_MAPPED = 11.0  # Å
 
 
@@ -53,6 +62,7 @@ class _Tables(NamedTuple):
 
     energies: Ints  # (n_channels, nx, ny, nz); empty unless the body is a receptor
     distances: Floats  # (nx, ny, nz) to the nearest atom, Å
+    clearances: Floats  # The same, coarser and further.
     surface_frames: Floats
     rough_field: Floats
 
@@ -75,30 +85,51 @@ def build_grids(
     counts = _voxel_counts(sizes, spacings[:, None]) * np.array(is_receptor)[:, None]
     offsets = np.cumsum([0, *(_CHANNELS * counts.prod(axis=1))])
     grids, maps, frames, rough_fields = np.empty(offsets[-1], np.int16), [], [], []
+    clearances = []
     for k, body in enumerate(bodies):
         progress.report("preparing the subunits", k / len(bodies))
         spacing = float(spacings[k]) if is_receptor[k] else None
         tables = cache.kept(_compute_tables, body, spacing, gridding, parameters.potential)
         grids[offsets[k] : offsets[k + 1]] = tables.energies.ravel()
         maps.append(tables.distances)
+        clearances.append(tables.clearances)
         frames.append(tables.surface_frames)
         rough_fields.append(tables.rough_field)
     present = [body.positions[body.presence > 0] for body in bodies]
     charges = np.concatenate([CHARGES[body.types[body.presence > 0]] for body in bodies])
     scales = [np.column_stack([b.presence, b.hardness])[b.presence > 0] for b in bodies]
     reaches = np.where(charges, gridding.charged_reach, gridding.neutral_reach)
-    map_offsets = np.cumsum([0, *(distances.size for distances in maps[:-1])])
+    atom_starts = np.cumsum([0, *map(len, present)])
+    atoms = np.column_stack([np.vstack(present), np.vstack(scales), reaches])
+    runs = [_runs_of(own) for own in np.split(atoms, atom_starts[1:-1])]
     shapes = Shapes(
-        atom_starts=np.cumsum([0, *map(len, present)]),
-        atoms=np.asfortranarray(np.column_stack([np.vstack(present), np.vstack(scales), reaches])),
+        atom_starts=atom_starts,
+        atoms=np.asfortranarray(np.pad(atoms, [(0, RUN), (0, 0)])),
+        run_starts=np.cumsum([0, *map(len, runs)]),
+        runs=np.asfortranarray(np.vstack(runs)),
         channels=1 + _CHARGES.searchsorted(charges),
-        extents=np.array([np.linalg.norm(atoms, axis=1).max() for atoms in present]),
-        boxes=np.column_stack([corners, spacings]),
-        layout=np.column_stack([offsets[:-1], counts, map_offsets, [m.shape for m in maps]]),
+        extents=np.array([np.linalg.norm(own, axis=1).max() for own in present]),
+        boxes=np.column_stack([corners, spacings, corners - _FURTHER]),
+        layout=np.column_stack([offsets[:-1], counts, _layout(maps), _layout(clearances)]),
         grids=grids,
         distances=np.concatenate([distances.ravel() for distances in maps]),
+        clearances=np.concatenate([one.ravel() for one in clearances]),
     )
     return Grids(shapes, corners, frames, rough_fields)
+
+
+def _layout(maps: Sequence[Floats]) -> Ints:
+    """Return (n, 4) where each of some maps begins when they are joined, and its sizes."""
+    offsets = np.cumsum([0, *(one.size for one in maps[:-1])])
+    return np.column_stack([offsets, [one.shape for one in maps]])
+
+
+def _runs_of(atoms: Floats) -> Floats:
+    """Return one shape's rows of `Shapes.runs`, from its rows of `Shapes.atoms`."""
+    runs = np.pad(atoms, [(0, -len(atoms) % RUN), (0, 0)], "edge").reshape(-1, RUN, atoms.shape[1])
+    centres = (runs[..., :3].min(axis=1) + runs[..., :3].max(axis=1)) / 2
+    reaches = np.linalg.norm(runs[..., :3] - centres[:, None], axis=2) + runs[..., REACH]
+    return np.column_stack([centres, reaches.max(axis=1)])
 
 
 def _box(body: RigidBody) -> tuple[Floats, Floats]:
@@ -117,13 +148,17 @@ def _compute_tables(
 ) -> _Tables:
     """Tabulate a body. It gets grids of energy only if given their spacing in Å."""
     corner, size = _box(body)
-    distances = _distance_map(body.positions[body.presence > 0] - corner, size)
+    atoms = body.positions[body.presence > 0] - corner
+    distances = _distance_map(atoms, size, _FARTHEST_MAPPED, COARSE_SPACING)
+    wide = _distance_map(atoms + _FURTHER, size + 2 * _FURTHER, MOST_CLEARANCE, CLEARANCE_SPACING)
     energies: Ints = np.empty(0, np.int16)
     if spacing:
         energies = np.empty((_CHANNELS, *_voxel_counts(size, spacing)), np.int16)
         _tabulate(body, corner, spacing, potential, energies)
     frames = _surface_frames(corner, distances, gridding)
-    return _Tables(energies, distances, frames, _rough_field(distances, gridding))
+    return _Tables(
+        energies, distances, wide.clip(0, MOST_CLEARANCE), frames, _rough_field(distances, gridding)
+    )
 
 
 def _tabulate(
@@ -146,11 +181,11 @@ def _tabulate(
         out[channel] = np.rint(values).clip(-32767, 32767)
 
 
-def _distance_map(atoms: Floats, size: Floats) -> Floats:
-    """Return (nx, ny, nz) distances in Å to the nearest atom, in a box of some (3,) size."""
-    squares = np.full(_voxel_counts(size, COARSE_SPACING), np.inf)
-    lower_to_nearest(squares, atoms, _FARTHEST_MAPPED, COARSE_SPACING)
-    squares[squares >= _FARTHEST_MAPPED**2] = np.inf
+def _distance_map(atoms: Floats, size: Floats, reach: float, spacing: float) -> Floats:
+    """Return (nx, ny, nz) Å to the nearest atom in reach, in a box of some (3,) size."""
+    squares = np.full(_voxel_counts(size, spacing), np.inf)
+    lower_to_nearest(squares, atoms, reach, spacing)
+    squares[squares >= reach**2] = np.inf
     distances: Floats = np.sqrt(squares, out=squares).astype(np.float32)
     return distances
 

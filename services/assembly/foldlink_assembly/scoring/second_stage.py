@@ -16,12 +16,10 @@ from foldlink_assembly.evidence.interfaces.kernel.burial import COUNTERIONS, NEA
 from foldlink_assembly.evidence.interfaces.score import (
     CLASH,
     CONTACTS,
-    cell_order,
     interface_features,
-    to_cells,
 )
 from foldlink_assembly.evidence.interfaces.surfaces import Surface, softened
-from foldlink_assembly.kernel.contacts import CHARGE
+from foldlink_assembly.kernel import contacts
 from foldlink_assembly.model.atom_types import HARDNESS
 from foldlink_assembly.model.poses import Poses
 from foldlink_assembly.model.transforms import relative
@@ -85,7 +83,9 @@ def _fit_already(problem: Problem, n_first: int, poses: Floats, scores: Floats) 
 
 def _hard_sphere_features(problem: Problem, n_first: int, poses: Floats) -> Floats:
     """Return (n_poses, n_features) the subunits' interface, as if all their atoms were hard."""
-    cells = [to_cells(replace(body, hardness=HARDNESS[body.types])) for body in problem.bodies]
+    cells = [one._replace(atoms=one.atoms.copy()) for one in problem.cells]
+    for one in cells:
+        one.atoms[:, contacts.HARDNESS] = HARDNESS[one.types]
     pairs = itertools.product(problem.everyone[:n_first], problem.everyone[n_first:])
     parts = [
         interface_features(cells[a], cells[b], relative(poses[:, a], poses[:, b])) for a, b in pairs
@@ -111,15 +111,15 @@ def _burial(
 
     bridges, conserved = np.zeros((2, len(poses)))
     areas, paratopes = np.zeros((2, len(cells), len(poses)))
-    for place, (body, surface) in enumerate(zip(problem.bodies, surfaces, strict=True)):
+    for place, surface in enumerate(surfaces):
         pose, atom = np.nonzero(counts[place][..., NEARBY])
         nearby, paired = counts[place][pose, atom, NEARBY], counts[place][pose, atom, COUNTERIONS]
-        row, charge = cell_order(body)[atom], np.abs(cells[place].atoms[atom, CHARGE])
-        covered = surface.exposure[row] * -np.expm1(-nearby / rules.covering)
+        charge = np.abs(cells[place].atoms[atom, contacts.CHARGE])
+        covered = surface.exposure[atom] * -np.expm1(-nearby / rules.covering)
         total = functools.partial(np.bincount, pose, minlength=len(poses))
         bridges += total(charge * -np.expm1(-paired))
-        conserved += total(covered * surface.conservation[row])
-        areas[place], paratopes[place] = total(covered), total(covered * surface.paratope[row])
+        conserved += total(covered * surface.conservation[atom])
+        areas[place], paratopes[place] = total(covered), total(covered * surface.paratope[atom])
 
     return {
         "salt bridges": bridges,

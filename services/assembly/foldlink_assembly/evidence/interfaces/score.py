@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldlink.core.arrays import Floats, Ints
+from foldlink.core.arrays import Floats
 from foldlink_assembly.evidence.interfaces.potential import (
     CHARGE_REACH,
     SHELLS,
@@ -10,7 +10,7 @@ from foldlink_assembly.evidence.interfaces.potential import (
     clash_curve,
     shell_curves,
 )
-from foldlink_assembly.kernel.contacts import CELL, Cells, pair_sums
+from foldlink_assembly.kernel.contacts import Cells, neighbourhoods, pair_sums
 from foldlink_assembly.kernel.grids import CURVE_STEP
 from foldlink_assembly.model.atom_types import ATOM_TYPES, CHARGES
 from foldlink_assembly.model.bodies import RigidBody
@@ -36,25 +36,15 @@ def score_interfaces(features: Floats, parameters: Parameters) -> Floats:
     return energies
 
 
-def cell_order(body: RigidBody) -> Ints:
-    """Return (n_atoms,) the body's row of each atom of `to_cells`."""
-    return np.argsort(_cells_of(body)[0], kind="stable")
-
-
-def _cells_of(body: RigidBody) -> tuple[Ints, Floats, Ints]:
-    """Return (n_atoms,) each atom's cell, the grid's (3,) corner in Å, and its (3,) sizes."""
-    corner = body.positions.min(axis=0)
-    places = ((body.positions - corner) // CELL).astype(np.int64)
-    sizes = places.max(axis=0) + 1
-    return np.ravel_multi_index(places.T, sizes), corner, sizes
-
-
 def to_cells(body: RigidBody) -> Cells:
-    """Sort a body's atoms into cells, so that their neighbours are found quickly."""
-    (cell, corner, sizes), order = _cells_of(body), cell_order(body)
-    starts = cell[order].searchsorted(np.arange(sizes.prod() + 1))
-    atoms = np.column_stack([body.positions, body.presence, body.hardness, CHARGES[body.types]])
-    return Cells(atoms[order], body.types[order], corner, sizes, starts)
+    """List a body's atoms by the cells that they reach, so that neighbours are found quickly."""
+    charges = CHARGES[body.types]
+    return Cells(
+        atoms=np.column_stack([body.positions, body.presence, body.hardness, charges]),
+        types=body.types,
+        near=neighbourhoods(body.positions, np.arange(len(charges)), float(SHELLS.max())),
+        charged=neighbourhoods(body.positions, np.flatnonzero(charges), CHARGE_REACH),
+    )
 
 
 def interface_features(receptor: Cells, ligand: Cells, transforms: Floats) -> Floats:
@@ -68,9 +58,9 @@ def interface_features(receptor: Cells, ligand: Cells, transforms: Floats) -> Fl
     Returns:
         (n, n_features) in the columns `CONTACTS`, `CLASH` and `ELECTROSTATICS`.
     """
-    reaches = float(SHELLS.max()), CHARGE_REACH
     contacts, totals = pair_sums(
-        receptor, ligand, np.ascontiguousarray(transforms), _CURVES, reaches, len(ATOM_TYPES)
+        receptor, ligand, np.ascontiguousarray(transforms), _CURVES, len(ATOM_TYPES)
     )
-    unordered = contacts + np.triu(np.swapaxes(contacts, 2, 3), 1)
-    return np.hstack([unordered[..., *_TYPE_PAIRS].reshape(len(transforms), -1), totals])
+    first, second = _TYPE_PAIRS
+    unordered = contacts[:, first, second] + (first != second)[:, None] * contacts[:, second, first]
+    return np.hstack([np.swapaxes(unordered, 1, 2).reshape(len(transforms), -1), totals])

@@ -12,7 +12,7 @@ from foldlink_assembly.kernel.energy import placed
 # Columns of what `cover_atoms` adds up for each atom, as smooth counts of the partner's atoms.
 NEARBY = 0
 COUNTERIONS = 1
-_NEARBY_FADES = (3.5, 7.0)  # Å
+_NEARBY_FADES = (3.5, 7.0)  # Å; no further than `Cells.near` reaches
 _COUNTERION_FADES = (4.0, 5.0)  # Å
 
 
@@ -58,15 +58,15 @@ def cover_atoms(
         receptor: The body that stays at the origin.
         ligand: The body that is moved.
         transforms: (n, 3, 4) places of the ligand.
-        on_receptor: (n, n_receptor_atoms, 2) counts to add to, in the order of the cells.
+        on_receptor: (n, n_receptor_atoms, 2) counts to add to.
         on_ligand: (n, n_ligand_atoms, 2) the same.
     """
-    atoms, others, reach = receptor.atoms, ligand.atoms, _NEARBY_FADES[1]
+    atoms, others = receptor.atoms, ligand.atoms
     near = np.empty(len(atoms) + 1, np.uint32)
     for k in range(len(transforms)):
         for g in range(len(others)):
             at = placed(transforms, k, get(others, g))
-            for n in range(list_neighbours(receptor, at, reach, reach, near)):
+            for n in range(list_neighbours(atoms, receptor.near, at, near)):
                 h = near[n]
                 span = minus(get(atoms, h), at)
                 distance = math.sqrt(dot(span, span))
