@@ -205,24 +205,25 @@ def nearest_alternative(
 
 
 @inlined
-def on_curve(links: DistanceBounds, link: int, curve: int, length: float) -> tuple[float, float]:
-    """Return what a link of some length costs on one curve, kT, and the slope of that by the Å."""
+def on_curve(
+    links: DistanceBounds, link: int, curve: int, length: float, counts: float
+) -> tuple[float, float]:
+    """Return what a link costs on one curve in kT, if it `counts` so much, and the slope."""
     width, height, floor = links.widths[link, curve], links.heights[link, curve], links.floors[link]
     x = max(1 + (length - links.halves[link, curve]) / width, 0.0)
     power = x ** (STEEPNESS - 1)
     share = 1 / (1 + x * power)
     likelihood = floor + height * share
-    slope = height * STEEPNESS * power * share**2 / (width * likelihood)
-    return -math.log(likelihood / (floor + USUAL_YIELD)), slope
+    slope = counts * height * STEEPNESS * power * share**2 / width / likelihood
+    return -counts * math.log(likelihood / (floor + USUAL_YIELD)), slope
 
 
 @inlined
-def mean_of_curves(first: float, second: float) -> tuple[float, float]:
-    """From the links' energies on their two curves, return that of the mean likelihood, and the
-    share of the first curve in it."""
+def mean_of_curves(first: float, second: float) -> tuple[float, float, float]:
+    """Return the energy of two curves' mean likelihood, from theirs, and each one's weight."""
     lowest = min(first, second)
     one, other = math.exp(lowest - first), math.exp(lowest - second)
-    return lowest - math.log((one + other) / CURVES), one / (one + other)
+    return lowest - math.log((one + other) / CURVES), one, other
 
 
 @lean
@@ -239,19 +240,23 @@ def link_energy(
         if counts == 0:
             continue
         length, k, a, b = nearest_alternative(links, link, pose)
-        along = scale(minus(b, a), counts / (length + links.slack[k] + 1e-9))
-        moment, start, end = cross(b, along), links.bodies[k, 0], links.bodies[k, 1]
-        cost, slope = on_curve(links, link, 0, length)
-        first += counts * cost
-        push(on_curves, end, start, scale(along, slope), scale(moment, slope))
-        cost, slope = on_curve(links, link, 1, length)
-        second += counts * cost
-        push(on_curves, n_bodies + end, n_bodies + start, scale(along, slope), scale(moment, slope))
-    energy, share = mean_of_curves(first, second)
+        along = scale(minus(b, a), 1 / (length + links.slack[k] + 1e-9))
+        for curve in range(CURVES):
+            cost, slope = on_curve(links, link, curve, length, counts)
+            first, second = (first, second + cost) if curve else (first + cost, second)
+            force, rows = scale(along, slope), curve * n_bodies
+            push(
+                on_curves,
+                rows + links.bodies[k, 1],
+                rows + links.bodies[k, 0],
+                force,
+                cross(b, force),
+            )
+    energy, one, other = mean_of_curves(first, second)
     for body in range(n_bodies):
         for k in range(6):
-            both = share * on_curves[body, k] + (1 - share) * on_curves[n_bodies + body, k]
-            wrenches[body, k] += both
+            both = one * on_curves[body, k] + other * on_curves[n_bodies + body, k]
+            wrenches[body, k] += both / (one + other)
     return energy
 
 

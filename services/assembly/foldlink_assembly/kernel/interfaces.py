@@ -49,8 +49,8 @@ class Scratch(NamedTuple):
 
     Attributes:
         values: Rows of `_BLOCK` numbers. It is flat, so that the compiler sees them not to overlap.
-        edges: The same, for the grid's values at both ends of an edge, packed in 32 bits. `find_near`
-            keeps the voxels of a block of runs there.
+        edges: The same, for the grid's values at both ends of an edge, packed in 32 bits.
+            `find_near` keeps the voxels of a block of runs there.
         on_curves: (CURVES × n_bodies, 6) the links' wrenches on each of their curves.
     """
 
@@ -137,7 +137,7 @@ def find_near(
 
 @inlined
 def _nearest_voxel(point: Vector, to_voxels: _ToVoxels, extent: _Extent) -> np.int32:
-    """Return a point's voxel in a flat map. Outside, it is the first, which is far from any atom."""
+    """Return a point's voxel in a flat map. Outside it is the first, which is far from all."""
     (u, v, w, shift), (_, nx, ny, nz) = to_voxels, extent
     x, y, z = add(add(add(shift, u, point[0]), v, point[1]), w, point[2])
     inside = (x >= 0) & (x < nx - 1) & (y >= 0) & (y < ny - 1) & (z >= 0) & (z < nz - 1)

@@ -133,8 +133,8 @@ def link_energies(links: DistanceBounds, poses: Floats) -> Floats:
             counts = links.weights[link]
             if counts != 0:
                 length = nearest_alternative(links, link, pose)[0]
-                first += counts * on_curve(links, link, 0, length)[0]
-                second += counts * on_curve(links, link, 1, length)[0]
+                first += on_curve(links, link, 0, length, counts)[0]
+                second += on_curve(links, link, 1, length, counts)[0]
         energies[k] = mean_of_curves(first, second)[0]
     return energies
 
