@@ -99,7 +99,7 @@ def test_a_batch_crops_the_map_as_the_gateway_does_and_notices_another(result, s
 
     with Client(server.address) as client:
         (row,) = client.batch(folder / "m.csv", **given)
-        (folder / "emd.map.gz").write_bytes(ball_file().data)
+        (folder / "emd.map.gz").write_bytes(gzip.compress(ball_file().data))
         (refused,) = client.batch(folder / "m.csv", **given)
 
     again = read_result(folder / "batch" / row.folder)

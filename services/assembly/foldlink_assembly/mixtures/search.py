@@ -111,8 +111,8 @@ class StateSearch:
             sets = self._sets.of_states(np.array([state.lengths for state in best]))
             rebuilt = [self._state(own, self._settings, k) for k, own in enumerate(sets, start=1)]
             best = [state.links for state in rebuilt]
-            # A finished model also answers to its interfaces, so it may fit the links less well.
-            gain = max(fit(best).log_likelihood - before, gain)
+            # A finished complex also answers to its interfaces, so it may fit the links less well.
+            gain = max(fit(best).log_likelihood - before, gain if self._subunits[1:] else 0.0)
         unexplained = _unexplained(known)
         explained = list(itertools.compress(self._links, unexplained & ~_unexplained(best)))
         # The loop or tail of one protein may well have a single reactive residue.
