@@ -4,6 +4,8 @@ All links but those of complement C3 are simulated, and so are the maps.
 """
 
 import argparse
+import functools
+import itertools
 import time
 import zlib
 from collections.abc import Iterator, Sequence
@@ -90,8 +92,8 @@ def simulated_tables(seed: int) -> Iterator[Run]:
 
 
 def simulated_maps(seed: int, resolution: float) -> Iterator[Run]:
-    for _, name, subunit, other, own in both_ways(seed):
-        if name.endswith("_u"):
+    for third, name, subunit, other, own in both_ways(seed):
+        if third == "set aside" and name.endswith("_u"):
             for state, shown in ("other", other), ("own", subunit.structure):
                 em_map = simulate_map(moved_at_random(shown, own), resolution, own)
                 yield Run(f"{resolution:g} Å map, {state} state", name, subunit, [], shown, em_map)
@@ -116,15 +118,19 @@ def complement(seed: int) -> Iterator[Run]:
             yield Run(group, f"{state} on {given}", subunit, links, true)
 
 
-def ted_error(model: gemmi.Structure, true: gemmi.Structure) -> float:
-    """Return the Cα RMSD of C3's TED domain in Å, with the β chains superposed."""
+def ted_error(model: gemmi.Structure, true: gemmi.Structure) -> tuple[float, float]:
+    """Return how far off C3's TED domain is, as Cα RMSD and by its centre, in Å.
+
+    The β chains are superposed.
+    """
     own, theirs = alpha_carbons(model), alpha_carbons(true)
 
     def both(sites: Sequence[Site]) -> list[np.ndarray]:
         return [np.array([ca[s] for s in sites if s in theirs]) for ca in (own, theirs)]
 
     mobile, fixed = both([s for s in own if s.chain == "B" and s.residue.number in _TED])
-    return rmsd(superpose(*both([s for s in own if s.chain == "A"])).apply(mobile), fixed)
+    laid = superpose(*both([s for s in own if s.chain == "A"])).apply(mobile)
+    return rmsd(laid, fixed), float(np.linalg.norm((laid - fixed).mean(axis=0)))
 
 
 def count_broken(model: gemmi.Structure, given: gemmi.Structure) -> int:
@@ -134,7 +140,7 @@ def count_broken(model: gemmi.Structure, given: gemmi.Structure) -> int:
         return sum(
             c.pos.dist(n.pos) > _LONGEST_PEPTIDE_BOND
             for chain in structure[0]
-            for first, second in zip(chain, chain[1:], strict=False)
+            for first, second in itertools.pairwise(chain)
             if second.seqid.num == first.seqid.num + 1
             and (c := first.find_atom("C", "*"))
             and (n := second.find_atom("N", "*"))
@@ -159,8 +165,8 @@ def measure(run: Run, seed: int) -> Outcome:
     if max(outcome.before, outcome.after) > 0.1:
         line = f"{run.group:28}{run.name:16}{outcome.before:5.1f} to {outcome.after:4.1f} Å"
         if run.group.startswith("C3"):
-            line += "  TED {:.0f} to {:.0f} Å".format(
-                *(ted_error(s, run.true) for s in (given, model.structure))
+            line += "  TED {:.0f} Å (centre {:.0f}) to {:.0f} Å (centre {:.0f})".format(
+                *ted_error(given, run.true), *ted_error(model.structure, run.true)
             )
         print(f"{line}  probability {model.probability:.2f}", flush=True)
     return outcome
@@ -169,14 +175,15 @@ def measure(run: Run, seed: int) -> Outcome:
 def summarize(group: str, outcomes: Sequence[Outcome]) -> None:
     before, after, _, clashes, broken, seconds = np.transpose(outcomes)
     if group.endswith("own state"):
-        result = f"moves under {_STAYS_WITHIN:g} Å in {(after < _STAYS_WITHIN).sum()}, at most {after.max():.1f} Å"
+        still = (after < _STAYS_WITHIN).sum()
+        result = f"moves under {_STAYS_WITHIN:g} Å in {still}, at most {after.max():.1f} Å"
     else:
         fallen, worse = (after <= _FALLS_TO * before).sum(), (_FALLS_TO * after > before).sum()
-        result = f"RMSD falls 30% in {fallen}, rises as much in {worse}; mean {before.mean():.1f} to {after.mean():.1f} Å"
+        result = f"RMSD falls 30% in {fallen}, rises as much in {worse}; "
+        result += f"mean {before.mean():.1f} to {after.mean():.1f} Å"
     flaws = f"{clashes.sum():.0f} clashes, {broken.sum():.0f} broken bonds"
-    print(
-        f"{group:28}{len(outcomes):3} runs: {result}; {flaws}; median {np.median(seconds):.1f} CPU s"
-    )
+    cost = f"median {np.median(seconds):.1f} CPU s"
+    print(f"{group:28}{len(outcomes):3} runs: {result}; {flaws}; {cost}")
 
 
 def main() -> None:
@@ -184,8 +191,7 @@ def main() -> None:
         "given": given_tables,
         "links": simulated_tables,
         "c3": complement,
-        "maps10": lambda seed: simulated_maps(seed, 10.0),
-        "maps20": lambda seed: simulated_maps(seed, 20.0),
+        **{f"maps{x}": functools.partial(simulated_maps, resolution=x) for x in (6, 10, 20)},
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=list(sets), help=", ".join(sets))

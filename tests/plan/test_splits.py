@@ -109,6 +109,15 @@ def test_a_sure_linker_makes_the_given_arrangement_likelier_and_is_left_long_eno
     assert split.as_given[0, 1] > 0.5
 
 
+def test_a_prediction_whose_b_factors_were_zeroed_is_split_by_its_packing():
+    zeroed = protein((30, 0), (0, 0), (20, 0), (1, 0))
+
+    split = split_of(as_file(zeroed, header=b""))
+
+    assert np.abs(np.subtract(spans(split), [(31, 171), (192, 337)])).max() <= 6
+    assert spans(split_of(as_file(protein((0, 0), (1, 0)), header=b""))) == [(1, 287)]
+
+
 def test_a_measured_structure_stays_whole():
     assert spans(split_of(as_file(BEADS, header=MEASURED))) == [(1, 337)]
 

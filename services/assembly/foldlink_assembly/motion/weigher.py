@@ -35,12 +35,13 @@ class Weigher:
         rules: What motions cost.
         used: The crosslinks whose ends its rigid residues hold, in the order of `links`.
         links: The same as arrays. An end on a flexible segment is replaced by its anchor.
+        weigh: Gives for a linkage the function that weighs its motions.
     """
 
     def __init__(self, trace: Trace, layout: Layout, anchored: dict[Link, Link]) -> None:
         self.trace, self.rules, self.used = trace, layout.parameters.moving, list(anchored)
         self.links = InnerLinks(trace, list(anchored.values()), layout.parameters)
-        self._bound = functools.lru_cache(maxsize=2)(self._bind)
+        self.weigh = functools.lru_cache(maxsize=2)(self._bind)
 
     @classmethod
     def of(cls, trace: Trace, layout: Layout, links: Sequence[Link]) -> "Weigher | None":
@@ -53,7 +54,7 @@ class Weigher:
 
     def terms(self, shape: Shape) -> tuple[float, float]:
         """Return a shape's strain in kT, and its links' log likelihood against random pairs."""
-        strain, log_likelihood, _ = self._bound(shape.linkage)(shape.motion[None])[0]
+        strain, log_likelihood, _ = self.weigh(shape.linkage)(shape.motion[None])[0]
         return float(strain), float(log_likelihood)
 
     def lengths_in(self, model: gemmi.Structure) -> Floats:
@@ -63,7 +64,7 @@ class Weigher:
 
     def log_weights(self, linkage: Linkage, motions: Floats) -> Floats:
         """Return (n,) the links' log likelihood less the strain, for (n, n_parts, 6) motions."""
-        strain, log_likelihood, _ = self._bound(linkage)(motions).T
+        strain, log_likelihood, _ = self.weigh(linkage)(motions).T
         weights: Floats = log_likelihood - strain
         return weights
 
@@ -74,8 +75,8 @@ class Weigher:
         motions, log_factor = free_parts(
             held.motions[rng.integers(len(held.motions), size=count)],
             Prior(linkage, self.rules),
-            self._bound(held.linkage),
-            self._bound(linkage),
+            self.weigh(held.linkage),
+            self.weigh(linkage),
             moves,
             self.rules.pull,
             rng,

@@ -121,7 +121,7 @@ def _describe_motion(motion: Motion, names: ProteinNames, *, pooled: bool) -> st
     else:
         sentences.append("The map demands it." if motion.by_map else "No link demands it alone.")
     if motion.precision is not None:
-        sentences.append(f"The evidence fixes its place to about {max(motion.precision, 1):.0f} Å.")
+        sentences.append(f"Its place is uncertain by about {max(motion.precision, 1):.0f} Å.")
     return " ".join(sentences)
 
 
