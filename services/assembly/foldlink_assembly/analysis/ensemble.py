@@ -136,6 +136,9 @@ class Ensemble:
             free &= (
                 self._distances_between(pose[None], self.transforms)[0] > weighing.distinct_above
             )
+            if self.problem.is_in_frame:
+                # A map favours a pose so much that the least rest of it would outweigh all others.
+                left *= free
         return picked
 
     def spread_around(self, pose: Pose, centre: int) -> Spread:
