@@ -67,7 +67,8 @@ class StateDifference:
         states: Their names.
         rmsd: Over all the Cα atoms that both have, superposed on all of them, Å.
         still: The ranges of the largest part that has one shape in both.
-        moved: The parts that lie elsewhere, the farthest first. Empty if the two are alike.
+        moved: The parts that lie elsewhere, first the one that adds most to `rmsd`. Empty if the
+            two are alike.
     """
 
     states: tuple[str, str]

@@ -17,7 +17,7 @@ _DISTINCT_COLOURS = (
     *("44aa99", "ddcc77", "aa4499", "88ccee", "999933", "cc6677"),
     *("117733", "ffaabb", "882255", "77aadd", "bbcc33"),
 )
-# What moves is drawn in these, the farthest first, and the rest of its subunit in the pale one.
+# What moves is drawn in these, the main part first, and the rest of its subunit in the pale one.
 MOVED_COLOURS = ("aa4499", "ddcc77", "117733", "cc6677", "999933", "882255")
 STILL_COLOUR = "a5d3e8"
 # Those of the states after the first.

@@ -63,7 +63,7 @@ def main_reference(result: ResultData) -> int:
 def moved_parts(result: ResultData) -> dict[str, tuple[str, ...]]:
     """Give a colour to the ranges of each part that lies elsewhere in the main reference.
 
-    The farthest come first. If the colours run out, the last stands for all the other parts.
+    The main ones come first. If the colours run out, the last stands for all the other parts.
     """
     if several_states(result):
         difference = _main_difference(result)

@@ -47,6 +47,7 @@ def compare_shapes(
     far = [part for part in others if rmsd(laid[part], fixed[part]) >= _MOVED_FROM]
     still = np.any([largest, *others], axis=0) & ~np.any([np.zeros_like(largest), *far], axis=0)
     still, *far = _without_holes([still, *_moving_together(far, laid, fixed)], sites)
+    far.sort(key=lambda part: -np.square(laid[part] - fixed[part]).sum())
     moved = [
         MovedPart(
             residues=format_ranges(itertools.compress(sites, part), sites),
@@ -59,7 +60,7 @@ def compare_shapes(
         states=names,
         rmsd=round(rmsd(superpose(mobile, fixed).apply(mobile), fixed), 2),
         still=format_ranges(itertools.compress(sites, still), sites),
-        moved=tuple(sorted(moved, key=lambda part: -part.rmsd)),
+        moved=tuple(moved),
     )
 
 

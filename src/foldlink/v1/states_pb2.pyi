@@ -147,7 +147,7 @@ class StateDifference(_message.Message):
 
     @_builtins.property
     def moved(self) -> _containers.RepeatedCompositeFieldContainer[Global___MovedPart]:
-        """The parts that lie elsewhere, the farthest first."""
+        """The parts that lie elsewhere, first the one that adds most to `rmsd`."""
 
     def __init__(
         self,

@@ -146,7 +146,7 @@ def _ensemble(models: ModelSet, molecules: Molecules, described: Mapping[str, An
     """Group some models, which are `described` by an assembly, a protocol and a representation."""
     result, name = models.result, "Ranked models"
     if models.state:
-        name += to_ascii(f" of {name_state(models.state.name)}")
+        name = to_ascii(f"{name} of {name_state(models.state.name)}")
     group = ihm.model.ModelGroup(
         (
             _Model(structure, molecules, name=_model_name(model), **described)

@@ -40,9 +40,9 @@ def open_on_copies(result: ResultData, comparison: CopyComparison, own: Opening)
     totals = {sum(one.values()) for one in comparison.possible}
     are_swaps = len(totals) == 1 and len(possible) > 1
     measure = "the ratio of the subunits" if are_swaps else "the complex's mass"
-    told = f"point to {min(totals)} copies in all, but " * are_swaps
+    told = f"point to {min(totals)} in all, but " * are_swaps
     return Opening(
-        f"The data {told}cannot tell the number of {'each' if are_swaps else 'copies'}: they allow "
+        f"The data {told}cannot tell the number of copies{' of each' * are_swaps}: they allow "
         f"{allowed}.",
         f"Do not take model 1, which has {name_trial(best)}, as evidence of that number.",
         wider

@@ -48,7 +48,7 @@ def open_on_states(result: ResultData, comparison: StateComparison) -> Opening:
         )
         found = f"{did} in {len(states)} conditions, {conditions}"
     if differing := [one for one in comparison.differences if one.moved]:
-        largest = max(differing, key=lambda one: one.moved[0].rmsd)
+        largest = max(differing, key=lambda one: one.rmsd)
         part = largest.moved[0]
         between = "them" if len(states) == 2 else _name_pair(largest)
         believe = (
@@ -114,7 +114,7 @@ def _describe_difference(difference: StateDifference, names: ProteinNames) -> st
         for part in difference.moved[:_MAX_NAMED_PARTS]
     ]
     if more := len(difference.moved) - len(parts):
-        parts.append(f"{counted(more, 'other part')} by less")
+        parts.append(f"{counted(more, 'other part')} too")
     return f"{apart}: {'; '.join(parts)}." if parts else f"{apart}, and no part differs."
 
 
