@@ -34,10 +34,10 @@ class Trial(NamedTuple):
     shown: gemmi.Structure  # What the map is of.
 
 
-def predicted() -> Iterator[Trial]:
+def predicted(every: int) -> Iterator[Trial]:
     """All six predictions; the wrong ones alone; and all in the map of the pair before."""
     other = None
-    for pair in pairs():
+    for pair in list(pairs())[::every]:
         models = pair.ranking_plan(pair.predictions).predictions
         right = {name for name, dockq in pair.prediction_dockq.items() if dockq >= ACCEPTABLE}
         native = load_structure(pair.folder / "native.pdb.gz")
@@ -49,10 +49,10 @@ def predicted() -> Iterator[Trial]:
         other = native
 
 
-def conformers() -> Iterator[Trial]:
+def conformers(every: int) -> Iterator[Trial]:
     """Both forms, in the map of each, and in that of the protein before."""
     other = None
-    for case in two_state_cases():
+    for case in two_state_cases()[::every]:
         forms = {"unbound": case.unbound, "bound": case.bound}
         models = [PredictedComplex(name=name, structure=form) for name, form in forms.items()]
         for name, form in forms.items():
@@ -67,8 +67,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", action="append", choices=sets, help="both if not given")
     parser.add_argument("--resolution", type=float, default=15.0, help="Å")
+    parser.add_argument("--every", type=int, default=1, help="take one case in so many")
     arguments, outcomes = parser.parse_args(), defaultdict(list)
-    for trial in (trial for name in arguments.set or sets for trial in sets[name]()):
+    for trial in (one for name in arguments.set or sets for one in sets[name](arguments.every)):
         seed = zlib.crc32(trial.name.encode())
         em_map = simulate_map(moved_at_random(trial.shown, seed), arguments.resolution, seed)
         if seed % 2:
