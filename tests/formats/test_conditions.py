@@ -37,7 +37,7 @@ def test_a_separator_within_a_name_does_not_split_it():
     ("header", "cells"),
     [
         ("log2(holo/apo)", ["1.5", "-1", "0.9", "N/A"]),
-        ("log2FC holo vs apo", ["Inf", "apo Unique", "0", ""]),
+        ("log2FC holo vs apo", ["Inf", "apo\N{NO-BREAK SPACE}Unique", "0", ""]),
         ("Log2 ratio (holo/apo)", ["3*", "-2.63*[1]", "\N{MINUS SIGN}0.2", "NaN"]),
         ("Ratio holo/apo", ["2", "0", "0.6", "NaN"]),
         ("Abundance Ratio: (holo) / (apo)", ["100", "0.01", "1.234", ""]),

@@ -177,7 +177,7 @@ def _changes(cells: Mapping[int, str], ratio: Ratio, decimal_mark: str) -> dict[
     changes, numbers = {}, {}
     sides = dict(zip(map(fold, ratio.names or ()), (math.inf, -math.inf), strict=False))
     for line, cell in cells.items():
-        if (name := fold(_lone_name(cell[:_LONGEST_NAME]))) in sides:
+        if (name := fold(_lone_name(" ".join(cell[:_LONGEST_NAME].split())))) in sides:
             changes[line] = sides[name]
         else:
             numbers[line] = _FOOTNOTE.sub("", cell[:_LONGEST_NAME])
