@@ -42,7 +42,9 @@ def body_rmsds(problem: Problem, first: Floats, second: Floats) -> Floats:
 
 
 def mobile_rmsds(problem: Problem, reference: Floats, poses: Floats) -> Floats:
-    """Compare poses with one, over the residues of all bodies that are not held still.
+    """Compare poses with one, over the residues of all bodies but the largest.
+
+    In a term's frame the largest moves too, and its own RMSD counts if that is more.
 
     Args:
         problem: It holds the bodies.
@@ -50,13 +52,13 @@ def mobile_rmsds(problem: Problem, reference: Floats, poses: Floats) -> Floats:
         poses: (n_poses, n_bodies, 3, 4).
 
     Returns:
-        (n_poses,) Cα RMSDs with the largest body superposed, or in a term's frame, Å.
+        (n_poses,) Cα RMSDs with the largest body superposed, unless they lie in a frame, Å.
     """
     sizes = np.array([len(body.ca) for body in problem.bodies])
-    sizes[problem.largest] *= problem.is_in_frame
+    sizes[problem.largest] = 0
     squares = np.square(body_rmsds(problem, reference[None], poses)[0])
     combined: Floats = np.sqrt(squares @ sizes / sizes.sum())
-    return combined
+    return np.maximum(combined, np.sqrt(squares[:, problem.largest]) * problem.is_in_frame)
 
 
 def rmsd_of_moves(problem: Problem, before: Floats, after: Floats, movers: Sequence[int]) -> float:
