@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: setup fit example test test-gpu lint site stubs reference monitoring release-api lock test-weights
 
 setup: $(READY)
-	$(BIN)/python scripts/compile_kernels.py
+	$(BIN)/python -m scripts.compile_kernels
 
 $(READY): pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foldlink needs Python 3.11 or newer: make PYTHON=python3.11")'

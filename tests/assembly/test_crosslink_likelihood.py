@@ -158,7 +158,7 @@ def test_the_starts_the_minimizer_and_the_weights_follow_the_same_curves(poses, 
             bounds.widths,
         )
         no_noise = np.zeros(2 * SPINS, np.float32)
-        drawn = screen(*ends, bounds.starts, *map(np.float32, curves), no_noise, np.inf, 1)[1][0]
+        drawn = screen(*ends, bounds.starts, *map(np.float32, curves), no_noise, 0, np.inf, 1)[1][0]
         yields = yield_at(length, bounds.halves[0], bounds.widths[0] / bounds.halves[0])
         both = bounds.floors[0] + bounds.heights[0] * yields
         rows.append(

@@ -25,6 +25,7 @@ from foldlink.wire.predicted import decode_ranking_call
 from foldlink.wire.scoring import decode_scoring_call, encode_scored
 from foldlink.wire.screen import decode_screen_call, encode_screened
 from foldlink_assembly import api
+from foldlink_assembly.compiling import Compiler, kinds_of
 from foldlink_assembly.mixtures.api import assemble_states
 from foldlink_assembly.rough_search import roughly
 from foldlink_assembly.screening import Screener
@@ -43,6 +44,7 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         self._host = host
         self._slots = Slots(host, "assembly")
         self._cores = ThreadPoolExecutor(host.settings.threads)  # The kernel releases the GIL.
+        self._compiler = Compiler(host.settings.threads)
         # Half of a pair's time is in Python, so more than a few at once only wait for each other.
         at_once = min(math.ceil(host.settings.threads / host.settings.slots_of("assembly")), 2)
         self._screener = Screener(self._cores, at_once, memory_bytes(host.settings))
@@ -51,7 +53,7 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         self, request: assembly_pb2.AssembleComplexRequest, context: grpc.ServicerContext
     ) -> Iterator[assembly_pb2.AssembleComplexResponse]:
         def work(store: ArtifactStore, progress: Progress) -> assembly_pb2.AssemblyResult:
-            call, settings = self._accept(request, store)
+            call, settings = self._accept(request, store, progress)
             subunits = [api.Subunit.of(subunit) for subunit in call.plan.placed]
             docked = docked_pairs.decode_docked(request.docked, store)
             given: dict[str, Any] = {
@@ -78,7 +80,7 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
     ) -> Iterator[assembly_pb2.DockPairsResponse]:
         def work(store: ArtifactStore, progress: Progress) -> assembly_pb2.DockPairsResult:
             part, parts = docked_pairs.decode_share(request)
-            call, settings = self._accept(request.complex, store)
+            call, settings = self._accept(request.complex, store, progress)
             found = api.dock_pairs(
                 [api.Subunit.of(subunit) for subunit in call.plan.placed],
                 call.links,
@@ -124,6 +126,7 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
 
         def work(store: ArtifactStore, progress: Progress) -> screen_pb2.ScreenProteinsResult:
             call = decode_screen_call(request, open_store)
+            self._compiler.prepare(["pair"], progress)
             return encode_screened(self._screener.run(call, progress), call, store)
 
         return self._slots.stream(context, screen_pb2.ScreenProteinsResponse, work)
@@ -143,7 +146,7 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         return list_engines()
 
     def _accept(
-        self, request: assembly_pb2.AssembleComplexRequest, store: ArtifactStore
+        self, request: assembly_pb2.AssembleComplexRequest, store: ArtifactStore, progress: Progress
     ) -> tuple[wire.AssemblyCall, AssemblySettings]:
         """Read a complex, and refuse it if this server lacks the engine or the memory for it."""
         call = wire.decode_assembly_call(request, store)
@@ -151,4 +154,5 @@ class AssemblyServicer(assembly_pb2_grpc.AssemblyServiceServicer):
         require_engine("rosetta" if settings.rosetta else "built-in", installed_engines())
         for _, needed in tier_needs(call.plan, "assembly"):
             require_memory("assembly", needed, memory_bytes(self._host.settings))
+        self._compiler.prepare(kinds_of(call.plan), progress)
         return call, settings

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from typing import Self
 
 from rich import box
@@ -16,7 +17,7 @@ from rich.progress import (
 )
 from rich.table import Table
 
-from foldlink.core.progress import with_time_left
+from foldlink.core.progress import COMPILING, with_time_left
 from foldlink.v1 import common_pb2, job_pb2
 
 # Without markup or emoji, a name such as "[red]" stays as the user wrote it.
@@ -24,6 +25,7 @@ _OUT = Console(markup=False, emoji=False, highlight=False)
 _ERR = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _UNBROKEN_WORD = 12  # Characters.
 _REDRAW_SECONDS = 0.1
+_LOG_SECONDS = 15.0  # Between two lines on a stage's progress, where there is no terminal.
 
 
 def printable(text: str) -> str:
@@ -58,7 +60,7 @@ def _activity(progress: common_pb2.Progress) -> str:
 
 
 class Bars:
-    """A bar for each running stage on a terminal, and everywhere a line for each finished one."""
+    """A bar for each running stage on a terminal, or else lines; and one for each that ends."""
 
     def __init__(self) -> None:
         self._progress = Progress(
@@ -71,6 +73,7 @@ class Bars:
         )
         self._tasks: dict[str, TaskID] = {}
         self._said: set[str] = set()
+        self._logged: dict[str, float] = {}  # When each stage began, or last had a line.
         self._ended = threading.Event()
         # Not started before there is progress, since a process with threads cannot fork servers.
         self._redrawing = threading.Thread(target=self._redraw, daemon=True)
@@ -96,6 +99,7 @@ class Bars:
 
     def watch_call(self, progress: common_pb2.Progress) -> None:
         self.show_activity(_activity(progress), progress.fraction)
+        self._log("", progress)
 
     def watch_job(self, job: job_pb2.Job) -> None:
         self.notify([*job.notices, *job.result.notices])
@@ -106,7 +110,9 @@ class Bars:
                 self._update(stage.title, label, stage.progress.fraction)
             else:
                 self._remove(stage.title)
-            if stage.state == job_pb2.JOB_STATE_SUCCEEDED:
+            if stage.state == job_pb2.JOB_STATE_RUNNING:
+                self._log(stage.title, stage.progress)
+            elif stage.state == job_pb2.JOB_STATE_SUCCEEDED:
                 cost = "cached" if stage.cached else f"{stage.seconds:.1f} s"
                 self._say_once(f"{stage.title} ({cost})", "dim")
             elif stage.state == job_pb2.JOB_STATE_QUEUED and not _ERR.is_terminal:
@@ -124,6 +130,18 @@ class Bars:
     def notify(self, notices: list[str]) -> None:
         for notice in notices:
             self._say_once(f"Note: {notice}", "yellow")
+
+    def _log(self, title: str, progress: common_pb2.Progress) -> None:
+        """Without a terminal, write now and then how far a long stage has come."""
+        if _ERR.is_terminal or not progress.activity:
+            return
+        if progress.activity == COMPILING.ACTIVITY:
+            self._say_once(progress.activity.capitalize(), "dim")
+        elif (now := time.monotonic()) > self._logged.setdefault(title, now) + _LOG_SECONDS:
+            self._logged[title] = now
+            share = f" ({progress.fraction:.0%})" * bool(progress.fraction)
+            activity = with_time_left(progress.activity + share, progress.seconds_left)
+            say(": ".join(filter(None, [title, activity])), style="dim")
 
     def _update(self, key: str, label: str, fraction: float) -> None:
         if _ERR.is_terminal and not self._redrawing.ident:

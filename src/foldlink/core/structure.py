@@ -1,5 +1,6 @@
 """What Foldlink reads from a gemmi structure, and how it joins structures into a complex."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from scipy.spatial.transform import RigidTransform
 
 _LONGEST_GAP = 100  # A longer jump in numbering is a convention, not that many missing residues.
+_POLYMER = gemmi.EntityType.Polymer
 _DISULFIDE = 2.3  # Å between sulfur atoms
 
 
@@ -30,12 +32,18 @@ def amino_acids(structure: gemmi.Structure) -> Iterator[tuple[Site, gemmi.Residu
 
 def is_amino_acid(residue: gemmi.Residue) -> bool:
     """Say whether a residue is part of a chain and has a Cα atom. A calcium ion, CA, is not."""
-    return residue.entity_type == gemmi.EntityType.Polymer and residue.get_ca() is not None
+    return residue.entity_type is _POLYMER and residue.get_ca() is not None
 
 
 def site_of(chain: gemmi.Chain, residue: gemmi.Residue) -> Site:
     """Name a residue by its chain, and its author's number and insertion code."""
-    return Site(chain.name, ResidueId(residue.seqid.num or 0, residue.seqid.icode.strip().upper()))
+    number = residue.seqid
+    return _site(chain.name, number.num, number.icode)
+
+
+@functools.lru_cache(maxsize=1 << 15)  # The models of a job have the same residues.
+def _site(chain: str, number: int | None, insertion_code: str) -> Site:
+    return Site(chain, ResidueId(number or 0, insertion_code.strip().upper()))
 
 
 def one_letter(residue: gemmi.Residue) -> str:

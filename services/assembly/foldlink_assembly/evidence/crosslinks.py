@@ -171,11 +171,11 @@ class Crosslinks(DistanceTerm):
         rows = self.reactive_rows(poses.bodies)
         points = [body.ca[reactive] for body, reactive in zip(poses.bodies, rows, strict=True)]
         counts = np.zeros((len(poses), _LONGEST + 1))
-        for a, b in itertools.combinations(range(len(points)), 2):
-            if poses.bodies[a].subunit == poses.bodies[b].subunit:
-                continue
-            transforms = relative(poses.transforms[:, a], poses.transforms[:, b])
-            count_in_reach(points[a], points[b], np.ascontiguousarray(transforms), counts)
+        for a, body in enumerate(poses.bodies[:-1]):
+            seen = relative(poses.transforms[:, a, None], poses.transforms[:, a + 1 :])
+            for b, transforms in enumerate(np.ascontiguousarray(seen.swapaxes(0, 1)), a + 1):
+                if poses.bodies[b].subunit != body.subunit:
+                    count_in_reach(points[a], points[b], transforms, counts)
         return counts
 
 

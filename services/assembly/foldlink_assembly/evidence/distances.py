@@ -143,6 +143,13 @@ def only_links(links: DistanceBounds, kept: Bools) -> DistanceBounds:
     )
 
 
+def joining_links(links: DistanceBounds, n_first: int) -> Bools:
+    """Return (n_links,) whether each can join one of the first `n_first` bodies to another."""
+    later = links.bodies >= n_first
+    crossing = link_indices(links)[later[:, 0] != later[:, 1]]
+    return np.bincount(crossing, minlength=len(links.bounds)) > 0
+
+
 def link_indices(links: DistanceBounds) -> Ints:
     """Return (n_alternatives,) the link that each alternative belongs to."""
     return np.repeat(np.arange(len(links.bounds)), np.diff(links.starts))

@@ -20,6 +20,7 @@ from foldlink.core.compiled import (
     scale,
 )
 from foldlink_assembly.kernel.energy import (
+    CURVES,
     FORCE,
     RUN,
     TORQUE,
@@ -124,19 +125,32 @@ def link_lengths(links: DistanceBounds, poses: Floats) -> Floats:
 
 
 @compiled
-def link_energies(links: DistanceBounds, poses: Floats) -> Floats:
-    """Return (n_poses,) energies in kT of the links in (n_poses, n_bodies, 3, 4) poses."""
-    energies = np.empty(len(poses))
+def curve_energies(links: DistanceBounds, poses: Floats) -> Floats:
+    """Return (n_poses, CURVES) energies in kT of the links in (n_poses, n_bodies, 3, 4) poses."""
+    energies = np.zeros((len(poses), CURVES))
     for k in range(len(poses)):
-        first, second, pose = 0.0, 0.0, poses[k]
+        pose = poses[k]
         for link in range(len(links.bounds)):
             counts = links.weights[link]
             if counts != 0:
                 length = nearest_alternative(links, link, pose)[0]
-                first += on_curve(links, link, 0, length, counts)[0]
-                second += on_curve(links, link, 1, length, counts)[0]
-        energies[k] = mean_of_curves(first, second)[0]
+                for curve in range(CURVES):
+                    energies[k, curve] += on_curve(links, link, curve, length, counts)[0]
     return energies
+
+
+@compiled
+def mean_energies(on_curves: Floats) -> Floats:
+    """Turn (n, CURVES) energies into (n,) those of the curves' mean likelihood."""
+    energies = np.empty(len(on_curves))
+    for k in range(len(on_curves)):
+        energies[k] = mean_of_curves(on_curves[k, 0], on_curves[k, 1])[0]
+    return energies
+
+
+def link_energies(links: DistanceBounds, poses: Floats) -> Floats:
+    """Return (n_poses,) energies in kT of the links in (n_poses, n_bodies, 3, 4) poses."""
+    return mean_energies(curve_energies(links, poses))
 
 
 @compiled

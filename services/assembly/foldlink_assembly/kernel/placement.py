@@ -85,6 +85,7 @@ def screen(
     halves: Floats,
     widths: Floats,
     noise: Floats,
+    first_point: int,
     threshold: float,
     limit: int,
 ) -> tuple[Ints, Floats]:
@@ -99,6 +100,7 @@ def screen(
         starts: (n_links + 1,) each link's first alternative.
         slacks, floors, weights, heights, halves, widths: As in `DistanceBounds`.
         noise: Values of 0 or more, which are used in turn.
+        first_point: The number of the first of `receptors`, if they are not all.
         threshold: The highest cost to keep, kT.
         limit: The most to return.
 
@@ -118,7 +120,8 @@ def screen(
         for k in range(ligands.shape[1]):
             ends[k, 0, g] = np.sqrt(ligands[g, k, 0] ** 2 + ligands[g, k, 1] ** 2)
             ends[k, 1, g] = ligands[g, k, 2]
-    offset, highest = -SPINS, np.float32(threshold) + _LEEWAY
+    offset = first_point * len(ligands) * SPINS % (len(noise) - SPINS) - SPINS
+    highest = np.float32(threshold) + _LEEWAY
     for h in range(len(receptors)):
         _bound_costs(receptors[h], ends, starts, slacks, floors, weights, curves, least)
         for g in range(len(ligands)):
@@ -157,7 +160,11 @@ def screen(
             for spin in range(SPINS if alive else 0):
                 total = min(by_spin[spin], by_spin[SPINS + spin])
                 # Written in any case, since a branch would often be guessed wrong.
-                found[count, 0], found[count, 1], costs[count] = h * SPINS + spin, g, total
+                found[count, 0], found[count, 1], costs[count] = (
+                    (first_point + h) * SPINS + spin,
+                    g,
+                    total,
+                )
                 count += (total < threshold) & (count < limit)
     return found[:count], costs[:count]
 

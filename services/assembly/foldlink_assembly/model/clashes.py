@@ -43,7 +43,7 @@ def pairs_across(atoms: Floats, owners: Ints, cutoff: float) -> Ints:
     """
     pairs = [np.empty((0, 2), np.int64)]
     edges = owners.searchsorted(np.arange(owners[-1] + 2))
-    trees = [KDTree(part) for part in np.split(atoms, edges[1:-1])]
+    trees = [KDTree(part, balanced_tree=False) for part in np.split(atoms, edges[1:-1])]
     for a, first in enumerate(trees):
         for b, second in enumerate(trees[:a]):
             found = first.sparse_distance_matrix(second, cutoff, output_type="ndarray")

@@ -23,6 +23,7 @@ from foldlink_assembly.parameters.evidence import (
     Predictions,
     SymmetryPrior,
 )
+from foldlink_assembly.parameters.large import LargeComplexes
 from foldlink_assembly.parameters.mixtures import Mixtures
 from foldlink_assembly.parameters.motion import Following, Moving
 from foldlink_assembly.parameters.ranking import Ranking
@@ -71,6 +72,7 @@ class Parameters:
     conformers: Conformers = field(default_factory=Conformers)
     joining: Joining = field(default_factory=Joining)
     revision: Revising = field(default_factory=Revising)
+    large: LargeComplexes = field(default_factory=LargeComplexes)
     mixtures: Mixtures = field(default_factory=Mixtures)
     oligomers: Oligomers = field(default_factory=Oligomers)
     map_noise: MapNoise = field(default_factory=MapNoise)

@@ -167,5 +167,9 @@ def pairs_within(positions: Floats, cutoff: float) -> Ints:
 
 def near(positions: Floats, rows: Ints, cutoff: float) -> Ints:
     """Return the rows of (n_atoms, 3) positions that are within some Å of one of `rows`."""
-    distances = KDTree(positions[rows]).query(positions, distance_upper_bound=cutoff)[0]
-    return np.flatnonzero(distances < cutoff)
+    chosen = positions[rows]
+    low, high = chosen.min(axis=0, initial=np.inf), chosen.max(axis=0, initial=-np.inf)
+    boxed = np.flatnonzero(((positions > low - cutoff) & (positions < high + cutoff)).all(axis=1))
+    tree = KDTree(chosen, balanced_tree=False)
+    found: Ints = boxed[tree.query(positions[boxed], distance_upper_bound=cutoff)[0] < cutoff]
+    return found

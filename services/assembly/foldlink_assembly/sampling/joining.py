@@ -1,5 +1,6 @@
 """Joining two groups of bodies, each of which keeps its own pose."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
+from foldlink_assembly.evidence.distances import joining_links, only_links
 from foldlink_assembly.evidence.term import HasPlaces
-from foldlink_assembly.kernel.minimizer import grid_energies
+from foldlink_assembly.kernel.minimizer import curve_energies, grid_energies, mean_energies
 from foldlink_assembly.model.neighbours import distinct_rows
 from foldlink_assembly.model.poses import Pose
 from foldlink_assembly.model.transforms import (
@@ -23,6 +25,8 @@ from foldlink_assembly.sampling.libraries import Libraries
 from foldlink_assembly.scoring.problem import Problem
 
 _SORTED_ALONG = np.array([0.48, 0.6, 0.64])  # Any direction that is no axis of a symmetry.
+_COSTED_AT_ONCE = 2000  # Candidates for one core at a time.
+_CHECKED_AT_ONCE = 100
 
 
 class Assemblies(NamedTuple):
@@ -212,10 +216,18 @@ def _funnelled(
 
     scene = problem.group_scene(members, n_fixed)
     costs = apart.interfaces[parents] + candidates.scores
-    costs += problem.term_energies(problem.scene(members, []), poses)
+    # The links within either group cost what they do in the pose that a candidate is made from.
+    links = problem.links_among(members)
+    within = only_links(links, ~joining_links(links, n_fixed))
+    on_curves = problem.in_parts(
+        functools.partial(curve_energies, scene.links), poses, _COSTED_AT_ONCE
+    )
+    on_curves += curve_energies(within, np.ascontiguousarray(apart.poses))[parents]
+    costs += mean_energies(on_curves) + problem.other_energies(members, poses)
     groups = parents if funnel.evenly else np.zeros_like(parents)
     kept = _best_of_each(costs, groups, funnel.checked)
-    collisions = grid_energies(problem.grids.shapes, scene, poses[kept]).clip(0)
+    collide = functools.partial(grid_energies, problem.grids.shapes, scene)
+    collisions = problem.in_parts(collide, poses[kept], _CHECKED_AT_ONCE).clip(0)
     # A slight collision with a third body can be minimized away.
     kept = kept[
         _best_of_each(

@@ -61,6 +61,9 @@ class Revision:
         A part whose place is in doubt is also docked against all the rest, from `starts` poses.
         """
         problem, found, cuts = self._problem, [], self._cuts()
+        large = problem.parameters.large
+        is_large = len(problem.conformers) > large.most_subunits and not problem.frame
+        most = large.most_docked_together if is_large else len(problem.bodies)
         for done, moving in enumerate(cuts):
             problem.progress.report("docking each part against the rest", done / len(cuts))
             best = self.population.take(slice(1))
@@ -68,7 +71,8 @@ class Revision:
             joined = join(problem, self._libraries, apart, n_fixed, self._funnel)
             places = pooled([best, joined]) if joined else best
             others = places.distinct(problem, self._rules.different_pose).energies[1:2]
-            if starts and not (others > places.energies[0] + self._rules.settled_from).any():
+            is_settled = (others > places.energies[0] + self._rules.settled_from).any()
+            if starts and len(moving) <= most and not is_settled:
                 places = pooled([places, dock_against_rest(problem, apart, n_fixed, starts, rng)])
             self._admit(places)
             found.append(places.distinct(problem, self._rules.different_pose))

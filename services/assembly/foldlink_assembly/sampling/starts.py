@@ -1,6 +1,8 @@
 """Starts for docking: ways to lay one surface on another that the terms allow."""
 
+import functools
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ from foldlink_assembly.parameters.sampling import Starts
 from foldlink_assembly.scoring.problem import Problem
 
 FACING = np.array([[1.0, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 0]])  # Turns a frame's z around.
+_SCREENED_AT_ONCE = 200  # Surface points for one core at a time.
+_FITTED_AT_ONCE = 50_000  # Placements.
 
 
 class Side(NamedTuple):
@@ -69,7 +73,7 @@ def draw_starts(
     """
     facing, rules = compose(ligand.frames, FACING), problem.parameters.starts
     choices, costs = _draw_contacts(
-        receptor.frames, facing, links, rules.drawn_per_start * count, rules, rng
+        receptor.frames, facing, links, rules.drawn_per_start * count, rules, rng, problem.cores
     )
     spins = about_z(2 * np.pi * np.arange(SPINS) / SPINS)
     outer, inner = compose(receptor.frames[:, None], spins).reshape(-1, 3, 4), invert(facing)
@@ -124,7 +128,10 @@ def rough_fit(
         to_voxels[TRANSLATION] = 0.5 - problem.grids.corners[shape] / COARSE_SPACING
         in_voxels = compose(compose(to_voxels, invert(transform)), outer)
         field = problem.grids.rough_fields[shape]
-        costs = costs + rough_energies(field, points, in_voxels, inner, choices, rules.hopeless)
+        fit = functools.partial(
+            rough_energies, field, points, in_voxels, inner, limit=rules.hopeless
+        )
+        costs = costs + problem.in_parts(fit, choices, _FITTED_AT_ONCE)
         if len(receptor.bodies) > 1:  # Each further body need only look at what is left.
             kept = lowest(costs, max(2 * len(costs) // 3, 8 * count))
             choices, costs = choices[kept], costs[kept]
@@ -148,6 +155,7 @@ def _draw_contacts(
     count: int,
     rules: Starts,
     rng: np.random.Generator,
+    cores: Executor,
 ) -> tuple[Ints, Floats]:
     """Draw placements with the surfaces touching, in proportion to the likelihood of the links.
 
@@ -174,10 +182,18 @@ def _draw_contacts(
         ligand_ends[: rules.sampled_points],
     )
     sampled = len(some_receptor) * len(some_ligand) * SPINS
-    _, sample = screen(some_receptor, some_ligand, *penalties, noise, np.inf, sampled)
+    _, sample = screen(some_receptor, some_ligand, *penalties, noise, 0, np.inf, sampled)
     share = min(1.5 * count / (len(receptor_ends) * len(ligand_ends) * SPINS), 1.0)
     threshold = float(np.quantile(sample, max(share, 10 / sampled))) + 1e-3
-    found, costs = screen(receptor_ends, ligand_ends, *penalties, noise, threshold, 6 * count)
+
+    def screen_from(first: int) -> tuple[Ints, Floats]:
+        some = receptor_ends[first : first + _SCREENED_AT_ONCE]
+        most = min(6 * count, len(some) * len(ligand_ends) * SPINS)
+        found, costs = screen(some, ligand_ends, *penalties, noise, first, threshold, most)
+        return found.copy(), costs.copy()  # Without the room that they did not need.
+
+    parts = cores.map(screen_from, range(0, len(receptor_ends), _SCREENED_AT_ONCE))
+    found, costs = (np.concatenate(own)[: 6 * count] for own in zip(*parts, strict=True))
     best = lowest(costs, count)
     return found[best], costs[best]
 

@@ -18,6 +18,7 @@ from foldlink.core.progress import Progress
 from foldlink_assembly.evidence.distances import (
     DistanceTerm,
     concatenate,
+    joining_links,
     link_indices,
     only_links,
 )
@@ -48,6 +49,8 @@ from foldlink_assembly.parameters import Parameters
 from foldlink_assembly.scoring.grids import Grids, build_grids
 
 _MINIMIZED_AT_ONCE = 500  # Interfaces for one core at a time.
+_FEWEST_MINIMIZED = 4  # Poses, since a call has a cost of its own.
+_FEWEST_PARTS = 4
 _SCORED_AT_ONCE = 100  # Poses for one core at a time.
 _OF_THE_BODIES = "shapes", "grids", "cells"  # Properties that no term changes.
 _NOTHING_OUTSIDE = minimizer.Outside(np.empty(0), np.empty((0, 0, 6)))
@@ -230,11 +233,13 @@ class Problem:
         shapes = np.array(self.shapes)[list(members)]
         follows = np.full(unit, -1)
         follows[list(movers)] = np.arange(len(movers))
-        pairs = [
-            (a, b) if shapes[a] <= shapes[b] else (b, a)
-            for a, b in itertools.combinations(range(len(members)), 2)
-            if a < unit and (follows[a] >= 0 or follows[b % unit] >= 0)
+        a, b = np.triu_indices(len(members), 1)
+        pairs = np.column_stack([a, b])[
+            (a < unit) & ((follows[a % unit] >= 0) | (follows[b % unit] >= 0))
         ]
+        pairs = np.where(
+            (shapes[pairs[:, 0]] <= shapes[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1]
+        )
         turns = np.repeat(rotations, unit, axis=0)
         return Scene(
             members=np.array(members, np.int64),
@@ -242,32 +247,36 @@ class Problem:
             movers=np.array(movers, np.int64),
             follows=np.tile(follows, order),
             turns=np.ascontiguousarray(turns[ROTATION]),
-            pairs=np.array(pairs, np.int64).reshape(-1, 2),
+            pairs=np.ascontiguousarray(pairs, np.int64),
             # An interface with an image is listed from both sides, but should count once.
-            shares=np.array([1.0 if max(pair) < unit else 0.5 for pair in pairs]),
-            links=self._links_among(members),
+            shares=np.where(pairs.max(axis=1) < unit, 1.0, 0.5),
+            links=self.links_among(members),
         )
 
     def group_scene(self, members: Sequence[int], n_fixed: int) -> Scene:
         """Describe some bodies, of which the first `n_fixed` stay and the others move as one."""
         scene = self.scene(members, range(n_fixed, len(members)))
         across = (scene.pairs < n_fixed).any(axis=1)
-        # Only the links that can join the two groups change.
-        moving = scene.links.bodies >= n_fixed
-        joining = link_indices(scene.links)[moving[:, 0] != moving[:, 1]]
         return scene._replace(
             movers=scene.movers[:1],
             follows=np.minimum(scene.follows, 0),
             pairs=scene.pairs[across],
             shares=scene.shares[across],
-            links=only_links(scene.links, np.isin(np.arange(len(scene.links.bounds)), joining)),
+            links=only_links(scene.links, joining_links(scene.links, n_fixed)),  # No others change.
         )
 
     def on_one_core(self) -> "Problem":
         """Return the same problem for a task that is itself run on one of the cores."""
         alone = self._with_same_bodies(cores=_InThisThread())
-        vars(alone).update(grids=self.grids, links=self.links)
+        vars(alone).update(grids=self.grids, cells=self.cells, links=self.links)
         return alone
+
+    def in_parts(self, function: Callable[[Any], Floats], rows: Floats | Ints, size: int) -> Floats:
+        """Apply a function to so many rows at a time, on all cores, and join what it returns."""
+        if len(rows) <= size:
+            return function(rows)
+        parts = (rows[first : first + size] for first in range(0, len(rows), size))
+        return np.concatenate(list(self.cores.map(function, parts)))
 
     def without_terms(self) -> "Problem":
         """Return the same bodies, with nothing known of where they lie."""
@@ -292,26 +301,35 @@ class Problem:
         Returns:
             (n_poses,) sums in kT. Lower is better.
         """
-        pairs = pairs or list(itertools.combinations(range(len(members)), 2))
-        cells = [self.cells[body] for body in members]
-        shapes = [self.shapes[body] for body in members]
-        extents = [self.bodies[body].extent for body in members]
+        places = np.array(
+            pairs or list(itertools.combinations(range(len(members)), 2)), int
+        ).reshape(-1, 2)
+        centres, extents = poses[TRANSLATION], self._extents[list(members)]
+        gaps = np.linalg.norm(centres[:, places[:, 0]] - centres[:, places[:, 1]], axis=2)
+        is_near = gaps < extents[places].sum(axis=1) + CHARGE_REACH
+        tasks = [
+            (
+                sorted(places[k].tolist(), key=lambda place: self.shapes[members[place]]),
+                rows[first : first + _SCORED_AT_ONCE],
+            )
+            for k in np.flatnonzero(is_near.any(axis=0))
+            for rows in [np.flatnonzero(is_near[:, k])]
+            for first in range(0, len(rows), _SCORED_AT_ONCE)
+        ]
+        cells = self.cells
 
-        def run(some: Floats) -> Floats:
+        def run(task: tuple[list[int], Ints]) -> Floats:
             self.progress.raise_if_cancelled()
-            scores = np.zeros(len(some))
-            for pair in pairs:
-                receptor, ligand = sorted(pair, key=shapes.__getitem__)
-                transforms = relative(some[:, receptor], some[:, ligand])
-                reach = extents[receptor] + extents[ligand] + CHARGE_REACH
-                near = np.linalg.norm(transforms[TRANSLATION], axis=1) < reach
-                if near.any():
-                    features = interface_features(cells[receptor], cells[ligand], transforms[near])
-                    scores[near] += self._pair_score(members[receptor], members[ligand], features)
-            return scores
+            (first, second), rows = task
+            transforms = relative(poses[rows, first], poses[rows, second])
+            receptor, ligand = members[first], members[second]
+            features = interface_features(cells[receptor], cells[ligand], transforms)
+            return self._pair_score(receptor, ligand, features)
 
-        parts = [poses[k : k + _SCORED_AT_ONCE] for k in range(0, len(poses), _SCORED_AT_ONCE)]
-        return np.concatenate(list(self.cores.map(run, parts)))
+        scores, each = np.zeros(len(poses)), self.cores.map if len(tasks) > 1 else map
+        for (_, rows), found in zip(tasks, each(run, tasks), strict=True):
+            scores[rows] += found
+        return scores
 
     def term_energies(self, scene: Scene, poses: Floats) -> Floats:
         """Return (n_poses,) what all `terms` cost in kT, as the search sees them."""
@@ -355,6 +373,8 @@ class Problem:
         bodies = [self.bodies[k] for k in scene.members]
         size = _MINIMIZED_AT_ONCE // max(len(scene.pairs), 1) or 1
         pulling = [term for term in self.other_terms if isinstance(term, HasGradient)]
+        if not pulling:  # The few poses of a join are shared out too.
+            size = min(max(size, _FEWEST_MINIMIZED), -(-len(poses) // _FEWEST_PARTS) or 1)
         steps = self.parameters.minimizer
         shapes = self.grids.shapes
         strides = minimizer.Strides(steps.longest_step, steps.first_curvature, steps.least_gain)
@@ -389,6 +409,10 @@ class Problem:
         return Poses(self.bodies, moved)
 
     @functools.cached_property
+    def _extents(self) -> Floats:
+        return np.array([body.extent for body in self.bodies])
+
+    @functools.cached_property
     def _trust(self) -> list[float]:
         return [
             max(body.confidence_weight, self.parameters.weighing.least_trust)
@@ -408,7 +432,8 @@ class Problem:
         overlaps: Floats = (features[:, CLASH] - before[:, CLASH]).clip(0)
         return self.parameters.potential.clash * overlaps
 
-    def _links_among(self, members: Sequence[int]) -> DistanceBounds:
+    def links_among(self, members: Sequence[int]) -> DistanceBounds:
+        """Return the bounds between some bodies, which they count by their place in `members`."""
         place = np.full(len(self.bodies), -1)
         place[list(members)] = np.arange(len(members))
         bodies = place[self.links.bodies]

@@ -121,7 +121,7 @@ class Setup:
             and self.settings.method is Method.DENSE
             and symmetry.size == 1,
             interface_weight=self._interface_weight,
-            parameters=self.parameters,
+            parameters=self._search_parameters,
             progress=self.progress,
             cores=self.cores,
             cache=self.cache,
@@ -155,6 +155,15 @@ class Setup:
             if (anchored := holding.anchored(link))
             and any(domain_of[first] is not domain_of[second] for first, second in anchored.pairs)
         }
+
+    @functools.cached_property
+    def _search_parameters(self) -> Parameters:
+        """The parameters, with a thinner search if the complex is large and has no map."""
+        given, count = self.parameters, len(self.layout.subunits)
+        if self.em_map:
+            return given
+        joining, revision = given.large.thinned(given.joining, given.revision, count)
+        return replace(given, joining=joining, revision=revision)
 
     @functools.cached_property
     def _interface_weight(self) -> float:

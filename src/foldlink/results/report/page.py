@@ -235,7 +235,7 @@ def _named_digests(outcome: Outcome) -> list[tuple[str, str]]:
 
 
 def _pack(content: bytes) -> str:
-    return base64.b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(content, compresslevel=4, mtime=0)).decode()
 
 
 def _pack_json(values: Any) -> str:
