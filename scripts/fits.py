@@ -40,8 +40,8 @@ _SCIENCE = (
 _NOT_SCIENCE = ("foldlink_assembly.parameters", "scripts.fits")
 _DOCKING = ("softness", "crosslinks", "potential", "grids", "minimizer", "starts", "docking")
 _OF_MAPS = ("map_noise", "map_scan", "map_search", "map_doubts", "following")
-# These steer other commands, or act only once a pose and its signs are settled.
-_APART = ("fitted", "ranking", "mixtures", "moving", *_OF_MAPS)
+# These steer other commands or larger complexes, or act only once a pose and its signs are settled.
+_APART = ("fitted", "ranking", "mixtures", "large", "moving", *_OF_MAPS)
 _EVERY_GROUP = tuple(field.name for field in fields(Parameters) if field.name not in _APART)
 
 

@@ -66,7 +66,8 @@ def model_one_subunit(setup: Setup, em_map: EmMap | None) -> Assembly:
     (subunit,), parameters = setup.layout.subunits, setup.parameters
     trace = Trace.of(subunit.structure, [subunit])
     weigher = Weigher.of(trace, setup.layout, setup.links)
-    candidates, in_map, doubts = _by_links(setup, trace, weigher, rng, bool(em_map)), None, []
+    candidates, in_map = _by_links(setup, trace, weigher, rng, bool(em_map)), None
+    doubts = list[Doubt]()
     if em_map:
         candidates, in_map = _by_map(candidates, em_map, rng)
         candidates = [_with_links(one, weigher) if weigher else one for one in candidates]
@@ -132,7 +133,8 @@ def _by_links(
         chosen += posterior.others(best, rules.same_within, rules.least_share)
         del chosen[setup.settings.models :]
     body_of = dict.fromkeys(trace.network.sites, 0)
-    start, found = Reshaped(setup=setup, structure=subunit.structure, body_of=body_of), []
+    start = Reshaped(setup=setup, structure=subunit.structure, body_of=body_of)
+    found = list[_Candidate]()
     for shape, share in chosen:
         setup.progress.report("building the models", len(found) / len(chosen))
         model, evidence = start.in_shape(shape, rng), {}

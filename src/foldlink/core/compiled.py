@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import is_jitted
 
@@ -100,7 +101,7 @@ def unit(a: Vector) -> Vector:
 
 
 @inlined
-def get(array: Floats, row: int, column: int = 0) -> Vector:
+def get(array: Floats, row: int | np.uint64, column: int = 0) -> Vector:
     """Read three adjacent values of a row."""
     return array[row, column], array[row, column + 1], array[row, column + 2]
 

@@ -1,4 +1,4 @@
-"""How a subunit of model 1 differs from the structure that was given for it, and on what evidence."""
+"""How a subunit of model 1 differs from its given structure, and on what evidence."""
 
 from dataclasses import dataclass
 

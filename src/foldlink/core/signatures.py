@@ -25,16 +25,15 @@ from foldlink.core.progress import COMPILING, Progress
 # For "module:function", each list of arguments that it is called with, as `describe` writes them.
 Signatures = Mapping[str, Sequence[Sequence[Any]]]
 _MOST_PROCESSES = 4  # The slowest loop takes longer than a quarter of them all.
+_TUPLE: Any = types.BaseTuple
 _GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
 
 
 def describe(kind: Any) -> Any:
     """Write one of numba's types as JSON, such as "float64 2 C" for a matrix in C's order."""
-    if isinstance(kind, types.BaseNamedTuple):
-        name = f"{kind.instance_class.__module__}:{kind.instance_class.__name__}"
-        return {name: list(map(describe, kind))}
-    if isinstance(kind, types.BaseTuple):
-        return list(map(describe, kind))
+    if isinstance(kind, _TUPLE):
+        fields, own = list(map(describe, kind)), getattr(kind, "instance_class", None)
+        return {f"{own.__module__}:{own.__name__}": fields} if own else fields
     if isinstance(kind, types.Array):
         return f"{kind.dtype} {kind.ndim} {kind.layout}" + " readonly" * (not kind.mutable)
     return "generator" if kind == _GENERATOR else str(kind)
@@ -44,9 +43,9 @@ def to_type(described: Any) -> Any:
     """Undo `describe`."""
     if isinstance(described, dict):
         ((name, fields),) = described.items()
-        return types.BaseTuple.from_types(list(map(to_type, fields)), named(name))
+        return _TUPLE.from_types(list(map(to_type, fields)), named(name))
     if isinstance(described, list):
-        return types.BaseTuple.from_types(list(map(to_type, described)))
+        return _TUPLE.from_types(list(map(to_type, described)))
     name, *array = described.split()
     kind = {"generator": _GENERATOR, "bool": types.boolean}.get(name) or getattr(types, name)
     return types.Array(kind, int(array[0]), array[1], readonly=len(array) > 2) if array else kind

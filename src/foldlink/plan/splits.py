@@ -1,4 +1,4 @@
-"""Each subunit's rigid bodies: from the user, from its confidence or packing, or from links within it."""
+"""Each subunit's rigid bodies: from the user, its confidence or packing, or links within it."""
 
 from collections.abc import Sequence
 from dataclasses import replace

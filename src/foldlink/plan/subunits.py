@@ -156,7 +156,8 @@ def subunit_notices(subunits: list[PlannedSubunit], *, at_most: bool) -> Iterato
             continue
         if copies := list(itertools.takewhile(lambda later: later.copy, subunits[k + 1 :])):
             names = ", ".join("+".join(c.name for c in unit.chains) for unit in [subunit, *copies])
-            yield f"The copies of {subunit.name} are {'at most ' * at_most}chains {names} in the models."
+            chains = f"{'at most ' * at_most}chains {names}"
+            yield f"The copies of {subunit.name} are {chains} in the models."
         for chain in subunit.chains:
             if chain.given_name not in ("", chain.name):
                 yield _renaming_notice(subunit, chain)

@@ -58,7 +58,8 @@ def mobile_rmsds(problem: Problem, reference: Floats, poses: Floats) -> Floats:
     sizes[problem.largest] = 0
     squares = np.square(body_rmsds(problem, reference[None], poses)[0])
     combined: Floats = np.sqrt(squares @ sizes / sizes.sum())
-    return np.maximum(combined, np.sqrt(squares[:, problem.largest]) * problem.is_in_frame)
+    largest: Floats = np.sqrt(squares[:, problem.largest]) * problem.is_in_frame
+    return np.maximum(combined, largest)
 
 
 def rmsd_of_moves(problem: Problem, before: Floats, after: Floats, movers: Sequence[int]) -> float:

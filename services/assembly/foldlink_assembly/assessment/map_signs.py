@@ -8,8 +8,6 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from foldlink.core.em_map import EmMapFit
 from foldlink_assembly.analysis.ensemble import Ensemble
 from foldlink_assembly.assessment.signs import ChainPair, find_contacts, share_with
@@ -38,11 +36,10 @@ def gather_map_signs(
     scores, found = ensemble.scores, dict[ChainPair, tuple[int, MapSigns]]()
     for contact in find_contacts(problem, pose.transforms):
         has = share_with(problem, contact, pose.transforms, ensemble.transforms) > 0.5
-        lead = float(np.min(scores[~has], initial=scores.max()))
-        lead -= np.min(scores[has], initial=scores.max())
+        with_it, without = (scores[k].min(initial=scores.max()) for k in (has, ~has))
         for chains, count in contact.chain_pairs.items():
             signs = MapSigns(
-                lead=_compressed(lead),
+                lead=_compressed(without - with_it),
                 gain=_compressed(min(own[chain].log_likelihood for chain in chains)),
                 hand=_compressed(fit.hand_lead or 0.0),
                 correlation=min(own[chain].correlation for chain in chains),

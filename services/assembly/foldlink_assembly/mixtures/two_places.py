@@ -61,8 +61,8 @@ def rough_places(
 
     lengths = np.full((len(turns), len(links)), np.inf, np.float32)
     for column, link in zip(lengths.T, links, strict=True):
-        for first, second in link.pairs:
-            np.minimum(column, np.linalg.norm(placed(first) - placed(second), axis=1), out=column)
+        for one, other in link.pairs:
+            np.minimum(column, np.linalg.norm(placed(one) - placed(other), axis=1), out=column)
     halves = np.array([half_yield_of_link(link, yields) for link in links], np.float32)
     ours, theirs = (rng.permutation(one)[: mixtures.reach_probes] for one in (own, others))
     in_reach = _mean_yields(ours @ turns.mT + shifts[:, None], theirs, float(np.median(halves)))

@@ -115,9 +115,8 @@ def _move(atoms: Atoms, shape: Shape, in_hinge: Bools) -> None:
     none, bodies = AtomSymmetry.of(atoms, []), linkage.labels[carriers]
     if shape.bend is not None:
         positions += shape.bend[carriers]
-        bent = Patch.around(
-            atoms, atoms.given, positions, shape.bend[carriers].any(axis=1), _NO_LINKS
-        )
+        moves = np.linalg.norm(shape.bend[carriers], axis=1) > 0
+        bent = Patch.around(atoms, atoms.given, positions, moves, _NO_LINKS)
         positions[bent.rows] = minimize_patch(bent, positions[bent.rows], none, 1.0)
     is_own = np.array([site in linkage.trace.network.index for site in atoms.sites])
     gives = in_hinge[carriers] & (is_own & atoms.is_amino_acid)[atoms.residue_of]

@@ -117,8 +117,8 @@ class Comparison:
         spans = [(one.measure(rigid), one.measure(self.model), one) for one in self.links]
         measured = [(before, after, link) for before, after, link in spans if before and after]
         for before, after, link in sorted(measured, key=lambda own: own[0].bound - own[0].distance):
-            lengths = np.array([before.distance - before.slack, after.distance - after.slack])
-            if is_mended(*lengths, link.max_distance, self.rules.grace):
+            was, now = (np.array(one.distance - one.slack) for one in (before, after))
+            if is_mended(was, now, np.array(link.max_distance), self.rules.grace):
                 yield (
                     after.pair,
                     DemandingLink(

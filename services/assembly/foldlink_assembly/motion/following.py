@@ -105,7 +105,7 @@ class MapFollower:
 
         parts = self._parts_of(0)[: rules.anchored_parts]
         # A blurred map cannot orient one side alone, so the places of the whole are tried too.
-        of_whole = anchors(energy.beads) if parts else []
+        of_whole = anchors(energy.beads) if parts else np.empty((0, 3, 4))
         for part in parts:
             if not (linkage := given.linkage.with_part(part, rules.least_residues)):
                 continue
@@ -211,7 +211,8 @@ class MapFollower:
             every[:, last + 1] = transforms
             ends = [carried(every[:, linkage.labels[k]], self._trace.ca[k]) for k in ties.T]
             excess = np.linalg.norm(ends[0] - ends[1], axis=-1) - reaches
-            return self._rules.stretch_cost * np.square(excess.clip(0)).sum(axis=1)
+            costs: Floats = self._rules.stretch_cost * np.square(excess.clip(0)).sum(axis=1)
+            return costs
 
         motions = np.tile(start.motion, (_DRAWS * self._rules.starts, 1, 1))
         motions[1:, last:] = Prior(linkage, parameters.moving).draw(

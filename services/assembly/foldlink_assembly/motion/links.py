@@ -119,4 +119,5 @@ def _reactive_rows(sequence: str, pairs: Ints, least_share: float) -> Ints:
     types = Counter(sequence[row] for row in pairs.ravel())
     usual = [types[letter] >= least_share * pairs.size for letter in sequence]
     rows = np.union1d(np.flatnonzero(usual), pairs)
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_REACTIVE)).astype(int)]
+    kept: Ints = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_REACTIVE)).astype(int)]
+    return kept

@@ -120,7 +120,7 @@ class MapEnergy:
             by_changes = np.tensordot(
                 _jacobian(shape, parts, modes, points, rows), np.vstack([-pulls, slopes])
             )
-            value = strained - fit + precisions @ changes**2 / 2
+            value = float(strained - fit + precisions @ changes**2 / 2)
             return value, (by_changes + precisions * changes) @ whitening
 
         options = {"maxfun": self._parameters.following.steps, "gtol": _SETTLED}

@@ -53,7 +53,8 @@ class Prior:
         parts = np.arange(first, len(self._turns))
         kinds = rng.integers(self._turns.shape[1], size=(count, len(parts)))
         variances = np.stack([self._turns[parts, kinds], self._shifts[parts, kinds]], axis=-1)
-        return rng.normal(0, np.sqrt(variances.repeat(3, axis=-1)))
+        motions: Floats = rng.normal(0, np.sqrt(variances.repeat(3, axis=-1)))
+        return motions
 
     def log_density(self, motions: Floats) -> Floats:
         """Return (n,) values for (n, n_parts, 6) motions, less a constant."""
@@ -108,7 +109,7 @@ def free_parts(
     # Strain shapes the prior, which must still add up to one.
     strains = after(np.concatenate([0 * earlier, motions[:, first:]], axis=1))[:, 0]
     log_factor = -np.log(max(np.exp(-strains).mean(), _LEAST_ROOM ** len(new_parts)))
-    values, reached = values_of(motions), np.float64(0)
+    values, reached = values_of(motions), np.zeros(())
     for step in range(_MOST_STEPS):
         ahead = reached + (1 - reached) * _STEPS
         gains = (blend(ahead).T - blend(reached)) @ values.T

@@ -54,7 +54,7 @@ class PooledLinks:
         if not kept.any():
             return None
         first = models[0]
-        rows = {link: row for row, link in enumerate(itertools.compress(links, kept))}
+        rows = {link: row for row, link in enumerate(itertools.compress(links, kept.flat))}
         present = [
             link._replace(pairs=tuple(p for p in link.pairs if first.alpha_carbons.keys() >= {*p}))
             for link in rows

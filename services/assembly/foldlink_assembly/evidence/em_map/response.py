@@ -201,7 +201,8 @@ class Response:
         wavenumbers = np.linspace(0, 2 * last, _NODES)
 
         def between(values: Floats) -> Floats:
-            return np.exp(np.interp(wavenumbers, known, np.log(values.clip(1e-300))))
+            logs: Floats = np.interp(wavenumbers, known, np.log(values.clip(1e-300)))
+            return np.exp(logs)
 
         fading = ((wavenumbers / last - _TAPER_FROM) / (1.1 - _TAPER_FROM)).clip(0, 1)
         weights = between(1 / noise_to_signal / power) * np.cos(np.pi / 2 * fading) ** 2
