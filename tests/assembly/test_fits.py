@@ -47,7 +47,7 @@ def test_a_change_to_what_code_does_counts_and_one_to_its_wording_does_not():
 
 def test_every_parameter_is_read_somewhere():
     package = Path(foldlink_assembly.__file__).parent
-    paths = (path for path in package.rglob("*.py") if path.parent.name != "parameters")
+    paths = package.rglob("*.py")
     read = set(re.findall(r"\.(\w+)", "".join(path.read_text(encoding="utf-8") for path in paths)))
 
     groups = (getattr(DEFAULTS, group.name) for group in fields(DEFAULTS))

@@ -9,7 +9,7 @@ from foldlink.core.structure import alpha_carbons, ca_trace
 from foldlink.results.links import describe_violation_groups
 from foldlink.results.protein_names import ProteinNames
 from foldlink_assembly.analysis.violations import group_violations, with_violation_groups
-from tests.plan.cases import plan
+from tests.plan.cases import FILES, plan
 from tests.plan.domain_cases import ALPHA_LENGTH, GLOBINS, MEASURED, as_file, protein, turned
 
 BOUND = 15.0
@@ -47,7 +47,7 @@ def measured(structure, pairs):
 
 def split_by(pairs):
     rows = [f"X,{i + 1},X,{j + 1},,{BOUND}" for i, j in pairs]
-    found = plan([as_file(OPEN, header=MEASURED)], *rows)
+    found = plan([as_file(OPEN, header=MEASURED), FILES[1]], *rows, "X,16,HBB,11,DSS,")
     return found.subunits[0].split, found.notices
 
 

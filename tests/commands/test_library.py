@@ -134,7 +134,8 @@ def test_the_tutorial_runs_as_written(tmp_path):
     ).splitlines()
 
     assert lines[:2] == ["{'used': 12} None", "2 links"]
-    assert lines[-2:] == ["12 satisfied", "['A', 'B']"]
+    assert {"12 satisfied", "['A', 'B']"} < set(lines)
+    assert lines[-2] == "Between chains, 12 of 12 are satisfied."
 
 
 def test_a_notebook_shows_one_panel_in_which_names_stay_text(monkeypatch):

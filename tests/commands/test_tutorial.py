@@ -11,7 +11,7 @@ import sys
 import pytest
 
 import foldlink
-from tests.support import EXAMPLE, FOLDLINK, ROOT
+from tests.support import EXAMPLE, FOLDLINK, ROOT, shared
 
 _SHELL = f'foldlink() {{ {shlex.join(FOLDLINK)} "$@"; }}\n'
 
@@ -92,6 +92,32 @@ def test_the_guide_to_a_whole_study(clone):
 @pytest.mark.usefixtures("tutorial")
 def test_the_guide_to_doubts(clone):
     assert "the subunits are rough predictions" in follow("guides/not-confident.md", clone)
+
+
+def test_the_guide_to_a_map(tmp_path):
+    shutil.copytree(shared("faults/polii"), tmp_path, dirs_exist_ok=True)
+    shutil.copy(shared("measured/polii_map/map.mrc.gz"), tmp_path)
+
+    follow("guides/em-map.md", tmp_path)
+
+    page = (ROOT / "docs/guides/em-map.md").read_text(encoding="utf-8")
+    (quoted,) = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
+    assert foldlink.read_result(tmp_path / "ranked").assessment.em_map.fits
+    assert "Model 1 fits the map, with a correlation of 0.92." in quoted
+    assert foldlink.read_result(tmp_path / "ranked").assessment.em_map.correlation > 0.9
+    assert "EMD-1883" in (tmp_path / "polii.cif").read_text()
+
+
+def test_the_guide_to_a_protein_that_moves(tmp_path):
+    shutil.copytree(shared("faults/c3"), tmp_path, dirs_exist_ok=True)
+
+    follow("guides/moving-proteins.md", tmp_path)
+
+    for state, code in ("C3", "2A73"), ("C3b", "2I07"):
+        (change,) = foldlink.read_result(tmp_path / "c3/states" / state).assessment.shape_changes
+        assert bool(change.motions) == (state == "C3b")
+        assert code in foldlink.read_result(tmp_path / "ranked/states" / state).models[0].source
+    assert "_ihm_multi_state_modeling" in (tmp_path / "c3.cif").read_text()
 
 
 def test_the_notebook(clone):

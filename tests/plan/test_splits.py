@@ -153,8 +153,9 @@ def test_a_folded_chain_is_split_where_its_predicted_distances_do_not_bear_out_c
 
 def test_violated_links_between_two_bodies_make_their_arrangement_unlikely():
     file = as_file(protein((0, 95), (12, 95), (1, 95)))
+    rows = "X,16,X,273,DSS,12", "X,60,X,219,DSS,12", "X,16,HBB,11,DSS,"
 
-    split = plan([file], "X,16,X,273,DSS,12", "X,60,X,219,DSS,12").subunits[0].split
+    split = plan([file, FILES[1]], *rows).subunits[0].split
 
     assert split.as_given[0, 1] < 0.1 < 0.5 < split_of(file).as_given[0, 1]
 

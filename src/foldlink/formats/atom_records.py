@@ -112,7 +112,8 @@ def _parse_pdb(text: str) -> Records:
             return ""
         # gemmi takes a malformed number for 0, and counts columns in bytes.
         placed = all(_PDB_NUMBER.fullmatch(line[k : k + 8]) for k in _XYZ_COLUMNS)
-        if not (placed and line.isascii() and line[_RESIDUE_NUMBER].strip()):
+        is_named = line[_ATOM_IDENTITY].isprintable() and line[_RESIDUE_NUMBER].strip()
+        if not (placed and is_named and line.isascii()):
             raise InputError(
                 f"this line does not fit the PDB format's columns: {line.rstrip()[:80]!r}"
             )

@@ -146,7 +146,7 @@ def with_candidates(
     return subunits
 
 
-def subunit_notices(subunits: list[PlannedSubunit], *, at_most: bool) -> Iterator[str]:
+def subunit_notices(subunits: list[PlannedSubunit], *, at_most: bool = False) -> Iterator[str]:
     """Yield what the user should know of how the inputs were read and their chains named.
 
     With `at_most`, the subunits are the most of several numbers of copies.
