@@ -140,6 +140,21 @@ def test_an_unresolved_loop_is_closed(globin):
     assert_sound(rebuild(globin, [loop]).structure, [loop])
 
 
+def test_a_loop_without_room_keeps_its_shape_in_another_model_unless_its_anchors_shift(globin):
+    apart, linker = two_domains(globin, 5, 90), segment(142, "GSGSG")
+    first = rebuild(apart, [linker])
+
+    def linker_in(structure):
+        found = alpha_carbons(rebuild(structure, [linker], seed=1, cramped=first.cramped).structure)
+        return np.array([found[one] for one in linker.sites])
+
+    before = np.array([alpha_carbons(first.structure)[one] for one in linker.sites])
+    shift(apart[0][0], (0, 7, 0))
+    assert linker_in(apart) == pytest.approx(before + np.array([0, 7, 0]), abs=0.01)
+    shift(apart[0][0][141:], (0, 0, 5))
+    assert linker_in(apart) != pytest.approx(before + np.array([0, 7, 0]), abs=0.01)
+
+
 def test_a_given_conformation_stays_only_while_it_is_joined_clear_and_tethered(globin):
     tail = segment(142, EVERY_RESIDUE * 2)
     given = rebuild(globin, [tail], seed=1).structure

@@ -1,5 +1,6 @@
 """From the best clusters of an ensemble to models with all their atoms, in their final order."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -42,13 +43,20 @@ def finish_clusters(setup: Setup, ensemble: Ensemble) -> Finished:
         every[settings.models :],
     )
 
-    def refine(cluster: Cluster) -> Complex:
+    def refine(cluster: Cluster, first: Complex | None = None) -> Complex:
         own, pose = ensemble.problem_of(cluster.centre), cluster.pose
         rng = np.random.default_rng([settings.seed, cluster.centre])
-        return build_complex(setup, own, pose, settings.minimize, rng, rosetta=settings.rosetta)
+        cramped = first.cramped if first else None
+        return build_complex(
+            setup, own, pose, settings.minimize, rng, rosetta=settings.rosetta, cramped=cramped
+        )
 
-    complexes: list[Complex] = []
-    for built in setup.cores.map(refine, clusters):
+    # The first model finds out which loops have no room.
+    complexes = [refine(clusters[0])] if setup.layout.segments else []
+    first = next(iter(complexes), None)
+    for built in setup.cores.map(
+        functools.partial(refine, first=first), clusters[len(complexes) :]
+    ):
         complexes.append(built)
         progress.report("building the models", len(complexes) / len(clusters))
     engine = "dense search" if settings.method is Method.DENSE else "improvised"

@@ -17,6 +17,7 @@ from foldlink.core.errors import InputError
 from foldlink.core.structure import from_model, site_of
 from foldlink.molecule.coils import build_coil, radius_and_reach
 from foldlink.molecule.conformations import C_O, CA_C_O
+from foldlink.molecule.cramped_loops import CrampedLoop
 from foldlink.molecule.internal import extend, normalized
 from foldlink.molecule.kernel.grid import (
     ATOM_COLUMNS,
@@ -101,12 +102,14 @@ class Rebuilt:
             anchor before it, and stretches towards the other. Also those beside a residue that
             lacks its backbone atoms.
         clashing: The segments for which there was no room, as when a partner covers an anchor.
+        cramped: The loops that are unclosed or clashing, for other models of the same complex.
     """
 
     structure: gemmi.Structure
     kept: tuple[Segment, ...]
     unclosed: tuple[Segment, ...]
     clashing: tuple[Segment, ...]
+    cramped: Mapping[Segment, CrampedLoop]
 
 
 def rebuild_segments(
@@ -117,6 +120,7 @@ def rebuild_segments(
     *,
     b_factor: float = 20.0,
     placed: Mapping[Site, gemmi.Residue] | None = None,
+    cramped: Mapping[Segment, CrampedLoop] | None = None,
 ) -> Rebuilt:
     """Give each flexible segment a conformation that is joined, clear and within its tethers.
 
@@ -130,6 +134,7 @@ def rebuild_segments(
         rng: The same state gives the same atoms.
         b_factor: For every atom of the segments, to mark their low confidence.
         placed: Residues of the segments whose atoms are known. The rest is built around them.
+        cramped: Those of another model. Each is taken over if it fits here no worse.
 
     Raises:
         InputError: If a residue is in two segments, or another lies in the middle of one.
@@ -144,7 +149,7 @@ def rebuild_segments(
     pending = [run for run in builder.runs if run not in kept]
     pending.sort(key=lambda run: (run.before is None or run.after is None, len(run.slots)))
     for run in pending:
-        builder.build(run)
+        builder.build(run, (cramped or {}).get(run.segment))
 
     for run in builder.runs:
         for slot in run.slots:
@@ -161,6 +166,7 @@ def rebuild_segments(
         kept=tuple(run.segment for run in kept),
         unclosed=tuple(run.segment for run in builder.runs if run.is_unclosed),
         clashing=tuple(run.segment for run in builder.runs if run.is_clashing),
+        cramped={run.segment: run.cramped for run in builder.runs if run.cramped},
     )
 
 
@@ -197,6 +203,7 @@ class _Run:
     name_after: str
     is_unclosed: bool = False
     is_clashing: bool = False
+    cramped: CrampedLoop | None = None
 
     @property
     def segment(self) -> Segment:
@@ -332,10 +339,28 @@ class _Builder:
                 position = anchor[atom] + _EXIT * normalized(anchor[atom] - anchor[Atom.CA])
                 push_all(self._grid, np.array([[*position, MAX_RADIUS, slot.serial, _EXIT_REACH]]))
 
-    def build(self, run: _Run) -> None:
-        """Give a segment new atoms."""
+    def build(self, run: _Run, earlier: CrampedLoop | None) -> None:
+        """Give a segment new atoms, or those that it had in another model if it was cramped."""
         names = residue_names(run.segment.sequence)
         templates = [template_name(name) for name in names]
+        ends = [backbone for backbone in (run.before, run.after) if backbone is not None]
+        if earlier and (atoms := earlier.laid_on(np.vstack(ends), self._grid)) is not None:
+            is_closed = earlier.is_closed
+        else:
+            atoms, is_closed = self._grow(run, templates)
+        positions = iter(atoms[:, :3].round(3).tolist())
+        for slot, name, template in zip(run.slots, names, templates, strict=True):
+            own = list(itertools.islice(positions, len(AMINO_ACID[template].atoms)))
+            slot.residue = make_residue(name, slot.site.residue, own)
+        run.is_unclosed |= len(ends) == 2 and not is_closed
+        overlap = worst_overlap(self._grid, atoms)
+        self._add(run, atoms)
+        run.is_clashing = worst_overlap(self._grid, atoms) > _CLASH
+        if len(ends) == 2 and (run.is_unclosed or run.is_clashing):
+            run.cramped = CrampedLoop(np.vstack(ends), atoms, is_closed, max(overlap, _CLASH))
+
+    def _grow(self, run: _Run, templates: list[str]) -> tuple[Floats, bool]:
+        """Return the atoms of the best attempt, and whether they are joined to both anchors."""
         goals = self._goals(run)
         n_far_anchors, attempts = int(len(list(run.anchors())) == 2), []
         # Tethers can drag a coil into a protein. Then the last of them are given up.
@@ -359,13 +384,7 @@ class _Builder:
             if flaws == (False, _DEEP_CLASH):
                 break
         _, atoms, is_closed = min(attempts, key=lambda attempt: attempt[0])
-        positions = iter(atoms[:, :3].round(3).tolist())
-        for slot, name, template in zip(run.slots, names, templates, strict=True):
-            own = list(itertools.islice(positions, len(AMINO_ACID[template].atoms)))
-            slot.residue = make_residue(name, slot.site.residue, own)
-        run.is_unclosed |= len(list(run.anchors())) == 2 and not is_closed
-        self._add(run, atoms)
-        run.is_clashing = worst_overlap(self._grid, atoms) > _CLASH
+        return atoms, is_closed
 
     def _add(self, run: _Run, atoms: Floats) -> None:
         push_all(self._grid, atoms)

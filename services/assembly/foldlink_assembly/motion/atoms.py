@@ -80,7 +80,7 @@ def build_shape(
     in_hinge = _hinge_residues(shape, layout)
     if shape.linkage.parts:
         _move(Atoms.of(structure, subunit_of, {}), shape, in_hinge)
-    structure, unclosed, _ = with_flexible_segments(layout, structure, links, stretches, rng)
+    structure, unclosed, *_ = with_flexible_segments(layout, structure, links, stretches, rng)
     if not (shape.linkage.parts or layout.segments):
         return Built(structure, 0, is_closed=True)
     pieces = np.where(in_hinge, -1 - np.arange(len(trace)), labels * len(trace) + trace.bodies)

@@ -9,6 +9,7 @@ import numpy as np
 from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Minimize
 from foldlink.core.crosslinks import Link, Site
+from foldlink.molecule.cramped_loops import CrampedLoop
 from foldlink.molecule.segments import Segment
 from foldlink_assembly.model.clashes import CLASH_BELOW, INTERFACE_WITHIN, pairs_across
 from foldlink_assembly.model.poses import Pose
@@ -44,6 +45,7 @@ class Complex:
         interface: The residues with a heavy atom within `INTERFACE_WITHIN` of another subunit.
             Those of flexible segments and loose domains are left out, as their place is arbitrary.
         unclosed: The linkers and loops that cannot span their gaps.
+        cramped: The loops for which there was no room.
         as_predicted: The flexible residues that lie as a prediction has them, and its name.
         is_predicted: Whether it has the atoms and the pose of a predicted complex.
     """
@@ -53,6 +55,7 @@ class Complex:
     clashes: int
     interface: list[Site]
     unclosed: Sequence[Segment]
+    cramped: Mapping[Segment, CrampedLoop]
     as_predicted: Mapping[Site, str]
     is_predicted: bool
 
@@ -65,6 +68,7 @@ def build_complex(
     rng: np.random.Generator,
     *,
     rosetta: bool = False,
+    cramped: Mapping[Segment, CrampedLoop] | None = None,
 ) -> Complex:
     """Refine one pose of a problem's bodies, and build whole chains on it.
 
@@ -75,6 +79,7 @@ def build_complex(
         minimize: What may move.
         rng: For flexible segments and for annealing.
         rosetta: Whether Rosetta does any annealing.
+        cramped: Those of a better model, which need not be searched for again.
     """
     problem.progress.raise_if_cancelled()
     layout, pose = setup.layout, start.transforms
@@ -87,8 +92,8 @@ def build_complex(
     # Where the pose has the frame in which the structure is written.
     frame = IDENTITY if problem.is_in_frame else compose(pose[0], problem.bodies[0].from_file)
     structure = place_subunits(layout, problem.conformers, transforms, frame)
-    structure, unclosed, as_predicted = with_flexible_segments(
-        layout, structure, setup.links, setup.stretches, rng
+    structure, unclosed, as_predicted, cramped = with_flexible_segments(
+        layout, structure, setup.links, setup.stretches, rng, cramped
     )
     heavy = structure.clone() if minimize is Minimize.RIGID else structure
     heavy.remove_hydrogens()
@@ -118,6 +123,7 @@ def build_complex(
         clashes=clashes,
         interface=interface,
         unclosed=unclosed,
+        cramped=cramped,
         as_predicted=as_predicted,
         is_predicted=is_predicted,
     )

@@ -9,6 +9,7 @@ import numpy as np
 from foldlink.core.arrays import Floats
 from foldlink.core.crosslinks import Link, Site
 from foldlink.core.structure import alpha_carbons, amino_acids, from_model, site_of
+from foldlink.molecule.cramped_loops import CrampedLoop
 from foldlink.molecule.segments import Segment, rebuild_segments
 from foldlink_assembly.model.domains import Domain
 from foldlink_assembly.model.layout import Layout
@@ -25,9 +26,8 @@ class WholeChains(NamedTuple):
 
     structure: gemmi.Structure
     unclosed: Sequence[Segment]  # The linkers and loops that could not be closed.
-    as_predicted: Mapping[
-        Site, str
-    ]  # The flexible residues that a prediction places, and its name.
+    as_predicted: Mapping[Site, str]  # Flexible residues that a prediction places, and its name.
+    cramped: Mapping[Segment, CrampedLoop]  # The loops for which there was no room.
 
 
 def place_subunits(
@@ -72,13 +72,15 @@ def with_flexible_segments(
     links: Sequence[Link],
     stretches: Sequence[Stretch],
     rng: np.random.Generator,
+    cramped: Mapping[Segment, CrampedLoop] | None = None,
 ) -> WholeChains:
     """Rebuild the tails, linkers and loops of a placed complex, within their links if possible.
 
     The predicted `stretches` that fit the complex keep their places, and the rest joins them.
+    Loops that were `cramped` in another model keep their shape, if they fit no worse.
     """
     if not layout.segments:
-        return WholeChains(structure, (), {})
+        return WholeChains(structure, (), {}, {})
     ca = alpha_carbons(structure)
     tethers = _tethers(layout, ca, links)
     rigid = {site: position for site, position in ca.items() if site not in layout.flexible}
@@ -86,7 +88,13 @@ def with_flexible_segments(
     while True:
         placed = {site: residue for one in laid for site, residue in one.residues().items()}
         rebuilt = rebuild_segments(
-            structure, layout.segments, tethers, rng, b_factor=FLEXIBLE_PLDDT, placed=placed
+            structure,
+            layout.segments,
+            tethers,
+            rng,
+            b_factor=FLEXIBLE_PLDDT,
+            placed=placed,
+            cramped=cramped,
         )
         # A whole chain comes before a predicted place.
         broken = {site for segment in rebuilt.unclosed for site in segment.sites}
@@ -104,7 +112,7 @@ def with_flexible_segments(
                     before = site in unchanged and given[site].find_atom(atom.name, "*")
                     atom.b_iso = before.b_iso if before else UNRESOLVED_B_FACTOR
     sources = {site: one.stretch.source for one in laid for site in one.sure_sites}
-    return WholeChains(rebuilt.structure, rebuilt.unclosed, sources)
+    return WholeChains(rebuilt.structure, rebuilt.unclosed, sources, rebuilt.cramped)
 
 
 def _tethers(
