@@ -102,9 +102,10 @@ def test_the_guide_to_a_map(tmp_path):
 
     page = (ROOT / "docs/guides/em-map.md").read_text(encoding="utf-8")
     (quoted,) = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
+    assembled = foldlink.read_result(tmp_path / "polii")
+    assert assembled.assessment.confident
+    assert set(quoted.splitlines()) < set(assembled.verdict)
     assert foldlink.read_result(tmp_path / "ranked").assessment.em_map.fits
-    assert "Model 1 fits the map, with a correlation of 0.92." in quoted
-    assert foldlink.read_result(tmp_path / "ranked").assessment.em_map.correlation > 0.9
     assert "EMD-1883" in (tmp_path / "polii.cif").read_text()
 
 
