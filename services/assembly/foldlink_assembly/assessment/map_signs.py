@@ -22,10 +22,6 @@ class MapSigns(NamedTuple):
 
     lead: float  # Of the best pose that has the interface, over the best that lacks it.
     gain: float  # What the fainter of the two subunits adds.
-    hand: float  # Of the map's better hand, over the other.
-    correlation: float
-    sharpness: float
-    unexplained: float
 
 
 def gather_map_signs(
@@ -41,10 +37,6 @@ def gather_map_signs(
             signs = MapSigns(
                 lead=_compressed(without - with_it),
                 gain=_compressed(min(own[chain].log_likelihood for chain in chains)),
-                hand=_compressed(fit.hand_lead or 0.0),
-                correlation=min(own[chain].correlation for chain in chains),
-                sharpness=math.log(fit.resolution / fit.fitted_resolution),
-                unexplained=fit.unexplained,
             )
             found[chains] = max(found.get(chains, (0, signs)), (count, signs))
     return {chains: signs for chains, (_, signs) in found.items()}
