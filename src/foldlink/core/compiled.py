@@ -22,7 +22,7 @@ _LEAN: Any = {**_INNER, "_nrt": False}
 _INLINED: Any = {**_LEAN, "forceinline": True}
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _Announcer(event.Listener):
     """Lets those who wait know when numba compiles. It says nothing of what it only loads."""
 
     def on_start(self, event: object) -> None:
@@ -32,7 +32,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         COMPILING.end()
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
 
 
 def compiled(function: Function) -> Function:
