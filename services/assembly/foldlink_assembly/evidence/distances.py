@@ -10,6 +10,7 @@ import numpy as np
 from foldlink.core.arrays import Bools, Floats, Ints
 from foldlink.core.crosslinks import Link, is_satisfied
 from foldlink_assembly.kernel.energy import CURVES, DistanceBounds
+from foldlink_assembly.kernel.minimizer import nearest_alternatives
 from foldlink_assembly.model.bodies import RigidBody
 from foldlink_assembly.model.poses import Poses
 
@@ -148,6 +149,36 @@ def joining_links(links: DistanceBounds, n_first: int) -> Bools:
     later = links.bodies >= n_first
     crossing = link_indices(links)[later[:, 0] != later[:, 1]]
     return np.bincount(crossing, minlength=len(links.bounds)) > 0
+
+
+def without_idle_alternatives(links: DistanceBounds, poses: Floats, n_first: int) -> DistanceBounds:
+    """Drop the alternatives that cannot be a link's nearest while two groups each move as one.
+
+    Among many copies most alternatives lie within a group, and only the nearest of those counts.
+
+    Args:
+        links: Between the bodies of the poses.
+        poses: (n_poses, n_bodies, 3, 4) all the poses that the groups have in themselves.
+        n_first: The number of bodies in the first group.
+    """
+    later, link = links.bodies >= n_first, link_indices(links)
+    kept = later[:, 0] != later[:, 1]
+    if (np.bincount(link[~kept], minlength=1) < 2).all():
+        return links
+    within = _only_alternatives(links, ~kept)
+    nearest = nearest_alternatives(within, np.ascontiguousarray(poses))
+    kept[np.flatnonzero(~kept)[nearest[:, np.diff(within.starts) > 0]]] = True
+    return _only_alternatives(links, kept)
+
+
+def _only_alternatives(links: DistanceBounds, kept: Bools) -> DistanceBounds:
+    """Keep all the links, with those of their alternatives that are marked in (n_alternatives,)."""
+    return links._replace(
+        starts=np.concatenate([[0], kept.cumsum()])[links.starts],
+        bodies=links.bodies[kept],
+        points=links.points[kept],
+        slack=links.slack[kept],
+    )
 
 
 def link_indices(links: DistanceBounds) -> Ints:

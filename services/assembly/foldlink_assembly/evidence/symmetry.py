@@ -10,7 +10,7 @@ from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Symmetry, SymmetryKind
 from foldlink_assembly.model.bodies import RigidBody
 from foldlink_assembly.model.poses import Pose, Poses
-from foldlink_assembly.model.transforms import about_z, compose, relative, rmsd_coordinates
+from foldlink_assembly.model.transforms import about_z, compose, invert, rmsd_coordinates
 from foldlink_assembly.parameters.evidence import SymmetryPrior
 
 _MOST_CHECKED = 4  # Copies that are checked, however many there are.
@@ -73,12 +73,15 @@ def asymmetry(transforms: Floats, ca: Floats) -> Floats:
     Returns:
         (n_poses,) the largest Cα RMSD between a copy so moved and the copy nearest to it, Å.
     """
-    seen = relative(transforms[:, :1], transforms)
-    places, worst = rmsd_coordinates(seen, ca), np.zeros(len(transforms))
-    checked = range(1, min(seen.shape[1], _MOST_CHECKED))
-    for first in checked:
-        for second in checked:
-            moved = rmsd_coordinates(compose(seen[:, first], seen[:, second]), ca)
-            worst = np.maximum(worst, np.square(places - moved[:, None]).sum(axis=2).min(axis=1))
-    errors: Floats = np.sqrt(worst)
+    places = rmsd_coordinates(transforms, ca)
+    checked = transforms[:, 1:_MOST_CHECKED]
+    motions = compose(checked, invert(transforms[:, :1]))
+    moved = rmsd_coordinates(compose(motions[:, :, None], checked[:, None]), ca)
+    moved = moved.reshape(len(transforms), checked.shape[1] ** 2, 12)
+    squares = (
+        np.square(moved).sum(axis=2)[:, :, None]
+        - 2 * moved @ places.mT
+        + np.square(places).sum(axis=2)[:, None]
+    )
+    errors: Floats = np.sqrt(squares.min(axis=2).max(axis=1, initial=0))
     return errors

@@ -140,6 +140,16 @@ def curve_energies(links: DistanceBounds, poses: Floats) -> Floats:
 
 
 @compiled
+def nearest_alternatives(links: DistanceBounds, poses: Floats) -> Ints:
+    """Return (n_poses, n_links) the shortest alternative in (n_poses, n_bodies, 3, 4) poses."""
+    nearest = np.empty((len(poses), len(links.bounds)), np.int64)
+    for k in range(len(poses)):
+        for link in range(len(links.bounds)):
+            nearest[k, link] = nearest_alternative(links, link, poses[k])[1]
+    return nearest
+
+
+@compiled
 def mean_energies(on_curves: Floats) -> Floats:
     """Turn (n, CURVES) energies into (n,) those of the curves' mean likelihood."""
     energies = np.empty(len(on_curves))

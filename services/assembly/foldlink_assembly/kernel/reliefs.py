@@ -10,16 +10,21 @@ import numpy as np
 from foldlink.core.arrays import Ints
 from foldlink.core.compiled import callee, compiled, inlined
 
-_AT_ONCE = 4  # Bearings that are added in one pass over the receptor. It must divide their number.
+# Bearings that are added in one pass over the receptor. It must divide their number.
+_AT_ONCE = 3
+# So that the misfits of those bearings add up within one byte.
+WORST_MISFIT = 255 // _AT_ONCE
 _HIGHEST_FIT = 4096  # Better fits are not told apart when the best are picked.
-_ZERO = np.int16(0)
 
 
 @inlined
-def _fit(one: np.int16, other: np.int16, widest_gap: np.int16, deepest: np.int16) -> np.int16:
-    """Judge two heights: best where they cancel, 0 across a gap, and negative in a collision."""
-    overlap = np.int16(one + other)
-    return min(max(np.int16(widest_gap + overlap), _ZERO), np.int16(deepest - overlap))
+def _misfit(one: np.int8, other: np.int8, leeway: np.int8) -> np.int8:
+    """Judge two heights, of which one is raised by the widest gap that still fits.
+
+    The misfit is `leeway` across a wider gap, less where they fit, and more in a collision.
+    """
+    closed = max(np.int8(one + other), np.int8(0))
+    return max(np.int8(leeway - closed), closed)
 
 
 @compiled
@@ -27,9 +32,10 @@ def compare_reliefs(receptor: Ints, ligand: Ints, widest_gap: int, deepest: int,
     """Find for each of some points of a ligand the places on a receptor where it fits best.
 
     Args:
-        receptor: (n_rings, n_bearings, n_receptor_points) 16-bit heights.
+        receptor: (n_rings, n_bearings, n_receptor_points) 8-bit heights.
         ligand: (n_ligand_points, n_rings, n_bearings) the same, with the bearings as the receptor
-            sees them when the two face each other.
+            sees them when the two face each other. Two heights and `widest_gap` must add up to
+            no more than `WORST_MISFIT`.
         widest_gap: The gap between two heights from which they gain nothing, in their units.
         deepest: The overlap from which they cost.
         keep: The most places for each point of the ligand.
@@ -38,23 +44,25 @@ def compare_reliefs(receptor: Ints, ligand: Ints, widest_gap: int, deepest: int,
         (n, 4) the receptor's point, the ligand's point, the spin in bearings, and the fit.
     """
     rings, bearings, points = receptor.shape
-    gap, depth = np.int16(widest_gap), np.int16(deepest)
+    raised, leeway = ligand + np.int8(widest_gap), np.int8(widest_gap + deepest)
     found, count = np.empty((len(ligand) * keep, 4), np.int32), 0
     fits, best = np.empty(points, np.int16), np.empty(points, np.int16)
-    spins = np.empty(points, np.int16)
+    spins, misfits = np.empty(points, np.int16), np.empty(points, np.uint8)
     for own in range(len(ligand)):
         best.fill(0)
         for spin in range(bearings):
-            fits.fill(0)
+            fits.fill(rings * bearings * leeway)
             for ring in range(rings):
                 for k in range(0, bearings, _AT_ONCE):
-                    a, b = receptor[ring, (k + spin) % bearings], ligand[own, ring, k]
-                    c, d = receptor[ring, (k + 1 + spin) % bearings], ligand[own, ring, k + 1]
-                    e, f = receptor[ring, (k + 2 + spin) % bearings], ligand[own, ring, k + 2]
-                    g, h = receptor[ring, (k + 3 + spin) % bearings], ligand[own, ring, k + 3]
+                    a, b = receptor[ring, (k + spin) % bearings], raised[own, ring, k]
+                    c, d = receptor[ring, (k + 1 + spin) % bearings], raised[own, ring, k + 1]
+                    e, f = receptor[ring, (k + 2 + spin) % bearings], raised[own, ring, k + 2]
                     for p in range(points):
-                        two = _fit(a[p], b, gap, depth) + _fit(c[p], d, gap, depth)
-                        fits[p] += two + _fit(e[p], f, gap, depth) + _fit(g[p], h, gap, depth)
+                        two = _misfit(a[p], b, leeway) + _misfit(c[p], d, leeway)
+                        misfits[p] = two + _misfit(e[p], f, leeway)
+                    # A loop of its own, since one of bytes alone takes twice as many at a time.
+                    for p in range(points):
+                        fits[p] -= misfits[p]
             for p in range(points):
                 spins[p] = spin if fits[p] > best[p] else spins[p]
                 best[p] = max(best[p], fits[p])

@@ -64,5 +64,5 @@ def rmsd_coordinates(transforms: Floats, points: Floats) -> Floats:
     """
     homogeneous = np.column_stack([points, np.ones(len(points))])
     spreads, axes = np.linalg.eigh(homogeneous.T @ homogeneous / len(points))
-    scaled: Floats = transforms @ (axes * np.sqrt(spreads.clip(0)))
+    scaled: Floats = transforms.reshape(-1, 4) @ (axes * np.sqrt(spreads.clip(0)))
     return scaled.reshape(*transforms.shape[:-2], 12)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from foldlink.core.effort import EFFORTS
 from foldlink_assembly.parameters.sampling import Funnel, Joining, Revising
 
 
@@ -20,16 +21,25 @@ class LargeComplexes:
     most_revised_again: int = 20
 
     def thinned(
-        self, joining: Joining, revision: Revising, n_subunits: int
+        self, joining: Joining, revision: Revising, n_subunits: int, starts: int
     ) -> tuple[Joining, Revising]:
-        """Return the rules of joining and revising for a complex of some size."""
+        """Return the rules of joining and revising for a complex of some size.
+
+        Joining is most of such a job, so an effort with fewer docking `starts` than the standard
+        one thins it too, in proportion.
+        """
         if n_subunits <= self.most_subunits:
             return joining, revision
         share = max(self.most_subunits / n_subunits, self.least_share)
+        effort = min(starts / EFFORTS["standard"].docking_starts, 1)
 
         def narrowed(funnel: Funnel) -> Funnel:
-            checked, minimized = (round(share * n) or 1 for n in (funnel.checked, funnel.minimized))
-            return replace(funnel, checked=checked, minimized=minimized)
+            return replace(
+                funnel,
+                drawn=round(effort * funnel.drawn) or 1,
+                checked=round(effort * share * funnel.checked) or 1,
+                minimized=round(effort * share * funnel.minimized) or 1,
+            )
 
         return (
             replace(joining, wide=narrowed(joining.wide), narrow=narrowed(joining.narrow)),

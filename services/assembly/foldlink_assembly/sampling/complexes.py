@@ -8,7 +8,7 @@ from foldlink.core.arrays import Floats
 from foldlink.core.assembly import Symmetry, SymmetryKind
 from foldlink.core.errors import InputError
 from foldlink_assembly.config import SearchConfig
-from foldlink_assembly.sampling.incremental import assemble_incrementally
+from foldlink_assembly.sampling.incremental import Joiner, assemble_incrementally
 from foldlink_assembly.sampling.joining import Assemblies, pooled
 from foldlink_assembly.sampling.libraries import Libraries
 from foldlink_assembly.sampling.pairwise import Minima
@@ -63,7 +63,8 @@ def grow_complexes(
             [],
             *([core] for core in cores[: problem.parameters.oligomers.most_seeds]),
         ]
-        halves.append(pooled([_grow(problem, libraries, seed, rng, half) for seed in seeds]))
+        joiner = Joiner(problem, libraries, half)
+        halves.append(pooled([_grow(joiner, seed, rng) for seed in seeds]))
     return halves
 
 
@@ -76,7 +77,7 @@ def search_symmetric(
     unit, is_partial = members[: len(members) // symmetry.size], len(members) < len(problem.bodies)
     libraries.fill(problem.everyone if is_partial else unit, config)
     singles = [Assemblies.of_body(body) for body in unit]
-    units = assemble_incrementally(problem, libraries, singles, rng).reordered(unit)
+    units = assemble_incrementally(Joiner(problem, libraries), singles, rng).reordered(unit)
     minima = assemble_symmetric(
         problem,
         members,
@@ -88,10 +89,10 @@ def search_symmetric(
     if not is_partial:
         poses = minima.poses[:, np.argsort(members)]
         return poses, (poses[minima.halves[:, 0]], poses[minima.halves[:, 1]])
-    halves = [
-        pooled([_grow(problem, libraries, [_found_by(problem, members, minima, half)], rng, half)])
-        for half in (0, 1)
-    ]
+    halves = []
+    for half in (0, 1):
+        core = _found_by(problem, members, minima, half)
+        halves.append(pooled([_grow(Joiner(problem, libraries, half), [core], rng)]))
     revision = Revision(problem, libraries, pooled(halves), core=members)
     return revised(problem, revision, config, rng), (halves[0].poses, halves[1].poses)
 
@@ -125,17 +126,11 @@ def _found_by(problem: Problem, members: Sequence[int], minima: Minima, half: in
     return scored.take(slice(problem.parameters.joining.beam_width))
 
 
-def _grow(
-    problem: Problem,
-    libraries: Libraries,
-    cores: Sequence[Assemblies],
-    rng: np.random.Generator,
-    half: int,
-) -> Assemblies:
+def _grow(joiner: Joiner, cores: Sequence[Assemblies], rng: np.random.Generator) -> Assemblies:
     """Assemble all bodies, starting from some groups of them that already have poses."""
     placed = {body for core in cores for body in core.members}
-    singles = [Assemblies.of_body(body) for body in problem.everyone if body not in placed]
-    return assemble_incrementally(problem, libraries, [*cores, *singles], rng, half)
+    singles = [Assemblies.of_body(body) for body in joiner.problem.everyone if body not in placed]
+    return assemble_incrementally(joiner, [*cores, *singles], rng)
 
 
 def revised(

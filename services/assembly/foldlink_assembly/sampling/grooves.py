@@ -29,7 +29,7 @@ def dock_against_rest(
         rng: The source of all randomness.
     """
     members, pose = apart.members, apart.poses[0]
-    scene = problem.group_scene(members, n_fixed)
+    scene = problem.group_scene(members, pose[None], n_fixed)
     links = _between_sides(scene.links, pose, n_fixed)
     ends = [
         links.points[(links.bodies == side) & (links.bodies[:, ::-1] != side)] for side in (0, 1)

@@ -4,6 +4,7 @@ The surest join is made first, and each sub-assembly keeps many poses, so that l
 interfaces can still choose among them.
 """
 
+import hashlib
 import itertools
 from collections.abc import Sequence
 
@@ -17,22 +18,70 @@ from foldlink_assembly.scoring.problem import Problem
 _Pair = tuple[tuple[int, ...], tuple[int, ...]]
 
 
+class Joiner:
+    """Joins groups of bodies, and remembers each join.
+
+    Copies of two groups join as those did, and complexes that grow from different cores share many
+    of their joins.
+
+    Attributes:
+        problem: It holds the bodies.
+        libraries: The poses of pairs.
+        half: Use only what this half of the sampling found.
+    """
+
+    def __init__(self, problem: Problem, libraries: Libraries, half: int | None = None) -> None:
+        self.problem, self.libraries, self.half = problem, libraries, half
+        self._known: dict[object, Assemblies | None] = {}
+
+    def join(self, first: Assemblies, second: Assemblies) -> Assemblies | None:
+        """Return the best poses of two groups together, or None if no library joins them."""
+        problem = self.problem
+        fixed, moving = sorted((first, second), key=lambda group: -len(group.members))
+        members = [*fixed.members, *moving.members]
+        subunits = [problem.bodies[body].subunit for body in members]
+        key = (
+            tuple(problem.copies_of(body)[0] for body in members),
+            tuple(map(subunits.index, subunits)),  # Which members are parts of one subunit.
+            *(hashlib.sha256(group.poses.tobytes()).digest() for group in (fixed, moving)),
+        )
+        if key not in self._known:
+            self._known[key] = self._join_anew(fixed, moving)
+        known = self._known[key]
+        if known is None or known.members == members:
+            return known
+        # A term may tell copies apart, though the links do not.
+        return Assemblies.scored(problem, members, known.poses, known.interfaces)
+
+    def _join_anew(self, fixed: Assemblies, moving: Assemblies) -> Assemblies | None:
+        rules = self.problem.parameters.joining
+        sums = fixed.energies[:, None] + moving.energies
+        a, b = np.unravel_index(
+            np.argsort(sums, axis=None, kind="stable")[: rules.beam_width], sums.shape
+        )
+        apart = Assemblies(
+            members=[*fixed.members, *moving.members],
+            poses=np.hstack([fixed.poses[a], moving.poses[b]]),
+            interfaces=fixed.interfaces[a] + moving.interfaces[b],
+            energies=sums[a, b],
+        )
+        joined = join(
+            self.problem, self.libraries, apart, len(fixed.members), rules.wide, self.half
+        )
+        return joined and joined.take(slice(rules.beam_width))
+
+
 def assemble_incrementally(
-    problem: Problem,
-    libraries: Libraries,
-    parts: Sequence[Assemblies],
-    rng: np.random.Generator,
-    half: int | None = None,
+    joiner: Joiner, parts: Sequence[Assemblies], rng: np.random.Generator
 ) -> Assemblies:
     """Join bodies, or groups that already have poses, until one assembly is left.
 
     Args:
-        problem: It holds the bodies.
-        libraries: The poses of pairs. They must join all the parts.
+        joiner: Its libraries must join all the parts.
         parts: What to start from.
         rng: The source of all randomness.
-        half: Use only what this half of the sampling found.
     """
+    problem, libraries, half = joiner.problem, joiner.libraries, joiner.half
     rules = problem.parameters.joining
     groups = {tuple(part.members): part for part in parts}
     gains = np.full(libraries.link_counts.shape, -np.inf)
@@ -66,7 +115,7 @@ def assemble_incrementally(
             if (best := max(pairs, key=outlooks.__getitem__)) in tried:
                 break
             first, second = groups[best[0]], groups[best[1]]
-            if joined := _join_groups(problem, libraries, first, second, half):
+            if joined := joiner.join(first, second):
                 tried[best] = first.energies[0] + second.energies[0] - joined.energies[0], joined
                 outlooks[best] = outlook(best)
         if not (done := [pair for pair in pairs if pair in tried]):
@@ -77,22 +126,3 @@ def assemble_incrementally(
         groups[tuple(joined.members)] = joined
         tried = {pair: found for pair, found in tried.items() if set(pair) <= groups.keys()}
     return next(iter(groups.values()))
-
-
-def _join_groups(
-    problem: Problem, libraries: Libraries, first: Assemblies, second: Assemblies, half: int | None
-) -> Assemblies | None:
-    rules = problem.parameters.joining
-    fixed, moving = sorted((first, second), key=lambda group: -len(group.members))
-    sums = fixed.energies[:, None] + moving.energies
-    a, b = np.unravel_index(
-        np.argsort(sums, axis=None, kind="stable")[: rules.beam_width], sums.shape
-    )
-    apart = Assemblies(
-        members=[*fixed.members, *moving.members],
-        poses=np.hstack([fixed.poses[a], moving.poses[b]]),
-        interfaces=fixed.interfaces[a] + moving.interfaces[b],
-        energies=sums[a, b],
-    )
-    joined = join(problem, libraries, apart, len(fixed.members), rules.wide, half)
-    return joined and joined.take(slice(rules.beam_width))

@@ -214,7 +214,7 @@ def _funnelled(
     group = relative(apart.poses[parents, candidates.leaders, None], poses[:, n_fixed:])
     poses[:, n_fixed:] = compose(candidates.targets[:, None], group)
 
-    scene = problem.group_scene(members, n_fixed)
+    scene = problem.group_scene(members, apart.poses, n_fixed)
     costs = apart.interfaces[parents] + candidates.scores
     # The links within either group cost what they do in the pose that a candidate is made from.
     links = problem.links_among(members)

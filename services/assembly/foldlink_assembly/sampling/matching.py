@@ -8,7 +8,7 @@ surfaces that match are found here instead, whatever the links say.
 import numpy as np
 
 from foldlink.core.arrays import Floats, Ints
-from foldlink_assembly.kernel.reliefs import compare_reliefs
+from foldlink_assembly.kernel.reliefs import WORST_MISFIT, compare_reliefs
 from foldlink_assembly.model.neighbours import distinct_rows
 from foldlink_assembly.model.transforms import about_z, compose, invert, rmsd_coordinates
 from foldlink_assembly.sampling.pairwise import (
@@ -16,7 +16,7 @@ from foldlink_assembly.sampling.pairwise import (
     minimize_in_stages,
     with_receptor,
 )
-from foldlink_assembly.sampling.reliefs import BEARINGS, STEPS_PER_ANGSTROM, reliefs_of
+from foldlink_assembly.sampling.reliefs import BEARINGS, HIGHEST, STEPS_PER_ANGSTROM, reliefs_of
 from foldlink_assembly.sampling.starts import FACING, Side, lowest, rough_fit
 from foldlink_assembly.scoring.problem import Problem
 
@@ -54,10 +54,10 @@ def match_shapes(problem: Problem, receptor: int, ligand: int) -> Minima:
         round(STEPS_PER_ANGSTROM * length)
         for length in (rules.usual_gap, rules.wider_by, rules.narrower_by)
     )
+    if 2 * HIGHEST + usual_gap + widest_gap > WORST_MISFIT:
+        raise ValueError("the gaps that reliefs may leave are too wide for heights of one byte")
     # The ligand faces the receptor, so its bearings run the other way round.
-    facing = moving.heights[:, -np.arange(BEARINGS), :count].transpose(2, 0, 1) + np.int16(
-        usual_gap
-    )
+    facing = moving.heights[:, -np.arange(BEARINGS), :count].transpose(2, 0, 1) + usual_gap
     point, own, spin, fits = compare_reliefs(
         fixed.heights, np.ascontiguousarray(facing), widest_gap, deepest, rules.places_per_point
     ).T

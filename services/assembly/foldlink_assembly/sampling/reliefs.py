@@ -17,6 +17,7 @@ from foldlink_assembly.parameters.sampling import Matching
 BEARINGS = 24
 STEPS_PER_ANGSTROM = 4  # Heights are whole numbers.
 _LEVELS = np.arange(-7.0, 8.0, 2.0)  # Å above a tangent plane, at which a height is sounded
+HIGHEST = round(STEPS_PER_ANGSTROM * len(_LEVELS) * (_LEVELS[1] - _LEVELS[0]) / 2)  # Of a height.
 _FINEST_VOXEL = 1.25  # Å
 _MOST_VOXELS = 12e6  # A body that needs more gets coarser ones.
 _PADDING = 8.0  # Å
@@ -51,7 +52,7 @@ def reliefs_of(body: RigidBody, rules: Matching) -> Reliefs:
     )
     soundings = np.stack([radius * np.cos(angle), radius * np.sin(angle), level], axis=-1)
     to_voxels = compose(from_parts(np.eye(3), -corner) / voxel, frames)
-    heights = np.empty((len(rules.rings), BEARINGS, len(frames)), np.int16)
+    heights = np.empty((len(rules.rings), BEARINGS, len(frames)), np.int8)
     for first in range(0, len(frames), _SOUNDED_AT_ONCE):
         some = slice(first, first + _SOUNDED_AT_ONCE)
         filled = np.zeros((len(frames[some]), *level.shape))

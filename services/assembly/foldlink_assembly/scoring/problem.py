@@ -21,6 +21,7 @@ from foldlink_assembly.evidence.distances import (
     joining_links,
     link_indices,
     only_links,
+    without_idle_alternatives,
 )
 from foldlink_assembly.evidence.interfaces.potential import CHARGE_REACH
 from foldlink_assembly.evidence.interfaces.score import (
@@ -253,16 +254,20 @@ class Problem:
             links=self.links_among(members),
         )
 
-    def group_scene(self, members: Sequence[int], n_fixed: int) -> Scene:
-        """Describe some bodies, of which the first `n_fixed` stay and the others move as one."""
+    def group_scene(self, members: Sequence[int], poses: Floats, n_fixed: int) -> Scene:
+        """Describe some bodies, of which the first `n_fixed` stay and the others move as one.
+
+        In themselves, the two groups must lie as in one of (n_poses, n_members, 3, 4) `poses`.
+        """
         scene = self.scene(members, range(n_fixed, len(members)))
         across = (scene.pairs < n_fixed).any(axis=1)
+        changing = only_links(scene.links, joining_links(scene.links, n_fixed))
         return scene._replace(
             movers=scene.movers[:1],
             follows=np.minimum(scene.follows, 0),
             pairs=scene.pairs[across],
             shares=scene.shares[across],
-            links=only_links(scene.links, joining_links(scene.links, n_fixed)),  # No others change.
+            links=without_idle_alternatives(changing, poses, n_fixed),
         )
 
     def on_one_core(self) -> "Problem":

@@ -51,7 +51,8 @@ def settle(problem: Problem, minima: Poses, scores: Floats) -> tuple[Poses, dict
     described = zip(problem.bodies, surfaces, strict=True)
     soft = replace(problem, bodies=[softened(body, surface, shapes) for body, surface in described])
     n_first = sum(body.subunit == problem.bodies[0].subunit for body in problem.bodies)
-    settled, _ = soft.minimize(soft.group_scene(soft.everyone, n_first), poses, rules.evaluations)
+    scene = soft.group_scene(soft.everyone, poses, n_first)
+    settled, _ = soft.minimize(scene, poses, rules.evaluations)
     is_predicted = any(body.slack.any() for body in problem.bodies)
     if is_predicted:
         sunk = _hard_sphere_features(problem, n_first, settled)[:, CLASH] > rules.most_overlap

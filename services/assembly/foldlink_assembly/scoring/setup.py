@@ -162,7 +162,8 @@ class Setup:
         given, count = self.parameters, len(self.layout.subunits)
         if self.em_map:
             return given
-        joining, revision = given.large.thinned(given.joining, given.revision, count)
+        starts = self.settings.effort.docking_starts
+        joining, revision = given.large.thinned(given.joining, given.revision, count, starts)
         return replace(given, joining=joining, revision=revision)
 
     @functools.cached_property
