@@ -46,7 +46,7 @@ def of_case(name: str, *, with_map: bool = False) -> Words:
     case = Case(DATA / name)
     files = sorted([*case.folder.glob("subunits/*"), *case.folder.glob("*.pdb.gz")])
     words: Words = ["assemble", *(path for path in files if path.name != "native.pdb.gz")]
-    words += [f"--crosslinks={path}" for path in sorted(case.folder.glob("*links.csv"))]
+    words += [f"--crosslinks={case.folder / 'crosslinks.csv'}"]
     words += [f"--sequences={path}" for path in case.folder.glob("sequences.fasta")]
     words += [f"--copies={unit}={len(chains)}" for unit, chains in case.copies.items()]
     if with_map:

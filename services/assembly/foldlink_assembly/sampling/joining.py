@@ -179,9 +179,7 @@ def _from_libraries(
     # The scores lack the links to third bodies, so candidates are drawn by their two ranks.
     library_ranks = np.concatenate([np.arange(1, size + 1) for size in sizes])
     ranks = np.outer(np.arange(1, len(apart.poses) + 1), library_ranks)
-    drawn = np.argsort(ranks, axis=None, kind="stable")[
-        : funnel.drawn * 12 // max(len(members), 12)
-    ]
+    drawn = _lowest(ranks.ravel(), funnel.drawn * 12 // max(len(members), 12) or 1)
     parents, options = np.unravel_index(drawn, ranks.shape)
     targets = compose(apart.poses[parents, fixed[options]], transforms[options])
     return _Candidates(parents, moving[options], targets, pair_scores[options])
@@ -243,6 +241,13 @@ def scores_across(problem: Problem, members: Sequence[int], n_fixed: int, poses:
     """Return (n_poses,) the scores of the interfaces between the first `n_fixed` and the rest."""
     pairs = itertools.product(range(n_fixed), range(n_fixed, len(members)))
     return problem.interface_scores(members, poses, list(pairs))
+
+
+def _lowest(values: Ints, count: int) -> Ints:
+    """Return the first `count` places of a stable sort of (n,) values, without sorting them all."""
+    last = min(count, len(values)) - 1
+    low = np.flatnonzero(values <= np.partition(values, last)[last])
+    return low[np.argsort(values[low], kind="stable")[:count]]
 
 
 def _best_of_each(costs: Floats, groups: Ints, count: int) -> Ints:
