@@ -22,6 +22,7 @@ from foldlink_assembly.model.transforms import (
 )
 from foldlink_assembly.parameters.sampling import Funnel
 from foldlink_assembly.sampling.libraries import Libraries
+from foldlink_assembly.sampling.starts import lowest
 from foldlink_assembly.scoring.problem import Problem
 
 _SORTED_ALONG = np.array([0.48, 0.6, 0.64])  # Any direction that is no axis of a symmetry.
@@ -179,7 +180,8 @@ def _from_libraries(
     # The scores lack the links to third bodies, so candidates are drawn by their two ranks.
     library_ranks = np.concatenate([np.arange(1, size + 1) for size in sizes])
     ranks = np.outer(np.arange(1, len(apart.poses) + 1), library_ranks)
-    drawn = _lowest(ranks.ravel(), funnel.drawn * 12 // max(len(members), 12) or 1)
+    drawn = lowest(ranks.ravel(), funnel.drawn * 12 // max(len(members), 12) or 1)
+    drawn = drawn[np.argsort(ranks.flat[drawn], kind="stable")]
     parents, options = np.unravel_index(drawn, ranks.shape)
     targets = compose(apart.poses[parents, fixed[options]], transforms[options])
     return _Candidates(parents, moving[options], targets, pair_scores[options])
@@ -241,13 +243,6 @@ def scores_across(problem: Problem, members: Sequence[int], n_fixed: int, poses:
     """Return (n_poses,) the scores of the interfaces between the first `n_fixed` and the rest."""
     pairs = itertools.product(range(n_fixed), range(n_fixed, len(members)))
     return problem.interface_scores(members, poses, list(pairs))
-
-
-def _lowest(values: Ints, count: int) -> Ints:
-    """Return the first `count` places of a stable sort of (n,) values, without sorting them all."""
-    last = min(count, len(values)) - 1
-    low = np.flatnonzero(values <= np.partition(values, last)[last])
-    return low[np.argsort(values[low], kind="stable")[:count]]
 
 
 def _best_of_each(costs: Floats, groups: Ints, count: int) -> Ints:

@@ -138,7 +138,7 @@ def rough_fit(
     return choices, costs
 
 
-def lowest(costs: Floats, count: int) -> Ints:
+def lowest(costs: Floats | Ints, count: int) -> Ints:
     """Return the places of the lowest costs, in ascending order. The earlier wins a tie."""
     if count >= len(costs):
         return np.arange(len(costs))
