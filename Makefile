@@ -4,7 +4,7 @@ READY := .venv/ready
 # Tests start hundreds of processes, which are three times slower to start without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup fit example test test-gpu lint site stubs reference monitoring release-api lock test-weights
+.PHONY: setup fit example test test-containers test-gpu lint site stubs reference monitoring release-api lock test-weights
 
 setup: $(READY)
 	$(BIN)/python -m scripts.compile_kernels
@@ -25,6 +25,9 @@ example: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile
+
+test-containers: test-weights
+	$(BIN)/python -m tests.containers $(if $(BRIEF),--brief)
 
 test-gpu: $(READY)
 	nvidia-smi -L

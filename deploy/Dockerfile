@@ -2,6 +2,7 @@
 # TARGET is gateway, msa, inference, inference-cpu, folding, assembly or training.
 #   --build-arg PYROSETTA=PATH      adds your own PyRosetta wheel, from the build context, to folding or assembly
 #   --build-arg TRAIN_ON_GPU=1      gives the training image TensorFlow's CUDA build
+#   --build-arg LEVELS=x86-64-v3    compiles for these levels of processor alone, which is quicker
 
 FROM python:3.11-slim-bookworm AS builder
 ENV UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy UV_PYTHON=/opt/foldlink/bin/python
@@ -9,38 +10,46 @@ RUN pip install --no-cache-dir uv==0.14.0 && python -m venv --without-pip /opt/f
 WORKDIR /source
 COPY pyproject.toml requirements.txt deploy/cuda-constraints.txt ./
 RUN uv pip install --constraint requirements.txt --group common
+ARG LEVELS=
+ENV LEVELS=$LEVELS
 
 FROM builder AS wheel
 COPY . .
-RUN uv build --wheel --out-dir /wheel
+RUN uv build --wheel --out-dir /wheel && cp deploy/finish-image.sh /wheel
 
 FROM builder AS gateway-packages
 RUN uv pip install --constraint requirements.txt --group gateway
-RUN --mount=from=wheel,source=/wheel,target=/wheel uv pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN /wheel/finish-image.sh
 
 FROM builder AS msa-packages
 RUN uv pip install --constraint requirements.txt --group msa
-RUN --mount=from=wheel,source=/wheel,target=/wheel uv pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN /wheel/finish-image.sh msa
 
 FROM builder AS inference-cpu-packages
 RUN uv pip install --constraint requirements.txt --group inference-cpu
-RUN --mount=from=wheel,source=/wheel,target=/wheel uv pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN /wheel/finish-image.sh inference
 
 FROM builder AS inference-packages
 RUN uv pip install --constraint cuda-constraints.txt --group inference
-RUN --mount=from=wheel,source=/wheel,target=/wheel uv pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN /wheel/finish-image.sh inference
 
 FROM builder AS folding-packages
 RUN uv pip install --constraint requirements.txt --group folding
 ARG PYROSETTA=
 RUN --mount=target=/context [ -z "$PYROSETTA" ] || uv pip install --constraint requirements.txt "/context/$PYROSETTA"
-RUN --mount=from=wheel,source=/wheel,target=/wheel uv pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN /wheel/finish-image.sh folding
 
 FROM builder AS assembly-packages
 RUN uv pip install --constraint requirements.txt --group assembly
 ARG PYROSETTA=
 RUN --mount=target=/context [ -z "$PYROSETTA" ] || uv pip install --constraint requirements.txt "/context/$PYROSETTA"
-RUN --mount=from=wheel,source=/wheel,target=/wheel uv pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN /wheel/finish-image.sh assembly
 
 FROM builder AS training-packages
 RUN uv pip install --constraint requirements.txt --group training
@@ -49,7 +58,8 @@ RUN [ -z "$TRAIN_ON_GPU" ] || { \
     version=$(sed -n 's/^tensorflow-cpu==\([^ ]*\).*/\1/p' requirements.txt) && \
     uv pip uninstall tensorflow-cpu && \
     uv pip install --constraint requirements.txt "tensorflow[and-cuda]==$version"; }
-RUN --mount=from=wheel,source=/wheel,target=/wheel uv pip install --no-deps /wheel/*.whl
+COPY --from=wheel /wheel /wheel
+RUN /wheel/finish-image.sh
 
 FROM python:3.11-slim-bookworm AS runtime
 # Everything that writes a cache does so under /tmp, so the root file system can be read-only.
@@ -70,27 +80,30 @@ FROM runtime AS gateway
 COPY --from=gateway-packages /opt/foldlink /opt/foldlink
 CMD ["serve", "gateway"]
 
-FROM runtime AS msa
+FROM runtime AS tier
+ENV FOLDLINK_KERNELS=/opt/foldlink/kernels
+
+FROM tier AS msa
 USER root
 RUN apt-get update && apt-get install -y --no-install-recommends hhsuite mmseqs2 && rm -rf /var/lib/apt/lists/*
 USER 10001:10001
 COPY --from=msa-packages /opt/foldlink /opt/foldlink
 CMD ["serve", "msa"]
 
-FROM runtime AS inference-cpu
+FROM tier AS inference-cpu
 COPY --from=inference-cpu-packages /opt/foldlink /opt/foldlink
 CMD ["serve", "inference"]
 
-FROM runtime AS inference
+FROM tier AS inference
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=inference-packages /opt/foldlink /opt/foldlink
 CMD ["serve", "inference"]
 
-FROM runtime AS folding
+FROM tier AS folding
 COPY --from=folding-packages /opt/foldlink /opt/foldlink
 CMD ["serve", "folding"]
 
-FROM runtime AS assembly
+FROM tier AS assembly
 COPY --from=assembly-packages /opt/foldlink /opt/foldlink
 CMD ["serve", "assembly"]
 

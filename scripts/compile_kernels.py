@@ -1,7 +1,7 @@
 """Compile the hot loops of the usual jobs now, side by side, so that the first job does not wait.
 
 Each tier runs tiny jobs through its own functions. numba keeps the result beside the source.
-`--record` also lists the loops that each kind of assembly calls, for servers to compile ahead.
+`--record` also lists the loops that each kind of job calls, for compiling them ahead.
 """
 
 import argparse
@@ -17,17 +17,17 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
-from foldlink.core.assembly import AssemblySettings
+from foldlink.core.arrays import Ints
+from foldlink.core.assembly import AssemblySettings, Minimize
 from foldlink.core.effort import EFFORTS
 from foldlink.core.progress import Progress
 from foldlink.core.sequence import AMINO_ACIDS, Alignment
 from foldlink.core.settings import load_settings
-from foldlink.core.signatures import compile_ahead, describe, named
+from foldlink.core.signatures import compile_ahead, describe, named, signatures_file, signatures_of
 from foldlink.formats.files import InputFile
 from foldlink.molecule.ideal import ideal_backbone, ideal_geometry
 from foldlink.plan.job import Request, read_plan
 from foldlink_assembly import api as assembly
-from foldlink_assembly.compiling import SIGNATURES_FILE, signatures_of
 from foldlink_folding import api as folding
 from foldlink_inference.devices import Device
 from foldlink_inference.ensemble import Ensemble
@@ -38,12 +38,15 @@ from scripts.simulated_maps import simulate_map
 EXAMPLE = Path(__file__).parent.parent / "examples/haemoglobin"
 
 
-def assemble(has_map: bool = False, **request: Any) -> None:
+def assemble(
+    has_map: bool = False, minimize: Minimize = Minimize.MAIN_CHAIN, **request: Any
+) -> None:
     """Run a short search on the example, with any changes to its request."""
     *chains, links = (InputFile.load(EXAMPLE / f) for f in ("HBA.pdb", "HBB.pdb", "crosslinks.csv"))
     plan = read_plan(Request(**{"inputs": chains, "crosslinks": [links]} | request))
     subunits = [assembly.Subunit.of(subunit) for subunit in plan.placed]
-    settings = AssemblySettings(effort=replace(EFFORTS["fast"], docking_starts=200), models=2)
+    effort = replace(EFFORTS["fast"], docking_starts=200)
+    settings = AssemblySettings(effort=effort, minimize=minimize, models=2)
     found = assembly.assemble(subunits, plan.restraints(), settings)
     if has_map:
         em_map = simulate_map(found.models[0].structure, 15.0)
@@ -59,20 +62,47 @@ def move(has_map: bool = False) -> None:
     assemble(has_map, inputs=[InputFile.load(EXAMPLE / "HBA.pdb")], crosslinks=[table])
 
 
-# By the names of `foldlink_assembly.compiling.kinds_of`.
-KINDS: dict[str, Callable[[], None]] = {
-    "pair": assemble,
-    "complex": lambda: assemble(copies={"HBB": 2}),
-    "segments": lambda: assemble(domains={"HBA": "10-130"}),
-    "map": lambda: assemble(has_map=True),
-    "motion": move,
-    "motion in a map": lambda: move(has_map=True),
+def fold() -> None:
+    helix = ideal_backbone(np.tile(np.radians([-63, -42, 180]), (len(AMINO_ACIDS), 1)))
+    geometry = ideal_geometry(helix)
+    folding.relax_backbones(AMINO_ACIDS, geometry, [helix])
+    folding.refine_decoys(AMINO_ACIDS, geometry, [helix], [0, 1])
+
+
+def two_rows() -> Ints:
+    return Alignment(("query", "reversed"), (AMINO_ACIDS, AMINO_ACIDS[::-1])).encode()
+
+
+def filter_rows() -> None:
+    diversity.non_redundant(two_rows(), np.arange(2), 0.9)
+    diversity.most_diverse(two_rows(), 1)
+
+
+def predict() -> None:
+    Ensemble([small_network()], Device(threads=1)).predict(two_rows(), range(1), Progress())
+
+
+# Each tier's kinds of job. `foldlink_assembly.compiling.kinds_of` uses these names.
+KINDS: dict[str, dict[str, Callable[[], None]]] = {
+    "assembly": {
+        "pair": assemble,
+        "complex": lambda: assemble(copies={"HBA": 2, "HBB": 2}),
+        "segments": lambda: assemble(domains={"HBA": "10-130"}),
+        "map": lambda: assemble(has_map=True),
+        "motion": move,
+        "motion in a map": lambda: move(has_map=True),
+        "linker": lambda: assemble(domains={"HBA": "10-60,75-130"}),
+        "annealed": lambda: assemble(minimize=Minimize.ANNEAL),
+    },
+    "folding": {"chain": fold},
+    "inference": {"chain": predict},
+    "msa": {"chain": filter_rows},
 }
 
 
-def calls_of(kind: str) -> dict[str, list[Any]]:
-    """Run a kind of assembly in a new process, and return the signatures of the loops it called."""
-    KINDS[kind]()
+def calls_of(tier: str, kind: str) -> dict[str, list[Any]]:
+    """Run a kind of job in a new process, and return the signatures of the loops it called."""
+    KINDS[tier][kind]()
     return {
         f"{module}:{name}": [list(map(describe, one)) for one in value.signatures]
         for module in [module for module in sys.modules if module.startswith("foldlink")]
@@ -82,7 +112,7 @@ def calls_of(kind: str) -> dict[str, list[Any]]:
     }
 
 
-def record(calls: dict[str, dict[str, list[Any]]]) -> None:
+def record(tier: str, calls: dict[str, dict[str, list[Any]]]) -> None:
     """Write the signatures of each kind. The size of a loop's code stands for its time."""
 
     def size(name: str) -> int:
@@ -98,34 +128,25 @@ def record(calls: dict[str, dict[str, list[Any]]]) -> None:
         signatures = {json.dumps(one): one for kind in kinds for one in calls[kind][name]}
         entry = {"kinds": kinds, "signatures": list(signatures.values())}
         lines.append(f"  {json.dumps(name)}: {json.dumps(entry)}")
-    SIGNATURES_FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-
-
-def fold() -> None:
-    helix = ideal_backbone(np.tile(np.radians([-63, -42, 180]), (len(AMINO_ACIDS), 1)))
-    folding.relax_backbones(AMINO_ACIDS, ideal_geometry(helix), [helix])
-
-
-def search_and_predict() -> None:
-    msa = Alignment(("query", "reversed"), (AMINO_ACIDS, AMINO_ACIDS[::-1])).encode()
-    diversity.non_redundant(msa, np.arange(len(msa)), 0.9)
-    diversity.most_diverse(msa, 1)
-    Ensemble([small_network()], Device(threads=1)).predict(msa, range(1), Progress())
+    signatures_file(tier).write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--record", action="store_true")
     records, cores = parser.parse_args().record, load_settings().threads
-    compile_ahead(signatures_of(set(KINDS)), cores, Progress())
+    recorded = {name: calls for tier in KINDS for name, calls in signatures_of(tier).items()}
+    compile_ahead(recorded, cores, Progress())
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(cores, context, max_tasks_per_child=1) as pool:
-        others = [pool.submit(job) for job in (fold, search_and_predict)]
-        calls = dict(zip(KINDS, pool.map(calls_of, KINDS), strict=True))
-        for done in others:
-            done.result()
-    if records:
-        record(calls)
+        running = {
+            tier: {kind: pool.submit(calls_of, tier, kind) for kind in kinds}
+            for tier, kinds in KINDS.items()
+        }
+        for tier, jobs in running.items():
+            calls = {kind: job.result() for kind, job in jobs.items()}
+            if records:
+                record(tier, calls)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,12 @@
 """Which hot loops each kind of job needs, so that a first job compiles them on all cores."""
 
-import json
 import threading
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from foldlink.core.progress import Progress
-from foldlink.core.signatures import Signatures, compile_ahead
+from foldlink.core.signatures import compile_ahead, signatures_of
 from foldlink.molecule.subunits import PlannedSubunit
 from foldlink.plan.job import Plan
-
-# For each function, slowest to compile first, the "kinds" of job that call it and its "signatures".
-SIGNATURES_FILE = Path(__file__).with_name("signatures.json")
 
 
 def kinds_of(plan: Plan) -> Iterator[str]:
@@ -41,11 +36,5 @@ class Compiler:
         """Return when they are, or else when the job may as well compile them as it goes."""
         with self._lock:
             if self._cores > 1 and (new := set(kinds) - self._ready):
-                compile_ahead(signatures_of(new), self._cores, progress)
+                compile_ahead(signatures_of("assembly", new), self._cores, progress)
                 self._ready |= new
-
-
-def signatures_of(kinds: set[str]) -> Signatures:
-    """Return the recorded calls of some kinds of job."""
-    recorded = json.loads(SIGNATURES_FILE.read_bytes())
-    return {name: one["signatures"] for name, one in recorded.items() if kinds & set(one["kinds"])}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import grpc
 
 from foldlink.core.progress import Progress
+from foldlink.core.sequence import AMINO_ACIDS, Alignment
 from foldlink.runtime import metrics
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
@@ -30,6 +31,8 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
             versions=lambda: {"": predictor.version},
             cold=lambda: not predictor.is_loaded,
         )
+        if host.warms_up:  # A prediction also opens the session of each network.
+            predictor.predict([Alignment(("query",), (AMINO_ACIDS,))])
 
     def PredictGeometry(
         self, request: inference_pb2.PredictGeometryRequest, context: grpc.ServicerContext

@@ -47,7 +47,8 @@ from foldlink.wire.channels import split_address
     "--probes",
     envvar="FOLDLINK_PROBES",
     metavar="HOST:PORT",
-    help="Also answer health checks, and nothing else, here without TLS.",
+    help="Also answer health checks, and nothing else, here without TLS. The server then loads "
+    "its compiled loops and weights before it serves.",
 )
 @click.option(
     "--database",
@@ -105,11 +106,13 @@ def run_services(
         import prometheus_client
         import threadpoolctl
 
-        from foldlink.runtime import logs
+        from foldlink.runtime import kernels, logs
         from foldlink.runtime.server import Server
 
     os.umask(0o077)  # Sockets, jobs and artifacts are for this user alone.
     logs.configure(settings.log_level)
+    if settings.kernels:
+        kernels.adopt(settings.kernels, settings.state_folder / "kernels")
     known = registered(settings.registry)
     offered = _name_databases([e for e in databases if e not in known and "msa" in names])
     if msa_server:

@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     home: Path = pydantic.Field(default_factory=lambda: platformdirs.user_data_path("foldlink"))
     state: Path | None = None
     weights: Path | None = None
+    kernels: Path | None = None  # An image's compiled loops.
     weights_url: str = "https://files.ipd.uw.edu/pub/trRosetta/model2019_07.tar.bz2"
     alphafold_db_url: str = "https://alphafold.ebi.ac.uk"  # Used only with --alphafold-db.
     threads: pydantic.PositiveInt = pydantic.Field(default_factory=joblib.cpu_count)

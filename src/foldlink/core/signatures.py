@@ -6,6 +6,7 @@ entry that is missing or out of date costs only time.
 """
 
 import importlib
+import importlib.resources
 import json
 import os
 import queue
@@ -57,6 +58,30 @@ def named(name: str) -> Any:
     return getattr(importlib.import_module(module), attribute)
 
 
+def signatures_file(tier: str) -> Path:
+    """Return where a tier lists its loops, slowest to compile first.
+
+    Each has the "kinds" of job that call it, and its "signatures".
+    """
+    return Path(str(importlib.resources.files(f"foldlink_{tier}"))) / "signatures.json"
+
+
+def signatures_of(tier: str, kinds: set[str] | None = None) -> Signatures:
+    """Return the recorded calls of some kinds of a tier's jobs, or of all."""
+    return {
+        name: entry["signatures"]
+        for name, entry in json.loads(signatures_file(tier).read_bytes()).items()
+        if kinds is None or kinds.intersection(entry["kinds"])
+    }
+
+
+def load(signatures: Signatures) -> None:
+    """Bring functions into this process from numba's cache, and compile any that it lacks."""
+    for name, calls in signatures.items():
+        for arguments in calls:
+            named(name).compile(tuple(map(to_type, arguments)))
+
+
 def compile_ahead(signatures: Signatures, cores: int, progress: Progress) -> None:
     """Compile those functions that numba's cache lacks, in their order, on several cores."""
     missing = [name for name in signatures if not _is_cached(name)]
@@ -90,9 +115,8 @@ def _is_cached(name: str) -> bool:
 
 def _compile_on_request(requests: Iterable[str]) -> None:
     for name, signatures in map(json.loads, requests):
-        for arguments in signatures:
-            with suppress(Exception):  # The job compiles what it calls, and meets any real fault.
-                named(name).compile(tuple(map(to_type, arguments)))
+        with suppress(Exception):  # The job compiles what it calls, and meets any real fault.
+            load({name: signatures})
         print(name, flush=True)
 
 

@@ -26,6 +26,7 @@ class Host:
     storage: Storage
     databases: Mapping[str, Database]
     tier_addresses: Mapping[str, list[str]]
+    warms_up: bool = False  # Whether services load all that they need before they serve.
     id: str = field(default_factory=lambda: uuid.uuid4().hex)  # New at every start.
     workers: dict[str, Callable[[], Worker]] = field(default_factory=dict)
     stopping: threading.Event = field(default_factory=threading.Event)

@@ -61,6 +61,7 @@ class Server:
         """Run `services` at `listen`, or else on a socket for each in the state folder.
 
         A `private` server was started by its only client, whose errors may name local paths.
+        One that answers `probes` does so only once its first call would be as quick as any.
         """
         settings.state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._settings, self._gate, allowance = settings, Gate(settings), Allowance(settings)
@@ -83,6 +84,7 @@ class Server:
             allowance=allowance,
             storage=Storage(settings, private=private),
             databases=databases,
+            warms_up=bool(probes),
             tier_addresses={
                 tier: [own] if tier in services else settings.tier_addresses(tier) for tier in TIERS
             },

@@ -18,6 +18,7 @@ from foldlink.core.progress import COMPILING, Countdown, Progress
 from foldlink.runtime import metrics
 from foldlink.runtime.artifacts import ArtifactStore
 from foldlink.runtime.host import Host
+from foldlink.runtime.kernels import warm_up
 from foldlink.v1 import common_pb2, worker_pb2, worker_pb2_grpc
 from foldlink.wire.messages import list_engines
 
@@ -59,6 +60,8 @@ class Slots:
         metrics.SLOTS_BUSY.labels(tier).set_function(lambda: self._taken)
         host.workers[tier] = self._describe
         host.drains.append(self._await_clean_up)
+        if host.warms_up:
+            warm_up(tier, host.settings.threads)
 
     def stream(
         self,
