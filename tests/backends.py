@@ -19,6 +19,7 @@ import psycopg
 import pytest
 from obstore.store import S3Store
 
+from tests.logs import kept_log
 from tests.support import ROOT, free_port, program, until
 
 
@@ -33,19 +34,21 @@ def make_secrets(folder, *names):
 class Postgres:
     folder: Path
     port: int
+    log: str
 
     def run(self, name, *arguments):
         found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
         initdb = next(filter(None, found), None) or pytest.skip("needs PostgreSQL's initdb")
         user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         if user:
-            shutil.chown(self.folder, user)
+            for path in (self.folder, self.log):
+                shutil.chown(path, user)
         command = [Path(initdb).with_name(name), "-D", "data", *arguments]
         subprocess.run(command, cwd=self.folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k ''"
-        self.run("pg_ctl", "-l", "log", "-o", options, "start")
+        self.run("pg_ctl", "-l", self.log, "-o", options, "start")
 
     def crash(self):
         self.run("pg_ctl", "-m", "immediate", "stop")
@@ -59,8 +62,8 @@ class Postgres:
 
 @contextmanager
 def postgres():
-    with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(Path(folder), free_port())
+    with tempfile.TemporaryDirectory() as folder, kept_log("PostgreSQL") as log:
+        server = Postgres(Path(folder), free_port(), log.name)
         server.run("initdb", "-U", "foldlink", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
         server.start()
         try:
@@ -152,8 +155,10 @@ def seaweed(secrets):
             *("-s3.port.iceberg=0", "-master.volumeSizeLimitMB=1024", "-volume.max=16"),
             *(f"-{name}={port}" for name, port in ports.items()),
         ]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, cwd=folder, **quiet) as process:
+        with (
+            kept_log("SeaweedFS") as log,
+            subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as process,
+        ):
             store = S3Store(
                 "foldlink",
                 endpoint=f"http://127.0.0.1:{ports['s3.port']}",

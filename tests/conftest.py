@@ -8,6 +8,7 @@ import hypothesis
 import pytest
 
 from scripts import fetch_test_weights
+from tests import logs
 from tests.support import GLOBINS, ROOT, serving
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150)
@@ -20,7 +21,13 @@ def pytest_runtest_makereport(item):
     excused = any(map(item.get_closest_marker, ("pyrosetta", "gpu")))
     if report.skipped and os.environ.get("CI") and not excused:
         report.outcome, report.longrepr = "failed", f"CI allows no such skip: {report.longrepr[2]}"
+    if report.failed:
+        report.sections += logs.sections()
     return report
+
+
+def pytest_runtest_logstart():
+    logs.forget_closed()
 
 
 @pytest.fixture(scope="session", autouse=True)

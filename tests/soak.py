@@ -1,7 +1,8 @@
 """A seeded soak: jobs of every kind, through kills, outages and a full disk.
 
-Chains are folded by the stand-in tiers. Assembly, ranking and screens are real, on small pieces of
-haemoglobin. The seed fixes the jobs and the order and length of the faults, but not their timing.
+Chains are folded by the stand-in tiers. All that the assembly tier does is real, on small pieces
+of haemoglobin and a simulated map. The seed fixes the jobs and the order and length of the faults,
+but not their timing.
 """
 
 import itertools
@@ -20,9 +21,12 @@ import pytest
 import sqlalchemy as sa
 
 from foldlink.core.settings import load_settings
+from foldlink.formats.mrc import write_em_map
 from foldlink.runtime.artifacts import Storage
 from foldlink.v1 import job_pb2
+from foldlink.v1.common_pb2 import Input
 from foldlink_gateway.store.jobs import LIVE
+from scripts.simulated_maps import simulate_map
 from tests import deep_queue
 from tests.backends import cable_to
 from tests.deep_queue import Caller
@@ -38,7 +42,7 @@ from tests.support import (
     until,
 )
 
-KINDS = ("chain", "complex", "assemble", "rank", "screen")
+KINDS = ("chain", "complex", "assemble", "rank", "screen", "map", "conditions", "states", "copies")
 _PROCESSES = {"gateway": ("gateway",), "chains": CHAIN_TIERS, "assembly": ("assembly",)}
 _FULL_BYTES = 256_000  # No file may grow beyond this on the full disk. It leaves room for logs.
 _PATIENCE_SECONDS = 900
@@ -61,21 +65,35 @@ def spec_of(kind, number):
     def file(name, structure):
         return inline(structure.make_pdb_string(), f"{name}.pdb")
 
-    def moved(distance):
+    def dimer(distance):
         model, partner = piece(0, 1, 25), piece(1, 1, 25)
         partner[0].transform_pos_and_adp(gemmi.Transform(gemmi.Mat33(), gemmi.Vec3(distance, 0, 0)))
         partner[0][0].name = "B"
         model[0].add_chain(partner[0][0])
-        return file(f"at_{distance}", model)
+        return model
+
+    def moved(distance):
+        return file(f"at_{distance}", dimer(distance))
+
+    def of_map():
+        content = write_em_map(simulate_map(dimer(15), 12.0))
+        return {"em_map": Input(filename="dimer.mrc", content=content), "resolution": 12}
 
     first, second = file("A", piece(0, 1, 25)), file("B", piece(1, 1, 25))
     query = inline(f">A\n{numbered(number, 8)}\n", "A.fasta")
     links = {"crosslinks": inline(table("A 7 B 8", "A 11 B 17").text, "links.csv")}
     fast = {"effort": "EFFORT_FAST", "seed": number}
+    pair = {"inputs": [first, second], "models": 2, **links, **fast}
+    by_condition = "protein1,residue1,protein2,residue2,max_distance,state\n"
+    by_condition += "A,7,B,8,30,apo\nA,11,B,17,30,holo\n"
     return {
         "chain": {"inputs": [query], "database": "db", "models": 1, **fast},
         "complex": {"inputs": [query, second], "database": "db", "models": 1, **links, **fast},
-        "assemble": {"inputs": [first, second], "models": 2, **links, **fast},
+        "assemble": pair,
+        "map": pair | of_map(),
+        "conditions": pair | {"crosslinks": inline(by_condition, "links.csv")},
+        "states": pair | {"assembly": {"states": 2}},
+        "copies": pair | {"copies": {"B": 1}, "max_copies": {"B": 2}},
         "rank": {"inputs": [moved(40), moved(41 + number / 100)], "rank": True, **links},
         "screen": {"screen": {"structures": [{"file": first}, {"file": second}]}, **links, **fast},
     }[kind]

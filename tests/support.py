@@ -10,7 +10,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -36,6 +35,7 @@ from foldlink.v1.common_pb2 import Input
 from foldlink.v1.job_pb2 import JOB_STATE_RUNNING
 from foldlink.wire.channels import Endpoint
 from scripts.reference_data import DATA
+from tests.logs import keep, kept_log
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples/haemoglobin"
@@ -88,7 +88,9 @@ def traces(path):
 def foldlink(*arguments, cwd=None, **variables):
     command = [*FOLDLINK, *map(str, arguments)]
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
+    keep(f"stderr of foldlink {' '.join(command[len(FOLDLINK) :][:1])}", done.stderr)
+    return done
 
 
 def until(condition, seconds=120, pause=0.05):
@@ -143,10 +145,11 @@ class Running:
 def serving(state, *arguments, listen="127.0.0.1:0", program=(*FOLDLINK, "serve"), **variables):
     command = [*program, *map(str, arguments), *(["--listen", listen] if listen else [])]
     given = {"FOLDLINK_STATE": state} | variables
+    title = " ".join(["serve", *command[len(program) :]])
     environment = os.environ | {name: str(value) for name, value in given.items()}
     with (
-        tempfile.NamedTemporaryFile() as said,
-        tempfile.NamedTemporaryFile() as log,
+        kept_log(f"stderr of {title}") as said,
+        kept_log(f"log of {title}") as log,
         subprocess.Popen(command, stdout=log, stderr=said, env=environment) as process,
     ):
 
@@ -159,9 +162,6 @@ def serving(state, *arguments, listen="127.0.0.1:0", program=(*FOLDLINK, "serve"
             address, metrics_url = until(announced).groups()
             with Endpoint(address, load_settings()).open() as channel:
                 yield Running(process, state, address, metrics_url, channel, Path(log.name))
-        except BaseException:
-            print(*(Path(file.name).read_text()[-2000:] for file in (said, log)))
-            raise
         finally:
             process.send_signal(signal.SIGCONT)
             process.send_signal(signal.SIGINT)

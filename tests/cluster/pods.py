@@ -13,6 +13,7 @@ import yaml
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tests.backends import cable_to
+from tests.logs import kept_log
 from tests.support import ROOT, program, until
 
 K8S = ROOT / "deploy/k8s"
@@ -89,7 +90,7 @@ class Node:
             subprocess.run(
                 list(map(local, first["command"])), env=variables, check=True, timeout=60
             )
-        with (mounts["/tmp"] / "log").open("w+") as log:
+        with kept_log(f"pod {key[1]} at {ip}") as log:
             command = list(map(local, container["command"]))
             with subprocess.Popen(
                 command, env=variables, stdout=log, stderr=log, cwd=mounts["/tmp"]
@@ -101,7 +102,8 @@ class Node:
                             until(
                                 functools.partial(
                                     _probe, process, ip, container[kind]["grpc"]["port"]
-                                )
+                                ),
+                                seconds=900,  # A fresh clone's pod first compiles its loops.
                             )
                     yield process
                 finally:

@@ -22,6 +22,7 @@ from foldlink.v1.folding_pb2_grpc import FoldingServiceStub
 from foldlink.wire.channels import Endpoint
 from tests.backends import Names
 from tests.cluster.pods import Node, render
+from tests.logs import kept_log
 from tests.support import (
     GLOBINS,
     HEADER,
@@ -89,9 +90,12 @@ def prometheus(folder):
         points = (point for series in found for point in series.get("values") or [series["value"]])
         return [float(value) for _, value in points if math.isfinite(float(value))]
 
-    with subprocess.Popen(
-        [*command, f"--web.listen-address={address}"], cwd=folder, stderr=subprocess.DEVNULL
-    ) as process:
+    with (
+        kept_log("Prometheus") as log,
+        subprocess.Popen(
+            [*command, f"--web.listen-address={address}"], cwd=folder, stderr=log
+        ) as process,
+    ):
         try:
             yield query
         finally:

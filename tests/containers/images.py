@@ -27,12 +27,12 @@ def use_store(running):
     """Point podman and buildah at the store, and at a folder for the state of what is `running`."""
     STORE.mkdir(parents=True, exist_ok=True)
     storage = f'[storage]\ndriver = "overlay"\ngraphroot = "{STORE}/graph"\nrunroot = "{running}"\n'
-    # Neither needs systemd, or higher limits than this process has.
+    # With these, neither needs systemd.
     engine = (
-        '[containers]\ndefault_ulimits = {limits}\nlog_driver = "k8s-file"\n'
+        f'[containers]\ndefault_ulimits = {json.dumps(_limits())}\nlog_driver = "k8s-file"\n'
         '[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\n'
         '[network]\nnetwork_backend = "netavark"\nnetwork_config_dir = "/run/networks"\n'
-    ).format(limits=json.dumps(_limits()))
+    )
     for variable, text in (("CONTAINERS_STORAGE_CONF", storage), ("CONTAINERS_CONF", engine)):
         (path := STORE / variable.lower()).write_text(text)
         os.environ[variable] = str(path)
@@ -86,8 +86,9 @@ def _build(file, target, name, *more):
 
 
 def _limits():
-    kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
-    return ["{}={}:{}".format(name, *resource.getrlimit(kind)) for name, kind in kinds.items()]
+    """The defaults are higher than a process may ask for on some machines."""
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    return [f"nofile={files}:{files}", "nproc=4096:4096"]
 
 
 def _buildah(*words):

@@ -102,8 +102,8 @@ def test_two_replicas_share_the_work_and_give_the_models_of_one(server, files, t
     alone = fold(server.address, files, "ideal.npz", out / "one", **options)
 
     with (
-        serving(state, "folding", FOLDLINK_SLOTS="8") as first,
-        serving(state, "folding", FOLDLINK_SLOTS="8", FOLDLINK_THREADS="1") as second,
+        serving(state, "folding") as first,
+        serving(state, "folding", FOLDLINK_THREADS="1") as second,
     ):
         addresses = f"{first.address}, unix:{state}/absent, {second.address}"
         with serving(state, "gateway", FOLDLINK_FOLDING_ADDRESS=addresses) as gateway:

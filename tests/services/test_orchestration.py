@@ -6,7 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import tarfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from datetime import UTC
 
 import pytest
@@ -168,6 +168,31 @@ def test_a_freed_slot_goes_to_an_owners_most_urgent_call():
     asyncio.run(compete())
 
     assert served == [9, 1, 3, 4, 5]
+
+
+@pytest.mark.parametrize("whose", ["the gateway's", "another caller's"])
+def test_a_replica_is_idle_as_soon_as_the_call_that_filled_it_has_ended(whose):
+    class OneSlot:
+        """A replica's WorkerService."""
+
+        busy = 0
+
+        async def __call__(self, *_, **__):
+            return Worker(slots=1, busy_slots=self.busy)
+
+    async def count_during_and_after():
+        pool, worker = Pool("msa", ["unix:/replica"], Settings()), OneSlot()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Replica, "method", lambda *_: worker)
+            await pool.refresh()
+            async with pool.slot(Needs(), None) if whose == "the gateway's" else nullcontext():
+                worker.busy = 1
+                await pool.refresh()
+                during = await pool.count_idle()
+            worker.busy = 0
+            return during, await pool.count_idle()
+
+    assert asyncio.run(count_during_and_after()) == (0, 1)
 
 
 def test_jobs_are_listed_by_state_label_and_end_and_deleted_once_ended(stack, client):

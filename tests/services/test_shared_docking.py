@@ -1,5 +1,7 @@
-"""The pair searches of one complex, shared out among the assembly tier's replicas."""
+"""A job's pair searches, conditions and numbers of copies, shared out among assembly replicas."""
 
+import signal
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,13 +12,18 @@ from foldlink.core.errors import InputError
 from foldlink.formats.files import InputFile
 from foldlink.v1 import assembly_pb2
 from foldlink.v1.common_pb2 import Input
+from foldlink.v1.job_pb2 import CreateJobRequest
+from foldlink.v1.job_pb2_grpc import JobServiceStub
 from foldlink.wire.docked_pairs import decode_docked
 from tests.backends import Names
+from tests.screen.cases import table
+from tests.soak import spec_of
 from tests.support import (
     HEADER,
     LINKS,
     STRUCTURES,
     free_port,
+    inline,
     serving,
     side_by_side,
     text_file,
@@ -63,6 +70,51 @@ def test_the_result_does_not_depend_on_the_number_of_replicas(tmp_path):
     for path in ("model_1.cif", *(density.path for density in shared.assessment.densities)):
         first, second = ((tmp_path / name / path).read_bytes() for name in ("shared", "alone"))
         assert first == second
+
+
+@pytest.fixture(scope="module")
+def two_replicas(tmp_path_factory):
+    state = tmp_path_factory.mktemp("s")
+    with side_by_side(*(serving(state, "assembly") for _ in range(2))) as replicas:
+        found = tiers_at(",".join(replica.address for replica in replicas), ["assembly"])
+        with serving(state, "gateway", **found) as gateway:
+            until(lambda: gateway.metric("foldlink_replicas", tier="assembly") == 2)
+            yield gateway, replicas
+
+
+@pytest.mark.parametrize(
+    ("kind", "method", "calls"),
+    [
+        ("conditions", "AssembleComplex", 2),
+        ("copies", "AssembleComplex", 3),
+        ("map", "DockPairs", 2),
+        ("states", "DockPairs", 2),
+    ],
+)
+def test_a_jobs_calls_count_in_the_backlog_and_go_to_both_replicas(
+    two_replicas, kind, method, calls
+):
+    def answered():
+        labels = {"method": method, "code": "OK"}
+        return np.array([one.metric("foldlink_rpc_calls_total", **labels) for one in replicas])
+
+    (gateway, replicas), spec = two_replicas, spec_of(kind, 0)
+    if method == "DockPairs":  # Two subunits have only one pair.
+        links = inline(table("A 7 B 8", "A 11 B 17", "B 8 B 8").text, "links.csv")
+        spec |= {"copies": {"B": 2}, "crosslinks": links}
+    before = answered()
+
+    with ExitStack() as frozen:
+        for replica in replicas:
+            replica.process.send_signal(signal.SIGSTOP)
+            frozen.callback(replica.process.send_signal, signal.SIGCONT)
+        job = JobServiceStub(gateway.channel).CreateJob(CreateJobRequest(spec=spec)).name
+        until(lambda: gateway.metric("foldlink_tasks", tier="assembly") == calls)
+        assert gateway.metric("foldlink_tasks_by_method", method=method) == calls
+
+    with Client(gateway.address) as client:
+        assert client.wait(job).models
+    until(lambda: (answered() > before).all())
 
 
 @pytest.mark.parametrize("poses", [[1.0] * 5, [1.0] * 24, [np.nan] * 24])

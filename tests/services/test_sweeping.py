@@ -15,6 +15,8 @@ from foldlink.runtime.artifacts import Storage
 from foldlink.runtime.sweeping import GATEWAY_MARK, sweep_without_gateway
 from foldlink.v1.job_pb2 import CreateJobRequest
 from foldlink.v1.job_pb2_grpc import JobServiceStub
+from foldlink_gateway.store import retention
+from foldlink_gateway.store.database import Database
 from tests.support import HEADER, STRUCTURES, make_old, stand_in, text_file, until
 
 OWNER = "0" * 32
@@ -51,6 +53,27 @@ def test_a_gateway_marks_its_store_and_renews_an_old_upload_that_a_job_names(tmp
 
         assert path.stat().st_mtime > time.time() - 60
         until((tmp_path / "artifacts" / GATEWAY_MARK).exists)
+
+
+def test_a_job_is_accepted_while_the_store_is_slow_to_delete_its_owners_files(
+    tmp_path, monkeypatch
+):
+    settings, remove, accepted = Settings(state=tmp_path), Storage.remove, []
+
+    def remove_once_a_job_names_it(storage, *doomed, **when):
+        request = CreateJobRequest(spec={"inputs": [uploaded], "single_sequence": True})
+        accepted.append(JobServiceStub(gateway.channel).CreateJob(request))
+        remove(storage, *doomed, **when)
+
+    monkeypatch.setattr(Storage, "remove", remove_once_a_job_names_it)
+    with stand_in(tmp_path, "gateway") as gateway:
+        uploaded = transfer.upload(gateway.channel, text_file("q.fa", ">q\nMQIFVKTLTG\n"))
+        (path,) = make_old(tmp_path, AGEING_HOURS)
+        sooner = settings.model_copy(update={"keep_unused_hours": AGEING_HOURS - 1})
+        retention.sweep(Database(settings), Storage(sooner), settings)
+
+    assert len(accepted) == 1
+    assert path.exists()
 
 
 def test_a_screen_renews_its_old_table_and_structures(tmp_path):

@@ -40,7 +40,10 @@ class Replica:
     endpoint: Endpoint
     channel: grpc.aio.Channel
     worker: Worker = field(default_factory=Worker)
-    taken: int = 0  # Calls that this gateway has on it.
+    taken: int = 0  # Calls that this gateway has on it,
+    held: int = 0  # the slots that those fill,
+    held_since_asked: int = 0  # and the most that they have filled since it was last asked.
+    others: int = 0  # Slots that other callers filled when it answered.
     resting_until: float = 0.0
     refusals: int = 0  # In a row.
     _calls: dict[str, Any] = field(default_factory=dict)
@@ -50,6 +53,10 @@ class Replica:
         if name not in self._calls:
             self._calls[name] = getattr(stub(self.channel), name)
         return self._calls[name]
+
+    @property
+    def is_full_of_others(self) -> bool:
+        return self.others >= self.worker.slots
 
     def rest(self) -> None:
         """Leave it alone for a moment, and for a few if another caller's work keeps it full."""
@@ -129,10 +136,11 @@ class Pool:
         """How many calls this gateway has running on the tier."""
         return sum(replica.taken for replica in self._known.values())
 
-    @property
-    def idle_replicas(self) -> int:
-        """Those that this gateway has no call on, less any that are full of others' calls."""
-        return sum(not r.taken and r.worker.busy_slots < r.worker.slots for r in self.live)
+    async def count_idle(self) -> int:
+        """Count the replicas that this gateway has no call on, and that others do not fill."""
+        if any(not r.taken and r.is_full_of_others for r in self.live):
+            await self.refresh()  # Those calls may have ended since.
+        return sum(not r.taken and not r.is_full_of_others for r in self.live)
 
     @property
     def largest_memory(self) -> int:
@@ -204,12 +212,14 @@ class Pool:
                         await self._freed.wait()
         finally:
             self._waiting.remove(needs)
-        replica.taken += 1
+        slots = needs.slots_of(replica.worker)
+        replica.taken, replica.held = replica.taken + 1, replica.held + slots
+        replica.held_since_asked = max(replica.held_since_asked, replica.held)
         self._freed.set()  # Those that were behind this call may have a slot too.
         try:
             yield replica
         finally:
-            replica.taken -= 1
+            replica.taken, replica.held = replica.taken - 1, replica.held - slots
             self._freed.set()
 
     def drop(self, replica: Replica) -> None:
@@ -228,14 +238,12 @@ class Pool:
         fit = [replica for replica in self.live if needs.met_by(replica.worker)] or self.live
         if fit and all(needs.slots_of(replica.worker) > 1 for replica in fit):
             # A full replica that is asked for all its slots lets itself empty. One is enough.
-            fit = [min(fit, key=lambda r: (max(r.taken, r.worker.busy_slots), r.endpoint.address))]
+            fit = [min(fit, key=lambda r: (r.held + r.others, r.endpoint.address))]
         else:
             fit = [replica for replica in fit if replica.taken < replica.worker.slots]
         free = [replica for replica in fit if replica.resting_until <= time.monotonic()]
         random.shuffle(free)
-        return min(
-            free, key=lambda r: (r.taken / r.worker.slots, r.worker.busy_slots), default=None
-        )
+        return min(free, key=lambda r: (r.taken / r.worker.slots, r.others), default=None)
 
     async def _resolve(self, address: str) -> list[Endpoint]:
         if address.startswith("unix:"):
@@ -258,6 +266,7 @@ class Pool:
         return self._known.get(address) in self.live
 
     async def _ask(self, replica: Replica) -> bool:
+        replica.held_since_asked = replica.held
         try:
             with calling(replica.endpoint.address):
                 replica.worker = await replica.method(WorkerServiceStub, "GetWorker")(
@@ -275,4 +284,5 @@ class Pool:
                 self._problem = problem
             return False
         self._problem = ""
+        replica.others = max(replica.worker.busy_slots - replica.held_since_asked, 0)
         return True

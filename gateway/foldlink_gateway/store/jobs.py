@@ -97,11 +97,6 @@ def add_all(
     return added
 
 
-def lock_owner(connection: sa.Connection, owner: str) -> None:
-    """Let no job of `owner` be added or ended until this transaction ends."""
-    _count_live(connection, owner, 0)
-
-
 def lock_if_live(connection: sa.Connection, job_id: str) -> bool:
     """Return whether a job is live. If so it is now running, and cannot end in this transaction."""
     return bool(lock_live(connection, [job_id]))

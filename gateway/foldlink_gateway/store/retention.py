@@ -28,16 +28,15 @@ def sweep(database: Database, storage: Storage, settings: Settings) -> None:
     # A younger one may be an upload that waits for its job, or the work of a call still running.
     cutoff = storage.cutoff()
     storage.remove_unfinished(cutoff)
+    # No lock is held while the store works. A job that comes to need an old artifact first writes
+    # it again, and `Storage.remove` spares that.
     for old in storage.written_before(cutoff):
         by_owner = defaultdict(set)
         for owner, digest in old:
             by_owner[owner].add(digest)
         for owner, digests in by_owner.items():
-            with database.transaction() as connection:
-                unused = sorted(digests - references.referenced(connection, owner, digests))
-            for first in range(0, len(unused), _REMOVED_AT_ONCE):
-                some = set(unused[first : first + _REMOVED_AT_ONCE])
-                remove = functools.partial(storage.remove, owner, if_written_before=cutoff)
-                with database.transaction() as connection, ThreadPoolExecutor(len(some)) as threads:
-                    jobs.lock_owner(connection, owner)
-                    list(threads.map(remove, some - references.referenced(connection, owner, some)))
+            with database.transaction(alone=True) as connection:
+                unused = digests - references.referenced(connection, owner, digests)
+            remove = functools.partial(storage.remove, owner, if_written_before=cutoff)
+            with ThreadPoolExecutor(_REMOVED_AT_ONCE) as threads:
+                list(threads.map(remove, sorted(unused)))

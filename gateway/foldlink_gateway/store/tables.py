@@ -83,7 +83,7 @@ REFERENCES = sa.Table(
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Index("foldlink_holds_by_digest", "digest"),
 )
-# An owner's row counts its jobs for the quota, and is the lock that retention takes.
+# An owner's row counts its jobs for the quota.
 OWNERS = sa.Table(
     "foldlink_owners",
     _METADATA,

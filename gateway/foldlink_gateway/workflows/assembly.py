@@ -126,7 +126,7 @@ async def _prepare(
         is_dense = not whole.rank and whole.assembly.method != assembly_pb2.METHOD_IMPROVISED
         if not is_dense or (pairs := await asyncio.to_thread(count_pair_searches, plan)) < 2:
             return written
-        proposal = min(pairs, gateway.pools["assembly"].idle_replicas or 1, MAX_DOCKING_PARTS)
+        proposal = min(pairs, await gateway.pools["assembly"].count_idle() or 1, MAX_DOCKING_PARTS)
         return written | {_PARTS: await calls.agree_on_parts(job, written, proposal)}
 
     def read(written: Json) -> _Request:

@@ -179,7 +179,7 @@ class DecoySampler:
         request = message_to_json(whole)
 
         async def count_parts() -> int:
-            idle = self.job.gateway.pools["folding"].idle_replicas
+            idle = await self.job.gateway.pools["folding"].count_idle()
             proposal = max(math.ceil(count / largest), min(count, idle))
             return await calls.agree_on_parts(self.job, request, proposal)
 
