@@ -85,7 +85,9 @@ ENV FOLDLINK_KERNELS=/opt/foldlink/kernels
 
 FROM tier AS msa
 USER root
-RUN apt-get update && apt-get install -y --no-install-recommends hhsuite mmseqs2 && rm -rf /var/lib/apt/lists/*
+# HH-suite has each of its programs for six processors, and a search needs two of the programs.
+RUN apt-get update && apt-get install -y --no-install-recommends hhsuite mmseqs2 && rm -rf /var/lib/apt/lists/* && \
+    find /usr/libexec/hhsuite -type f ! -name 'hhblits-*' ! -name 'cstranslate*' ! -name simd-dispatch -delete
 USER 10001:10001
 COPY --from=msa-packages /opt/foldlink /opt/foldlink
 CMD ["serve", "msa"]

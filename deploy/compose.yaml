@@ -12,14 +12,10 @@ x-service: &service
   secrets: [ca.crt, tls.crt, tls.key, tokens]
   tmpfs: [/tmp]
   healthcheck:
-    test:
-      - CMD
-      - python
-      - -c
-      - >-
-        import grpc, sys; from grpc_health.v1 import health_pb2 as h, health_pb2_grpc as g;
-        sys.exit(g.HealthStub(grpc.insecure_channel('127.0.0.1:8081')).Check(h.HealthCheckRequest(), timeout=5).status != 1)
-    start_period: 60s
+    test: >-
+      python -c "import grpc, sys; from grpc_health.v1 import health_pb2 as h, health_pb2_grpc as g;
+      sys.exit(g.HealthStub(grpc.insecure_channel('127.0.0.1:8081')).Check(h.HealthCheckRequest(), timeout=5).status != 1)"
+    start_period: 180s
 
 x-environment: &environment
   FOLDLINK_LISTEN: 0.0.0.0:50051
@@ -67,6 +63,8 @@ services:
   weights:
     build: {context: .., dockerfile: deploy/Dockerfile, target: training}
     read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
     tmpfs: [/tmp]
     volumes: ["weights:/weights"]
 

@@ -35,6 +35,12 @@ def dockerfile_group(image):
     return stage[1]
 
 
+def secret_files(secret):
+    """Return the name of each key's file in the volume of a Secret. Only TLS's is mounted whole."""
+    chosen = {item["key"]: item["path"] for item in secret.get("items", ())}
+    return chosen or {name: name for name in ("ca.crt", "tls.crt", "tls.key")}
+
+
 class Node:
     """`secrets` has a file for each key of a Secret. `edits` point addresses at this machine's."""
 
@@ -122,9 +128,8 @@ class Node:
             folder = self.folder / ip / volume["name"]
         folder.mkdir(parents=True, exist_ok=True)
         if secret := volume.get("secret"):
-            whole = [{"key": name, "path": name} for name in ("ca.crt", "tls.crt", "tls.key")]
-            for item in secret.get("items", whole):
-                (folder / item["path"]).write_bytes((self.secrets / item["key"]).read_bytes())
+            for key, name in secret_files(secret).items():
+                (folder / name).write_bytes((self.secrets / key).read_bytes())
         if config := volume.get("configMap"):
             for name, text in objects["ConfigMap", config["name"]]["data"].items():
                 (folder / name).write_text(text)
@@ -132,8 +137,12 @@ class Node:
 
 
 def _probe(process, ip, port):
-    """As the kubelet does it: in the clear, for the server as a whole."""
     assert process.poll() is None, process.log.read_text()
+    return is_serving(ip, port)
+
+
+def is_serving(ip, port):
+    """Ask as the kubelet does: in the clear, for the server as a whole."""
     options = [("grpc.use_local_subchannel_pool", 1)]
     with grpc.insecure_channel(f"{ip}:{port}", options) as channel, suppress(grpc.RpcError):
         answer = health_pb2_grpc.HealthStub(channel).Check(

@@ -1,16 +1,10 @@
 """Build the images, and test them where they can reach nothing else. It needs root."""
 
 import argparse
-import subprocess
 import sys
 
 from foldlink.runtime.kernels import LEVELS
 from tests.containers import images
-
-# The tests get a network, mounts and processes of their own, so their bridges, firewall rules and
-# containers change nothing on the machine, and end with them.
-_APART = "unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"
-_ENTER = 'mount -t tmpfs none /run && ip link set lo up && "$@"'
 
 
 def main():
@@ -28,10 +22,9 @@ def main():
             images.build(images.SERVERS + images.LARGE)
         for name, size in sorted(images.sizes().items()):
             print(f"{size:>10}  {name}", flush=True)
-    images.use_store("/run/containers/storage")
     pytest = [sys.executable, "-m", "pytest", "tests/containers", *rest]
     pytest += ["-m", "not every_image"] * given.brief
-    sys.exit(subprocess.call([*_APART, "bash", "-c", f"{_ENTER}; exit $?", "-", *pytest]))
+    sys.exit(images.run_apart(pytest))
 
 
 if __name__ == "__main__":

@@ -52,6 +52,19 @@ def build(targets, levels=""):
         _build(ROOT / "deploy/Dockerfile", target, name, f"--build-arg=LEVELS={levels}", ROOT)
 
 
+def run_apart(command):
+    """Run a command that starts containers, and return its exit status.
+
+    It gets a network, mounts and processes of its own. So its bridges, firewall rules and
+    containers change nothing on the machine, reach nothing outside, and end with it.
+    """
+    use_store("/run/containers/storage")
+    apart = "unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"
+    # The shell stays, as the first process, to reap what podman leaves behind.
+    script = 'mount -t tmpfs none /run && ip link set lo up && "$@"; exit $?'
+    return subprocess.call([*apart, "bash", "-c", script, "-", *command])
+
+
 def sizes():
     """Return each image's size, as buildah words it, by its name."""
     listed = json.loads(_buildah("images", "--json")) or []
