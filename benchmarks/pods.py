@@ -41,8 +41,9 @@ def measure(site: Kubernetes, folder: Path) -> None:
             client.assemble(STRUCTURES, crosslinks=LINKS, seed=seed, output=folder / str(seed))
             totals.append(spent())
     for name, wait, costs in zip(SERVICES, ready, np.diff(totals, axis=0).T, strict=True):
+        each = ", ".join(f"{cost:.2f}" for cost in costs)
         print(
-            f"{name}: replaced in {wait:.0f} s; jobs of {', '.join(f'{c:.2f}' for c in costs)} CPU s;"
+            f"{name}: replaced in {wait:.0f} s; jobs of {each} CPU s;"
             f" the first is {costs[0] / costs[1]:.2f} × the second"
         )
 

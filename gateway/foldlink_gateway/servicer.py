@@ -8,6 +8,7 @@ from foldlink.core.errors import FoldlinkError, JobActiveError, UnavailableError
 from foldlink.core.limits import MAX_JOBS_PER_CALL, require_at_most
 from foldlink.plan.findings import check_files
 from foldlink.plan.screen.plan import check_screen
+from foldlink.results.report.page import load_templates
 from foldlink.runtime.host import Host
 from foldlink.v1 import check_pb2, job_pb2, job_pb2_grpc
 from foldlink.wire.check import encode_check
@@ -28,6 +29,8 @@ _STAGES_PER_PAUSE = 20
 
 def register(host: Host) -> str:
     """Start a gateway on a server, and return the name of its service."""
+    if host.warms_up:
+        load_templates()
     job_pb2_grpc.add_JobServiceServicer_to_server(JobServicer(App(host).gateway), host.server)
     return "foldlink.v1.JobService"
 

@@ -20,10 +20,11 @@ from foldlink.plan.job import Plan
 
 _START_SECONDS = 3  # To start the servers.
 _NETWORK_SECONDS = 1  # To load the network.
-_RESIDUE_SECONDS = 2e-3  # To build, measure and write the models of a complex.
-_LINK_SECONDS = 1.6e-6  # For each link and each docking start.
-_MATCH_SECONDS = 0.2  # To match the shapes of two bodies.
-_MOST_MATCHED = 14  # Neighbours of each body.
+_RESIDUE_SECONDS = 3e-3  # To build, measure and write the models of a complex.
+_DOCKING_SECONDS = 6e-7  # For each residue and each docking start.
+_LINK_SECONDS = 2.5e-6  # For each link and each docking start.
+_JOINING_SECONDS = 2.1  # For each rigid body of three or more, to match, join and revise it.
+_JOINED_LINK_FACTOR = 3  # Such bodies meet each link in that many times as many poses.
 _MOTION_SECONDS = 4e-3  # For each residue of a protein whose domains are moved.
 _FIT_SECONDS = 3e-5  # To search one voxel of a map with one body, in all its turns.
 _VOXEL_BYTES = 400  # For each voxel of a map: its transforms, and the searches' own.
@@ -135,13 +136,12 @@ def estimate(plan: Plan, effort: Effort, cores: int, assemblies: Sequence[Plan] 
 def _assembly_seconds(plan: Plan, effort: Effort) -> float:
     cpu_seconds = 0.0
     if plan.is_complex:
-        # Each rigid body after the first is docked.
-        bodies = [len(u.split.bodies if u.split else u.domains) or 1 for u in plan.placed]
-        # Every start is scored against every link.
-        per_start = (sum(bodies) - 1) * 2e-4 + _LINK_SECONDS * len(plan.restraints())
-        cpu_seconds += sum(bodies) - 1 + per_start * effort.docking_starts
-        cpu_seconds += _MATCH_SECONDS * sum(bodies) * min(sum(bodies) - 1, _MOST_MATCHED) / 2
-        cpu_seconds += _RESIDUE_SECONDS * sum(unit.residues for unit in plan.placed)
+        bodies = sum(len(u.split.bodies if u.split else u.domains) or 1 for u in plan.placed)
+        residues, links = sum(unit.residues for unit in plan.placed), len(plan.restraints())
+        if bodies > 2:
+            cpu_seconds, links = _JOINING_SECONDS * bodies, _JOINED_LINK_FACTOR * links
+        cpu_seconds += (_DOCKING_SECONDS * residues + _LINK_SECONDS * links) * effort.docking_starts
+        cpu_seconds += _RESIDUE_SECONDS * residues
     elif plan.is_assembled:
         cpu_seconds += 1 + _MOTION_SECONDS * plan.placed[0].residues
     if plan.em_map:

@@ -1,5 +1,6 @@
 """A gRPC server with what every Foldlink server offers: artifacts, health and reflection."""
 
+import importlib
 import tempfile
 import threading
 import time
@@ -38,6 +39,8 @@ from foldlink.wire.channels import (
 _THREADS = 1024  # Made as needed. Most wait on streams; slots limit the computing.
 _SOCKET_PATH_BYTES = 103  # The shorter of Linux's and macOS's limits.
 _LOCK_SECONDS = 5.0  # A server whose client was just killed takes a moment to end.
+# Commands import these only when they come to need them.
+_IMPORTED_LATE = [f"scipy.{part}" for part in ("cluster", "ndimage", "optimize", "spatial")]
 _OPTIONS = (
     MESSAGE_SIZE,
     ("grpc.so_reuseport", 0),
@@ -89,6 +92,8 @@ class Server:
                 tier: [own] if tier in services else settings.tier_addresses(tier) for tier in TIERS
             },
         )
+        for module in _IMPORTED_LATE if host.warms_up else ():
+            importlib.import_module(module)
         add_ArtifactServiceServicer_to_server(ArtifactServicer(host), self._server)
         names = ["foldlink.v1.ArtifactService", *(add(host) for add in services.values())]
         if host.workers:

@@ -58,6 +58,13 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
+def load_templates() -> None:
+    """Compile the templates and join the script now, which the first report would otherwise do."""
+    script_hash()
+    for name in _TEMPLATES.list_templates(["jinja"]):
+        _TEMPLATES.get_template(name)
+
+
 class CarriedModels:
     """The best models' files, as many as a page can carry and still be mailed.
 
