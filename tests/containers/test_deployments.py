@@ -68,7 +68,7 @@ def test_every_kind_of_job_runs_on_the_loops_that_the_images_hold(site, client, 
 
 @pytest.mark.parametrize("name", ["assembly", "gateway"])
 def test_a_job_outlives_the_container_that_was_at_work_on_it(site, client, name):
-    options = {"crosslinks": LINKS, "copies": {"HBA": 2, "HBB": 2}, "seed": len(name), **QUICK}
+    options = {"crosslinks": LINKS, "copies": {"HBA": 2, "HBB": 2}, "seed": len(name), "models": 1}
     lost = site.containers["gateway"].metric("foldlink_retries_total")
     job = client.submit(STRUCTURES, **options).name
     await_stage(client, job, "assembly")
