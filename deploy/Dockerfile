@@ -10,8 +10,6 @@ RUN pip install --no-cache-dir uv==0.14.0 && python -m venv --without-pip /opt/f
 WORKDIR /source
 COPY pyproject.toml requirements.txt deploy/cuda-constraints.txt ./
 RUN uv pip install --constraint requirements.txt --group common
-ARG LEVELS=
-ENV LEVELS=$LEVELS
 
 FROM builder AS wheel
 COPY . .
@@ -25,31 +23,36 @@ RUN /wheel/finish-image.sh
 FROM builder AS msa-packages
 RUN uv pip install --constraint requirements.txt --group msa
 COPY --from=wheel /wheel /wheel
-RUN /wheel/finish-image.sh msa
+ARG LEVELS=
+RUN /wheel/finish-image.sh msa $LEVELS
 
 FROM builder AS inference-cpu-packages
 RUN uv pip install --constraint requirements.txt --group inference-cpu
 COPY --from=wheel /wheel /wheel
-RUN /wheel/finish-image.sh inference
+ARG LEVELS=
+RUN /wheel/finish-image.sh inference $LEVELS
 
 FROM builder AS inference-packages
 RUN uv pip install --constraint cuda-constraints.txt --group inference
 COPY --from=wheel /wheel /wheel
-RUN /wheel/finish-image.sh inference
+ARG LEVELS=
+RUN /wheel/finish-image.sh inference $LEVELS
 
 FROM builder AS folding-packages
 RUN uv pip install --constraint requirements.txt --group folding
 ARG PYROSETTA=
 RUN --mount=target=/context [ -z "$PYROSETTA" ] || uv pip install --constraint requirements.txt "/context/$PYROSETTA"
 COPY --from=wheel /wheel /wheel
-RUN /wheel/finish-image.sh folding
+ARG LEVELS=
+RUN /wheel/finish-image.sh folding $LEVELS
 
 FROM builder AS assembly-packages
 RUN uv pip install --constraint requirements.txt --group assembly
 ARG PYROSETTA=
 RUN --mount=target=/context [ -z "$PYROSETTA" ] || uv pip install --constraint requirements.txt "/context/$PYROSETTA"
 COPY --from=wheel /wheel /wheel
-RUN /wheel/finish-image.sh assembly
+ARG LEVELS=
+RUN /wheel/finish-image.sh assembly $LEVELS
 
 FROM builder AS training-packages
 RUN uv pip install --constraint requirements.txt --group training

@@ -1,7 +1,7 @@
 #!/bin/sh
 # The last step of building an image's packages: install Foldlink, cut what it never loads, and
-# compile a tier's loops for each level of processor in LEVELS, or for all.
-# usage: finish-image.sh [TIER]
+# compile a tier's loops for some levels of processor, or for all.
+# usage: finish-image.sh [TIER [LEVEL]...]
 set -eu
 uv pip install --no-deps /wheel/*.whl
 
@@ -14,5 +14,4 @@ rm -rf scs/_scs_mkl.* openmm/app/data/charmm* OpenMM.libs/include
 # ONNX Runtime's GPU half is of no use without CUDA's libraries.
 [ -d nvidia ] || rm -f onnxruntime/capi/libonnxruntime_providers_cuda.so
 
-# shellcheck disable=SC2086
-[ $# = 0 ] || /opt/foldlink/bin/python -m foldlink.runtime.kernels "$1" /opt/foldlink/kernels $LEVELS
+[ $# = 0 ] || /opt/foldlink/bin/python -m foldlink.runtime.kernels /opt/foldlink/kernels "$@"

@@ -10,6 +10,7 @@ from foldlink.core.settings import SERVICES, TIERS
 from foldlink.formats.coordinates import read_structure
 from foldlink.formats.files import InputFile
 from foldlink.formats.mrc import write_em_map
+from foldlink.runtime.kernels import LEVELS
 from scripts.simulated_maps import simulate_map
 from tests.containers.deployments import PROGRAMS, Kubernetes
 from tests.containers.podman import podman
@@ -55,7 +56,8 @@ def test_every_kind_of_job_runs_on_the_loops_that_the_images_hold(site, client, 
     )
     screen = client.screen(**write_grid_study(tmp_path), output=tmp_path / "screen")
 
-    assert all(chain.subunits[0].alignment_rows > 5 and chain.models for chain in chains)
+    for chain in chains:
+        assert max(alignment.rows for alignment in chain.subunits[0].alignments) > 30
     assert in_map.assessment.em_map.correlation > 0.8
     assert improvised.models[0].met_links > 0
     assert len(screen.pairs) == 9
@@ -78,6 +80,13 @@ def test_a_job_outlives_the_container_that_was_at_work_on_it(site, client, name)
     assert len(client.wait(job).subunits) == 4
     if name == "assembly":
         assert site.containers["gateway"].metric("foldlink_retries_total") == lost + 1
+
+
+@pytest.mark.every_image
+@only_kubernetes
+def test_each_tier_holds_its_loops_for_every_level_of_processor(site):
+    for tier in TIERS:
+        assert site.containers[tier].shell("ls $FOLDLINK_KERNELS").split() == list(LEVELS)
 
 
 @only_kubernetes

@@ -39,7 +39,7 @@ def test_each_recorded_loop_exists_and_takes_so_many_arguments(tier):
 
 def test_a_server_with_probes_has_loaded_an_images_loops_before_it_serves(tmp_path):
     level = next(iter(LEVELS))
-    command = [sys.executable, "-m", "foldlink.runtime.kernels", "msa", tmp_path / "image", level]
+    command = [sys.executable, "-m", "foldlink.runtime.kernels", tmp_path / "image", "msa", level]
     subprocess.run(command, check=True)
     told = {"FOLDLINK_KERNELS": tmp_path / "image", "NUMBA_DEBUG_CACHE": 1, "PYTHONUNBUFFERED": 1}
 

@@ -4,7 +4,7 @@ An image does not know which processor it will run on. It therefore holds one nu
 level of the instruction set, and a server takes the highest that its processor has. The levels give
 the same numbers, since no loop uses fastmath.
 
-usage: python -m foldlink.runtime.kernels TIER FOLDER [LEVEL]...
+usage: python -m foldlink.runtime.kernels FOLDER TIER [LEVEL]...
 """
 
 import multiprocessing
@@ -82,7 +82,7 @@ def _target(level: str, cache: Path) -> None:
 
 
 if __name__ == "__main__":
-    _, tier, folder, *levels = sys.argv
+    _, folder, tier, *levels = sys.argv
     if unknown := set(levels) - set(LEVELS):
         sys.exit(f"no level is called {min(unknown)}; there are {', '.join(LEVELS)}")
     compile_levels(tier, Path(folder), levels or list(LEVELS))
