@@ -46,7 +46,8 @@ def adopt(folder: Path, cache: Path) -> str | None:
     Returns:
         Their level, or None if none suits, and numba is left as it was.
     """
-    from llvmlite.binding import get_host_cpu_features  # The gateway's image has no numba.
+    # It comes with numba, which the gateway's image lacks.
+    from llvmlite.binding import get_host_cpu_features  # type: ignore[import-untyped]
 
     features = [name for name, present in get_host_cpu_features().items() if present]
     if level := best_level(features, [path.name for path in folder.iterdir()]):
