@@ -115,12 +115,12 @@ def estimate(plan: Plan, effort: Effort, cores: int, assemblies: Sequence[Plan] 
     }
     # A search gives up to four more alignments, for one network to score.
     cpu_seconds = sum(
-        3e-5 * length**2 * ((1 if effort.one_network else 5) + (0 if rows else 4))
-        + (8.5e-5 * effort.decoys + 4e-4 * max(effort.relaxed, 5)) * length**1.55
+        4e-5 * length**2 * ((1 if effort.one_network else 5) + (0 if rows else 4))
+        + (1.1e-4 * effort.decoys + 5e-4 * max(effort.relaxed, 5)) * length**1.55
         for length, rows, _ in chains
     )
     cpu_seconds += sum(
-        (2e-4 * (POOL_SIZE + HYBRIDS_PER_ROUND * REFINEMENT_ROUNDS) + 4e-4 * 5) * length**1.55
+        (2.6e-4 * (POOL_SIZE + HYBRIDS_PER_ROUND * REFINEMENT_ROUNDS) + 5e-4 * 5) * length**1.55
         for length, _, _ in chains
         if refinement_threshold(effort, length, requested=False) is not None
     )
