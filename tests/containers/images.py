@@ -20,6 +20,7 @@ _STAND_INS = {
     "prometheus": "docker.io/prom/prometheus:v3.5.0",
 }
 _CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+_BUILDAH = "unshare", "--mount", "buildah"  # So that not even a failed build leaves a mount.
 _HERE = Path(__file__).parent
 
 
@@ -92,7 +93,7 @@ def _make_base():
 
 
 def _build(file, target, name, *more):
-    command = ["buildah", "build", "--layers", "--pull-never", "--network=host", f"--file={file}"]
+    command = [*_BUILDAH, "build", "--layers", "--pull-never", "--network=host", f"--file={file}"]
     command += [f"--ulimit={limit}" for limit in _limits()]
     command += [f"--volume={_CERTIFICATES}:{_CERTIFICATES}:ro", f"--target={target}"]
     subprocess.run([*command, f"--tag={name}", *more], check=True)
@@ -105,4 +106,4 @@ def _limits():
 
 
 def _buildah(*words):
-    return subprocess.check_output(["buildah", *words], text=True).strip()
+    return subprocess.check_output([*_BUILDAH, *words], text=True).strip()
