@@ -5,6 +5,7 @@ of haemoglobin and a simulated map. The seed fixes the jobs and the order and le
 but not their timing.
 """
 
+import functools
 import itertools
 import random
 import resource
@@ -46,6 +47,7 @@ KINDS = ("chain", "complex", "assemble", "rank", "screen", "map", "conditions", 
 _PROCESSES = {"gateway": ("gateway",), "chains": CHAIN_TIERS, "assembly": ("assembly",)}
 _FULL_BYTES = 256_000  # No file may grow beyond this on the full disk. It leaves room for logs.
 _PATIENCE_SECONDS = 900
+_RESOLUTION = 12.0  # Å
 # With every job ended, each of these must come to 0. A job that ended twice would count as -1.
 _UNFINISHED = (
     "select sum(abs(live_jobs)) from foldlink_owners",
@@ -59,25 +61,27 @@ _EMPTIED = (
 )
 
 
+def _dimer(distance):
+    model, partner = piece(0, 1, 25), piece(1, 1, 25)
+    partner[0].transform_pos_and_adp(gemmi.Transform(gemmi.Mat33(), gemmi.Vec3(distance, 0, 0)))
+    partner[0][0].name = "B"
+    model[0].add_chain(partner[0][0])
+    return model
+
+
+@functools.cache
+def _map_of_dimer():
+    return Input(filename="dimer.mrc", content=write_em_map(simulate_map(_dimer(15), _RESOLUTION)))
+
+
 def spec_of(kind, number):
     """Return a small job of one kind. Each number gives other work, so that little is cached."""
 
     def file(name, structure):
         return inline(structure.make_pdb_string(), f"{name}.pdb")
 
-    def dimer(distance):
-        model, partner = piece(0, 1, 25), piece(1, 1, 25)
-        partner[0].transform_pos_and_adp(gemmi.Transform(gemmi.Mat33(), gemmi.Vec3(distance, 0, 0)))
-        partner[0][0].name = "B"
-        model[0].add_chain(partner[0][0])
-        return model
-
     def moved(distance):
-        return file(f"at_{distance}", dimer(distance))
-
-    def of_map():
-        content = write_em_map(simulate_map(dimer(15), 12.0))
-        return {"em_map": Input(filename="dimer.mrc", content=content), "resolution": 12}
+        return file(f"at_{distance}", _dimer(distance))
 
     first, second = file("A", piece(0, 1, 25)), file("B", piece(1, 1, 25))
     query = inline(f">A\n{numbered(number, 8)}\n", "A.fasta")
@@ -90,7 +94,7 @@ def spec_of(kind, number):
         "chain": {"inputs": [query], "database": "db", "models": 1, **fast},
         "complex": {"inputs": [query, second], "database": "db", "models": 1, **links, **fast},
         "assemble": pair,
-        "map": pair | of_map(),
+        "map": pair | {"em_map": _map_of_dimer(), "resolution": _RESOLUTION},
         "conditions": pair | {"crosslinks": inline(by_condition, "links.csv")},
         "states": pair | {"assembly": {"states": 2}},
         "copies": pair | {"copies": {"B": 1}, "max_copies": {"B": 2}},

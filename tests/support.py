@@ -101,6 +101,16 @@ def until(condition, seconds=120, pause=0.05):
     return value
 
 
+def metric_at(url, name, **labels):
+    """Add up a server's samples of one metric that have these labels."""
+    return sum(
+        sample.value
+        for family in text_string_to_metric_families(requests.get(url, timeout=30).text)
+        for sample in family.samples
+        if sample.name == name and labels.items() <= sample.labels.items()
+    )
+
+
 @dataclass
 class Running:
     process: subprocess.Popen
@@ -132,13 +142,7 @@ class Running:
             (self.state / "released" / letters).touch()
 
     def metric(self, name, **labels):
-        families = text_string_to_metric_families(requests.get(self.metrics_url, timeout=30).text)
-        return sum(
-            sample.value
-            for family in families
-            for sample in family.samples
-            if sample.name == name and labels.items() <= sample.labels.items()
-        )
+        return metric_at(self.metrics_url, name, **labels)
 
 
 @contextmanager

@@ -6,11 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import requests
-from prometheus_client.parser import text_string_to_metric_families
 
 from tests.cluster.pods import is_serving
 from tests.logs import keep
-from tests.support import until
+from tests.support import metric_at, until
 
 
 def podman(*words, given=None):
@@ -77,6 +76,4 @@ class Container:
         until(passes, seconds, pause=0.5)
 
     def metric(self, name):
-        text = requests.get(f"http://{self.ip}:9090/metrics", timeout=30).text
-        samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
-        return sum(sample.value for sample in samples if sample.name == name)
+        return metric_at(f"http://{self.ip}:9090/metrics", name)
