@@ -2,7 +2,8 @@
 
 numba compiles a loop at its first call, one at a time. Given the types of the arguments, other
 processes can fill its cache instead. `scripts.compile_kernels --record` lists those types. An
-entry that is missing or out of date costs only time.
+entry that is missing costs only time. So does one that is out of date, except in `load`, which
+raises if its types no longer fit.
 """
 
 import importlib

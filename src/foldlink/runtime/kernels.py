@@ -38,13 +38,11 @@ def best_level(features: Collection[str], offered: Collection[str]) -> str | Non
     return best
 
 
-def adopt(folder: Path, cache: Path) -> str | None:
+def adopt(folder: Path, cache: Path) -> None:
     """Make numba use the loops in `folder` that suit this processor. Call it before numba's import.
 
-    numba refuses a cache that it cannot write to, so they are copied to `cache`.
-
-    Returns:
-        Their level, or None if none suits, and numba is left as it was.
+    numba refuses a cache that it cannot write to, so they are copied to `cache`. If none suit,
+    numba is left as it was.
     """
     # It comes with numba, which the gateway's image lacks.
     from llvmlite.binding import get_host_cpu_features  # type: ignore[import-untyped]
@@ -53,7 +51,6 @@ def adopt(folder: Path, cache: Path) -> str | None:
     if level := best_level(features, [path.name for path in folder.iterdir()]):
         shutil.copytree(folder / level, cache / level, dirs_exist_ok=True)
         _target(level, cache / level)
-    return level
 
 
 def warm_up(tier: str, cores: int) -> None:
