@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import logging
+import os
 import sys
 import threading
 import time
@@ -79,7 +80,7 @@ class App:
         if not database.shared:  # A local command's store is new, and its job would wait a second.
             DBOS.migrate(database.url)
             gateway.queues.create(gateway.pools)
-        threading.Thread(target=gateway.loop.run_forever, name="workflows", daemon=True).start()
+        threading.Thread(target=self._run_workflows, name="workflows", daemon=True).start()
         asyncio.run_coroutine_threadsafe(self._start(), gateway.loop).result()
         # A status call takes the GIL back some twenty times, and would wait 5 ms for each.
         sys.setswitchinterval(0.001)
@@ -89,6 +90,14 @@ class App:
             tiers_by_method={method: route.tier for method, route in ROUTES.items()},
         )
         host.drains.append(self._drain)
+
+    def _run_workflows(self) -> None:
+        # The threads that workflows use descend from this one, and hand the GIL to and fro at every
+        # query. Marked as batch work, one that is woken waits its turn, and does not seize a core.
+        if sys.platform == "linux":
+            with suppress(OSError):  # A sandbox may refuse.
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        self.gateway.loop.run_forever()
 
     async def _start(self) -> None:
         DBOS.launch()  # Launched on this loop, it runs its workflows here.
@@ -181,8 +190,8 @@ def _dbos_config(database: Database, own_id: str) -> DBOSConfig:
         "use_listen_notify": False,
         "notification_listener_polling_interval_sec": 60.0,  # No workflow waits for a message.
         "enable_otlp": False,
-        # They only run queries. More would spend their time contending for the GIL.
-        "max_executor_threads": 4,
+        # They only run queries. More would contend for the GIL, and keep status calls from it.
+        "max_executor_threads": 2,
         "log_level": "ERROR",
     }
 

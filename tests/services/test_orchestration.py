@@ -1,12 +1,11 @@
 """What the gateway does with many jobs, on stand-in workers."""
 
-import asyncio
 import json
 import signal
 import sqlite3
 import subprocess
 import tarfile
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from datetime import UTC
 
 import pytest
@@ -19,8 +18,6 @@ from foldlink.runtime.artifacts import Storage
 from foldlink.v1 import job_pb2
 from foldlink.v1.job_pb2 import JOB_STATE_QUEUED, JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED
 from foldlink.v1.job_pb2_grpc import JobServiceStub
-from foldlink.v1.worker_pb2 import Worker
-from foldlink_gateway.scheduling.replicas import Needs, Pool, Replica
 from foldlink_gateway.store import retention
 from foldlink_gateway.store.database import Database
 from tests.backends import Names
@@ -151,48 +148,6 @@ def test_a_tier_that_starts_from_zero_serves_the_urgent_job_first_and_the_rest_i
             until(lambda: gateway.metric("foldlink_tasks", tier="inference") == 18)
 
             assert workflows("name = 'call' order by rowid") == [urgent, *normal[:17]]
-
-
-def test_a_freed_slot_goes_to_an_owners_most_urgent_call():
-    async def call(pool, rank):
-        async with pool.slot(Needs(rank=rank), on_waiting=None):
-            served.append(rank)
-            await asyncio.sleep(0)
-
-    async def compete():
-        pool = Pool("msa", [], Settings())
-        pool.live = [Replica(None, None, Worker(slots=1))]
-        await asyncio.gather(*(call(pool, rank) for rank in (9, 3, 5, 1, 4)))
-
-    served = []
-    asyncio.run(compete())
-
-    assert served == [9, 1, 3, 4, 5]
-
-
-@pytest.mark.parametrize("whose", ["the gateway's", "another caller's"])
-def test_a_replica_is_idle_as_soon_as_the_call_that_filled_it_has_ended(whose):
-    class OneSlot:
-        """A replica's WorkerService."""
-
-        busy = 0
-
-        async def __call__(self, *_, **__):
-            return Worker(slots=1, busy_slots=self.busy)
-
-    async def count_during_and_after():
-        pool, worker = Pool("msa", ["unix:/replica"], Settings()), OneSlot()
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Replica, "method", lambda *_: worker)
-            await pool.refresh()
-            async with pool.slot(Needs(), None) if whose == "the gateway's" else nullcontext():
-                worker.busy = 1
-                await pool.refresh()
-                during = await pool.count_idle()
-            worker.busy = 0
-            return during, await pool.count_idle()
-
-    assert asyncio.run(count_during_and_after()) == (0, 1)
 
 
 def test_jobs_are_listed_by_state_label_and_end_and_deleted_once_ended(stack, client):

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 import obstore
 import pytest
@@ -31,10 +31,17 @@ def test_an_upload_outlives_a_sweeper_that_was_about_to_delete_its_old_copy(tmp_
     def delete_after_an_upload(objects, doomed):
         if not uploads:
             uploads.append(threads.submit(storage.of(OWNER).put, b"links"))
-            until(lambda: path.stat().st_mtime > time.time() - 60)
-            wait(uploads, 0.2)
+            until(lambda: saw_the_sweeper.is_set() or uploads[0].done())
         delete(objects, doomed)
 
+    def look_up_and_tell(wanted):
+        found = look_up(wanted)
+        if wanted.startswith("deleting-"):
+            saw_the_sweeper.set()
+        return found
+
+    look_up, saw_the_sweeper = storage.look_up, threading.Event()
+    monkeypatch.setattr(storage, "look_up", look_up_and_tell)
     monkeypatch.setattr(obstore, "delete", delete_after_an_upload)
     with ThreadPoolExecutor(1) as threads:
         storage.remove(OWNER, path.name, if_written_before=storage.cutoff())

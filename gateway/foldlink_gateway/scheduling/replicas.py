@@ -4,11 +4,13 @@ gRPC's own balancing takes turns, which leaves half of the replicas idle when ca
 """
 
 import asyncio
+import functools
 import logging
 import random
 import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -113,7 +115,9 @@ class Pool:
         self._known: dict[str, Replica] = {}
         self._resolved: dict[str, list[Endpoint]] = {}
         self._freed = asyncio.Event()
-        self._refreshing = asyncio.Lock()
+        self._refreshing, self._refresh_began = asyncio.Lock(), 0.0
+        # A name server that hangs must not take the threads that run the job store's queries.
+        self._resolvers = ThreadPoolExecutor(len(addresses) or 1)
         self._problem, self._refreshed = "", 0.0
         self.live: list[Replica] = []
         self.backlog = Backlog(lambda: bool(self.live))
@@ -171,16 +175,11 @@ class Pool:
         Finding none counts as `just_refreshed` only if a new job asked. A server that starts beside
         the gateway may be up a moment after a routine look has missed it.
         """
+        wanted = time.monotonic()
         async with self._refreshing:
-            found = await asyncio.gather(*map(self._resolve, self._addresses))
-            endpoints = {endpoint.address: endpoint for some in found for endpoint in some}
-            for address, endpoint in endpoints.items():
-                if address not in self._known:
-                    self._known[address] = Replica(endpoint, endpoint.open_async())
-            listed = [self._known[address] for address in endpoints]
-            answers = await asyncio.gather(*map(self._ask, listed))
-            by_id = {r.worker.id: r for r, ok in zip(listed, answers, strict=True) if ok}
-            self.live = list(by_id.values())
+            if self._refresh_began <= wanted:  # Or else the last one is news to this caller too.
+                began = time.monotonic()
+                self.live, self._refresh_began = await self._find_live(), began
             if self.live or for_job:
                 self._refreshed = time.monotonic()
             if self.live:
@@ -245,14 +244,24 @@ class Pool:
         random.shuffle(free)
         return min(free, key=lambda r: (r.taken / r.worker.slots, r.others), default=None)
 
+    async def _find_live(self) -> list[Replica]:
+        found = await asyncio.gather(*map(self._resolve, self._addresses))
+        endpoints = {endpoint.address: endpoint for some in found for endpoint in some}
+        for address, endpoint in endpoints.items():
+            if address not in self._known:
+                self._known[address] = Replica(endpoint, endpoint.open_async())
+        listed = [self._known[address] for address in endpoints]
+        answers = await asyncio.gather(*map(self._ask, listed))
+        return list({r.worker.id: r for r, ok in zip(listed, answers, strict=True) if ok}.values())
+
     async def _resolve(self, address: str) -> list[Endpoint]:
         if address.startswith("unix:"):
             return [Endpoint(address, self._settings)]
         host, port = split_address(address)
+        look_up = functools.partial(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
         try:
             async with asyncio.timeout(_ASK_SECONDS):
-                loop = asyncio.get_running_loop()
-                records = await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+                records = await asyncio.get_running_loop().run_in_executor(self._resolvers, look_up)
         except (TimeoutError, socket.gaierror):
             # Whether the name has no replica or DNS is down, those that still answer are of use.
             return [e for e in self._resolved.get(address, []) if self._is_live(e.address)]

@@ -36,6 +36,8 @@ def part_colours(count: int, models: Iterable[tuple[Floats, Ints]]) -> list[str]
         models: For each model, best first, the (n_residues, 3) position of each residue in Å, and
             (n_residues,) its part. Where not all neighbours can differ, the best models' do.
     """
+    if count == 1:
+        return [_DISTINCT_COLOURS[0]]
     from scipy.spatial import KDTree  # Slow to import.
 
     touching = np.zeros((count, count))
