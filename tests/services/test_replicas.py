@@ -10,6 +10,7 @@ import pytest
 
 from foldlink.core.settings import Settings
 from foldlink.v1.worker_pb2 import Worker
+from foldlink_gateway.scheduling import replicas
 from foldlink_gateway.scheduling.replicas import Needs, Pool, Replica
 
 
@@ -96,3 +97,19 @@ def test_a_name_server_that_hangs_leaves_the_threads_for_queries_free(monkeypatc
     monkeypatch.setattr(socket, "getaddrinfo", hang)
 
     assert asyncio.run(query_meanwhile()) is False
+
+
+def test_a_routine_look_that_just_missed_a_tier_does_not_answer_for_a_new_job(
+    monkeypatch, tmp_path
+):
+    """Or a local command would now and then say that it waits for a server that is up."""
+    monkeypatch.setattr(replicas, "_FRESH_SECONDS", 3600)
+
+    async def is_fresh_after_each_look():
+        pool, fresh = Pool("msa", [f"unix:{tmp_path}/absent"], Settings()), []
+        for for_job in (False, True):
+            await pool.refresh(for_job=for_job)
+            fresh.append(pool.just_refreshed)
+        return fresh
+
+    assert asyncio.run(is_fresh_after_each_look()) == [False, True]

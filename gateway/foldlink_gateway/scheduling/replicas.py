@@ -6,6 +6,7 @@ gRPC's own balancing takes turns, which leaves half of the replicas idle when ca
 import asyncio
 import functools
 import logging
+import math
 import random
 import socket
 import time
@@ -115,10 +116,10 @@ class Pool:
         self._known: dict[str, Replica] = {}
         self._resolved: dict[str, list[Endpoint]] = {}
         self._freed = asyncio.Event()
-        self._refreshing, self._refresh_began = asyncio.Lock(), 0.0
+        self._refreshing, self._refresh_began = asyncio.Lock(), -math.inf
         # A name server that hangs must not take the threads that run the job store's queries.
         self._resolvers = ThreadPoolExecutor(len(addresses) or 1)
-        self._problem, self._refreshed = "", 0.0
+        self._problem, self._refreshed = "", -math.inf
         self.live: list[Replica] = []
         self.backlog = Backlog(lambda: bool(self.live))
         self._waiting: list[Needs] = []
