@@ -48,6 +48,7 @@ _QUIET_SECONDS = 0.5
 _LOOK_SECONDS = 0.7
 _RECOVER_SECONDS = 3.0
 _IDLE_SECONDS = 10.0
+_WORKFLOWS_NICENESS = 5
 
 
 class _Chore(NamedTuple):
@@ -92,10 +93,14 @@ class App:
         host.drains.append(self._drain)
 
     def _run_workflows(self) -> None:
-        # The threads that workflows use descend from this one, and hand the GIL to and fro at every
-        # query. Marked as batch work, one that is woken waits its turn, and does not seize a core.
-        if sys.platform == "linux":
+        """Run the loop as background work. All the threads that workflows use inherit that.
+
+        Those that answer callers then get a core first. And a thread that is handed the GIL, as at
+        every query, waits its turn instead of driving another from its core.
+        """
+        if sys.platform == "linux":  # Elsewhere it would hold for the whole process.
             with suppress(OSError):  # A sandbox may refuse.
+                os.nice(_WORKFLOWS_NICENESS)
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         self.gateway.loop.run_forever()
 
