@@ -11,7 +11,7 @@ import pytest
 from foldlink.core.errors import DeviceError
 from foldlink_inference import probe
 from foldlink_inference.devices import Device
-from foldlink_inference.graph import build_block, build_heads
+from foldlink_inference.graph import build_network
 from tests.support import ROOT
 
 
@@ -47,7 +47,7 @@ def test_a_working_card_is_chosen_after_every_operator_of_the_network(
     monkeypatch.setattr(probe, "Cuda", Card)
 
     assert type(probe.choose_device("auto", 1, precision)) is Card
-    assert tried == operators(build_block(1, precision)) | operators(build_heads(networks[0]))
+    assert tried == operators(build_network(networks[0], precision))
 
 
 @pytest.mark.parametrize(

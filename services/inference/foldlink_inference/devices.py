@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -62,23 +62,6 @@ class Device:
         session._model_bytes = None  # Kept only to fall back with, and as large as the weights.
         return session
 
-    def run(
-        self,
-        session: Any,
-        inputs: Sequence[Floats],
-        outputs: Sequence[Floats],
-        options: onnxruntime.RunOptions | None = None,
-    ) -> None:
-        """Run a graph on contiguous arrays of this device, so that nothing is copied in or out."""
-        binding = session.io_binding()
-        for bind, ports, arrays in (
-            (binding.bind_input, session.get_inputs(), inputs),
-            (binding.bind_output, session.get_outputs(), outputs),
-        ):
-            for port, array in zip(ports, arrays, strict=True):
-                bind(port.name, self.name, 0, array.dtype, array.shape, self.address(array))
-        session.run_with_iobinding(binding, options)  # It returns once the outputs are written.
-
     def address(self, array: Floats) -> int:
         """Return where a contiguous array of any shape begins in the device's memory."""
         return array.ctypes.data
@@ -88,7 +71,7 @@ class Device:
         return array
 
     def settle(self) -> None:
-        """Let the work on arrays finish before a graph reads them."""
+        """Let the features finish before a network reads them."""
 
     def release(self) -> None:
         """Give back memory that the features no longer use."""

@@ -1,6 +1,5 @@
 """A model's networks on ONNX Runtime."""
 
-import threading
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -15,7 +14,6 @@ from foldlink_inference import architecture, graph
 from foldlink_inference.architecture import Tensors
 from foldlink_inference.devices import Device
 from foldlink_inference.features import Features
-from foldlink_inference.gpu_trunk import GpuTrunk
 from foldlink_inference.trunk import TiledTrunk
 
 
@@ -36,24 +34,22 @@ class Ensemble:
 
     def __init__(self, networks: Iterable[Tensors], device: Device) -> None:
         self.device = device
-        self._tensors = list(networks)  # Once a network is loaded, as the trunk has prepared them.
-        self._trunk = (
-            TiledTrunk(device.threads) if device.form == "tiled" else GpuTrunk(device, device.form)
-        )
-        self._kernels = [architecture.kernel(each, 0)[0, 0] for each in self._tensors]
-        self._heads: dict[int, Any] = {}
-        self._loading = threading.Lock()
+        self._tensors = dict(enumerate(networks))  # On a GPU, until each has its session.
+        self._trunk = TiledTrunk(device.threads) if device.form == "tiled" else None
+        self._kernels = [architecture.kernel(each, 0)[0, 0] for each in self._tensors.values()]
+        self._sessions: dict[int, Any] = {}
 
     def __len__(self) -> int:
         return len(self._kernels)
 
     def load(self, members: range, progress: Progress) -> None:
-        """Put `members` on the device, where they then stay. Fast effort never loads the others."""
-        with self._loading:
-            for k in (k for k in members if k not in self._heads):
-                progress.report("loading the networks", k / members.stop)
-                heads = self.device.session(graph.build_heads(self._tensors[k]))
-                self._tensors[k], self._heads[k] = self._trunk.prepare(self._tensors[k]), heads
+        """Open the sessions of `members`, which then stay. Fast effort never opens the others."""
+        for k in (k for k in members if k not in self._sessions):
+            progress.report("loading the networks", k / members.stop)
+            network = graph.build_network(self._tensors[k], self.device.form)
+            self._sessions[k] = self.device.session(network)
+            if not self._trunk:
+                del self._tensors[k]
 
     @property
     def engine(self) -> str:
@@ -92,17 +88,29 @@ class Ensemble:
         return Prediction(geometry, features.neff)
 
     def _run(self, member: int, projection: Floats, progress: Progress) -> dict[str, Floats]:
-        """Run one network on a (channels, n_residues, n_residues) projection of the features."""
-        device, length, xp = self.device, projection.shape[1], self.device.algebra.xp
-        pixels = self._trunk.run(self._tensors[member], projection, progress)
+        """Run one network on a (channels, n_residues, n_residues) projection of the features.
+
+        The device's own arrays are bound, so that nothing is copied in or out.
+        """
+        device, session = self.device, self._sessions[member]
+        length, xp, binding = projection.shape[1], device.algebra.xp, session.io_binding()
+        if self._trunk:
+            given = self._trunk.run(self._tensors[member], projection, progress)
+        else:
+            given = xp.ascontiguousarray(projection)[None]
         outputs = {key: xp.empty((length, length, n), np.float32) for key, n in BINS.items()}
+        place = device.name, 0, np.float32
+        binding.bind_input(graph.INPUT, *place, given.shape, device.address(given))
+        for key, output in outputs.items():
+            binding.bind_output(key, *place, output.shape, device.address(output))
         options = onnxruntime.RunOptions()
         # Otherwise the arena holds on to the memory of the longest chain it has seen.
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", device.arenas)
         progress.on_cancel(lambda: setattr(options, "terminate", True))
         device.settle()
         try:
-            device.run(self._heads[member], [pixels], list(outputs.values()), options)
+            session.run_with_iobinding(binding, options)
+            binding.synchronize_outputs()
         finally:
             progress.raise_if_cancelled()
         return outputs

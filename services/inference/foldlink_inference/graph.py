@@ -1,7 +1,7 @@
-"""The parts of a network that are ONNX graphs.
+"""One network as an ONNX graph, built from its tensors for the device that will run it.
 
-`Features.project` applies the first convolution. On a CPU, `TiledTrunk` then runs the blocks with
-the graph of a product, and on a GPU, `GpuTrunk` runs graphs of whole blocks. The heads come last.
+The graph starts after the first convolution, which `Features.project` applies. On a CPU it has the
+heads alone, and `TiledTrunk` runs the blocks before them.
 """
 
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ from foldlink_inference.architecture import EPSILON, SYMMETRIC_HEADS, Tensors, v
 Precision = Literal["float32", "float16"]
 Form = Literal["tiled"] | Precision
 
+INPUT = "map"
 # The inputs of a product.
 LEFT = "left"
 RIGHT = "right"
@@ -28,88 +29,89 @@ _IR_VERSION = 8  # onnx's default is newer than the runtime accepts.
 
 
 class _Builder:
-    """Writes a graph. Its inputs are in the order in which they are asked for."""
+    def __init__(self, tensors: Tensors, form: Form) -> None:
+        self.tensors = tensors
+        self.kind: type[np.floating] = np.float16 if form == "float16" else np.float32
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
 
-    def __init__(self, precision: Precision = "float32") -> None:
-        self._kind = helper.np_dtype_to_tensor_dtype(np.dtype(precision))
-        self._inputs: list[str] = []
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
-
-    def input(self, name: str = "") -> str:
-        self._inputs.append(name or f"input_{len(self._inputs)}")
-        return self._inputs[-1]
-
-    def constant(self, value: Floats) -> str:
-        name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(value, np.float32), name))
-        return name
-
-    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{operator}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+    def node(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
+        output = output or f"{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def convolve(self, x: str, dilation: int) -> str:
+    def constant(self, value: Any, kind: type | None = None) -> str:
+        array: Floats = np.asarray(value, kind or self.kind)
+        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def convolve(self, x: str, layer: int, dilation: int) -> str:
         # No bias: the norm that follows would take it out again.
-        return self.node("Conv", x, self.input(), dilations=[dilation] * 2, pads=[dilation] * 4)
+        weights = self.constant(architecture.kernel(self.tensors, layer).transpose(3, 2, 0, 1))
+        return self.node("Conv", x, weights, dilations=[dilation] * 2, pads=[dilation] * 4)
 
-    def normalize(self, x: str) -> str:
-        return self.node("InstanceNormalization", x, self.input(), self.input(), epsilon=EPSILON)
+    def normalize(self, x: str, layer: int) -> str:
+        parts = (self.tensors[variable("InstanceNorm", layer, p)] for p in ("gamma", "beta"))
+        return self.node("InstanceNormalization", x, *map(self.constant, parts), epsilon=EPSILON)
 
-    def finish(self, title: str, outputs: Sequence[str]) -> onnx.ModelProto:
-        given, made = (
-            [helper.make_tensor_value_info(name, self._kind, None) for name in names]
-            for names in (self._inputs, outputs)
-        )
-        graph = helper.make_graph(self._nodes, title, given, made, self._constants)
-        opsets = [helper.make_opsetid("", _OPSET)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+    def elu(self, x: str) -> str:
+        return self.node("Elu", x)
+
+    def trunk(self) -> str:
+        """Write the residual blocks, and return their (n_residues, n_residues, n_channels)."""
+        node, half = self.node, self.kind is np.float16
+        trunk = node("Cast", INPUT, to=onnx.TensorProto.FLOAT16) if half else INPUT
+        trunk = self.elu(self.normalize(trunk, 0))
+        for block in range(architecture.shape(self.tensors)[0]):
+            dilation, first, second = architecture.dilation(block), 2 * block + 1, 2 * block + 2
+            branch = self.elu(self.normalize(self.convolve(trunk, first, dilation), first))
+            branch = self.normalize(self.convolve(branch, second, dilation), second)
+            trunk = self.elu(node("Add", branch, trunk))
+        # The heads stay in float32: restraints take the logarithms of small probabilities.
+        trunk = node("Cast", trunk, to=onnx.TensorProto.FLOAT) if half else trunk
+        trunk = node("Squeeze", trunk, self.constant([0], np.int64))
+        return node("Transpose", trunk, perm=[1, 2, 0])
 
 
-def build_entry(precision: Precision) -> onnx.ModelProto:
-    """Write the norm and the ELU that follow the first convolution.
+def build_network(tensors: Tensors, form: Form) -> onnx.ModelProto:
+    """Write one network as an ONNX graph.
 
-    Its inputs are a (1, n_channels, n_residues, n_residues) map, and the norm's (n_channels,) gamma
-    and beta. Its output is another such map.
+    Args:
+        tensors: Its weights.
+        form: "tiled" for a CPU, or the precision of the trunk for a GPU.
+
+    Returns:
+        A graph to the probabilities dist, omega, theta and phi, each (n_residues, n_residues,
+        n_bins). Its input is a (1, n_channels, n_residues, n_residues) projection of the features
+        or, if tiled, the trunk's (n_residues, n_residues, n_channels).
     """
-    build = _Builder(precision)
-    return build.finish("entry", [build.node("Elu", build.normalize(build.input()))])
-
-
-def build_block(dilation: int, precision: Precision) -> onnx.ModelProto:
-    """Write a residual block.
-
-    Its inputs are a (1, n_channels, n_residues, n_residues) map, and then for each of its two
-    layers an (n_out, n_in, 3, 3) kernel, gamma and beta. Its output is another such map.
-    """
-    build = _Builder(precision)
-    trunk = build.input()
-    branch = build.node("Elu", build.normalize(build.convolve(trunk, dilation)))
-    branch = build.normalize(build.convolve(branch, dilation))
-    return build.finish("block", [build.node("Elu", build.node("Add", branch, trunk))])
-
-
-def build_heads(tensors: Tensors) -> onnx.ModelProto:
-    """Write one network's heads, with their weights.
-
-    Its input is the trunk's (n_residues, n_residues, n_channels) float32. Its outputs are the
-    (n_residues, n_residues, n_bins) probabilities, in the order of `BINS`.
-    """
-    build, layers = _Builder(), architecture.head_layers(architecture.shape(tensors)[0])
-    node, trunk, outputs = build.node, build.input(), []
-    for name in BINS:
+    build, (blocks, channels) = _Builder(tensors, form), architecture.shape(tensors)
+    node, trunk = build.node, INPUT if form == "tiled" else build.trunk()
+    for name, layer in architecture.head_layers(blocks).items():
         share = 0.5 if name in SYMMETRIC_HEADS else 1.0
-        weights = build.constant(share * architecture.kernel(tensors, layers[name])[0, 0])
+        weights = build.constant(share * architecture.kernel(tensors, layer)[0, 0], np.float32)
         logits = node("MatMul", trunk, weights)
         if name in SYMMETRIC_HEADS:
             logits = node("Add", logits, node("Transpose", logits, perm=[1, 0, 2]))
-        bias = build.constant(tensors[variable("conv2d", layers[name], "bias")])
-        outputs.append(node("Softmax", node("Add", logits, bias), axis=-1))
-    return build.finish("heads", outputs)
+        bias = build.constant(tensors[variable("conv2d", layer, "bias")], np.float32)
+        node("Softmax", node("Add", logits, bias), output=name, axis=-1)
+
+    outputs = [_floats(name, ["L", "L", bins]) for name, bins in BINS.items()]
+    inputs = [_floats(INPUT, ["L", "L", channels] if form == "tiled" else [1, channels, "L", "L"])]
+    return _model(helper.make_graph(build.nodes, "trRosetta", inputs, outputs, build.constants))
 
 
 def build_product() -> onnx.ModelProto:
     """Write a graph that multiplies two float32 matrices, or two stacks of them."""
-    build = _Builder()
-    return build.finish("product", [build.node("MatMul", build.input(LEFT), build.input(RIGHT))])
+    product = helper.make_node("MatMul", [LEFT, RIGHT], ["product"])
+    inputs = [_floats(LEFT), _floats(RIGHT)]
+    return _model(helper.make_graph([product], "product", inputs, [_floats("product")]))
+
+
+def _floats(name: str, shape: Sequence[int | str] | None = None) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+
+
+def _model(graph: onnx.GraphProto) -> onnx.ModelProto:
+    opsets = [helper.make_opsetid("", _OPSET)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)

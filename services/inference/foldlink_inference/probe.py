@@ -9,7 +9,6 @@ import shutil
 
 import numpy as np
 
-from foldlink.core.arrays import Floats
 from foldlink.core.errors import DeviceError
 from foldlink.core.geometry import BINS
 from foldlink.core.progress import Progress
@@ -59,22 +58,19 @@ def probe(device: Device) -> None:
         DeviceError: The device fails, or gives other probabilities.
     """
     network, rng = small_network(), np.random.default_rng(0)
-    msas = [rng.integers(GAP, size=(depth, _LENGTH), dtype=np.uint8) for depth in _DEPTHS]
-
-    def predict_on(chosen: Device) -> list[Floats]:
-        ensemble = Ensemble([network], chosen)
-        geometries = [ensemble.predict(msa, range(1), Progress()).geometry for msa in msas]
-        return [getattr(geometry, key) for geometry in geometries for key in BINS]
-
-    try:
-        found = predict_on(device)
-    except DeviceError:
-        raise
-    except Exception as error:  # CuPy, cuDNN and ONNX Runtime each raise kinds of their own.
-        raise cuda_failure(error) from None
-    for pair in zip(found, predict_on(Device(threads=1)), strict=True):
-        if not np.allclose(*pair, rtol=0, atol=_TOLERANCE):
-            raise cuda_failure("its predictions differ from the CPU's")
+    ensembles = Ensemble([network], device), Ensemble([network], Device(threads=1))
+    for depth in _DEPTHS:
+        msa = rng.integers(GAP, size=(depth, _LENGTH), dtype=np.uint8)
+        try:
+            found, expected = (each.predict(msa, range(1), Progress()) for each in ensembles)
+        except DeviceError:
+            raise
+        except Exception as error:  # CuPy, cuDNN and ONNX Runtime each raise kinds of their own.
+            raise cuda_failure(error) from None
+        for key in BINS:
+            pair = getattr(found.geometry, key), getattr(expected.geometry, key)
+            if not np.allclose(*pair, rtol=0, atol=_TOLERANCE):
+                raise cuda_failure("its predictions differ from the CPU's")
 
 
 def small_network() -> Tensors:

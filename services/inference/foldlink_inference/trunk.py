@@ -33,10 +33,6 @@ class TiledTrunk:
         self._threads, self._pool = threads, ThreadPoolExecutor(threads)
         self._product = Device(threads=1).session(graph.build_product())
 
-    def prepare(self, tensors: Tensors) -> Tensors:
-        """Return a network's weights as `run` takes them, which is as they are."""
-        return tensors
-
     def run(self, tensors: Tensors, projection: Floats, progress: Progress) -> Floats:
         """Apply all of a network between its first convolution and its heads.
 
