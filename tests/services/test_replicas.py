@@ -79,7 +79,8 @@ def test_a_name_server_that_hangs_leaves_the_threads_for_queries_free(monkeypatc
 
     def hang(*_, **__):
         asked.set()
-        gives_up.wait()
+        gives_up.wait(120)
+        gives_up.set()
         raise socket.gaierror
 
     async def query_meanwhile():
@@ -87,9 +88,9 @@ def test_a_name_server_that_hangs_leaves_the_threads_for_queries_free(monkeypatc
         refreshing = asyncio.create_task(Pool("msa", ["localhost:1"], Settings()).refresh())
         try:
             async with asyncio.timeout(120):
-                while not await asyncio.to_thread(asked.is_set):
-                    pass
-                return await asyncio.to_thread(gives_up.is_set)
+                while not asked.is_set():
+                    await asyncio.sleep(0)
+            return await asyncio.to_thread(gives_up.is_set)
         finally:
             gives_up.set()
             await refreshing

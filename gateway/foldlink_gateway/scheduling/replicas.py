@@ -178,7 +178,8 @@ class Pool:
         """
         wanted = time.monotonic()
         async with self._refreshing:
-            if self._refresh_began <= wanted:  # Or else the last one is news to this caller too.
+            # A refresh that began while this caller waited for the lock answers for it too.
+            if self._refresh_began <= wanted:
                 began = time.monotonic()
                 self.live, self._refresh_began = await self._find_live(), began
             if self.live or for_job:
